@@ -1,0 +1,1 @@
+"""The hookable Transformer: configuration, layers, tokenizers and checkpoint loading."""

@@ -1,0 +1,58 @@
+"""Multi-head attention: softmax(QKᵀ / √d + bias) V, then the output projection."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from headscope.model.config import Config
+from headscope.model.hooks import Call
+from headscope.model.layers import make_norm
+from headscope.model.positions import rotate
+
+
+class Context(NamedTuple):
+    """What a stack works out once and all its attention layers share."""
+
+    bias: Tensor | None = None  # added to the scores: -inf masks and any relative-position bias
+    angles: Tensor | None = None  # rotary angles [position, pair]
+    memory: Tensor | None = None  # the encoder's output, for cross-attention
+
+
+class Attention(nn.Module):
+    def __init__(self, config: Config, name: str) -> None:
+        super().__init__()
+        self.config, self.name = config, name
+        self.q = nn.Linear(config.d_model, config.n_heads * config.d_head, config.qkv_bias)
+        self.k = nn.Linear(config.d_model, config.kv_heads * config.d_head, config.qkv_bias)
+        self.v = nn.Linear(config.d_model, config.kv_heads * config.d_head, config.qkv_bias)
+        self.out = nn.Linear(config.n_heads * config.d_head, config.d_model, config.out_bias)
+        self.q_norm = make_norm(config, config.d_head) if config.qk_norm else nn.Identity()
+        self.k_norm = make_norm(config, config.d_head) if config.qk_norm else nn.Identity()
+
+    def forward(self, x: Tensor, source: Tensor, context: Context, call: Call) -> Tensor:
+        """Let the tokens of `x` attend to those of `source`. Both are [batch, token, d_model]."""
+        config, name = self.config, self.name
+        heads = (-1, config.d_head)
+        q = call(f"{name}.hook_q", self.q_norm(self.q(x).unflatten(-1, heads)))  # [batch, query, head, d_head]
+        k = call(f"{name}.hook_k", self.k_norm(self.k(source).unflatten(-1, heads)))  # [batch, key, kv head, d_head]
+        v = call(f"{name}.hook_v", self.v(source).unflatten(-1, heads))
+        if context.angles is not None:
+            q = call(f"{name}.hook_rot_q", rotate(q, context.angles))
+            k = call(f"{name}.hook_rot_k", rotate(k, context.angles))
+        k, v = per_query_head(k, config), per_query_head(v, config)
+
+        scores = q.transpose(1, 2) @ k.permute(0, 2, 3, 1)  # [batch, head, query, key]
+        if config.scale_scores and "scaling" not in call.off:
+            scores *= config.d_head**-0.5
+        if context.bias is not None:
+            scores += context.bias
+        scores = call(f"{name}.hook_attn_scores", scores)
+        pattern = call(f"{name}.hook_pattern", scores.softmax(-1))
+        z = call(f"{name}.hook_z", (pattern @ v.transpose(1, 2)).transpose(1, 2))  # [batch, query, head, d_head]
+        return self.out(z.flatten(2))
+
+
+def per_query_head(x: Tensor, config: Config) -> Tensor:
+    """Repeat grouped keys or values [..., kv head, d_head], so that each query head has its own."""
+    group = config.n_heads // config.kv_heads
+    return x if group == 1 else x.repeat_interleave(group, dim=-2)

@@ -1,0 +1,34 @@
+"""The models that the picker offers, and that a link may open without asking."""
+
+from typing import NamedTuple
+
+BUNDLED = "bundled"
+BERT = "google-bert/bert-base-uncased"
+GPT2 = "openai-community/gpt2"
+
+
+class Entry(NamedTuple):
+    title: str
+    architecture: str
+    megabytes: int  # to download
+
+
+CATALOGUE = {
+    BUNDLED: Entry("Headscope parser", "encoder", 0),
+    BERT: Entry("BERT", "encoder", 440),
+    "distilbert/distilbert-base-uncased": Entry("DistilBERT", "encoder", 268),
+    "FacebookAI/roberta-base": Entry("RoBERTa", "encoder", 499),
+    "albert/albert-base-v2": Entry("ALBERT", "encoder", 47),
+    "sentence-transformers/all-MiniLM-L6-v2": Entry("MiniLM", "encoder", 91),
+    "google-bert/bert-base-chinese": Entry("Chinese BERT", "encoder", 412),
+    GPT2: Entry("GPT-2", "decoder", 548),
+    "EleutherAI/pythia-70m": Entry("Pythia 70M", "decoder", 166),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": Entry("SmolLM2 135M", "decoder", 269),
+    "google-t5/t5-small": Entry("T5 small", "encoder-decoder", 242),
+}
+
+
+def canonical(name: str) -> str:
+    """Expand the old names without an owner, such as `gpt2`, that tutorials still use."""
+    owners = ("google-bert", "distilbert", "FacebookAI", "albert", "openai-community", "google-t5")
+    return next((f"{owner}/{name}" for owner in owners if f"{owner}/{name}" in CATALOGUE), name)

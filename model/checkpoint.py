@@ -1,0 +1,127 @@
+"""Reading a Hugging Face checkpoint's files: its settings and its tensors. Nothing here runs their code."""
+
+import json
+import pickle
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor
+
+from headscope.model.config import Activation
+from headscope.model.errors import LoadError
+
+# In order of preference.
+WEIGHT_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+
+_ACTIVATIONS: dict[str, Activation] = {
+    "relu": "relu",
+    "gelu": "gelu",
+    "gelu_python": "gelu",
+    "gelu_new": "gelu_tanh",
+    "gelu_fast": "gelu_tanh",
+    "gelu_pytorch_tanh": "gelu_tanh",
+    "silu": "silu",
+    "swish": "silu",
+}
+
+
+class Settings:
+    """A config.json, read with the defaults that `transformers` gives to absent fields."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self.values = values
+
+    def get(self, field: str, default: Any = None) -> Any:
+        value = self.values.get(field)
+        return default if value is None else value
+
+    def size(self, field: str, default: int | None = None) -> int:
+        value = self.get(field, default)
+        if not isinstance(value, int) or value < 1:
+            raise LoadError(f"config.json needs a positive whole number for {field}, and has {value!r}.")
+        return value
+
+    def only(self, field: str, *handled: Any) -> None:
+        """Refuse a value that would change the maths in a way that we don't implement."""
+        if self.get(field) is not None and self.get(field) not in handled:
+            raise self.refusal(field)
+
+    def refusal(self, field: str) -> LoadError:
+        value = json.dumps(self.get(field))[:80]
+        return LoadError(
+            f"config.json sets {field} = {value}, which changes the maths in a way Headscope doesn't handle."
+        )
+
+    def activation(self, field: str, default: str) -> Activation:
+        self.only(field, *_ACTIVATIONS)
+        return _ACTIVATIONS[self.get(field, default)]
+
+    def ids(self, field: str) -> tuple[int, ...]:
+        value = self.get(field, [])
+        return tuple(value) if isinstance(value, list) else (value,)
+
+
+def damaged(path: Path, error: Exception) -> LoadError:
+    cause = (str(error).splitlines() or [type(error).__name__])[0][:120]
+    return LoadError(f"{path} is truncated or damaged ({cause}). Delete it and fetch it again.")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        values = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        raise LoadError(f"{path.parent} has no {path.name}.") from None
+    except (OSError, ValueError) as error:
+        raise damaged(path, error) from None
+    if not isinstance(values, dict):
+        raise LoadError(f"{path} should hold a JSON object.")
+    return values
+
+
+def read_optional_json(path: Path) -> dict[str, Any]:
+    return read_json(path) if path.exists() else {}
+
+
+def choose_weight_file(files: Collection[str], where: object) -> str:
+    for name in WEIGHT_FILES:
+        if name in files:
+            return name
+    raise LoadError(f"{where} has no PyTorch weights: no model.safetensors or pytorch_model.bin.")
+
+
+def shard_names(folder: Path, weight_file: str) -> list[str]:
+    if not weight_file.endswith(".json"):
+        return [weight_file]
+    names = sorted(set(read_json(folder / weight_file).get("weight_map", {}).values()))
+    if any(Path(name).name != name for name in names):
+        raise LoadError(f"{folder / weight_file} names a file outside its folder.")
+    return names
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    if not path.exists():
+        raise LoadError(f"{path.parent} has no {path.name}.")
+    try:
+        if path.suffix == ".safetensors":
+            return load_file(path)
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError:
+        raise LoadError(f"{path} holds more than plain tensors, and Headscope never runs pickled code.") from None
+    except (SafetensorError, RuntimeError, EOFError, OSError) as error:
+        raise damaged(path, error) from None
+
+
+def read_weights(folder: Path) -> dict[str, Tensor]:
+    weight_file = choose_weight_file([path.name for path in folder.iterdir()], folder)
+    return {
+        key: value for name in shard_names(folder, weight_file) for key, value in read_tensors(folder / name).items()
+    }

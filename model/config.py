@@ -1,0 +1,87 @@
+"""The frozen description of a Transformer. Layers branch on these fields, never on a family's name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Activation = Literal["relu", "gelu", "gelu_tanh", "silu"]
+
+
+@dataclass(frozen=True)
+class Rotary:
+    """Rotary positions (Su et al. 2021) on the first `width` dimensions of each head."""
+
+    width: int
+    base: float = 10000.0
+    factor: float = 1.0  # slows the frequencies down, to stretch the context
+    # Llama 3 slows only the long wavelengths: (low factor, high factor, original context).
+    bands: tuple[float, float, int] | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    """One stack of blocks. The defaults are the 2017 encoder."""
+
+    vocab_size: int
+    d_model: int
+    n_layers: int
+    n_heads: int
+    d_head: int
+    d_mlp: int
+    n_positions: int | None  # None: the position scheme has no end
+
+    norm_placement: Literal["post", "pre", "parallel"] = "post"
+    norm_kind: Literal["layer", "rms"] = "layer"
+    norm_eps: float = 1e-5
+    embed_norm: bool = False
+    final_norm: bool = False
+
+    positions: Literal["sinusoidal", "learned", "rotary", "relative"] = "sinusoidal"
+    sines_first: bool = False  # all sines and then all cosines, instead of interleaved
+    padding_id: int | None = None  # a token that takes no position; real positions start just after it
+    rotary: Rotary | None = None
+    relative_buckets: int = 32
+    relative_max_distance: int = 128
+
+    d_embed: int | None = None  # narrow embeddings, projected up to d_model
+    embed_scale: float = 1.0
+    n_segments: int = 0
+
+    causal: bool = False
+    n_kv_heads: int | None = None  # fewer than n_heads: grouped queries
+    scale_scores: bool = True
+    qk_norm: bool = False
+    qkv_bias: bool = True
+    out_bias: bool = True
+    cross_attention: bool = False
+
+    activation: Activation = "relu"
+    gated: bool = False
+    mlp_bias: bool = True
+
+    # "masked" puts a dense layer, the activation and a norm before the unembedding, as BERT does.
+    language_head: Literal["linear", "masked"] | None = None
+    logit_scale: float = 1.0
+    logit_bias: bool = False
+
+    decoder: Config | None = None  # the second stack of an encoder-decoder
+    start_ids: tuple[int, ...] = ()  # what a decoder reads first, then any token it is forced to write
+    stop_ids: tuple[int, ...] = ()
+
+    @property
+    def kv_heads(self) -> int:
+        return self.n_kv_heads or self.n_heads
+
+    @property
+    def embed_width(self) -> int:
+        return self.d_embed or self.d_model
+
+    @property
+    def output(self) -> Config:
+        """The stack whose last block gives the model's output."""
+        return self.decoder or self
+
+    @property
+    def architecture(self) -> Literal["encoder", "decoder", "encoder-decoder"]:
+        return "encoder-decoder" if self.decoder else "decoder" if self.causal else "encoder"

@@ -1,0 +1,133 @@
+"""BERT, and the encoders that follow it with other names: RoBERTa, XLM-R, ALBERT and DistilBERT."""
+
+from dataclasses import replace
+
+from headscope.model.checkpoint import Settings
+from headscope.model.config import Config
+from headscope.model.converters.weights import Weights
+
+_BERT_BLOCK = {
+    "attn.q": "attention.self.query",
+    "attn.k": "attention.self.key",
+    "attn.v": "attention.self.value",
+    "attn.out": "attention.output.dense",
+    "ln1": "attention.output.LayerNorm",
+    "mlp.up": "intermediate.dense",
+    "mlp.down": "output.dense",
+    "ln2": "output.LayerNorm",
+}
+_ALBERT_BLOCK = {
+    "attn.q": "attention.query",
+    "attn.k": "attention.key",
+    "attn.v": "attention.value",
+    "attn.out": "attention.dense",
+    "ln1": "attention.LayerNorm",
+    "mlp.up": "ffn",
+    "mlp.down": "ffn_output",
+    "ln2": "full_layer_layer_norm",
+}
+_DISTILBERT_BLOCK = {
+    "attn.q": "attention.q_lin",
+    "attn.k": "attention.k_lin",
+    "attn.v": "attention.v_lin",
+    "attn.out": "attention.out_lin",
+    "ln1": "sa_layer_norm",
+    "mlp.up": "ffn.lin1",
+    "mlp.down": "ffn.lin2",
+    "ln2": "output_layer_norm",
+}
+_DISTILBERT_FIELDS = {
+    "hidden_size": "dim",
+    "num_hidden_layers": "n_layers",
+    "num_attention_heads": "n_heads",
+    "intermediate_size": "hidden_dim",
+}
+# Each language head's dense layer, norm, unembedding and the other name of its bias.
+_HEADS = (
+    (
+        "cls.predictions.transform.dense",
+        "cls.predictions.transform.LayerNorm",
+        "cls.predictions.decoder",
+        "cls.predictions",
+    ),
+    ("lm_head.dense", "lm_head.layer_norm", "lm_head.decoder", "lm_head"),
+    ("predictions.dense", "predictions.LayerNorm", "predictions.decoder", "predictions"),
+    ("vocab_transform", "vocab_layer_norm", "vocab_projector", "vocab_projector"),
+)
+
+
+def bert_config(settings: Settings, activation: str = "gelu") -> Config:
+    settings.only("position_embedding_type", "absolute")
+    settings.only("is_decoder", False)
+    d_model, n_heads = settings.size("hidden_size"), settings.size("num_attention_heads")
+    return Config(
+        vocab_size=settings.size("vocab_size"),
+        d_model=d_model,
+        n_layers=settings.size("num_hidden_layers"),
+        n_heads=n_heads,
+        d_head=d_model // n_heads,
+        d_mlp=settings.size("intermediate_size"),
+        n_positions=settings.size("max_position_embeddings", 512),
+        norm_eps=settings.get("layer_norm_eps", 1e-12),
+        embed_norm=True,
+        positions="learned",
+        n_segments=settings.size("type_vocab_size", 2),
+        activation=settings.activation("hidden_act", activation),
+        language_head="masked",
+        logit_bias=True,
+    )
+
+
+def roberta_config(settings: Settings) -> Config:
+    settings.only("hidden_act", "gelu")  # its language head uses this one whatever the blocks use
+    padding_id = settings.get("pad_token_id", 1)
+    positions = settings.size("max_position_embeddings", 512) - padding_id - 1
+    return replace(bert_config(settings), padding_id=padding_id, n_positions=positions)
+
+
+def albert_config(settings: Settings) -> Config:
+    settings.only("inner_group_num", 1)
+    return replace(bert_config(settings, "gelu_new"), d_embed=settings.size("embedding_size", 128))
+
+
+def distilbert_config(settings: Settings) -> Config:
+    fields = {ours: settings.size(theirs) for ours, theirs in _DISTILBERT_FIELDS.items()}
+    config = bert_config(Settings({**settings.values, **fields, "hidden_act": None, "layer_norm_eps": None}))
+    return replace(config, n_segments=0, activation=settings.activation("activation", "gelu"))
+
+
+def bert_weights(weights: Weights, config: Config, settings: Settings) -> None:
+    weights.blocks(_BERT_BLOCK, "encoder.layer.{}.", config.n_layers)
+    _embeddings_and_head(weights, config, settings)
+
+
+def albert_weights(weights: Weights, config: Config, settings: Settings) -> None:
+    weights.modules({"main.embed_up": "encoder.embedding_hidden_mapping_in"})
+    for layer in range(config.n_layers):  # the layers of a group share their tensors
+        group = layer * settings.size("num_hidden_groups", 1) // config.n_layers
+        weights.modules(_ALBERT_BLOCK, f"main.blocks.{layer}.", f"encoder.albert_layer_groups.{group}.albert_layers.0.")
+    _embeddings_and_head(weights, config, settings)
+
+
+def distilbert_weights(weights: Weights, config: Config, settings: Settings) -> None:
+    # A bare DistilBERT's own "transformer." looks like a task class's wrapper, and was dropped as one.
+    wrapped = "transformer.layer.0.ffn.lin1.weight" in weights
+    weights.blocks(_DISTILBERT_BLOCK, "transformer.layer.{}." if wrapped else "layer.{}.", config.n_layers)
+    _embeddings_and_head(weights, config, settings)
+
+
+def _embeddings_and_head(weights: Weights, config: Config, settings: Settings) -> None:
+    tied_names = (f"{unembedding}.weight" for _, _, unembedding, _ in _HEADS)
+    weights.ours["main.token_table"] = weights.first("embeddings.word_embeddings.weight", *tied_names)
+    weights.ours["main.position_table"] = weights.first("embeddings.position_embeddings.weight")
+    if config.n_segments:
+        weights.ours["main.segment_table"] = weights.first("embeddings.token_type_embeddings.weight")
+    weights.modules({"main.embed_norm": "embeddings.LayerNorm"})
+    for dense, norm, unembedding, owner in _HEADS:
+        if f"{dense}.weight" in weights:
+            weights.modules({"head.dense": dense, "head.norm": norm})
+            weights.unembedding(f"{unembedding}.weight", settings.get("tie_word_embeddings", True))
+            biases = [f"{owner}.bias", f"{unembedding}.bias"]
+            weights.ours["head.bias"] = weights.first(
+                *biases[:: 1 if settings.get("tie_word_embeddings", True) else -1]
+            )

@@ -1,0 +1,46 @@
+"""GPT-2."""
+
+from headscope.model.checkpoint import Settings
+from headscope.model.config import Config
+from headscope.model.converters.weights import Weights
+
+_LINEARS = {"attn.out": "attn.c_proj", "mlp.up": "mlp.c_fc", "mlp.down": "mlp.c_proj"}
+
+
+def gpt2_config(settings: Settings) -> Config:
+    settings.only("scale_attn_by_inverse_layer_idx", False)
+    d_model, n_heads = settings.size("n_embd"), settings.size("n_head")
+    return Config(
+        vocab_size=settings.size("vocab_size"),
+        d_model=d_model,
+        n_layers=settings.size("n_layer"),
+        n_heads=n_heads,
+        d_head=d_model // n_heads,
+        d_mlp=settings.size("n_inner", 4 * d_model),
+        n_positions=settings.size("n_positions", 1024),
+        norm_placement="pre",
+        norm_eps=settings.get("layer_norm_epsilon", 1e-5),
+        final_norm=True,
+        positions="learned",
+        causal=True,
+        scale_scores=settings.get("scale_attn_weights", True),
+        activation=settings.activation("activation_function", "gelu_new"),
+        language_head="linear",
+        stop_ids=settings.ids("eos_token_id"),
+    )
+
+
+def gpt2_weights(weights: Weights, config: Config, settings: Settings) -> None:
+    weights.ours["main.token_table"] = weights.first("wte.weight", "lm_head.weight")
+    weights.ours["main.position_table"] = weights.first("wpe.weight")
+    weights.blocks({"ln1": "ln_1", "ln2": "ln_2", **_LINEARS}, "h.{}.", config.n_layers)
+    for layer in range(config.n_layers):
+        ours = f"main.blocks.{layer}."
+        # GPT-2 stores its matrices as [in, out], and q, k and v side by side.
+        for name in _LINEARS:
+            weights.ours[f"{ours}{name}.weight"] = weights.ours[f"{ours}{name}.weight"].t()
+        for kind in "weight", "bias":
+            for name, part in zip("qkv", weights.first(f"h.{layer}.attn.c_attn.{kind}").t().chunk(3), strict=True):
+                weights.ours[f"{ours}attn.{name}.{kind}"] = part
+    weights.modules({"main.final_norm": "ln_f"})
+    weights.unembedding("lm_head.weight", settings.get("tie_word_embeddings", True))

@@ -1,0 +1,115 @@
+"""A tokenized text: its ids, a readable label for each token, and which tokens make each word."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from headscope.model.words import Span
+
+_VISIBLE = str.maketrans({" ": "␣", "\n": "↵", "\r": "␍", "\t": "⇥"})
+
+
+class Piece(NamedTuple):
+    """A token as a tokenizer library reports it."""
+
+    id: int
+    spelling: str  # the vocabulary's own, such as "Ġcat"
+    span: Span | None = None  # where it was typed; None if the tokenizer added it
+    part: int = 0  # which text of a pair it comes from
+    segment: int = 0  # the segment id that the model reads
+    special: bool = False
+    unknown: bool = False
+
+
+class Unit(NamedTuple):
+    """A word, or a token that the tokenizer added, with the range of tokens that it covers."""
+
+    label: str
+    start: int
+    end: int
+    added: bool
+
+
+@dataclass(frozen=True)
+class Encoding:
+    pieces: tuple[Piece, ...]
+    labels: tuple[str, ...]
+    units: tuple[Unit, ...]
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    @property
+    def ids(self) -> list[int]:
+        return [piece.id for piece in self.pieces]
+
+    @property
+    def words(self) -> list[Unit]:
+        return [unit for unit in self.units if not unit.added]
+
+
+def describe(pieces: Sequence[Piece], texts: Sequence[str], words: Sequence[Sequence[Span]]) -> Encoding:
+    """Label the pieces of one or two texts, and group them by the given word spans."""
+    pieces = [_trimmed(piece, texts[piece.part]) for piece in pieces]
+    labels: list[str] = []
+    units: list[Unit] = []
+    for (added, part), group in groupby(pieces, key=lambda piece: (piece.span is None, piece.part)):
+        run, first = list(group), len(labels)
+        if added:
+            labels += [piece.spelling for piece in run]
+            units += [Unit(piece.spelling, at, at + 1, True) for at, piece in enumerate(run, first)]
+        else:
+            labels += _labels(run, texts[part])
+            units += _words(run, texts[part], words[part], first)
+    return Encoding(tuple(pieces), tuple(labels), tuple(units))
+
+
+def _trimmed(piece: Piece, text: str) -> Piece:
+    """Leave spaces out of a piece's span. A piece that is only a word-start mark gets an empty one."""
+    if piece.span is None:
+        return piece
+    start, end = piece.span
+    typed = text[start:end]
+    if not piece.spelling.strip("▁"):
+        return piece._replace(span=(start, start))
+    if typed.strip():
+        start += len(typed) - len(typed.lstrip())
+        end = start + len(typed.strip())
+    return piece._replace(span=(start, end))
+
+
+def _labels(pieces: Sequence[Piece], text: str) -> list[str]:
+    """What was typed. Tokens that split one character between them are numbered: 東 (1/3)."""
+    sharing: list[list[tuple[Piece, str]]] = []
+    reached = 0
+    for piece in pieces:
+        start, end = piece.span or (0, 0)
+        if not sharing or start >= reached or start == end:
+            sharing.append([])
+        sharing[-1].append((piece, text[start:end]))
+        reached = end
+    labels = []
+    for group in sharing:
+        for number, (piece, typed) in enumerate(group, 1):
+            label = typed.translate(_VISIBLE) or "␣"
+            label = "".join(c if c.isprintable() or len(label) > 1 else f"U+{ord(c):04X}" for c in label)
+            label += f" ({number}/{len(group)})" * (len(group) > 1)
+            labels.append(f"{label} (unknown)" if piece.unknown and typed != piece.spelling else label)
+    return labels
+
+
+def _words(pieces: Sequence[Piece], text: str, spans: Sequence[Span], first: int) -> list[Unit]:
+    """Group pieces by word. A piece that straddles words joins them; a blank one goes with the next word."""
+    starts, ends = [start for start, _ in spans], [end for _, end in spans]
+    groups: list[list[int]] = []  # first word, last word, first token, end token
+    for at, piece in enumerate(pieces, first):
+        start, end = piece.span or (0, 0)
+        low = min(bisect_right(ends, start), len(spans) - 1)
+        high = max(low, bisect_left(starts, end) - 1)
+        if groups and low <= groups[-1][1]:
+            groups[-1][1], groups[-1][3] = max(high, groups[-1][1]), at + 1
+        else:
+            groups.append([low, high, at, at + 1])
+    return [Unit(text[starts[low] : ends[high]], start, end, False) for low, high, start, end in groups]

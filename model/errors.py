@@ -1,0 +1,24 @@
+"""Errors that the user can mend. Each message is one line that names the cause."""
+
+
+class HeadscopeError(Exception):
+    """Base of every error that the user can mend."""
+
+
+class InputError(HeadscopeError, ValueError):
+    """Text, a file or an argument that can't be used as given."""
+
+
+class TooLongError(InputError):
+    """Input past a stated limit."""
+
+
+class UnknownHookError(HeadscopeError, KeyError):
+    """A hook name that the model doesn't have."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would put quotes round the message
+
+
+class LoadError(HeadscopeError):
+    """A model that can't be fetched, read or converted."""

@@ -1,0 +1,124 @@
+"""A description of what to change in one run. It is a value, so it can key a cache or sit in a link."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import torch
+from torch import Tensor
+
+from headscope.model.config import Config
+from headscope.model.errors import InputError
+from headscope.model.hooks import Hook, HookPoint
+from headscope.model.sites import SITES, Head, StackName, check_head, check_index, get_site, site_config
+
+PARTS = {
+    "positions": "positional encoding",
+    "residual": "residual connections",
+    "norm": "normalisation",
+    "scaling": "1/√d scaling",
+}
+
+
+class Layer(NamedTuple):
+    layer: int
+    site: str = "self"
+
+    def __str__(self) -> str:
+        return str(self.layer) if self.site == "self" else f"{self.site} {self.layer}"
+
+
+class Link(NamedTuple):
+    """One token attending to another, by position."""
+
+    query: int
+    key: int
+    site: str = "self"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Parts to switch off. A head is `(layer, head)`, a layer is a number and a link is `(query, key)`.
+
+    In an encoder-decoder, end any of them with "decoder" or "cross": `(2, 5, "cross")`, `(2, "decoder")`.
+    """
+
+    heads: Sequence[Any] = ()
+    attention_layers: Sequence[Any] = ()
+    mlp_layers: Sequence[Any] = ()
+    by: Literal["zero", "mean"] = "zero"  # mean: over this text's tokens
+    blocked: Sequence[Any] = ()
+    off: Sequence[str] = ()  # keys of PARTS
+
+    def __post_init__(self) -> None:
+        for name, kind in ("heads", Head), ("attention_layers", Layer), ("mlp_layers", Layer), ("blocked", Link):
+            object.__setattr__(self, name, _as_sorted(getattr(self, name), kind))
+        object.__setattr__(self, "off", tuple(sorted({self.off} if isinstance(self.off, str) else set(self.off))))
+        if self.by not in ("zero", "mean"):
+            raise InputError(f"Parts are switched off by 'zero' or 'mean', not {self.by!r}.")
+        for part in self.off:
+            if part not in PARTS:
+                raise InputError(f"There is no part named {part!r} to turn off. Choose from {', '.join(PARTS)}.")
+
+    def __bool__(self) -> bool:
+        return any((self.heads, self.attention_layers, self.mlp_layers, self.blocked, self.off))
+
+    def __str__(self) -> str:
+        verb = "zeroed" if self.by == "zero" else "set to the mean"
+        groups = (
+            ("head", self.heads),
+            ("attention layer", self.attention_layers),
+            ("feed-forward layer", self.mlp_layers),
+        )
+        changes = [f"{what}{'s' * (len(all_) > 1)} {', '.join(map(str, all_))} {verb}" for what, all_ in groups if all_]
+        changes += [f"token {link.query} blocked from token {link.key}" for link in self.blocked]
+        return "; ".join([*changes, *(f"{PARTS[part]} off" for part in self.off)]) or "no change"
+
+    def check(self, config: Config) -> None:
+        for head in self.heads:
+            check_head(config, head)
+        for layer in (*self.attention_layers, *self.mlp_layers):
+            check_index(layer.layer, site_config(config, layer.site).n_layers, "layer")
+        for link in self.blocked:
+            get_site(config, link.site)
+
+    def check_links(self, lengths: dict[StackName, int]) -> None:
+        for link in self.blocked:
+            check_index(link.query, lengths[SITES[link.site].stack], "token")
+            check_index(link.key, lengths[SITES[link.site].key_stack], "token")
+
+    def hooks(self, config: Config) -> list[Hook]:
+        self.check(config)
+        whole = partial(silence, by=self.by, where=(...,))
+        hooks: list[Hook] = [
+            (SITES[site].hook(layer, "z"), partial(silence, by=self.by, where=(..., head, slice(None))))
+            for layer, head, site in self.heads
+        ]
+        hooks += [(SITES[site].output_hook(layer), whole) for layer, site in self.attention_layers]
+        hooks += [(f"{SITES[site].stack}.{layer}.hook_mlp_out", whole) for layer, site in self.mlp_layers]
+        for link in self.blocked:
+            layers = range(site_config(config, link.site).n_layers)
+            hooks += [(SITES[link.site].hook(layer, "attn_scores"), partial(_block, link=link)) for layer in layers]
+        return hooks
+
+
+def _as_sorted(items: Iterable[Any], kind: Any) -> tuple[Any, ...]:
+    try:
+        return tuple(sorted({kind(*item) if isinstance(item, tuple | list) else kind(item) for item in items}))
+    except TypeError:
+        shape = f"({', '.join(kind._fields[:-1])})"
+        raise InputError(f"Give a list with {shape} for each {kind.__name__.lower()}, not {items!r}.") from None
+
+
+def silence(value: Tensor, _hook: HookPoint, by: str, where: tuple[Any, ...]) -> None:
+    """Replace part of an activation [batch, token, ...] by zero, or by its mean over the tokens."""
+    value[where] = value[where].mean(1, keepdim=True) if by == "mean" else 0.0
+
+
+def _block(scores: Tensor, _hook: HookPoint, link: Link) -> None:
+    if link.query >= scores.shape[2] or link.key >= scores.shape[3]:
+        return  # generation hasn't reached these tokens yet
+    scores[:, :, link.query, link.key] = -torch.inf
+    if scores[:, :, link.query].isneginf().all(-1).any():
+        raise InputError(f"Blocking token {link.query} from token {link.key} leaves it nothing to attend to.")

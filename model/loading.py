@@ -1,0 +1,113 @@
+"""From a name or a folder to a ready model."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+import torch
+from torch import Tensor
+
+from headscope.model import native
+from headscope.model.catalogue import BUNDLED, canonical
+from headscope.model.checkpoint import Settings, damaged, read_json, read_optional_json, read_tensors, read_weights
+from headscope.model.config import Config
+from headscope.model.converters import convert_config, convert_weights
+from headscope.model.errors import InputError, LoadError
+from headscope.model.model import DEFAULT_MAX_TOKENS, Model
+from headscope.model.tokenizer_hub import load_tokenizers
+from headscope.model.tokenizer_words import WordTokenizer
+from headscope.model.transformer import Transformer
+
+
+def load(
+    name: str | os.PathLike[str] | None = None,
+    *,
+    device: str = "auto",
+    dtype: torch.dtype = torch.float32,
+    max_tokens: int = DEFAULT_MAX_TOKENS,
+    progress: Callable[[float, str], object] | None = None,
+) -> Model:
+    """Open the bundled model, a Hugging Face model by name, or a local folder.
+
+    `device` is "cpu", "cuda" or "mps"; "auto" takes the best present. `progress(share, text)` follows downloads.
+    """
+    name = BUNDLED if name is None else os.fspath(name).strip()
+    if not name:
+        raise LoadError("Give a Hugging Face name or a folder.")
+    if max_tokens < 1:
+        raise InputError(f"The token limit must be at least 1, not {max_tokens}.")
+    place = choose_device(device)
+    folder = native.ASSETS / "bundled" if name == BUNDLED else Path(os.path.expanduser(name))
+    if not os.path.isdir(folder):
+        if folder.is_absolute() or name.startswith("."):
+            raise LoadError(f"There is no folder {name}. Give the folder that holds config.json.")
+        from headscope.model.hub import fetch  # slow to import, and the bundled model doesn't need it
+
+        name = canonical(name)
+        folder = fetch(name, lambda fetched: _checked_settings(fetched, place, dtype), progress)
+
+    if not (folder / native.MANIFEST).exists():
+        settings = _checked_settings(folder, place, dtype)
+        tokenizers = load_tokenizers(folder, settings.get("model_type"))
+        config, tensors = convert_weights(settings, read_weights(folder))
+        return Model(name, assemble(config, tensors, place, dtype), *tokenizers, max_tokens)
+
+    manifest = native.read_versioned(folder / native.MANIFEST, native.FORMAT_VERSION)
+    if "base" in manifest:
+        base = load(manifest["base"], device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
+        return replace(base, name=name, folder=folder)
+    try:
+        config = Config(**manifest["config"])
+        tokenizer = WordTokenizer((folder / native.VOCABULARY).read_bytes())
+    except (KeyError, TypeError, OSError, RuntimeError) as error:
+        raise damaged(folder, error) from None
+    network = assemble(config, read_tensors(folder / native.WEIGHTS), place, dtype)
+    return Model(name, network, tokenizer, tokenizer, max_tokens, folder)
+
+
+def choose_device(name: str) -> torch.device:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    available = [kind for kind, found in present.items() if found]
+    if name == "auto":
+        return torch.device(available[0])
+    if name not in available:
+        raise LoadError(f"There is no {name!r} device here. Choose from auto, {', '.join(available)}.")
+    return torch.device(name)
+
+
+def assemble(config: Config, tensors: Mapping[str, Tensor], device: torch.device, dtype: torch.dtype) -> Transformer:
+    """Build a network round the given tensors, which must be exactly the ones it needs."""
+    network = _skeleton(config)
+    shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    for name in sorted({*shapes, *tensors}):
+        found = tuple(tensors[name].shape) if name in tensors else None
+        if found != shapes.get(name):
+            raise LoadError(
+                f"The weights don't fit the config: {name} has shape {found}, and needs {shapes.get(name)}."
+            )
+    # One copy for each distinct tensor keeps tied weights tied, and frees us from the mapped file.
+    distinct = {id(tensor): tensor for tensor in tensors.values()}
+    moved = {key: torch.empty(t.shape, device=device, dtype=dtype).copy_(t) for key, t in distinct.items()}
+    network.load_state_dict({name: moved[id(tensor)] for name, tensor in tensors.items()}, assign=True)
+    return network.eval().requires_grad_(False)
+
+
+def _skeleton(config: Config) -> Transformer:
+    with torch.device("meta"):
+        return Transformer(config)
+
+
+def _checked_settings(folder: Path, device: torch.device, dtype: torch.dtype) -> Settings:
+    """Read the config, and refuse a model that we can't run or that won't fit."""
+    generation = read_optional_json(folder / "generation_config.json")
+    token_ids = {
+        field: value for field, value in generation.items() if field.endswith("_token_id") and value is not None
+    }
+    settings = Settings(read_json(folder / "config.json") | token_ids)
+    needed = sum(parameter.numel() for parameter in _skeleton(convert_config(settings)).parameters()) * dtype.itemsize
+    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+    if needed > free:
+        raise LoadError(f"This model needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free.")
+    return settings

@@ -1,0 +1,83 @@
+"""The places where a model attends, and the hook names that go with each."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from headscope.model.config import Config
+from headscope.model.errors import InputError
+
+StackName = Literal["blocks", "decoder"]
+
+
+@dataclass(frozen=True)
+class Site:
+    """One kind of attention: whose tokens ask, whose answer, and in which module."""
+
+    name: str
+    stack: StackName
+    key_stack: StackName
+    module: str
+
+    def hook(self, layer: int, name: str) -> str:
+        return f"{self.stack}.{layer}.{self.module}.hook_{name}"
+
+    def output_hook(self, layer: int) -> str:
+        return f"{self.stack}.{layer}.hook_{self.module}_out"
+
+
+SITES = {
+    "self": Site("self", "blocks", "blocks", "attn"),
+    "decoder": Site("decoder", "decoder", "decoder", "attn"),
+    "cross": Site("cross", "decoder", "blocks", "cross_attn"),
+}
+
+
+class Head(NamedTuple):
+    layer: int
+    head: int
+    site: str = "self"
+
+    def __str__(self) -> str:
+        return f"{self.layer}.{self.head}" if self.site == "self" else f"{self.site} {self.layer}.{self.head}"
+
+
+def site_names(config: Config) -> list[str]:
+    return list(SITES) if config.decoder else ["self"]
+
+
+def get_site(config: Config, name: str) -> Site:
+    if name not in site_names(config):
+        raise InputError(f"This model has no {name!r} attention. It has: {', '.join(site_names(config))}.")
+    return SITES[name]
+
+
+def stack_config(config: Config, stack: StackName) -> Config:
+    if stack == "blocks":
+        return config
+    if config.decoder is None:
+        raise InputError("This model has one stack of blocks and no separate decoder.")
+    return config.decoder
+
+
+def site_config(config: Config, site: str) -> Config:
+    return stack_config(config, get_site(config, site).stack)
+
+
+def check_index(value: int, count: int, what: str) -> None:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not 0 <= value < count:
+        raise InputError(f"There is no {what} {value!r}: the {what}s here are 0 to {count - 1}.")
+
+
+def check_head(config: Config, head: Head) -> None:
+    stack = site_config(config, head.site)
+    check_index(head.layer, stack.n_layers, "layer")
+    check_index(head.head, stack.n_heads, "head")
+
+
+def parse_head(text: str) -> Head:
+    """The reverse of `str(head)`."""
+    match = re.fullmatch(r"(?:(decoder|cross) )?(\d{1,4})\.(\d{1,4})", text.strip())
+    if not match:
+        raise InputError(f"Write a head as layer.head, such as 7.10, not {text!r}.")
+    return Head(int(match[2]), int(match[3]), match[1] or "self")

@@ -1,0 +1,133 @@
+"""Everything that one run computed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+import torch
+from torch import Tensor
+
+from headscope.model.attention import per_query_head
+from headscope.model.config import Config
+from headscope.model.encoding import Encoding
+from headscope.model.errors import InputError
+from headscope.model.experiment import Experiment
+from headscope.model.hooks import Hook, unknown_hook
+from headscope.model.sites import SITES, Head, StackName, check_head, get_site, stack_config
+from headscope.model.transformer import stack_hook
+
+if TYPE_CHECKING:
+    from headscope.model.model import Model
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    """An immutable record of a run. Its tensors are on the CPU, have no batch axis and refuse in-place edits."""
+
+    model: Model
+    encodings: Mapping[StackName, Encoding]
+    experiment: Experiment
+    hooks: tuple[Hook, ...]
+    _activations: Mapping[str, Tensor]
+    _patterns: Mapping[str, Tensor] = field(default_factory=dict)
+
+    # The package root fills this in, because drawing lives above this layer.
+    _to_html: ClassVar[Callable[[Trace], str] | None] = None
+
+    def __getitem__(self, name: str) -> Tensor:
+        if name not in self._activations:
+            raise unknown_hook(name, self._activations)
+        return self._activations[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._activations
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._activations)
+
+    def __repr__(self) -> str:
+        return f"<Trace of {self.model.name}: {len(self.tokens)} tokens>"
+
+    def _repr_html_(self) -> str | None:
+        return Trace._to_html(self) if Trace._to_html else None
+
+    @property
+    def config(self) -> Config:
+        return self.model.config
+
+    @property
+    def tokens(self) -> list[str]:
+        """A label for each token, spelt as it was typed."""
+        return list(self.encodings["blocks"].labels)
+
+    @property
+    def token_ids(self) -> list[int]:
+        return self.encodings["blocks"].ids
+
+    @property
+    def words(self) -> list[str]:
+        """The text's words, without the special tokens that the tokenizer added."""
+        return [unit.label for unit in self.encodings["blocks"].words]
+
+    @property
+    def target_tokens(self) -> list[str] | None:
+        """What an encoder-decoder's decoder read."""
+        return list(self.encodings["decoder"].labels) if "decoder" in self.encodings else None
+
+    @property
+    def attention(self) -> Tensor:
+        """[layer, head, query, key]"""
+        return self._patterns["self"]
+
+    @property
+    def decoder_attention(self) -> Tensor | None:
+        return self._patterns.get("decoder")
+
+    @property
+    def cross_attention(self) -> Tensor | None:
+        return self._patterns.get("cross")
+
+    @property
+    def residual_norms(self) -> Tensor:
+        """[layer + 1, token]: the first block's input, then each block's output."""
+        return torch.stack([state.norm(dim=-1) for state in self.stream()])
+
+    @property
+    def output_stack(self) -> StackName:
+        return "decoder" if self.config.decoder else "blocks"
+
+    @cached_property
+    def logits(self) -> Tensor | None:
+        """[token, vocabulary], or None without a language head. Computed when first read."""
+        if self.model.network.head is None:
+            return None
+        return self.model.unembed(self[stack_hook(self.output_stack, "hook_final")])
+
+    @property
+    def nbytes(self) -> int:
+        storages = (tensor.untyped_storage() for tensor in self._activations.values())
+        return sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
+
+    def pattern(self, site: str = "self") -> Tensor:
+        """The attention weights of "self", "decoder" or "cross": [layer, head, query, key]."""
+        return self._patterns[get_site(self.config, site).name]
+
+    def stream(self, stack: StackName = "blocks") -> list[Tensor]:
+        """The first block's input, then each block's output: each [token, d_model]."""
+        layers = range(stack_config(self.config, stack).n_layers)
+        return [self[f"{stack}.0.hook_resid_pre"], *(self[f"{stack}.{layer}.hook_resid_post"] for layer in layers)]
+
+    def vectors(self, head: Head, kind: str) -> Tensor:
+        """A head's "q", "k", "v" or "z" as attention used them, after any rotation: [token, d_head]."""
+        check_head(self.config, head)
+        if kind not in ("q", "k", "v", "z"):
+            raise InputError(f"A head has 'q', 'k', 'v' and 'z' vectors, not {kind!r}.")
+        site = SITES[head.site]
+        rotated = site.hook(head.layer, f"rot_{kind}")
+        values = self[rotated if rotated in self else site.hook(head.layer, kind)]
+        if kind in ("k", "v"):
+            values = per_query_head(values, stack_config(self.config, site.stack))
+        return values[:, head.head]
