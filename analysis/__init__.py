@@ -1,0 +1,1 @@
+"""Pure functions on traces: word merging, readings of attention, head statistics and sweeps."""

@@ -1,0 +1,63 @@
+"""What a model's position scheme does, as tables."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from headscope.model.config import Config, Rotary
+from headscope.model.model import Model
+from headscope.model.positions import rotary_angles, rotate
+from headscope.model.sites import SITES, Head, StackName, site_config
+from headscope.model.trace import Trace
+
+
+def position_table(model: Model, stack: StackName = "blocks") -> Tensor:
+    """[position, dimension] of a learned or sinusoidal scheme."""
+    network = model.network.stack(stack)
+    return network.position_rows(network.config.n_positions or model.token_limit).detach().cpu()
+
+
+def similarity(table: Tensor) -> Tensor:
+    """The cosine between every two positions."""
+    directions = torch.nn.functional.normalize(table, dim=-1)
+    return directions @ directions.T
+
+
+def wavelengths(frequencies: Tensor) -> Tensor:
+    return 2 * math.pi / frequencies
+
+
+def strongest_wavelengths(table: Tensor) -> Tensor:
+    """For each dimension of a learned table, the wavelength of its largest Fourier component."""
+    return len(table) / (torch.fft.rfft(table, dim=0)[1:].abs().argmax(0) + 1)
+
+
+def bias_by_offset(model: Model, stack: StackName, reach: int) -> tuple[Tensor, Tensor]:
+    """The offsets from query to key that can occur within `reach`, and each head's bias there: [head, offset]."""
+    network = model.network.stack(stack)
+    offsets = torch.arange(-reach, 1 if network.config.causal else reach + 1)
+    return offsets, network.relative_bias(offsets.to(model.device)).T.detach().cpu()
+
+
+def product_by_distance(config: Config, q: Tensor, k: Tensor, reach: int) -> Tensor:
+    """[distance]: q·k when the key lies 0 to `reach` positions before the query. Both are unrotated [d_head]."""
+    assert config.rotary is not None
+    return rotate(q.expand(reach + 1, 1, -1), rotary_angles(config.rotary, reach + 1))[:, 0] @ k
+
+
+def head_product_by_distance(trace: Trace, head: Head, query: int, key: int, reach: int) -> Tensor:
+    """The same for two real tokens, as if they were moved apart."""
+    config, site = site_config(trace.config, head.site), SITES[head.site]
+    q = trace[site.hook(head.layer, "q")][query, head.head]
+    k = trace[site.hook(head.layer, "k")][key, head.head * config.kv_heads // config.n_heads]
+    return product_by_distance(config, q, k, reach)
+
+
+def matching_product_by_distance(config: Config, reach: int) -> Tensor:
+    """The same for a query and key of all ones, which shows the rotation's own effect."""
+    return product_by_distance(config, torch.ones(config.d_head), torch.ones(config.d_head), reach)
+
+
+def rotary_cosines(rotary: Rotary, length: int) -> Tensor:
+    return rotary_angles(rotary, length).cos()

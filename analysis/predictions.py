@@ -1,0 +1,48 @@
+"""What a language head predicts, at the end and at every layer on the way."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from headscope.model.sites import check_index
+from headscope.model.trace import Trace
+from headscope.model.transformer import stack_hook
+
+
+class Prediction(NamedTuple):
+    token: str
+    token_id: int
+    probability: float
+
+
+def predicted_positions(trace: Trace) -> list[int]:
+    """Where the model was asked something: at each typed mask, or else after a decoder's last token."""
+    if trace.model.network.head is None:
+        return []
+    pieces = trace.encodings[trace.output_stack].pieces
+    if trace.config.output.causal:
+        return [len(pieces) - 1]
+    return [at for at, piece in enumerate(pieces) if piece.spelling == trace.model.tokenizer.mask_token]
+
+
+def top_predictions(trace: Trace, position: int, count: int = 10) -> list[Prediction]:
+    states = trace[stack_hook(trace.output_stack, "hook_final")]
+    check_index(position, len(states), "token")
+    return _top(trace, trace.model.unembed(states[position]), count)
+
+
+@torch.inference_mode()
+def logit_lens(trace: Trace, position: int, count: int = 5) -> list[list[Prediction]]:
+    """What the model would predict if it stopped at its input, and after each block."""
+    stream = trace.stream(trace.output_stack)
+    check_index(position, len(stream[0]), "token")
+    states = torch.stack([state[position] for state in stream]).to(trace.model.device)
+    logits = trace.model.unembed(trace.model.network.stack(trace.output_stack).final_norm(states))
+    return [_top(trace, row, count) for row in logits]
+
+
+def _top(trace: Trace, logits: Tensor, count: int) -> list[Prediction]:
+    probabilities, ids = logits.softmax(-1).topk(min(count, len(logits)))
+    label = trace.model.target_tokenizer.label
+    return [Prediction(label(id_), id_, p) for id_, p in zip(ids.tolist(), probabilities.tolist(), strict=True)]

@@ -1,0 +1,53 @@
+"""Four readings of attention, each [layer, head, query, key]."""
+
+import torch
+from torch import Tensor
+
+from headscope.model.errors import InputError
+from headscope.model.sites import SITES, Head, get_site, site_config
+from headscope.model.trace import Trace
+
+READINGS = {
+    "weights": "attention weight",
+    "scores": "score before softmax",
+    "norms": "norm-weighted attention",
+    "rollout": "rollout",
+}
+
+
+def read_attention(trace: Trace, reading: str, site: str = "self") -> Tensor:
+    weights = trace.pattern(site)
+    if reading == "weights":
+        return weights
+    if reading == "scores":
+        return torch.stack([trace[SITES[site].hook(layer, "attn_scores")] for layer in range(len(weights))])
+    if reading == "norms":  # ‖α·f(x)‖ of Kobayashi et al. (2020); α is never negative, so it factors out
+        return weights * projected_norms(trace, "v", site)[:, :, None, :]
+    if reading == "rollout":
+        return rollout(trace, site)[:, None]
+    raise InputError(f"There is no reading {reading!r}. Choose from {', '.join(READINGS)}.")
+
+
+def projected_norms(trace: Trace, kind: str, site: str = "self") -> Tensor:
+    """[layer, head, token]: the length of each "v" or "z" vector after the head's part of W_O."""
+    config = site_config(trace.config, site)
+    norms = []
+    for layer in range(config.n_layers):
+        vectors = torch.stack([trace.vectors(Head(layer, head, site), kind) for head in range(config.n_heads)])
+        w_o = trace.model.network.attention_of(Head(layer, 0, site)).out.weight.T.unflatten(0, (config.n_heads, -1))
+        norms.append((vectors.to(w_o) @ w_o).norm(dim=-1).cpu())
+    return torch.stack(norms)
+
+
+def rollout(trace: Trace, site: str = "self") -> Tensor:
+    """[layer, query, key]: the product up to each layer of ½·mean attention + ½·I (Abnar and Zuidema 2020).
+
+    Cross-attention has no such product, so each layer's mean is followed back through the encoder's rollout.
+    """
+    means = trace.pattern(site).mean(1)
+    if get_site(trace.config, site).name == "cross":
+        return means @ rollout(trace)[-1]
+    flows = [identity := torch.eye(means.shape[-1], dtype=means.dtype)]
+    for mean in means:
+        flows.append((mean + identity) / 2 @ flows[-1])
+    return torch.stack(flows[1:])

@@ -1,0 +1,126 @@
+"""Attention as it is shown: one reading, by piece or by word, with labelled axes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from headscope.analysis.readings import READINGS, read_attention
+from headscope.analysis.words import merge, renormalise
+from headscope.model.encoding import Encoding
+from headscope.model.errors import InputError
+from headscope.model.sites import check_index, get_site, site_config
+from headscope.model.trace import Trace
+
+
+class Tick(NamedTuple):
+    """One row or column: a token, or a word that covers tokens `start` to `end`."""
+
+    label: str
+    start: int
+    end: int
+    special: bool = False
+    continues: bool = False  # a later piece of a word
+    part: int = 0  # which sentence of a pair
+
+
+@dataclass(frozen=True, eq=False)
+class AttentionView:
+    values: Tensor  # [layer, head, query, key]; a rollout has one "head"
+    queries: tuple[Tick, ...]
+    keys: tuple[Tick, ...]
+    model: str = ""
+    site: str = "self"
+    reading: str = "weights"
+    unit: str = "piece"
+    causal: bool = False
+    note: str = ""  # what was done to the numbers
+
+    @property
+    def quantity(self) -> str:
+        return READINGS[self.reading]
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes
+
+    def matrix(self, layer: int, head: int | None) -> Tensor:
+        """One head's values, or with None the layer's mean."""
+        check_index(layer, self.values.shape[0], "layer")
+        if head is None or self.reading == "rollout":
+            return self.values[layer].mean(0)
+        check_index(head, self.values.shape[1], "head")
+        return self.values[layer, head]
+
+    def title(self, layer: int, head: int | None) -> str:
+        if self.reading == "rollout":
+            return f"Rollout to layer {layer}"
+        return f"Mean of layer {layer}" if head is None else f"Head {layer}.{head}"
+
+
+def ticks(encoding: Encoding, unit: str = "piece") -> tuple[Tick, ...]:
+    pieces = encoding.pieces
+    if unit == "word":
+        return tuple(Tick(u.label, u.start, u.end, u.added, False, pieces[u.start].part) for u in encoding.units)
+    if unit != "piece":
+        raise InputError(f"Attention is shown by 'piece' or by 'word', not by {unit!r}.")
+    return tuple(
+        Tick(encoding.labels[at], at, at + 1, u.added, at > u.start, pieces[at].part)
+        for u in encoding.units
+        for at in range(u.start, u.end)
+    )
+
+
+def tick_at(axis: Sequence[Tick], token: int | None) -> int | None:
+    """The row or column that covers a token, if it is shown."""
+    return next((at for at, tick in enumerate(axis) if token is not None and tick.start <= token < tick.end), None)
+
+
+def attention_view(
+    trace: Trace,
+    *,
+    site: str = "self",
+    reading: str = "weights",
+    unit: str = "piece",
+    hide_special: bool = False,
+    renormalised: bool = True,
+) -> AttentionView:
+    """`site` is "self", "decoder" or "cross"; `reading` is "weights", "scores", "norms" or "rollout"."""
+    place = get_site(trace.config, site)
+    queries, keys = (ticks(trace.encodings[stack], unit) for stack in (place.stack, place.key_stack))
+    values, note = read_attention(trace, reading, site), ""
+    if unit == "word":
+        rows, columns = ([(tick.start, tick.end) for tick in axis] for axis in (queries, keys))
+        if reading == "scores":  # the score whose softmax would be the summed weight
+            to_words = torch.stack([values[..., start:end].logsumexp(-1) for start, end in columns], dim=-1)
+            values = torch.stack([to_words[..., start:end, :].mean(-2) for start, end in rows], dim=-2)
+            note = "Scores to a word's pieces are combined by log-sum-exp, and scores from them are averaged."
+        else:
+            values = merge(values, rows, columns)
+            note = "Attention to a word's pieces is summed, and attention from them is averaged."
+    causal = site != "cross" and site_config(trace.config, site).causal
+    view = AttentionView(values, queries, keys, trace.model.name, site, reading, unit, causal, note)
+    return _without_special(view, renormalised) if hide_special else view
+
+
+def _without_special(view: AttentionView, renormalised: bool) -> AttentionView:
+    rows, columns = ([at for at, tick in enumerate(axis) if not tick.special] for axis in (view.queries, view.keys))
+    if len(rows) == len(view.queries) and len(columns) == len(view.keys):
+        return replace(view, note=f"{view.note} This model added no special tokens to hide.".strip())
+    if not rows:
+        return replace(view, note=f"{view.note} Only special tokens were read, so they stay.".strip())
+    values = view.values[:, :, rows][..., columns]
+    if renormalised and view.reading in ("weights", "rollout"):
+        values, done = renormalise(values), "each row is renormalised to sum to 1"
+    else:
+        done = "rows are not renormalised"
+    queries, keys = tuple(view.queries[at] for at in rows), tuple(view.keys[at] for at in columns)
+    return replace(
+        view,
+        values=values,
+        queries=queries,
+        keys=keys,
+        note=f"{view.note} Special tokens are hidden, and {done}.".strip(),
+    )
