@@ -1,0 +1,1 @@
+"""Trees, treebanks, the chart parser, tree induction, scoring and training."""

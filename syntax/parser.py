@@ -1,0 +1,215 @@
+"""A trained parser: reads a model's residual stream and gives labelled trees."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from headscope.analysis.words import pooling_matrix
+from headscope.model import native
+from headscope.model.catalogue import BERT
+from headscope.model.checkpoint import damaged, read_tensors
+from headscope.model.encoding import Encoding
+from headscope.model.errors import InputError, TooLongError
+from headscope.model.hooks import Call
+from headscope.model.model import Model
+from headscope.model.trace import Trace
+from headscope.model.words import split_words
+from headscope.syntax.chart import LabelledSpan, marginals, ranked_trees, span_index, span_list, surest_trees
+from headscope.syntax.network import ParserConfig, SpanNetwork, case_ids
+from headscope.syntax.tree import Bracket, Tree
+
+MAX_WORDS = 250  # the chart's cost grows with the cube of this
+FORMAT_VERSION = 1
+MANIFEST = "parser.json"
+WEIGHTS = "parser.safetensors"
+
+
+def encode_sentence(model: Model, words: Sequence[str]) -> Encoding:
+    if len(words) > MAX_WORDS:
+        raise TooLongError(f"The sentence has {len(words)} words; the limit for trees is {MAX_WORDS}.")
+    return model.encode_words(words)
+
+
+def layer_hooks(layers: Iterable[int]) -> list[str]:
+    return [f"blocks.{layer}.hook_resid_post" for layer in layers]
+
+
+def pool_words(states: Tensor, encodings: Sequence[Encoding]) -> Tensor:
+    """Average each word's pieces, and put the first and last token at the ends: [batch, word + 2, width]."""
+    pooling = torch.zeros(len(encodings), max(len(each.words) for each in encodings) + 2, states.shape[1])
+    for matrix, encoding in zip(pooling, encodings, strict=True):
+        ranges = [(0, 1), *((word.start, word.end) for word in encoding.words), (len(encoding) - 1, len(encoding))]
+        matrix[: len(ranges)] = pooling_matrix(ranges, states.shape[1], mean=True)
+    return pooling.to(states) @ states
+
+
+def read_words(model: Model, encodings: Sequence[Encoding], layers: Sequence[int]) -> Tensor:
+    """Run the model as far as the last of `layers`, and return their outputs by word."""
+    call = Call(keep=layer_hooks(layers))
+    model.network(model.inputs(encodings), call, depth=max(layers) + 1)
+    return pool_words(torch.cat([call.recorded[name] for name in layer_hooks(layers)], dim=-1), encodings)
+
+
+def build_tree(config: ParserConfig, words: Sequence[str], tags: Iterable[int], spans: Iterable[LabelledSpan]) -> Tree:
+    brackets = (Bracket(part, start, end) for label, start, end in spans for part in config.labels[label].split("+"))
+    return Tree.of(words, (config.tags[tag] for tag in tags), brackets)
+
+
+@dataclass(frozen=True, eq=False)
+class Parse:
+    """One sentence's span scores, and all that follows from them."""
+
+    config: ParserConfig
+    words: tuple[str, ...]
+    scores: Tensor  # [span, label]
+    tag_ids: tuple[int, ...]
+
+    @cached_property
+    def _spans(self) -> list[LabelledSpan]:
+        return surest_trees(self._marginals[0], torch.tensor([len(self.words)]))[0]
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The tree with the fewest expected bracket errors."""
+        return build_tree(self.config, self.words, self.tag_ids, self._spans)
+
+    @property
+    def probability(self) -> float:
+        """That of `tree` as a whole."""
+        score = sum(
+            self.scores[span_index(start, end, len(self.words)), label].double() for label, start, end in self._spans
+        )
+        return float((score - self._marginals[1][0]).exp())
+
+    @property
+    def nbytes(self) -> int:
+        return 3 * self.scores.nbytes  # with the marginals, in double precision
+
+    @cached_property
+    def _marginals(self) -> tuple[Tensor, Tensor]:
+        return marginals(self.scores[None].double(), torch.tensor([len(self.words)]))
+
+    def confidence(self, bracket: Bracket) -> float:
+        """The probability that the tree has this bracket."""
+        return float(bracket_probability(self._marginals[0], self.config, bracket, len(self.words)))
+
+    def span_chart(self) -> tuple[Tensor, Tensor]:
+        """[first word, last word]: the probability that the span is a phrase, and its likeliest label."""
+        length, probabilities = len(self.words), self._marginals[0][0]
+        starts, ends = span_list(length)
+        chart = torch.full((length, length), torch.nan, dtype=torch.float64)
+        labels = torch.zeros((length, length), dtype=torch.long)
+        chart[starts, ends - 1], labels[starts, ends - 1] = probabilities.sum(-1), probabilities.argmax(-1)
+        return chart, labels
+
+    def ranked(self, count: int = 5) -> list[tuple[Tree, float]]:
+        """The most probable trees with their probabilities, best first."""
+        total = self._marginals[1][0]
+        found = ranked_trees(self.scores, len(self.words), count)
+        return [
+            (build_tree(self.config, self.words, self.tag_ids, spans), float((s - total).exp())) for s, spans in found
+        ]
+
+
+def bracket_probability(probabilities: Tensor, config: ParserConfig, bracket: Bracket, length: int) -> Tensor:
+    """Sum the marginals [batch, span, label] of every chain of labels that holds the bracket's."""
+    if not 0 <= bracket.start < bracket.end <= length:
+        raise InputError(f"Words {bracket.start} to {bracket.end} aren't a span of this {length}-word sentence.")
+    chains = [index for index, chain in enumerate(config.labels) if bracket.label in chain.split("+")]
+    if not chains:
+        raise InputError(f"The parser has no label {bracket.label!r}.")
+    return probabilities[:, span_index(bracket.start, bracket.end, length), chains].sum(-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Parser:
+    network: SpanNetwork
+    probes: Sequence[SpanNetwork] = ()  # small parsers, one on each block's output
+    notes: Mapping[str, Any] | None = None  # what training measured
+
+    @torch.inference_mode()
+    def score(
+        self, words: Tensor, sentences: Sequence[Sequence[str]], probe: int | None = None
+    ) -> tuple[Tensor, Tensor]:
+        network = self.network if probe is None else self.probes[probe]
+        lengths = torch.tensor([len(sentence) for sentence in sentences])
+        return network(words.float().cpu(), case_ids(sentences), lengths)
+
+    @torch.inference_mode()
+    def parse(self, trace: Trace, probe: int | None = None) -> Parse:
+        """Parse the words of a trace, whatever experiment it ran under."""
+        config = (self.network if probe is None else self.probes[probe]).config
+        states = torch.cat([trace[name] for name in layer_hooks(config.layers)], dim=-1)
+        scores, tags = self.score(pool_words(states[None], [trace.encodings["blocks"]]), [trace.words], probe)
+        return Parse(config, tuple(trace.words), scores[0], tuple(tags[0].argmax(-1).tolist()))
+
+    def trees(self, words: Tensor, sentences: Sequence[Sequence[str]], probe: int | None = None) -> list[Tree]:
+        """The best trees for a batch of word vectors."""
+        scores, tags = self.score(words, sentences, probe)
+        lengths = torch.tensor([len(sentence) for sentence in sentences])
+        found = surest_trees(marginals(scores.double(), lengths)[0], lengths)
+        rows = zip(sentences, tags.argmax(-1).tolist(), found, strict=True)
+        return [build_tree(self.network.config, sentence, ids[: len(sentence)], spans) for sentence, ids, spans in rows]
+
+    def save(self, folder: Path) -> None:
+        networks = torch.nn.ModuleList([self.network, *self.probes])
+        native.write_half(folder / WEIGHTS, networks.state_dict())
+        config = asdict(self.network.config)
+        probes = [{"layers": probe.config.layers, "d_span": probe.config.d_span} for probe in self.probes]
+        values = {"format_version": FORMAT_VERSION, "config": config, "probes": probes, "notes": self.notes or {}}
+        native.write_json(folder / MANIFEST, values)
+
+
+def parser_folder(model: Model) -> Path | None:
+    return model.folder or (native.ASSETS / "bert-parser" if model.name == BERT else None)
+
+
+def find_parser(model: Model) -> Parser | None:
+    folder = parser_folder(model)
+    if folder is None or not (folder / MANIFEST).exists():
+        return None
+    return _read_parser(folder, (folder / MANIFEST).stat().st_mtime_ns)
+
+
+def require_parser(model: Model) -> Parser:
+    parser = find_parser(model)
+    if parser is None:
+        raise InputError(
+            f"{model.name} has no trained parser. Use the bundled model or {BERT}, or the attention method."
+        )
+    return parser
+
+
+@lru_cache(maxsize=4)
+def _read_parser(folder: Path, _modified: int) -> Parser:
+    manifest = native.read_versioned(folder / MANIFEST, FORMAT_VERSION)
+    tensors = read_tensors(folder / WEIGHTS)
+    try:
+        settings = [manifest["config"], *(manifest["config"] | probe for probe in manifest["probes"])]
+        configs = [ParserConfig(**{k: tuple(v) if isinstance(v, list) else v for k, v in s.items()}) for s in settings]
+        networks = [SpanNetwork(config).eval().requires_grad_(False) for config in configs]
+        torch.nn.ModuleList(networks).load_state_dict(tensors)
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise damaged(folder / MANIFEST, error) from None
+    return Parser(networks[0], networks[1:], manifest.get("notes"))
+
+
+def parse(trace: Trace) -> Parse:
+    """Parse a trace's text as one sentence, under the same experiment and hooks."""
+    parser, model = require_parser(trace.model), trace.model
+    text = trace.encodings["blocks"]
+    words = [
+        word[start:end] for word in trace.words for start, end in split_words(word, model.tokenizer.special_tokens)
+    ]
+    # A pretrained model's tokens can straddle treebank words, as "didn" does; then it must read them split.
+    if len(words) == len(text.words):
+        encode_sentence(model, words)  # refuses a sentence over the limit
+        return parser.parse(trace)
+    return parser.parse(model.trace({"blocks": encode_sentence(model, words)}, trace.experiment, trace.hooks))

@@ -1,0 +1,198 @@
+"""Every head against a whole treebank."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from headscope.model.errors import InputError
+from headscope.model.experiment import Experiment
+from headscope.model.model import Model
+from headscope.syntax.induction import distances, split_spans, with_bias, word_attention
+from headscope.syntax.parser import find_parser
+from headscope.syntax.scoring import Score, inner_spans, positions_without_punctuation, scored_brackets
+from headscope.syntax.stream import Reading, process
+from headscope.syntax.tree import Tree
+from headscope.syntax.treebank import Dependencies
+
+ALL = "all"
+COLUMNS = ("layer", "head", "label", "score", "baseline", "count")
+_WORST_KEPT = 20
+_REASONS_KEPT = 5
+
+
+class Result(NamedTuple):
+    """How the heads do on one label. Scores are in percent."""
+
+    scores: Tensor  # [layer, head]
+    baselines: dict[str, float]  # the one to beat comes first
+    total: int
+
+
+class Miss(NamedTuple):
+    number: int
+    f1: float
+    gold: Tree
+    predicted: Tree
+
+
+@dataclass
+class Survey:
+    of_trees: bool
+    results: dict[str, Result] = field(default_factory=dict)  # "all" first, then by frequency
+    sentences: int = 0
+    skipped: int = 0
+    reasons: list[str] = field(default_factory=list)  # for the first few skipped
+    parser_score: Score | None = None
+    worst: list[Miss] = field(default_factory=list)
+
+    def rows(self) -> Iterator[tuple[int, int, str, float, float, int]]:
+        """The table under COLUMNS: each label's heads, best first."""
+        for label, (scores, baselines, total) in self.results.items():
+            for index in scores.flatten().argsort(descending=True, stable=True).tolist():
+                layer, head = divmod(index, scores.shape[1])
+                yield (
+                    layer,
+                    head,
+                    label,
+                    round(float(scores[layer, head]), 2),
+                    round(next(iter(baselines.values())), 2),
+                    total,
+                )
+
+
+def survey(
+    model: Model,
+    sentences: Iterable[Tree] | Iterable[Dependencies],
+    *,
+    bias: float = 0.0,
+    from_head: bool = False,
+    experiment: Experiment | None = None,
+    on_sentence: Callable[[int, InputError | None], object] | None = None,
+) -> Survey:
+    """Score induced trees against Penn trees, or attention's argmax against dependencies.
+
+    `bias` is λ for trees. `from_head` lets the syntactic head pick its dependent instead.
+    """
+    remaining: Iterator[Any] = iter(sentences)
+    first = next(remaining, None)
+    if first is None:
+        raise InputError("The treebank has no sentences.")
+    report = Survey(isinstance(first, Tree))
+    parser = find_parser(model) if report.of_trees else None
+    tally = _TreeTally(bias) if report.of_trees else _DependencyTally(from_head)
+    report.parser_score = Score() if parser else None
+
+    def use(reading: Reading[Any]) -> Tree | None:
+        tally.add(reading.item, word_attention(reading.attention, reading.encoding))
+        return reading.tree
+
+    options: dict[str, Any] = {"parser": parser, "attention_layers": model.config.n_layers, "experiment": experiment}
+    for number, (gold, outcome) in enumerate(
+        process(model, chain([first], remaining), lambda s: s.words, use, **options), 1
+    ):
+        if isinstance(outcome, InputError):
+            report.skipped += 1
+            report.reasons = [*report.reasons, f"Sentence {number}: {outcome}"][:_REASONS_KEPT]
+        else:
+            report.sentences += 1
+        if isinstance(outcome, Tree) and report.parser_score:
+            report.parser_score.add(gold, outcome)
+            miss = Miss(number, Score().add(gold, outcome).labelled_f1, gold, outcome)
+            # A short sentence is all right or all wrong, so among equals the longer teaches more.
+            report.worst = heapq.nsmallest(_WORST_KEPT, [*report.worst, miss], lambda m: (m.f1, -len(m.gold.words)))
+        if on_sentence:
+            on_sentence(number, outcome if isinstance(outcome, InputError) else None)
+    shape = model.config.n_layers, model.config.n_heads
+    for label in sorted(tally.counts, key=lambda label: (label != ALL, -tally.counts[label], label)):
+        percent = 100 * tally.sums[label] / tally.counts[label]
+        scores = percent[: shape[0] * shape[1]].reshape(shape)
+        report.results[label] = Result(scores, tally.baselines(label, percent), tally.counts[label])
+    if not report.results:
+        raise InputError(
+            f"No sentence could be scored: {report.reasons[0] if report.reasons else 'all are too short.'}"
+        )
+    return report
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.sums: dict[str, Tensor] = {}
+        self.counts: Counter[str] = Counter()
+
+    def count(self, label: str, by_head: Tensor) -> None:
+        self.sums[label] = self.sums.get(label, 0) + by_head.double()
+        self.counts[label] += 1
+
+
+class _TreeTally(_Tally):
+    """Unlabelled sentence F1 under "all", and recall under each phrase label. The baselines ride as two more heads."""
+
+    def __init__(self, bias: float) -> None:
+        super().__init__()
+        self.bias = bias
+
+    def add(self, gold: Tree, by_word: Tensor) -> None:
+        if spans := gold_spans(gold):
+            rising = torch.arange(len(gold.words) - 1.0)
+            gaps = torch.cat([with_bias(distances(by_word).flatten(0, 1), self.bias), torch.stack([-rising, rising])])
+            found = found_spans(gold, gaps)
+            self.count(ALL, sentence_f1(spans, found))
+            for label, start, end in scored_brackets(gold, gold):
+                if (start, end) in spans:
+                    self.count(label, found[:, start, end])
+
+    def baselines(self, _label: str, percent: Tensor) -> dict[str, float]:
+        return {"right-branching": float(percent[-2]), "left-branching": float(percent[-1])}
+
+
+def gold_spans(gold: Tree) -> set[tuple[int, int]]:
+    return inner_spans(scored_brackets(gold, gold), positions_without_punctuation(gold.tags)[-1])
+
+
+def found_spans(gold: Tree, gaps: Tensor) -> Tensor:
+    """[row, start, end]: the inner spans that each row of gaps gives, counted without punctuation."""
+    positions = torch.tensor(positions_without_punctuation(gold.tags))
+    length = int(positions[-1])
+    starts, ends = (positions[side] for side in split_spans(gaps))
+    found = torch.zeros(len(gaps), length + 1, length + 1, dtype=torch.bool)
+    found[torch.arange(len(gaps))[:, None], starts, ends] = (ends - starts > 1) & (ends - starts < length)
+    return found
+
+
+def sentence_f1(spans: set[tuple[int, int]], found: Tensor) -> Tensor:
+    starts, ends = torch.tensor(list(spans)).T
+    return 2 * found[:, starts, ends].sum(-1) / (found.sum((1, 2)) + len(spans))
+
+
+class _DependencyTally(_Tally):
+    """Accuracy by relation, as in Clark et al. (2019)."""
+
+    def __init__(self, from_head: bool) -> None:
+        super().__init__()
+        self.from_head = from_head
+        self.offsets: defaultdict[str, Counter[int]] = defaultdict(Counter)
+
+    def add(self, sentence: Dependencies, by_word: Tensor) -> None:
+        picks = most_attended(by_word).flatten(0, 1)
+        for word, (head, relation) in enumerate(zip(sentence.heads, sentence.relations, strict=True)):
+            if head >= 0:
+                asker, answer = (head, word) if self.from_head else (word, head)
+                for label in ALL, relation:
+                    self.count(label, picks[:, asker] == answer)
+                    self.offsets[label][answer - asker] += 1
+
+    def baselines(self, label: str, _percent: Tensor) -> dict[str, float]:
+        offset, hits = self.offsets[label].most_common(1)[0]
+        return {f"best fixed offset ({offset:+d})": 100 * hits / self.counts[label]}
+
+
+def most_attended(by_word: Tensor) -> Tensor:
+    """[..., word]: the other word that each word attends to most, or -1 if it can see no other."""
+    weight, word = (by_word * (1 - torch.eye(by_word.shape[-1]))).max(-1)
+    return word.masked_fill(weight == 0, -1)

@@ -1,0 +1,1 @@
+"""Training a parser: a new encoder from scratch, or a small head on a frozen pretrained model."""

@@ -1,0 +1,55 @@
+"""Training a span network on word vectors that don't change: a pretrained model's head, or a probe."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from headscope.model.model import Model
+from headscope.syntax.batching import by_length, shuffled_epochs
+from headscope.syntax.network import ParserConfig, SpanNetwork, case_ids
+from headscope.syntax.parser import read_words
+from headscope.syntax.training.examples import Example, summed_loss
+from headscope.syntax.training.loop import fit
+
+_BATCH_WORDS = 700
+_FEATURE_DROPOUT = 0.2
+
+
+@torch.no_grad()
+def word_vectors(model: Model, sentences: Sequence[Sequence[str]], layers: Sequence[int]) -> list[Tensor]:
+    """For each sentence, [word + 2, width] in half precision."""
+    encodings = [model.encode_words(words) for words in sentences]
+    vectors = {}
+    for batch in by_length([len(encoding) for encoding in encodings], 1500):
+        read = read_words(model, [encodings[index] for index in batch], layers).cpu()
+        for index, rows in zip(batch, read, strict=True):
+            vectors[index] = rows[: len(sentences[index]) + 2].half()
+    return [vectors[index] for index in range(len(sentences))]
+
+
+def train_on_vectors(
+    config: ParserConfig,
+    vectors: Sequence[Tensor],
+    examples: Sequence[Example],
+    epochs: int,
+    seed: int,
+    checkpoint: Path,
+) -> SpanNetwork:
+    torch.manual_seed(seed)
+    network = SpanNetwork(config)
+    dropout = _FEATURE_DROPOUT if config.d_reader else 0.0  # a probe is too small to overfit
+
+    def loss_of(indices: list[int]) -> Tensor:
+        batch = [examples[index] for index in indices]
+        words = torch.stack([vectors[index] for index in indices]).float()
+        words *= torch.nn.functional.dropout(torch.ones_like(words[:, :1]), dropout)  # one mask for a sentence
+        lengths = torch.tensor([len(example.words) for example in batch])
+        scores = network(words, case_ids([example.words for example in batch]), lengths)
+        return summed_loss(*scores, batch) / _BATCH_WORDS
+
+    optimiser = torch.optim.AdamW(network.parameters(), 2e-3, (0.9, 0.98), weight_decay=0.1, fused=True)
+    batches = shuffled_epochs([len(example.words) for example in examples], _BATCH_WORDS, epochs, seed, exact=True)
+    fit(network, [optimiser], batches, loss_of, checkpoint)
+    return network

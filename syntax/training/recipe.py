@@ -1,0 +1,186 @@
+"""From treebanks to a folder that `headscope.load` opens."""
+
+import random
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from headscope.model import native
+from headscope.model.config import Config
+from headscope.model.errors import InputError
+from headscope.model.loading import choose_device, load
+from headscope.model.model import Model
+from headscope.model.tokenizer_words import WordTokenizer
+from headscope.model.transformer import Transformer
+from headscope.model.words import split_words
+from headscope.syntax.network import ParserConfig, SpanNetwork
+from headscope.syntax.parser import MAX_WORDS, Parser, require_parser
+from headscope.syntax.scoring import Score
+from headscope.syntax.training import teacher as teaching
+from headscope.syntax.training.examples import Example, inventory, to_examples
+from headscope.syntax.training.frozen import train_on_vectors, word_vectors
+from headscope.syntax.training.scratch import train_encoder
+from headscope.syntax.training.tidy import tidy
+from headscope.syntax.training.vocabulary import piece_features, train_vocabulary
+from headscope.syntax.training.workspace import Workspace
+from headscope.syntax.tree import Tree
+from headscope.syntax.treebank import read_lines, read_trees
+
+MAX_TRAINING_WORDS = 70
+_TAUGHT_WORDS = range(4, 46)
+_PROBE_SENTENCES = 6000
+_PROBE_EPOCHS = 2
+_N_HEADS = 8
+
+
+@dataclass(frozen=True)
+class Recipe:
+    treebanks: tuple[Path, ...]
+    dev: tuple[Path, ...] = ()  # scored once at the end; nothing is chosen by it
+    base: str | None = None  # a pretrained model to put a head on; without it, a new encoder is trained
+    embeddings: str | None = None  # a pretrained model to start a new encoder's embeddings from
+    teacher: str | None = None
+    texts: tuple[Path, ...] = ()  # for the teacher to label
+    taught_sentences: int | None = None
+    layers: int = 6
+    width: int = 256
+    vocabulary: int = 24000
+    epochs: int = 6
+    seed: int = 0
+    device: str = "auto"
+
+
+def train(recipe: Recipe, output: Path, workspace: Workspace) -> Parser:
+    """Run every stage that the workspace doesn't already hold, and write the model to `output`."""
+    trees = _within([tidy(tree) for tree in _read(recipe.treebanks)], MAX_TRAINING_WORDS, "training")
+    dev = _within(_read(recipe.dev), MAX_WORDS, "dev") if recipe.dev else []
+    if recipe.base:
+        model = load(recipe.base, device=recipe.device)
+        parser = Parser(_train_head(recipe, model, _fitting(model, trees), workspace))
+        native.save_pointer(output, str(Path(model.name).resolve()) if Path(model.name).is_dir() else model.name)
+    else:
+        model, parser = _train_new(recipe, trees, output, workspace)
+    parser = replace(parser, notes=_measure(model, parser, _fitting(model, dev)) if dev else None)
+    parser.save(output)
+    return parser
+
+
+def _read(paths: Sequence[Path]) -> list[Tree]:
+    trees = []
+    for path in paths:
+        try:
+            found = list(read_trees(read_lines(path)))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        if not found:
+            raise InputError(f"{path} has no Penn trees.")
+        trees += found
+    return trees
+
+
+def _within(trees: list[Tree], limit: int, purpose: str) -> list[Tree]:
+    kept = [tree for tree in trees if 0 < len(tree.words) <= limit]
+    if not kept:
+        raise InputError(f"Every {purpose} tree is over the limit of {limit} words.")
+    print(f"{len(kept)} {purpose} trees; {len(trees) - len(kept)} over {limit} words left out", file=sys.stderr)
+    return kept
+
+
+def _fitting(model: Model, items: Sequence[Any]) -> list[Any]:
+    kept = [item for item in items if len(model.tokenizer.encode_words(item.words)) <= model.token_limit]
+    if len(kept) < len(items):
+        print(f"{len(items) - len(kept)} sentences over {model.token_limit} tokens left out", file=sys.stderr)
+    return kept
+
+
+def _train_head(recipe: Recipe, model: Model, trees: list[Tree], workspace: Workspace) -> SpanNetwork:
+    depth = model.config.n_layers
+    layers = tuple(sorted({max(depth * twelfths // 12 - 1, 0) for twelfths in (5, 7, 9)}))  # where syntax is clearest
+    config = ParserConfig(layers, model.config.d_model, *inventory(trees), d_reader=448)
+    sentences = [tree.words for tree in trees]
+    vectors = workspace.map("features", (model.name, layers), sentences, partial(word_vectors, model, layers=layers))
+    examples = to_examples(trees, config.labels, config.tags)
+    return train_on_vectors(
+        config, vectors, examples, recipe.epochs, recipe.seed, workspace.path("head", recipe, trees)
+    )
+
+
+def _train_new(recipe: Recipe, trees: list[Tree], output: Path, workspace: Workspace) -> tuple[Model, Parser]:
+    text = list(dict.fromkeys(_sentences(recipe.texts)))
+    taught, labels, tags = teach(recipe, text, trees, workspace) if recipe.teacher else ([], *inventory(trees))
+    gold = to_examples(trees, labels, tags)
+
+    tokenizer = WordTokenizer(train_vocabulary([*(tree.words for tree in trees), *text], recipe.vocabulary))
+    features = piece_features(tokenizer, load(recipe.embeddings, device="cpu") if recipe.embeddings else None)
+    width = recipe.width
+    torch.manual_seed(recipe.seed)
+    network = Transformer(Config(len(features), width, recipe.layers, _N_HEADS, width // _N_HEADS, 2 * width, 512))
+    model = Model("new", network.to(choose_device(recipe.device)), tokenizer, tokenizer)
+    config = ParserConfig((recipe.layers - 1,), width, labels, tags)
+    checkpoint = workspace.path("encoder", recipe, trees, text)
+    spans = train_encoder(
+        model, features, config, _fitting(model, gold + taught), recipe.epochs, recipe.seed, checkpoint
+    )
+    native.save_encoder(output, network, tokenizer)
+
+    model = load(output, device=recipe.device)  # probes and scores then see the weights as saved
+    sample = _fitting(model, random.Random(recipe.seed).sample(gold, min(len(gold), _PROBE_SENTENCES)))
+    vectors = word_vectors(model, [example.words for example in sample], range(recipe.layers))
+    probes = []
+    for layer in range(recipe.layers):
+        read = [rows[:, layer * width : (layer + 1) * width] for rows in vectors]
+        probe = replace(config, layers=(layer,), d_span=64)
+        probes.append(
+            train_on_vectors(
+                probe, read, sample, _PROBE_EPOCHS, recipe.seed, workspace.path(f"probe{layer}", checkpoint.name)
+            )
+        )
+    return model, Parser(spans, probes)
+
+
+def _sentences(paths: Sequence[Path]) -> Iterator[tuple[str, ...]]:
+    for path in paths:
+        for line in read_lines(path):
+            if words := tuple(line[start:end] for start, end in split_words(line)):
+                yield words
+
+
+def teach(
+    recipe: Recipe, text: Sequence[tuple[str, ...]], trees: Sequence[Tree], workspace: Workspace
+) -> tuple[list[Example], tuple[str, ...], tuple[str, ...]]:
+    """The teacher's examples, with its labels and tags."""
+    teacher = load(recipe.teacher, device=recipe.device)
+    parser = require_parser(teacher)
+    sentences = unlabelled(teacher, text, trees, recipe.seed)[: recipe.taught_sentences]
+    identity = teacher.name, parser.network.label.bias.tolist()
+    labelled = workspace.map("labels", identity, sentences, partial(teaching.label, teacher))
+    examples = [Example(words, *targets) for words, targets in zip(sentences, labelled, strict=True)]
+    return examples, parser.network.config.labels, parser.network.config.tags
+
+
+def unlabelled(
+    teacher: Model, text: Sequence[tuple[str, ...]], trees: Sequence[Tree], seed: int
+) -> list[tuple[str, ...]]:
+    """The sentences of a useful length that the treebank lacks, in random order."""
+    known = {tree.words for tree in trees}
+    sentences = [words for words in text if len(words) in _TAUGHT_WORDS and words not in known]
+    random.Random(seed).shuffle(sentences)
+    return [words for words in sentences if sum(len(word.encode()) + 1 for word in words) + 2 <= teacher.token_limit]
+
+
+def _measure(model: Model, parser: Parser, dev: Sequence[Tree]) -> dict[str, Any]:
+    """Labelled F1 on the dev trees, for the parser and for each probe."""
+    scores = []
+    for probe, network in [(None, parser.network), *enumerate(parser.probes)]:
+        score = Score()
+        for tree, rows in zip(
+            dev, word_vectors(model, [tree.words for tree in dev], network.config.layers), strict=True
+        ):
+            score.add(tree, parser.trees(rows[None], [tree.words], probe)[0])
+        scores.append(round(score.labelled_f1, 1))
+    return {"dev_trees": len(dev), "f1": scores[0], "probe_f1": scores[1:]}
