@@ -1,0 +1,40 @@
+"""See what a Transformer does with your sentence. docs/api.md describes these names.
+
+Everything else in the package is internal, and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from headscope.api import *  # noqa: F403
+
+__all__ = [  # noqa: F405
+    "Experiment",
+    "HeadscopeError",
+    "Model",
+    "Trace",
+    "figures",
+    "head_effects",
+    "head_scores",
+    "load",
+    "parse",
+    "patch_heads",
+    "patch_stream",
+    "phrase_measure",
+    "show",
+    "token_measure",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Importing torch takes seconds, which `headscope --help` shouldn't pay.
+    if name in __all__:
+        return (
+            import_module("headscope.figures") if name == "figures" else getattr(import_module("headscope.api"), name)
+        )
+    raise AttributeError(f"module 'headscope' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

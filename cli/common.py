@@ -1,0 +1,18 @@
+"""What the commands share."""
+
+import io
+import sys
+from argparse import Namespace
+
+from headscope.model.loading import load
+from headscope.model.model import Model
+
+
+def load_model(arguments: Namespace) -> Model:
+    return load(arguments.model, device=arguments.device, max_tokens=arguments.max_tokens)
+
+
+def use_utf8_output() -> None:
+    """A redirected stream on Windows would otherwise use a code page that can't hold every word."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")

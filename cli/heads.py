@@ -1,0 +1,37 @@
+"""`headscope heads`: every head against a treebank, as CSV."""
+
+import sys
+from argparse import Namespace
+
+from tqdm import tqdm
+
+from headscope.cli.common import load_model, use_utf8_output
+from headscope.model.errors import InputError
+from headscope.model.files import check_writable, write_whole
+from headscope.syntax.survey import COLUMNS, survey
+from headscope.syntax.treebank import read_lines, read_treebank
+from headscope.viz.tables import to_csv
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.output:
+        check_writable(arguments.output)
+    sentences = read_treebank(read_lines(arguments.treebank))
+    model = load_model(arguments)
+    with tqdm(desc="Scoring heads", unit=" sentences", delay=1) as bar:
+
+        def on_sentence(number: int, skipped: InputError | None) -> None:
+            bar.update()
+            if skipped:
+                bar.write(f"Sentence {number}: {skipped}", file=sys.stderr)
+
+        from_head = arguments.direction == "head"
+        report = survey(model, sentences, bias=arguments.bias or 0.0, from_head=from_head, on_sentence=on_sentence)
+    table = to_csv(COLUMNS, report.rows())
+    if arguments.output:
+        write_whole(arguments.output, table.encode())
+    else:
+        use_utf8_output()
+        sys.stdout.write(table)
+    parser = f" The parser's labelled F1 is {report.parser_score.labelled_f1:.1f}." if report.parser_score else ""
+    print(f"Scored {report.sentences} sentences, and skipped {report.skipped} over a limit.{parser}", file=sys.stderr)

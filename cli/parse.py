@@ -1,0 +1,61 @@
+"""`headscope parse`: one line of output for each line of input."""
+
+import sys
+from argparse import Namespace
+from itertools import chain, islice
+
+from tqdm import tqdm
+
+from headscope.cli.common import load_model, use_utf8_output
+from headscope.model.errors import InputError
+from headscope.model.sites import check_head, parse_head
+from headscope.model.words import split_words
+from headscope.syntax.induction import PHRASE, TAG, Induction, default_induction, induce
+from headscope.syntax.parser import require_parser
+from headscope.syntax.stream import process
+from headscope.syntax.tree import Bracket, Tree, unescape
+from headscope.syntax.treebank import read_lines
+
+
+def run(arguments: Namespace) -> None:
+    use_utf8_output()
+    lines = read_lines(arguments.file)
+    lines = chain(list(islice(lines, 1)), lines)  # a missing file is reported before the model loads
+    model = load_model(arguments)
+
+    def words_of(line: str) -> list[str]:
+        if arguments.pretokenized:
+            return [unescape(word) for word in line.split()]
+        return [line[start:end] for start, end in split_words(line, model.tokenizer.special_tokens)]
+
+    if arguments.method == "parser":
+        if arguments.heads or arguments.bias is not None:
+            raise InputError("--heads and --bias belong to --method attention.")
+        trees = process(model, lines, words_of, lambda read: read.tree, parser=require_parser(model))
+    else:
+        default = default_induction(model)
+        heads = tuple(map(parse_head, arguments.heads)) if arguments.heads else default.heads
+        for head in heads:
+            check_head(model.config, head)
+        induction = Induction(heads, default.bias if arguments.bias is None else arguments.bias)
+        depth = 1 + max(head.layer for head in heads)
+        trees = process(
+            model,
+            lines,
+            words_of,
+            lambda read: induce(read.attention, read.encoding, induction),
+            attention_layers=depth,
+        )
+
+    flat = 0
+    for number, (line, tree) in enumerate(tqdm(trees, "Parsing", unit=" lines", delay=1), 1):
+        if not isinstance(tree, InputError):
+            print(tree)
+        elif words := words_of(line):
+            flat += 1
+            tqdm.write(f"Line {number}: {tree}", file=sys.stderr)
+            print(Tree.of(words, [TAG] * len(words), [Bracket(PHRASE, 0, len(words))]))
+        else:
+            print()
+    if flat:
+        print(f"Sentences over a limit, written as flat trees: {flat}.", file=sys.stderr)

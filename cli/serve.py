@@ -1,0 +1,64 @@
+"""`headscope` with no command: start the app."""
+
+import os
+import socket
+import sys
+import threading
+from argparse import Namespace
+from importlib import import_module
+from pathlib import Path
+
+from headscope.model.errors import InputError
+
+APP = Path(__file__).parent.parent / "app.py"
+_WILDCARDS = ("0.0.0.0", "::")
+
+
+def run(arguments: Namespace) -> None:
+    models = [*arguments.models, *filter(None, [arguments.model])]
+    _check_address(arguments.host, arguments.port)
+    options = [f"--server.address={arguments.host}"]
+    if arguments.port:
+        options.append(f"--server.port={arguments.port}")
+    if arguments.no_browser:
+        options.append("--server.headless=true")
+    if arguments.host in _WILDCARDS:
+        # Given no address to print, Streamlit asks a web service for this machine's public one.
+        options.append(f"--browser.serverAddress={socket.gethostname()}")
+    if arguments.shared:
+        options.append("--client.showErrorDetails=none")
+    elif arguments.host not in ("127.0.0.1", "localhost", "::1"):
+        print(
+            "Warning: without --shared, anyone who can reach this port can open folders and start downloads.",
+            file=sys.stderr,
+        )
+    app_flags = [
+        f"--max-tokens={arguments.max_tokens}",
+        f"--device={arguments.device}",
+        *["--shared"] * arguments.shared,
+    ]
+    app_flags += [f"--allow={name}" for name in models]
+
+    from headscope.ui import settings
+
+    settings.use(app_flags)
+    if arguments.shared or models or arguments.device != "auto":
+        _warm_up()  # the host should learn of a bad name now, not from the class
+    else:
+        threading.Thread(target=_warm_up, daemon=True).start()  # torch loads while the browser opens
+    from streamlit.web import cli
+
+    cli.main(["run", os.fspath(APP), *options], prog_name="headscope")
+
+
+def _warm_up() -> None:
+    import_module("headscope.ui.models").preload()
+
+
+def _check_address(host: str, port: int | None) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port or 0), family=family).close()
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "the name isn't known"
+        raise InputError(f"Can't listen on {host}{f' port {port}' if port else ''}: {cause}.") from None

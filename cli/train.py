@@ -1,0 +1,46 @@
+"""`headscope train`."""
+
+import shutil
+import sys
+from argparse import Namespace
+
+from headscope.model import native
+from headscope.model.errors import InputError
+from headscope.syntax.training.recipe import Recipe, train
+from headscope.syntax.training.workspace import Workspace
+
+
+def run(arguments: Namespace) -> None:
+    output = arguments.output
+    work = arguments.work or output / "unfinished"
+    if arguments.base and (arguments.teacher or arguments.text or arguments.embeddings):
+        raise InputError("--teacher, --text and --embeddings are for a new encoder, and can't go with --base.")
+    if arguments.teacher and not arguments.text:
+        raise InputError("--teacher needs --text to label.")
+    if arguments.width % 8:
+        raise InputError(f"--width must be a multiple of 8, the number of heads, not {arguments.width}.")
+    if not work.exists() and any((output / name).exists() for name in (native.MANIFEST, native.WEIGHTS, "config.json")):
+        raise InputError(f"{output} already holds a model. Choose another folder, or delete it first.")
+    recipe = Recipe(
+        treebanks=tuple(arguments.treebanks),
+        dev=tuple(arguments.dev),
+        texts=tuple(arguments.text),
+        taught_sentences=arguments.taught,
+        **{
+            name: getattr(arguments, name)
+            for name in ("base", "embeddings", "teacher", "layers", "width", "vocabulary")
+        },
+        epochs=arguments.epochs,
+        seed=arguments.seed,
+        device=arguments.device,
+    )
+    try:
+        for folder in output, work:
+            folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Can't make the folder {error.filename}: {error.strerror}.") from None
+    parser = train(recipe, output, Workspace(work))
+    if not arguments.work:
+        shutil.rmtree(work)
+    score = f" Labelled F1 on the dev trees: {parser.notes['f1']}." if parser.notes else ""
+    print(f"Saved to {output}.{score}", file=sys.stderr)

@@ -1,0 +1,82 @@
+"""The loaded models. Each is loaded once, on a worker thread, however many visitors ask."""
+
+import gc
+import threading
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
+
+import streamlit as st
+
+from headscope.model.catalogue import BUNDLED, CATALOGUE
+from headscope.model.errors import LoadError
+from headscope.model.loading import load
+from headscope.model.model import Model
+from headscope.ui import cache, settings
+from headscope.ui.text import plain
+
+_KEPT = 2  # besides the bundled and listed ones; comparing needs two
+
+
+@dataclass
+class _Loading:
+    result: Future[Model] = field(default_factory=Future)
+    progress: tuple[float, str] | None = None
+
+
+_models: dict[str, _Loading] = {}  # least recently used first
+_lock = threading.Lock()
+
+
+def title(name: str) -> str:
+    return CATALOGUE[name].title if name in CATALOGUE else name
+
+
+def preload() -> None:
+    for name in BUNDLED, *settings.current().listed:
+        _request(name).result.result()
+    gc.freeze()  # torch's million objects stay for good, and later collections needn't walk them
+
+
+def get(name: str) -> Model:
+    """Wait for a model, showing how far its download has come."""
+    if settings.current().shared and name not in settings.current().offered:
+        raise LoadError(f"This server offers only: {', '.join(map(title, settings.current().offered))}.")
+    loading = _request(name)
+    if not loading.result.done():
+        bar = st.empty()
+        while not wait([loading.result], timeout=0.2).done:
+            share, text = loading.progress or (0.0, f"Opening {title(name)}…")
+            bar.progress(share, plain(text))
+        bar.empty()
+    return loading.result.result()
+
+
+def _request(name: str) -> _Loading:
+    with _lock:
+        known = _models.pop(name, None)
+        _models[name] = known or _Loading()
+        if known is None:
+            threading.Thread(target=_load, args=(name, _models[name]), daemon=True).start()
+        return _models[name]
+
+
+def _load(name: str, loading: _Loading) -> None:
+    chosen = settings.current()
+    try:
+        model = load(
+            name,
+            device=chosen.device,
+            max_tokens=chosen.max_tokens,
+            progress=lambda *now: setattr(loading, "progress", now),
+        )
+    except Exception as error:  # handed to every visitor who waits
+        with _lock:
+            _models.pop(name, None)
+        loading.result.set_exception(error)
+        return
+    with _lock:
+        spare = [each for each, its in _models.items() if its.result.done() and each not in (BUNDLED, *chosen.listed)]
+        for old in spare[: max(len(spare) + 1 - _KEPT, 0)]:
+            del _models[old]
+            cache.forget(old)
+    loading.result.set_result(model)

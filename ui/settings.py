@@ -1,0 +1,40 @@
+"""What the host chose when starting the app."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from headscope.model.catalogue import BUNDLED, CATALOGUE, canonical
+
+
+@dataclass(frozen=True)
+class Settings:
+    max_tokens: int
+    device: str
+    shared: bool
+    listed: tuple[str, ...]  # models that the host named
+
+    @property
+    def offered(self) -> list[str]:
+        """The picker's models, which are also the only ones that a link opens without asking."""
+        return list(dict.fromkeys([BUNDLED, *self.listed, *(() if self.shared else CATALOGUE)]))
+
+
+_chosen: list[Settings] = []
+
+
+def use(flags: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--max-tokens", type=int, default=512)
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--shared", action="store_true")
+    parser.add_argument("--allow", action="append", default=[])
+    given, _ = parser.parse_known_args(flags)
+    _chosen[:] = [Settings(given.max_tokens, given.device, given.shared, tuple(map(canonical, given.allow)))]
+
+
+def current() -> Settings:
+    if not _chosen:
+        use(sys.argv[1:])  # streamlit run app.py -- --max-tokens 128
+    return _chosen[0]

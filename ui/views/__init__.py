@@ -1,0 +1,1 @@
+"""The pages, and the views that pages and lessons are made of."""

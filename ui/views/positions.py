@@ -1,0 +1,104 @@
+"""The Positions page: whatever this model uses to tell positions apart, and a sandbox for the sinusoid."""
+
+from torch import Tensor
+
+from headscope.analysis import positions
+from headscope.analysis.heads import strongest_link
+from headscope.model.config import Config
+from headscope.model.positions import rotary_frequencies, sinusoid, sinusoid_frequencies
+from headscope.model.sites import SITES, StackName, stack_config
+from headscope.ui import controls, display, state
+from headscope.ui.runs import Run
+from headscope.ui.text import paragraph
+from headscope.viz import positions as charts
+from headscope.viz.residual import token_axis
+
+_INTRODUCTIONS = {
+    "sinusoidal": "Attention alone can't tell order, so a fixed pattern of sines and cosines is added to each token's embedding.",
+    "learned": "Attention alone can't tell order, so this model learned a vector for each position, which it adds to the token's embedding.",
+    "relative": "This model adds nothing to the embeddings. Each head learned a bias for each distance, which it adds to its scores.",
+    "rotary": "This model adds nothing to the embeddings. It turns q and k by angles that grow with position, so q·k depends on their distance.",
+}
+_SANDBOX_POSITIONS = 128
+
+
+def page(run: Run) -> None:
+    with controls.row():
+        section = controls.sections("positions", {"model": "This model", "sandbox": "Sinusoid sandbox"})
+        site = controls.site(run.model.config, stacks_only=True)
+    stack = SITES[site].stack
+    config, tokens = stack_config(run.model.config, stack), list(token_axis(run.trace, stack).labels or ())
+    if section == "sandbox":
+        _sandbox(tokens)
+        return
+    off = " The experiment has turned this off, so the run used none of it." * ("positions" in run.trace.experiment.off)
+    paragraph(_INTRODUCTIONS[config.positions] + off)
+    if config.positions == "relative":
+        display.charts(
+            charts.bias_charts(*positions.bias_by_offset(run.model, stack, config.relative_max_distance + 12))
+        )
+    elif config.rotary:
+        _rotary(run, config, tokens)
+    else:
+        _added(run, config, stack, tokens)
+
+
+def _dimensions(width: int, label: str = "Dimensions") -> tuple[int, ...]:
+    usual = sorted({min(each, width - 1) for each in (0, 1, width // 16 * 2, width // 8 * 2)})
+    return controls.several("dimensions", label, range(width), usual, max_selections=6, width=520)
+
+
+def _table_charts(table: Tensor, tokens: list[str], wavelengths: Tensor, learned: bool) -> None:
+    display.chart(charts.curves(table, _dimensions(table.shape[1]), tokens))
+    display.charts([charts.table_heatmap(table), charts.similarity_heatmap(table)])
+    display.chart(charts.wavelength_chart(wavelengths, "dimension" if learned else "pair of dimensions", learned))
+
+
+def _added(run: Run, config: Config, stack: StackName, tokens: list[str]) -> None:
+    table, learned = positions.position_table(run.model, stack), config.positions == "learned"
+    wavelengths = (
+        positions.strongest_wavelengths(table)
+        if learned
+        else positions.wavelengths(sinusoid_frequencies(config.embed_width))
+    )
+    _table_charts(table, tokens, wavelengths, learned)
+
+
+def _sandbox(tokens: list[str]) -> None:
+    paragraph(
+        "Dimension 2i is sin(position / base^(2i / width)), and dimension 2i + 1 is the cosine. Changes here don't touch the model."
+    )
+    with controls.row():
+        bases = sorted({2, 10, 100, 1000, 10_000, 100_000, 1_000_000, state.get("base")})
+        base = controls.select("base", "Base", {base: f"{base:,}" for base in bases}, width=150)
+        width = controls.slider("width", "Width", (2, 512, 2))
+    table = sinusoid(max(_SANDBOX_POSITIONS, len(tokens)), width, base)
+    _table_charts(table, tokens, positions.wavelengths(sinusoid_frequencies(width, base)), learned=False)
+
+
+def _rotary(run: Run, config: Config, tokens: list[str]) -> None:
+    assert config.rotary is not None
+    reach = run.model.token_limit - 1
+    pairs = _dimensions(config.rotary.width // 2, "Pairs of dimensions")
+    display.chart(charts.curves(positions.rotary_cosines(config.rotary, reach + 1), pairs, tokens, "cos(angle)"))
+    wavelengths = positions.wavelengths(rotary_frequencies(config.rotary))
+    display.charts(
+        [charts.angle_heatmap(config.rotary, reach + 1), charts.wavelength_chart(wavelengths, "pair of dimensions")]
+    )
+    with controls.row():
+        head = controls.head(config)
+        query, key = strongest_link(run.trace, head, state.index("token", len(tokens)), state.index("key", len(tokens)))
+        controls.token("token", "Query", tokens, query)
+        controls.token("key", "Key", tokens, key)
+    same = "A query and a key that match perfectly, moved apart. The turns drift out of step, so q·k falls."
+    real = "This head's real q and k for the two tokens, as if they stood at each distance."
+    display.charts(
+        [
+            charts.distance_chart(
+                positions.matching_product_by_distance(config, reach), "How q·k falls with distance", same
+            ),
+            charts.distance_chart(
+                positions.head_product_by_distance(run.trace, head, query, key, reach), f"In head {head}", real
+            ),
+        ]
+    )

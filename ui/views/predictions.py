@@ -1,0 +1,44 @@
+"""The Predictions page: the language head's top tokens, and the logit lens."""
+
+import streamlit as st
+
+from headscope.analysis.predictions import logit_lens, predicted_positions, top_predictions
+from headscope.model.catalogue import BERT, GPT2
+from headscope.ui import controls, display, header, models, runs, settings
+from headscope.ui.runs import Run
+from headscope.ui.text import paragraph, plain
+from headscope.viz.predictions import lens_chart, prediction_chart
+
+
+def page(run: Run) -> None:
+    model = run.model
+    if model.network.head is None:
+        st.info(
+            plain(
+                f"{models.title(model.name)} has no language head, so it predicts no words. Try a model that has one."
+            )
+        )
+        with controls.row():
+            for name in filter(settings.current().offered.__contains__, (GPT2, BERT)):
+                st.button(f"Open {models.title(name)}", on_click=header.choose_model, args=(name,))
+        return
+    position, title = chosen_position(run)
+    if model.config.decoder and run.target is None:
+        paragraph(f"The model wrote: “{runs.generated(model, run.text, run.trace.experiment)}”")
+    top = run.derive(("top", position), lambda: top_predictions(run.trace, position))
+    lens = run.derive(("lens", position), lambda: logit_lens(run.trace, position))
+    display.charts([prediction_chart(top, title), lens_chart(lens)])
+
+
+def chosen_position(run: Run) -> tuple[int, str]:
+    """Let the visitor pick where to read the language head. Also returns a title for that place."""
+    trace, causal = run.trace, run.model.config.output.causal
+    labels, asked = trace.encodings[trace.output_stack].labels, predicted_positions(trace)
+    usual = asked[0] if asked else trace.encodings["blocks"].words[0].start
+    position = controls.token("position", "Predict after" if causal else "Predict at", labels, usual)
+    if not asked:
+        paragraph(
+            f"Type {run.model.tokenizer.mask_token} in place of a word, and the model will guess it. Without a mask it can see the word.",
+            "hs-caption",
+        )
+    return position, f"Next token after “{labels[position]}”" if causal else f"Prediction at “{labels[position]}”"

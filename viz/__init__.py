@@ -1,0 +1,1 @@
+"""Functions that return figures: Plotly charts, SVG drawings, the explorer and exports."""

@@ -1,0 +1,98 @@
+"""The explorer for attention that any other library computed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from headscope.analysis.view import AttentionView, Tick
+from headscope.model.errors import InputError
+from headscope.viz.explorer import Explorer
+from headscope.viz.payload import Selection
+
+_EMPTY = 'There is no attention here. Load the model with attn_implementation="eager" and call it with output_attentions=True.'
+
+
+def show(
+    attention: Any,
+    tokens: Sequence[str],
+    key_tokens: Sequence[str] | None = None,
+    *,
+    layer: int = 0,
+    head: int = 0,
+    sentence_b_start: int | None = None,
+) -> Explorer:
+    """Explore a `transformers` tuple of [1, head, query, key] tensors, or an array [layer, head, query, key].
+
+    `tokens` label the queries, and the keys too unless cross-attention gives `key_tokens`.
+    """
+    values = _stacked(attention)
+    for labels, count, what in (
+        (tokens, values.shape[2], "queries"),
+        (tokens if key_tokens is None else key_tokens, values.shape[3], "keys"),
+    ):
+        if isinstance(labels, str):
+            raise InputError("Give the tokens as a list of strings, not as one string.")
+        if len(labels) != count:
+            hint = " For cross-attention, pass key_tokens too." * (what == "keys" and key_tokens is None)
+            raise InputError(f"The attention has {count} {what}, and there are {len(labels)} tokens for them.{hint}")
+    queries = _ticks(tokens, sentence_b_start)
+    keys = queries if key_tokens is None else _ticks(key_tokens, None)
+    causal = key_tokens is None and len(keys) > 1 and not values.triu(1).any()
+    is_weights = values.min() >= 0 and values.max() <= 1 + 1e-3
+    view = AttentionView(
+        values,
+        queries,
+        keys,
+        "",
+        "self" if key_tokens is None else "cross",
+        "weights" if is_weights else "scores",
+        causal=causal,
+    )
+    view.matrix(layer, head)  # refuses a head that isn't there
+    return Explorer({"Attention": view}, Selection(layer, head))
+
+
+def _stacked(attention: Any) -> Tensor:
+    if (
+        attention is None
+        or not hasattr(attention, "__len__")
+        or len(attention) == 0
+        or any(a is None for a in attention)
+    ):
+        raise InputError(_EMPTY)
+    try:
+        layers = [
+            a.detach().cpu().float() if isinstance(a, Tensor) else torch.tensor(np.asarray(a, np.float32))
+            for a in attention
+        ]
+    except (TypeError, ValueError):
+        raise InputError("Attention must be tensors or arrays of numbers. Did you mean outputs.attentions?") from None
+    for at, each in enumerate(layers):
+        if each.shape != layers[0].shape:
+            raise InputError(f"Layer {at} has shape {list(each.shape)}, and layer 0 has {list(layers[0].shape)}.")
+    values = torch.stack(layers)
+    if values.numel() == 0:
+        raise InputError(_EMPTY)
+    if values.dim() == 5:
+        if values.shape[1] != 1:
+            raise InputError(f"The attention holds a batch of {values.shape[1]} texts, and the explorer shows 1.")
+        values = values[:, 0]
+    values = values[None] if values.dim() == 3 else values  # one layer's heads
+    if values.dim() != 4:
+        raise InputError(f"Attention needs 4 axes, [layer, head, query, key], and this has {values.dim()}.")
+    if values.isnan().any() or values.isposinf().any():
+        raise InputError("The attention holds NaN or infinity.")
+    return values
+
+
+def _ticks(tokens: Sequence[str], second: int | None) -> tuple[Tick, ...]:
+    """Drop the marks that WordPiece, byte-level BPE and SentencePiece put on pieces."""
+    ticks = []
+    for at, token in enumerate(map(str, tokens)):
+        continues = token.startswith("##") and len(token) > 2
+        label = token[2:] if continues else token.lstrip("Ġ▁").replace("Ċ", "↵").strip() or "␣"
+        ticks.append(Tick(label, at, at + 1, continues=continues, part=int(second is not None and at >= second)))
+    return tuple(ticks)

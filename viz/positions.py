@@ -1,0 +1,122 @@
+"""Charts of position schemes."""
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+import torch
+from torch import Tensor
+
+from headscope.analysis import positions
+from headscope.model.config import Rotary
+from headscope.viz.charts import COLOURS, Axis, heatmap, lines, literal, numbers, shorten
+
+_MOST_NAMED_TOKENS = 24
+
+
+def curves(table: Tensor, dimensions: Sequence[int], tokens: Sequence[str], quantity: str = "value") -> go.Figure:
+    """Chosen columns of a table across positions, with a dot where each token falls."""
+    shown = min(len(table), max(len(tokens) + 4, int(1.5 * len(tokens))))
+    series = {str(dimension): table[:shown, dimension] for dimension in dimensions}
+    reading = "Each curve is one dimension. Dots mark this text's tokens: together they are that position's signature."
+    figure = lines(
+        series,
+        Axis("position"),
+        quantity,
+        "Chosen dimensions across positions",
+        reading,
+        at=torch.arange(shown),
+        legend="dimension",
+    )
+    figure.update_traces(mode="lines", hoverinfo="skip", hovertemplate=None)
+    for index, dimension in enumerate(dimensions):
+        figure.add_scatter(
+            y=numbers(table[: len(tokens), dimension]),
+            text=[literal(token) for token in tokens],
+            mode="markers",
+            marker={"color": COLOURS[index % len(COLOURS)], "size": 8 if len(tokens) < 60 else 4},
+            showlegend=False,
+            hovertemplate=f"%{{text}}, position %{{x}}<br>dimension {dimension}: %{{y:.4f}}<extra></extra>",
+        )
+    named = range(0, len(tokens), -(-len(tokens) // _MOST_NAMED_TOKENS))
+    labels = [f"{literal(shorten(tokens[at], 12))} {at}" for at in named]
+    ticks = (
+        {"tickvals": [*named, shown - 1], "ticktext": [*labels, str(shown - 1)]}
+        if shown > len(tokens) + 3
+        else {"tickvals": list(named), "ticktext": labels}
+    )
+    return figure.update_xaxes(ticks, tickangle=-60, title_text="token and position").update_layout(height=420)
+
+
+def table_heatmap(table: Tensor, title: str = "The whole table") -> go.Figure:
+    reading = "Each row is the vector added to the token at that position. Blue is positive, orange negative."
+    # A few huge entries of a learned table would wash out the rest.
+    reach = float(table.abs().flatten().kthvalue(max(1, int(0.995 * table.numel()))).values) or 1.0
+    return heatmap(
+        table, Axis("dimension"), Axis("position"), "value", title, reading, signed=True, limits=(-reach, reach)
+    )
+
+
+def similarity_heatmap(table: Tensor) -> go.Figure:
+    reading = "The cosine between two positions' vectors. A bright diagonal band means that near positions look alike."
+    return heatmap(
+        positions.similarity(table),
+        Axis("position"),
+        Axis("position"),
+        "cosine",
+        "Position-to-position similarity",
+        reading,
+    )
+
+
+def wavelength_chart(wavelengths: Tensor, per: str, learned: bool = False) -> go.Figure:
+    reading = (
+        "A learned table has no fixed waves, so this is each dimension's strongest Fourier component."
+        if learned
+        else "How many positions a wave takes to repeat. Short waves tell neighbours apart; long ones tell early from late."
+    )
+    figure = lines({"wavelength": wavelengths}, Axis(per), "wavelength (positions)", "Wavelengths", reading, log=True)
+    return figure.update_traces(mode="markers", marker_size=4) if learned else figure
+
+
+def bias_charts(offsets: Tensor, bias: Tensor) -> tuple[go.Figure, go.Figure]:
+    across = Axis("key position − query position")
+    reading = (
+        "Each curve is added to one head's scores in every layer. Far offsets share a bucket, which makes the steps."
+    )
+    by_head = lines(
+        {str(head): row for head, row in enumerate(bias)},
+        across,
+        "bias",
+        "Bias by distance",
+        reading,
+        at=offsets,
+        legend="head",
+    )
+    heads = Axis("head", [str(head) for head in range(len(bias))])
+    table = heatmap(
+        bias,
+        across,
+        heads,
+        "bias",
+        "Bias by distance and head",
+        "Blue offsets draw a head's attention; orange ones repel it.",
+        signed=True,
+    )
+    return by_head, table.update_traces(x=numbers(offsets))
+
+
+def angle_heatmap(rotary: Rotary, length: int) -> go.Figure:
+    reading = "The cosine of the angle by which each pair of dimensions of q and k is turned. Early pairs spin fast."
+    return heatmap(
+        positions.rotary_cosines(rotary, length),
+        Axis("pair of dimensions"),
+        Axis("position"),
+        "cos(angle)",
+        "Rotary angles",
+        reading,
+        signed=True,
+    )
+
+
+def distance_chart(products: Tensor, title: str, reading: str) -> go.Figure:
+    return lines({"q·k": products}, Axis("distance from query back to key"), "q·k", title, reading)

@@ -1,0 +1,71 @@
+// Reads what viz/payload.py packs.
+
+const ARRAY_TYPES = { uint8: Uint8Array, uint16: Uint16Array, float32: Float32Array };
+const MASKED_CODE = 65535;
+
+export function unpack(given) {
+  const bytes = given.byteOffset % 4 ? new Uint8Array(given) : given;
+  const length = new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
+  const header = JSON.parse(new TextDecoder().decode(bytes.subarray(4, 4 + length)));
+  for (const [name, [type, offset, count]] of Object.entries(header.arrays)) {
+    header.arrays[name] = new ARRAY_TYPES[type](bytes.buffer, bytes.byteOffset + 4 + length + offset, count);
+  }
+  return header;
+}
+
+function valuesOf(bulk, focus, layer, head) {
+  const sent = focus.arrays[`${layer}.${head}`];
+  if (sent) return sent;
+  const { exact, codes, low, high } = bulk.arrays;
+  const size = bulk.queries.length * bulk.keys.length;
+  if (!exact && !codes) return null;
+  if (head === "mean") {
+    const mean = new Float32Array(size);
+    for (let each = 0; each < bulk.heads; each++) {
+      valuesOf(bulk, focus, layer, each).forEach((value, at) => (mean[at] += value / bulk.heads));
+    }
+    return mean;
+  }
+  const index = layer * bulk.heads + head;
+  if (exact) return exact.subarray(index * size, (index + 1) * size);
+  const step = (high[index] - low[index]) / (MASKED_CODE - 1);
+  const values = new Float32Array(size);
+  for (let at = 0; at < size; at++) {
+    const code = codes[index * size + at];
+    values[at] = code === MASKED_CODE ? -Infinity : low[index] + code * step;
+  }
+  return values;
+}
+
+/** One head, or with head "mean" a layer's. Null until the server has sent it. Masked cells are -Infinity. */
+export function matrixOf(bulk, focus, layer, head) {
+  const values = valuesOf(bulk, focus, layer, head);
+  if (!values) return null;
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of bulk.isShare ? [] : values) {
+    if (value > high) high = value;
+    if (value < low && value > -Infinity) low = value;
+  }
+  const strengths = {
+    scores: (value) => (value === -Infinity ? 0 : ((value - low) / (high - low || 1)) ** 3),
+    norms: (value) => Math.max(value, 0) / (high || 1),
+  };
+  return {
+    values,
+    at: (query, key) => values[query * bulk.keys.length + key],
+    strength: strengths[bulk.reading] ?? ((value) => Math.min(Math.max(value, 0), 1)),
+  };
+}
+
+export function formatValue(value) {
+  return value === -Infinity ? "masked" : value.toFixed(4);
+}
+
+export function tickLabel(tick) {
+  return tick.continues ? `·${tick.label}` : tick.label;
+}
+
+export function tickAt(ticks, token) {
+  const at = token === null ? -1 : ticks.findIndex((tick) => tick.start <= token && token < tick.end);
+  return at < 0 ? null : at;
+}

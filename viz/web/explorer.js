@@ -1,0 +1,154 @@
+// The explorer: the grid of heads, the lines and the shaded sentence, kept in step in the browser.
+
+import { matrixOf, tickAt } from "./data.js";
+import { make } from "./dom.js";
+import { Grid } from "./grid.js";
+import { Lines } from "./lines.js";
+import { saveButtons } from "./save.js";
+import { Sentence } from "./sentence.js";
+
+const CHOSEN_FRAME = "#ff5c39"; // stands out on every colour of the thumbnails
+
+export class Explorer {
+  /** `onChange` is told each new selection. Hovering tells nobody. */
+  constructor(parent, onChange = () => {}) {
+    this.onChange = onChange;
+    this.hovered = null;
+    const events = { onHover: (token) => this.hover(token), onPin: (side, at) => this.pin(side, at) };
+    this.grid = new Grid((layer, head, adding) => this.pick(layer, head, adding));
+    this.lines = new Lines(events);
+    this.sentence = new Sentence(events);
+    this.title = make("strong", { class: "title", "aria-live": "polite" });
+    this.gridTitle = make("strong");
+    this.legend = make("div", { class: "legend" });
+    this.help = make("p", { class: "help" });
+    this.overlayButton = make("button", { title: "Then click more heads. Shift-click does the same." }, "Overlay heads");
+    this.overlayButton.onclick = () => {
+      this.adding = !this.overlaying;
+      this.select({ overlay: [], mean: false });
+    };
+    this.meanButton = make("button", { click: () => this.select({ mean: !this.selection.mean }) }, "Layer mean");
+    const saveGrid = saveButtons("the grid of heads", () => [this.grid.toSvg(), "heads"]);
+    const saveLines = saveButtons("the lines", () => [this.lines.toSvg(this.title.textContent), this.title.textContent]);
+    const bar = (...children) => make("div", { class: "toolbar" }, ...children);
+    const left = make("section", {}, bar(this.gridTitle, saveGrid), this.grid.element);
+    const right = make("section", {}, bar(this.title, this.overlayButton, this.meanButton, saveLines));
+    right.append(this.legend, this.lines.element);
+    const panes = make("div", { class: "panes" }, left, right);
+    this.element = make("div", { class: "explorer" }, this.sentence.element, panes, this.help);
+    this.element.addEventListener("keydown", (event) => this.press(event));
+    parent.append(this.element);
+
+    // A canvas keeps its old ink when the theme changes; the colour transition in the CSS reports that change.
+    this.element.addEventListener("transitionend", (event) => event.target === this.element && this.render());
+    new ResizeObserver(() => this.element.clientWidth !== this.width && this.render()).observe(this.element);
+  }
+
+  /** Show new data. With `keepSelection`, the user has moved on since the server made `focus`. */
+  show(bulk, focus, keepSelection = false) {
+    const isNew = bulk !== this.bulk;
+    if (isNew) {
+      this.hovered = null;
+      this.lines.show(bulk);
+      this.sentence.show(bulk);
+    }
+    Object.assign(this, { bulk, focus });
+    if (isNew || !keepSelection) this.selection = { ...focus.selection };
+    this.grid.show(bulk, focus.scores);
+    this.gridTitle.textContent = focus.scores?.sort ? `Heads by ${focus.scores.title}` : this.isRollout ? "All layers" : "All heads";
+    const pieces = bulk.queries.some((tick) => tick.continues) ? "A dot marks a later piece of a word." : "";
+    const thumbnails = `Click a thumbnail or use the arrow keys. ${bulk.meaning} Stronger lines mean more.`;
+    this.help.textContent = `${thumbnails} ${pieces} ${bulk.note}`;
+    this.render();
+    if (isNew && this.pins.query !== null) this.lines.reveal(this.pins.query);
+  }
+
+  get isRollout() {
+    return this.bulk.reading === "rollout";
+  }
+
+  get overlaying() {
+    return Boolean(this.adding || this.selection.overlay.length) && !this.selection.mean;
+  }
+
+  get pins() {
+    return { query: tickAt(this.bulk.queries, this.selection.token), key: tickAt(this.bulk.keys, this.selection.key) };
+  }
+
+  select(changes) {
+    Object.assign(this.selection, changes);
+    this.render();
+    this.onChange({ ...this.selection });
+  }
+
+  /** `adding` is null for a key press, which always moves the main head. */
+  pick(layer, head, adding) {
+    const { overlay, ...main } = this.selection;
+    const others = overlay.filter((each) => each[0] !== layer || each[1] !== head);
+    if (this.isRollout) this.select({ layer });
+    else if (adding === null || !(adding || this.overlaying)) this.select({ layer, head, overlay: others, mean: adding === null && main.mean });
+    else if (others.length < overlay.length) this.select({ overlay: others });
+    else if (layer !== main.layer || head !== main.head) {
+      this.select({ overlay: [...overlay, [layer, head]].slice(1 - this.bulk.colours.length), mean: false });
+    }
+  }
+
+  pin(side, at) {
+    const [name, ticks] = side === "query" ? ["token", this.bulk.queries] : ["key", this.bulk.keys];
+    this.select({ [name]: this.pins[side] === at ? null : ticks[at].start });
+    if (side === "query") this.lines.reveal(at);
+  }
+
+  hover(token) {
+    this.hovered = token;
+    this.follow();
+  }
+
+  press(event) {
+    if (this.focus.arrows === false || event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.key === "Escape") this.select({ token: null, key: null });
+    else if (!this.grid.step(event.key)) return;
+    event.preventDefault();
+    event.stopPropagation(); // a notebook would move to another cell
+  }
+
+  render() {
+    if (!this.bulk) return;
+    this.width = this.element.clientWidth;
+    const { layer, head, mean, overlay } = this.selection;
+    const single = this.isRollout ? [[layer, 0]] : mean ? [[layer, "mean"]] : null;
+    const chosen = (single ?? [[layer, head], ...overlay]).map(([its, one], order) => {
+      const name = single ? `layer ${its}` : `${its}.${one}`;
+      return { layer: its, head: one, name, colour: this.bulk.colours[order] };
+    });
+    const titles = this.isRollout ? `Rollout to layer ${layer}` : mean ? `Mean of layer ${layer}` : `Head ${layer}.${head}`;
+    this.title.textContent = chosen.length > 1 ? `Head ${layer}.${head} and ${chosen.length - 1} more` : titles;
+    this.meanButton.hidden = this.overlayButton.hidden = this.isRollout;
+    this.meanButton.ariaPressed = mean;
+    this.overlayButton.ariaPressed = this.overlaying;
+    this.legend.replaceChildren(...(this.overlaying && !this.isRollout ? this.chips(chosen) : []));
+    this.grid.draw(chosen.length > 1 ? chosen : [{ ...chosen[0], colour: CHOSEN_FRAME }]);
+    const matrices = chosen.map((each) => ({ ...each, ...matrixOf(this.bulk, this.focus, each.layer, each.head) }));
+    this.heads = matrices.filter((each) => each.values);
+    this.follow();
+    this.element.dataset.tokens = this.bulk.queries.length;
+  }
+
+  chips(chosen) {
+    const chips = chosen.map(({ layer, head, name, colour }, order) => {
+      const swatch = make("i");
+      swatch.style.background = colour;
+      if (order === 0) return make("span", {}, swatch, `${name} (numbers shown)`);
+      return make("button", { click: () => this.pick(layer, head, true), "aria-label": `Remove head ${name}` }, swatch, `${name} ×`);
+    });
+    return chosen.length > 1 ? chips : [...chips, "Click heads in the grid to add them."];
+  }
+
+  follow() {
+    const { pins } = this;
+    const side = ["query", "key"].find((each) => pins[each] !== null);
+    const followed = this.hovered ?? (side ? { side, at: pins[side] } : null);
+    this.lines.draw(this.heads, followed, pins);
+    this.sentence.draw(this.heads[0], followed, pins);
+  }
+}

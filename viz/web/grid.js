@@ -1,0 +1,202 @@
+// Every head as a thumbnail, on one canvas.
+
+import { SHADES, shadeColour } from "./colour.js";
+import { clamp, make, prepareCanvas } from "./dom.js";
+import { caption, picture, shape, textWidth, vectorCells } from "./save.js";
+
+const GRID_GAP = 4;
+const GRID_HEIGHT = 560;
+const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+
+export class Grid {
+  constructor(onPick) {
+    this.onPick = onPick;
+    this.canvas = make("canvas", {
+      tabindex: 0,
+      role: "application",
+      "aria-label": "All heads. Arrow keys move between them.",
+      click: (event) => {
+        const tile = this.tileAt(event);
+        if (tile) onPick(tile.layer, tile.head, event.shiftKey);
+      },
+      mousemove: (event) => {
+        const tile = this.tileAt(event);
+        this.canvas.title = tile ? this.describe(tile) : "";
+      },
+    });
+    this.legend = make("div", { class: "scale" });
+    this.element = make("div", { class: "grid" }, this.canvas, this.legend);
+  }
+
+  show(bulk, scores) {
+    if (bulk !== this.bulk) this.atlas = atlasOf(bulk);
+    Object.assign(this, { bulk, scores });
+    const { title, ticks } = this.scale();
+    const stops = [0, 1, 2, 3, 4, 5, 6, 7, 8].map((stop) => shadeColour((254 * stop) / 8));
+    const bar = make("div", { class: "bar" });
+    bar.style.background = `linear-gradient(to right, ${stops})`;
+    const marks = make("div", { class: "marks" }, ...ticks.map((tick) => make("span", {}, tick)));
+    this.legend.replaceChildren(make("span", {}, title), make("div", {}, bar, marks));
+  }
+
+  get coloured() {
+    return Boolean(this.scores && !this.scores.sort);
+  }
+
+  scoreRange() {
+    return [Math.min(0, ...this.scores.values), Math.max(...this.scores.values)];
+  }
+
+  scale() {
+    const { quantity, isShare, reading, causal } = this.bulk;
+    if (this.coloured) return { title: this.scores.title, ticks: this.scoreRange().map((end) => end.toFixed(2)) };
+    const title = causal ? `${quantity} (grey is masked)` : quantity;
+    if (isShare) return { title, ticks: ["0", "0.06", "0.25", "0.56", "1"] };
+    return { title, ticks: [reading === "scores" ? "head’s lowest" : "0", "head’s highest"] };
+  }
+
+  describe({ layer, head, index }) {
+    const score = this.scores ? `, ${this.scores.title} ${this.scores.values[index].toFixed(4)}` : "";
+    return this.bulk.reading === "rollout" ? `Layer ${layer}` : `Head ${layer}.${head}${score}`;
+  }
+
+  /** Place the tiles and the labels. The canvas and the SVG both draw from this. */
+  layout() {
+    const { layers, heads } = this.bulk;
+    const sorted = Boolean(this.scores?.sort);
+    const flowing = sorted || heads === 1;
+    const columns = heads === 1 ? Math.ceil(Math.sqrt(layers)) : sorted ? Math.min(heads, 8) : heads;
+    const rows = Math.ceil((layers * heads) / columns);
+    const [left, top, under] = flowing ? [4, 4, sorted ? 28 : 16] : [42, 38, 0];
+    const across = (this.element.clientWidth - left) / columns - GRID_GAP;
+    const size = Math.max(Math.floor(Math.min(across, Math.max(GRID_HEIGHT / rows - GRID_GAP - under, 40), 130)), 10);
+    const order = Array.from({ length: layers * heads }, (_, index) => index);
+    if (sorted) order.sort((a, b) => this.scores.values[b] - this.scores.values[a]);
+    const labels = [];
+    const tiles = order.map((index, slot) => {
+      const [layer, head] = [Math.floor(index / heads), index % heads];
+      const x = left + (slot % columns) * (size + GRID_GAP);
+      const y = top + Math.floor(slot / columns) * (size + GRID_GAP + under);
+      if (flowing) labels.push([heads === 1 ? `layer ${layer}` : `${layer}.${head}`, x + size / 2, y + size + 14]);
+      if (sorted) labels.push([this.scores.values[index].toFixed(2), x + size / 2, y + size + 26]);
+      if (!flowing && layer === 0 && (size > 15 || head % 2 === 0)) labels.push([`${head}`, x + size / 2, top - 7]);
+      if (!flowing && head === 0) labels.push([`${layer}`, left - 14, y + size / 2 + 4]);
+      return { index, layer, head, x, y };
+    });
+    const width = left + columns * (size + GRID_GAP);
+    const height = top + rows * (size + GRID_GAP + under);
+    if (!flowing) labels.push(["head", (left + width) / 2, 12], ["layer", 12, (top + height) / 2, true]);
+    return { tiles, labels, size, columns, width, height };
+  }
+
+  /** A scored tile's fill, its number, and ink that can be read on that fill. */
+  scoreLook(index) {
+    const [low, high] = this.scoreRange();
+    const value = this.scores.values[index];
+    const shade = (254 * (value - low)) / (high - low || 1);
+    return [shadeColour(shade), value.toFixed(high < 10 ? 2 : 0), shade > 130 ? "#000" : "#fff"];
+  }
+
+  *frames() {
+    const { tiles, size } = this.placed;
+    for (const { layer, head, colour } of this.chosen) {
+      for (const tile of tiles.filter((each) => each.layer === layer && (head === "mean" || each.head === head))) {
+        yield { x: tile.x - 1.5, y: tile.y - 1.5, side: size + 3, colour };
+      }
+    }
+  }
+
+  draw(chosen) {
+    Object.assign(this, { chosen, placed: this.layout() });
+    const { tiles, labels, size, width, height } = this.placed;
+    const context = prepareCanvas(this.canvas, width, height);
+    const [rows, columns] = this.bulk.thumbnail;
+    const { color, fontFamily } = getComputedStyle(this.canvas);
+    // Smoothing blurs when enlarging, and its absence drops cells when shrinking.
+    context.imageSmoothingEnabled = Math.max(rows, columns) > size * window.devicePixelRatio;
+    Object.assign(context, { textAlign: "center", font: `${size < 36 ? 11 : 13}px ${fontFamily}` });
+    for (const { index, layer, head, x, y } of tiles) {
+      if (!this.coloured) {
+        context.drawImage(this.atlas, head * columns, layer * rows, columns, rows, x, y, size, size);
+        continue;
+      }
+      const [fill, number, ink] = this.scoreLook(index);
+      context.fillStyle = fill;
+      context.fillRect(x, y, size, size);
+      context.fillStyle = ink;
+      if (size >= 24) context.fillText(number, x + size / 2, y + size / 2 + 4);
+    }
+    Object.assign(context, { fillStyle: color, font: `13px ${fontFamily}`, lineWidth: 4 });
+    for (const [text, x, y, upright] of labels) {
+      context.save();
+      context.translate(x, y);
+      context.rotate(upright ? -Math.PI / 2 : 0);
+      context.fillText(text, 0, 0);
+      context.restore();
+    }
+    for (const { x, y, side, colour } of this.frames()) {
+      context.strokeStyle = colour;
+      context.strokeRect(x, y, side, side);
+    }
+  }
+
+  toSvg() {
+    const { tiles, labels, size, width, height } = this.placed;
+    const [rows, columns] = this.bulk.thumbnail;
+    const middle = { "text-anchor": "middle" };
+    const parts = tiles.flatMap(({ index, layer, head, x, y }) => {
+      const box = { x, y, width: size, height: size };
+      if (!this.coloured) {
+        return vectorCells(this.atlas.getContext("2d").getImageData(head * columns, layer * rows, columns, rows), box);
+      }
+      const [fill, number, ink] = this.scoreLook(index);
+      const written = caption(number, x + size / 2, y + size / 2 + 4, { ...middle, fill: ink, "font-size": 11 });
+      return [shape("rect", { ...box, fill }), ...(size >= 24 ? [written] : [])];
+    });
+    for (const [text, x, y, upright] of labels) {
+      parts.push(caption(text, x, y, { ...middle, transform: `rotate(${upright ? -90 : 0} ${x} ${y})` }));
+    }
+    for (const { x, y, side, colour } of this.frames()) {
+      parts.push(shape("rect", { x, y, width: side, height: side, fill: "none", stroke: colour, "stroke-width": 4 }));
+    }
+    const { title, ticks } = this.scale();
+    const bar = { x: textWidth(title, 13) + 50, y: height + 12, width: 200, height: 10 };
+    const ramp = new ImageData(new Uint8ClampedArray(SHADES.slice(0, 255).flat()), 255);
+    parts.push(caption(title, 6, height + 22), vectorCells(ramp, bar));
+    ticks.forEach((tick, at) => parts.push(caption(tick, bar.x + (200 * at) / (ticks.length - 1), height + 38, middle)));
+    return picture(Math.max(width + 6, bar.x + 250), height + 48, parts);
+  }
+
+  tileAt({ offsetX, offsetY }) {
+    const { tiles, size } = this.placed;
+    const within = (offset, start) => offset >= start - GRID_GAP / 2 && offset < start + size + GRID_GAP / 2;
+    return tiles.find(({ x, y }) => within(offsetX, x) && within(offsetY, y));
+  }
+
+  /** Move the selection for an arrow key. Returns whether the key was one. */
+  step(key) {
+    if (!(key in ARROWS)) return false;
+    const { tiles, columns } = this.placed;
+    const [{ layer, head }] = this.chosen;
+    const slot = tiles.findIndex((tile) => tile.layer === layer && (head === "mean" || tile.head === head));
+    const row = clamp(Math.floor(slot / columns) + ARROWS[key][0], 0, Math.ceil(tiles.length / columns) - 1);
+    const next = tiles[row * columns + clamp((slot % columns) + ARROWS[key][1], 0, columns - 1)] ?? tiles[slot];
+    this.onPick(next.layer, next.head, null);
+    return true;
+  }
+}
+
+function atlasOf({ layers, heads, thumbnail: [rows, columns], arrays }) {
+  const image = new ImageData(heads * columns, layers * rows);
+  const pixels = new Uint32Array(image.data.buffer);
+  const palette = new Uint32Array(new Uint8Array(SHADES.flat()).buffer);
+  for (let index = 0, read = 0; index < layers * heads; index++) {
+    const corner = Math.floor(index / heads) * rows * image.width + (index % heads) * columns;
+    for (let y = 0; y < rows; y++) {
+      for (let x = 0; x < columns; x++) pixels[corner + y * image.width + x] = palette[arrays.thumbnails[read++]];
+    }
+  }
+  const canvas = make("canvas", { width: image.width, height: image.height });
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  return canvas;
+}

@@ -1,0 +1,94 @@
+// Saving pictures as SVG and PNG, in the browser.
+
+import { make } from "./dom.js";
+
+const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+const MOST_PNG_PIXELS = 16000;
+export const EXPORT_FONT = "Arial, Helvetica, sans-serif";
+
+export function shape(tag, attributes = {}, ...children) {
+  const element = document.createElementNS(SVG_NAMESPACE, tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+export function caption(text, x, y, attributes = {}) {
+  return shape("text", { x, y, fill: "currentColor", "font-size": 13, ...attributes }, text);
+}
+
+export function picture(width, height, children) {
+  return shape("svg", { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": EXPORT_FONT }, ...children);
+}
+
+export function textWidth(text, size) {
+  const context = document.createElement("canvas").getContext("2d");
+  context.font = `bold ${size}px ${EXPORT_FONT}`;
+  return context.measureText(text).width;
+}
+
+/** RGBA pixels as vector cells that fill a box: one path for each colour, with runs in a row joined. */
+export function vectorCells({ data, width, height }, box) {
+  const pixels = new Uint32Array(data.buffer);
+  const paths = new Map();
+  for (let y = 0; y < height; y++) {
+    for (let x = 0, end = 1; x < width; x = end++) {
+      const pixel = pixels[y * width + x];
+      while (end < width && pixels[y * width + end] === pixel) end++;
+      if (pixel >>> 24) paths.set(pixel, `${paths.get(pixel) ?? ""}M${x} ${y}h${end - x}v1h${x - end}z`);
+    }
+  }
+  const transform = `translate(${box.x} ${box.y}) scale(${box.width / width} ${box.height / height})`;
+  const group = shape("g", { transform, "shape-rendering": "crispEdges" });
+  for (const [pixel, d] of paths) {
+    const fill = `rgb(${pixel & 255},${(pixel >> 8) & 255},${(pixel >> 16) & 255})`;
+    group.append(shape("path", { d, fill, "fill-opacity": ((pixel >>> 24) / 255).toFixed(3) }));
+  }
+  return group;
+}
+
+export async function rasterise(url, width, height) {
+  const image = Object.assign(new Image(), { src: url });
+  await image.decode();
+  const canvas = make("canvas", { width: width ?? image.naturalWidth, height: height ?? image.naturalHeight });
+  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+  return canvas;
+}
+
+function paperOf(element) {
+  for (let at = element; at; at = at.parentElement ?? at.getRootNode().host) {
+    const colour = getComputedStyle(at).backgroundColor;
+    if (colour.startsWith("rgb(")) return colour;
+  }
+  return Number(getComputedStyle(element).color.match(/\d+/)[0]) > 128 ? "#121212" : "#ffffff";
+}
+
+/** Download `svg` in the colours of the page round `beside`. */
+export async function savePicture(svg, name, format, beside) {
+  svg.setAttribute("color", getComputedStyle(beside).color);
+  svg.prepend(shape("rect", { width: "100%", height: "100%", fill: paperOf(beside) }));
+  // eslint-disable-next-line no-control-regex -- XML has no way to write these
+  const markup = new XMLSerializer().serializeToString(svg).replace(/[\0-\x08\v\f\x0e-\x1f]/g, "");
+  let blob = new Blob([markup], { type: "image/svg+xml" });
+  if (format === "png") {
+    const [width, height] = ["width", "height"].map((side) => parseFloat(svg.getAttribute(side)));
+    const scale = Math.min(3, MOST_PNG_PIXELS / Math.max(width, height));
+    const source = URL.createObjectURL(blob);
+    const canvas = await rasterise(source, Math.round(width * scale), Math.round(height * scale));
+    URL.revokeObjectURL(source);
+    blob = await new Promise((resolve) => canvas.toBlob(resolve));
+  }
+  const href = URL.createObjectURL(blob);
+  const stem = name.toLowerCase().match(/[\p{L}\p{N}.]+/gu)?.join("-") ?? "figure";
+  make("a", { href, download: `${stem.slice(0, 80)}.${format}` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+/** PNG and SVG buttons. `build` returns [svg, name]. */
+export function saveButtons(what, build) {
+  const button = (format) => {
+    const click = (event) => savePicture(...build(), format, event.target);
+    return make("button", { click, "aria-label": `Save ${what} as ${format.toUpperCase()}` }, format.toUpperCase());
+  };
+  return make("span", { class: "save" }, button("png"), button("svg"));
+}

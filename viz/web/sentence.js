@@ -1,0 +1,69 @@
+// Attention as shading on the sentence itself.
+
+import { withAlpha } from "./colour.js";
+import { formatValue } from "./data.js";
+import { make } from "./dom.js";
+
+export class Sentence {
+  constructor({ onHover, onPin }) {
+    const found = (event) => event.target.dataset.side && { ...event.target.dataset, at: Number(event.target.dataset.at) };
+    this.text = make("div", {
+      class: "text",
+      mouseover: (event) => found(event) && onHover(found(event)),
+      mouseleave: () => onHover(null),
+      click: (event) => found(event) && onPin(found(event).side, found(event).at),
+    });
+    this.readout = make("div", { class: "readout" });
+    this.element = make("div", { class: "sentence" }, this.text, this.readout);
+  }
+
+  show(bulk) {
+    this.bulk = bulk;
+    const row = (ticks, side, name) => {
+      const words = [];
+      const spans = ticks.map((tick, at) => {
+        const span = make("span", { "data-side": side, "data-at": at, class: tick.special ? "special" : "" }, tick.label);
+        if (!tick.continues || !words.length) words.push(make("bdi"));
+        words.at(-1).append(span);
+        return span;
+      });
+      return { spans, element: make("div", name ? { "data-name": name } : {}, ...words) };
+    };
+    const queries = row(bulk.queries, "query", bulk.cross && "target");
+    const keys = bulk.cross ? row(bulk.keys, "key", "source") : queries;
+    this.spans = { query: queries.spans, key: keys.spans };
+    this.text.classList.toggle("long", bulk.keys.length > 40);
+    this.text.replaceChildren(...new Set([queries.element, keys.element]));
+  }
+
+  draw(head, followed, pins) {
+    for (const span of new Set([...this.spans.query, ...this.spans.key])) {
+      span.style.background = "";
+      span.classList.remove("followed", "pinned");
+    }
+    this.spans.query[pins.query]?.classList.add("pinned");
+    if (!head) {
+      this.readout.textContent = "Fetching this head…";
+      return;
+    }
+    const { queries, keys, quantity } = this.bulk;
+    const toKey = followed?.side === "key";
+    const [own, others, ticks] = toKey ? [keys, this.spans.query, queries] : [queries, this.spans.key, keys];
+    const strengths = others.map((_, other) => {
+      if (followed) return head.strength(toKey ? head.at(other, followed.at) : head.at(followed.at, other));
+      return queries.reduce((sum, _tick, query) => sum + head.strength(head.at(query, other)), 0) / queries.length;
+    });
+    others.forEach((span, at) => (span.style.background = withAlpha(head.colour, 0.7 * strengths[at] ** 0.7)));
+    if (!followed) {
+      this.readout.textContent = `Shaded by the mean ${quantity} received. Hover a token to follow it; click to pin it.`;
+      return;
+    }
+    this.spans[followed.side][followed.at].classList.add("followed");
+    const partner = pins[toKey ? "query" : "key"] ?? strengths.indexOf(Math.max(...strengths));
+    const names = [own[followed.at].label, ticks[partner].label];
+    const value = toKey ? head.at(partner, followed.at) : head.at(followed.at, partner);
+    const [from, to] = toKey ? names.reverse() : names;
+    const shading = toKey ? `who looks at “${to}”` : `where “${from}” looks`;
+    this.readout.textContent = `Shaded by ${shading}. “${from}” → “${to}”: ${quantity} ${formatValue(value)}`;
+  }
+}

@@ -1,0 +1,33 @@
+// The explorer without a server: in a notebook's output, or in a saved page.
+
+import { unpack } from "./data.js";
+import { make } from "./dom.js";
+import { Explorer } from "./explorer.js";
+
+function fromBase64(text) {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  return bytes;
+}
+
+export function showStandalone(hostId, style, tabs, remark) {
+  // A notebook can show one output twice, so the id may not be unique.
+  const host = [...document.querySelectorAll(`[id="${hostId}"]`)].find((each) => !each.shadowRoot);
+  if (!host) return;
+  host.dataset.lmSuppressShortcuts = true; // JupyterLab leaves our arrow keys alone
+  const root = host.attachShadow({ mode: "open" });
+  const bar = make("div", { class: "toolbar tabs" });
+  root.append(make("style", {}, style), bar);
+  const explorer = new Explorer(root);
+  const buttons = tabs.map((tab) => make("button", { click: () => open(tab) }, tab.title));
+
+  function open(tab) {
+    tab.data ??= [tab.bulk, tab.focus].map((text) => unpack(fromBase64(text)));
+    buttons.forEach((button, at) => (button.ariaPressed = tabs[at] === tab));
+    explorer.show(...tab.data);
+  }
+
+  bar.append(...(tabs.length > 1 ? buttons : []), ...(remark ? [make("strong", {}, remark)] : []));
+  open(tabs[0]);
+}
