@@ -107,9 +107,9 @@ def _add_train(train: argparse.ArgumentParser) -> None:
         "--vocabulary", type=_number(500), default=24000, metavar="N", help="pieces, at most (default: 24000)"
     )
     new.add_argument("--embeddings", metavar="M", help="start the embeddings from this model's")
-    new.add_argument("--teacher", metavar="M", help="a model with a parser, to label the text")
-    new.add_argument("--text", type=Path, nargs="+", default=[], metavar="FILE", help="plain text, a sentence a line")
-    new.add_argument("--taught", type=_number(1), metavar="N", help="label only a random N sentences")
+    train.add_argument("--teacher", metavar="M", help="a model with a parser, to label the text")
+    train.add_argument("--text", type=Path, nargs="+", default=[], metavar="FILE", help="plain text, a sentence a line")
+    train.add_argument("--taught", type=_number(1), metavar="N", help="label only a random N sentences")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

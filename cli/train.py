@@ -13,8 +13,8 @@ from headscope.syntax.training.workspace import Workspace
 def run(arguments: Namespace) -> None:
     output = arguments.output
     work = arguments.work or output / "unfinished"
-    if arguments.base and (arguments.teacher or arguments.text or arguments.embeddings):
-        raise InputError("--teacher, --text and --embeddings are for a new encoder, and can't go with --base.")
+    if arguments.base and arguments.embeddings:
+        raise InputError("--embeddings is for a new encoder, and can't go with --base.")
     if arguments.teacher and not arguments.text:
         raise InputError("--teacher needs --text to label.")
     if arguments.width % 8:

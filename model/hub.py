@@ -25,7 +25,7 @@ def fetch(name: str, check_config: Callable[[Path], object], progress: Progress 
         if folder is not None:
             return folder
         bar = _bar_class(progress) if progress else None
-        files = hub.list_repo_files(name)
+        files = hub.HfApi().list_repo_files(name)
         if "config.json" not in files:
             raise LoadError(f"{name} has no config.json, so it isn't a transformers checkpoint.")
         folder = Path(hub.hf_hub_download(name, "config.json", tqdm_class=bar)).parent
@@ -57,7 +57,8 @@ def cached_folder(name: str) -> Path | None:
 def _bar_class(progress: Progress) -> type[tqdm]:
     class Reporter(tqdm):
         def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(**options)
 
         def display(self, *_args: Any, **_options: Any) -> None:
             if self.total:

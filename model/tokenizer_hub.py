@@ -85,7 +85,9 @@ class MarianTokenizer(Tokenizer):
                 split = self.processor.encode(chunk, return_type="offset_mapping")
                 for piece, (low, high) in zip(split["pieces"], split["offsets"], strict=True):
                     id_ = self.ids.get(piece, self.ids["<unk>"])
-                    pieces.append(Piece(id_, piece, (start + low, start + high), unknown=piece not in self.ids))
+                    pieces.append(
+                        Piece(id_, self.spelling(id_), (start + low, start + high), unknown=piece not in self.ids)
+                    )
             start += len(chunk)
         return [*pieces, Piece(self.ids["</s>"], "</s>", special=True)]
 

@@ -204,12 +204,10 @@ def _read_parser(folder: Path, _modified: int) -> Parser:
 def parse(trace: Trace) -> Parse:
     """Parse a trace's text as one sentence, under the same experiment and hooks."""
     parser, model = require_parser(trace.model), trace.model
-    text = trace.encodings["blocks"]
-    words = [
-        word[start:end] for word in trace.words for start, end in split_words(word, model.tokenizer.special_tokens)
-    ]
+    text = " ".join(trace.words)
+    words = [text[start:end] for start, end in split_words(text, model.tokenizer.special_tokens)]
     # A pretrained model's tokens can straddle treebank words, as "didn" does; then it must read them split.
-    if len(words) == len(text.words):
+    if words == trace.words:
         encode_sentence(model, words)  # refuses a sentence over the limit
         return parser.parse(trace)
     return parser.parse(model.trace({"blocks": encode_sentence(model, words)}, trace.experiment, trace.hooks))

@@ -17,7 +17,8 @@ from headscope.syntax.batching import by_length
 from headscope.syntax.parser import Parser, encode_sentence, layer_hooks, pool_words
 from headscope.syntax.tree import Tree
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _WINDOW = 256  # sentences read ahead and sorted by length
 _BATCH_TOKENS = 1024
 

@@ -52,14 +52,13 @@ def read_lines(source: Path | IO[bytes]) -> Iterator[str]:
 
 def read_treebank(lines: Iterable[str]) -> Iterator[Tree] | Iterator[Dependencies]:
     """Read either format; the first line of data tells which."""
-    lines, above = iter(lines), 0
-    for line in lines:
+    lines = iter(lines)
+    for above, line in enumerate(lines):
         # Blank stand-ins for the lines above keep the line numbers true.
         if _CONLLU_ROW.match(line):
             return read_conllu(chain(["\n"] * above, [line], lines))
         if _TREE_START.match(line):
             return read_trees(chain(["\n"] * above, [line], lines))
-        above += 1
     raise InputError(
         "Found no Penn trees, such as (S (NP (PRP It)) (VP (VBZ works))), and no tab-separated CoNLL-U rows."
     )

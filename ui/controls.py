@@ -54,14 +54,13 @@ def sections(name: str, options: Mapping[str, str]) -> str:
 
 
 def select(
-    name: str, label: str, options: Mapping[Any, str], value: Any = None, resets: Iterable[str] = (), **extra: Any
-) -> Any:
+    name: str, label: str, options: Mapping[Any, str], value: Any = None, resets: Iterable[str] = (), width: int = 220, **extra: Any) -> Any:
     """`value` stands in while the view holds none."""
     stored = state.valid(name, lambda value: value in options, "it isn't among the choices here")
     value = stored if stored in options else value if value in options else next(iter(options))
     if shown(name):
         st.selectbox(
-            label, list(options), format_func=options.__getitem__, **bind(name, value, resets), **{"width": 220} | extra
+            label, list(options), format_func=options.__getitem__, **bind(name, value, resets), width=width, **extra
         )
     return value
 
@@ -79,15 +78,15 @@ def several(name: str, label: str, options: Sequence[Any], value: Sequence[Any] 
     stored = state.valid(name, lambda values: set(values) <= set(options), "this model doesn't have them all")
     chosen = tuple(value if stored is None else stored)
     if shown(name):
-        st.multiselect(label, options, **{"format_func": str} | extra, **bind(name, list(chosen), store=tuple))
+        st.multiselect(label, options, format_func=str, **extra, **bind(name, list(chosen), store=tuple))
     return chosen
 
 
-def slider(name: str, label: str, limits: tuple[Any, Any, Any], value: Any = None, **extra: Any) -> Any:
+def slider(name: str, label: str, limits: tuple[Any, Any, Any], value: Any = None) -> Any:
     """`limits` are the least, the most and the step."""
     value = value if state.get(name) is None else state.get(name)
     if shown(name):
-        st.slider(label, limits[0], limits[1], step=limits[2], **bind(name, value), **{"width": 260} | extra)
+        st.slider(label, limits[0], limits[1], step=limits[2], **bind(name, value), width=260)
     return value
 
 

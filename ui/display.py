@@ -71,6 +71,10 @@ def _enlarge(figure: go.Figure) -> None:
 
 def charts(figures: Sequence[go.Figure]) -> None:
     """Side by side, where the window has room."""
+    tallest = max(figure.layout.height for figure in figures)
+    for figure in figures:
+        if 1.6 * figure.layout.height > tallest:  # near enough that a ragged edge would look like a mistake
+            figure.layout.height = tallest
     for column, figure in zip(st.columns(len(figures), gap="large"), figures, strict=True):
         with column:
             chart(figure)

@@ -56,7 +56,7 @@ def menu(model: Model, run: Run | None) -> None:
         with controls.row():
             _switches(model.config)
         return
-    popover = st.popover("Change the model", icon=":material/science:", key="experiment-menu", on_change="rerun")
+    popover = st.popover("Switch off", icon=":material/science:", key="experiment-menu", on_change="rerun")
     if not popover.open:
         return
     config, sites = model.config, site_names(model.config)

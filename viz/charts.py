@@ -17,6 +17,7 @@ GREY = "#8a8f98"
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _DIVERGING = [[0, "#d55e00"], [0.4999, "rgba(213,94,0,0.04)"], [0.5001, "rgba(26,133,200,0.04)"], [1, "#1a85c8"]]
 _LONGEST_LABEL = 18
+_MOST_CRISP_ROWS = 300  # more rows than pixels: unsmoothed, some would vanish
 
 
 class Axis(NamedTuple):
@@ -39,7 +40,11 @@ def how_to_read(figure: go.Figure) -> str:
 
 def _axis(axis: Axis) -> tuple[list[str] | None, dict[str, Any]]:
     """Numbered categories keep repeated labels apart and stop "2024" becoming a date; aliases hide the numbers."""
-    layout: dict[str, Any] = {"title": {"text": literal(axis.title), "standoff": 8}, "automargin": True, "tickfont": {"size": 13}}
+    layout: dict[str, Any] = {
+        "title": {"text": literal(axis.title), "standoff": 14},
+        "automargin": True,
+        "tickfont": {"size": 13},
+    }
     if axis.labels is None:
         return None, layout
     names = [f"{at}: {literal(label)}" for at, label in enumerate(axis.labels)]
@@ -70,7 +75,7 @@ def _figure(traces: Sequence[Mapping[str, Any]], title: str, reading: str, heigh
 
 def numbers(values: Tensor | Sequence[float]) -> np.ndarray:
     """Masked and overflowed values become gaps."""
-    array = np.array(values.detach().float() if isinstance(values, Tensor) else values, dtype=np.float32)
+    array = np.array(values.detach().float().numpy() if isinstance(values, Tensor) else values, dtype=np.float32)
     array[~np.isfinite(array)] = np.nan
     return array
 
@@ -99,6 +104,7 @@ def heatmap(
         "colorscale": _DIVERGING if signed else "Viridis",
         "colorbar": {"title": {"text": literal(quantity), "side": "right"}, "thickness": 12, "outlinewidth": 0},
         "hoverongaps": False,
+        "zsmooth": "fast" if len(z) > _MOST_CRISP_ROWS else False,
         "hovertemplate": f"{literal(y.title)}: %{{y}}<br>{literal(x.title)}: %{{x}}<br>{literal(quantity)}: %{{z:.4f}}<extra></extra>",
         **({"zmin": limits[0], "zmax": limits[1]} if limits else {}),
     }

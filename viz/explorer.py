@@ -44,7 +44,7 @@ class Explorer:
     """Every head of one or more views. It shows itself in a notebook, and saves as one file."""
 
     views: Mapping[str, AttentionView]
-    selection: payload.Selection = payload.Selection()
+    selection: payload.Selection
     remark: str = ""
 
     def fragment(self) -> str:

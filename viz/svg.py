@@ -25,7 +25,7 @@ class Drawing:
         write_whole(Path(path), self.svg.encode())
 
 
-def element(tag: str, children: str | Iterable[str] = "", **attributes: object) -> str:
+def element(tag: str, children: str | Iterable[str] = "", /, **attributes: object) -> str:
     """Children are markup; attribute values are escaped here. None leaves an attribute out."""
     listed = "".join(
         f' {name.rstrip("_").replace("_", "-")}="{_escaped(f"{value:.1f}" if isinstance(value, float) else str(value))}"'

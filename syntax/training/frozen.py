@@ -15,6 +15,7 @@ from headscope.syntax.training.loop import fit
 
 _BATCH_WORDS = 700
 _FEATURE_DROPOUT = 0.2
+_WORD_DROPOUT = 0.1
 
 
 @torch.no_grad()
@@ -36,20 +37,28 @@ def train_on_vectors(
     epochs: int,
     seed: int,
     checkpoint: Path,
+    start: SpanNetwork | None = None,
 ) -> SpanNetwork:
+    """With `start`, go on from that network, gently. Hiding some words keeps its own labels from being too easy."""
     torch.manual_seed(seed)
     network = SpanNetwork(config)
+    if start:
+        network.load_state_dict(start.state_dict())
     dropout = _FEATURE_DROPOUT if config.d_reader else 0.0  # a probe is too small to overfit
 
     def loss_of(indices: list[int]) -> Tensor:
         batch = [examples[index] for index in indices]
         words = torch.stack([vectors[index] for index in indices]).float()
         words *= torch.nn.functional.dropout(torch.ones_like(words[:, :1]), dropout)  # one mask for a sentence
+        if start:
+            words *= torch.rand_like(words[..., :1]) > _WORD_DROPOUT
         lengths = torch.tensor([len(example.words) for example in batch])
         scores = network(words, case_ids([example.words for example in batch]), lengths)
         return summed_loss(*scores, batch) / _BATCH_WORDS
 
-    optimiser = torch.optim.AdamW(network.parameters(), 2e-3, (0.9, 0.98), weight_decay=0.1, fused=True)
+    optimiser = torch.optim.AdamW(
+        network.parameters(), 1e-3 if start else 2e-3, (0.9, 0.98), weight_decay=0.1, fused=True
+    )
     batches = shuffled_epochs([len(example.words) for example in examples], _BATCH_WORDS, epochs, seed, exact=True)
     fit(network, [optimiser], batches, loss_of, checkpoint)
     return network

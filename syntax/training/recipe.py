@@ -101,13 +101,18 @@ def _fitting(model: Model, items: Sequence[Any]) -> list[Any]:
 def _train_head(recipe: Recipe, model: Model, trees: list[Tree], workspace: Workspace) -> SpanNetwork:
     depth = model.config.n_layers
     layers = tuple(sorted({max(depth * twelfths // 12 - 1, 0) for twelfths in (5, 7, 9)}))  # where syntax is clearest
-    config = ParserConfig(layers, model.config.d_model, *inventory(trees), d_reader=448)
-    sentences = [tree.words for tree in trees]
+    text = list(dict.fromkeys(_sentences(recipe.texts)))
+    taught, labels, tags = teach(recipe, text, trees, workspace) if recipe.teacher else ([], *inventory(trees))
+    config = ParserConfig(layers, model.config.d_model, labels, tags, d_reader=448)
+    examples = _fitting(model, to_examples(trees, labels, tags) + taught)
+    sentences = [example.words for example in examples]
     vectors = workspace.map("features", (model.name, layers), sentences, partial(word_vectors, model, layers=layers))
-    examples = to_examples(trees, config.labels, config.tags)
-    return train_on_vectors(
-        config, vectors, examples, recipe.epochs, recipe.seed, workspace.path("head", recipe, trees)
-    )
+    # A teacher that is itself a head on this model is also the best place to start from.
+    teacher = load(recipe.teacher, device="cpu") if recipe.teacher else None
+    start = require_parser(teacher).network if teacher and teacher.config == model.config else None
+    checkpoint = workspace.path("head", recipe, trees, text)
+    start = start if start and start.config == config else None
+    return train_on_vectors(config, vectors, examples, recipe.epochs, recipe.seed, checkpoint, start)
 
 
 def _train_new(recipe: Recipe, trees: list[Tree], output: Path, workspace: Workspace) -> tuple[Model, Parser]:

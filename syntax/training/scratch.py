@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from headscope.model.block import Block
 from headscope.model.hooks import Call
 from headscope.model.model import Model
-from headscope.model.positions import sinusoid
-from headscope.model.transformer import Resume
+from headscope.model.positions import sinusoid, sinusoid_frequencies
+from headscope.model.transformer import Resume, Stack
 from headscope.syntax.batching import shuffled_epochs
 from headscope.syntax.network import ParserConfig, SpanNetwork, case_ids
 from headscope.syntax.parser import pool_words
@@ -19,6 +20,7 @@ from headscope.syntax.training.loop import Muon, fit
 
 _BATCH_TOKENS = 3000
 _EMBEDDING_DROPOUT = 0.1
+_LOCAL_GAIN = 1.7
 
 
 class Embedder(nn.Module):
@@ -36,10 +38,32 @@ class Embedder(nn.Module):
         spread = 0.02 if features.shape[1] > d_model // 4 else 0.5  # without a pretrained source, this is all there is
         self.own = nn.Parameter(torch.randn(len(features), d_model) * spread)
         with torch.no_grad():
-            self.shared.weight[: d_model // 5] = 0  # at first, leave the sinusoid's fastest waves unmixed
+            self.shared.weight[: d_model // 8] = 0  # see `_start_local`
 
     def forward(self, ids: Tensor) -> Tensor:
         return self.shared(self.features[ids]) + functional.embedding(ids, self.own)
+
+
+@torch.no_grad()
+def _start_local(stack: Stack) -> None:
+    """Start some heads looking at their neighbours, which from random weights takes hundreds of steps to learn.
+
+    The sinusoid's fastest waves begin unmixed with anything else. A shift in position is a rotation of each wave,
+    so a head whose keys read the waves, and whose queries read them rotated, peaks at that offset.
+    """
+    width = stack.config.d_head // 2 * 2
+    frequencies = sinusoid_frequencies(stack.config.d_model)[: width // 2]
+    for layer, block in enumerate(stack.blocks):
+        assert isinstance(block, Block)
+        for writer in block.attn.out, block.mlp.down:
+            writer.weight[:width] = writer.bias[:width] = 0
+        for head, offset in enumerate((-1, 1, -2, 2) if layer < 2 else (-1, 1)):
+            cos, sin = (offset * frequencies).cos().tolist(), (offset * frequencies).sin().tolist()
+            turn = torch.block_diag(*(torch.tensor([[c, s], [-s, c]]) for c, s in zip(cos, sin, strict=True)))
+            rows = slice(head * stack.config.d_head, head * stack.config.d_head + width)
+            for reader, matrix in (block.attn.q, turn), (block.attn.k, torch.eye(width)):
+                reader.weight[rows] *= 0.3
+                reader.weight[rows, :width] = _LOCAL_GAIN * matrix
 
 
 def train_encoder(
@@ -54,6 +78,7 @@ def train_encoder(
     """Train `model` in place, and return the span network that goes with it."""
     stack, device = model.network.main, model.device
     embedder, spans = Embedder(features, config.d_model).to(device), SpanNetwork(config).to(device)
+    _start_local(stack)
     encodings = [model.encode_words(example.words) for example in examples]
     positions = sinusoid(max(map(len, encodings)), config.d_model).float().to(device)
 

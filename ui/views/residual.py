@@ -19,7 +19,9 @@ _PRE_NORM = "This model normalises only the copy that a sub-layer reads, so the 
 def page(run: Run) -> None:
     trace = run.trace
     with controls.row():
-        section = controls.sections("residual", {"norms": "Norms", "writes": "What is written", "cosines": "Turning"})
+        section = controls.sections(
+            "residual", {"norms": "Norms", "writes": "What is written", "cosines": "Cosine between layers"}
+        )
         site = controls.site(trace.config, stacks_only=section != "writes")
     stack = SITES[site].stack
     token = state.index("token", len(trace.encodings[stack]))

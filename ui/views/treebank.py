@@ -137,7 +137,12 @@ def _worst(misses: list[Miss]) -> None:
     with st.container(gap=None):
         for miss in misses:
             text = " ".join(miss.gold.words)
-            if st.button(plain(f"F1 {miss.f1:.0f} · {shorten(text, 140)}"), key=f"miss-{miss.number}", type="tertiary"):
+            if st.button(
+                plain(f"F1 {miss.f1:.0f} · {shorten(text, 140)}"),
+                key=f"miss-{miss.number}",
+                type="tertiary",
+                icon=":material/account_tree:",
+            ):
                 header.use_text(text, gold=str(miss.gold), syntax="gold")
                 st.switch_page(st.session_state["pages"]["syntax"])
 

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test test-pretrained lint benchmark
+
+run: .venv/app-installed
+	$(BIN)/headscope $(FLAGS)
+
+test: .venv/dev-installed
+	$(BIN)/pytest
+
+# Downloads about 4 GB of models the first time.
+test-pretrained: .venv/dev-installed
+	$(BIN)/pytest -m pretrained
+
+# mypy finds the root package only through a folder that bears its name.
+lint: .venv/dev-installed node_modules/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	link=$$(mktemp -d) && ln -s "$(CURDIR)" "$$link/headscope" && cd "$$link" && \
+	  "$(CURDIR)/$(BIN)/mypy" --config-file headscope/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" -p headscope; \
+	  status=$$?; rm -r "$$link"; exit $$status
+	npx eslint viz/web ui/web
+
+benchmark: .venv/dev-installed
+	$(BIN)/pip install --no-deps bertviz==1.4.1
+	npm install --no-package-lock --prefix benchmarks
+	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(FLAGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/app-installed: requirements.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -r requirements.txt
+	touch $@
+
+.venv/dev-installed: requirements-dev.txt .venv/app-installed
+	$(BIN)/pip install -r requirements-dev.txt
+	touch $@
+
+node_modules/.installed: package.json
+	npm install --no-package-lock
+	touch $@

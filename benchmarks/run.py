@@ -1,0 +1,13 @@
+"""Measure the real app. docs/performance.md gives the method; run this on an idle machine with `make benchmark`."""
+
+import argparse
+from importlib import import_module
+
+PARTS = ("speed", "compute", "classroom", "memory", "replicas")
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")
+    for part in parser.parse_args().parts or PARTS:
+        print(f"\n## {part}", flush=True)
+        import_module(part).measure()

@@ -1,0 +1,56 @@
+"""A visitor without a browser, who speaks Streamlit's WebSocket protocol."""
+
+import json
+import struct
+import time
+from typing import Any
+from urllib.parse import urlencode
+
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.sync.client import connect
+
+_DIGEST_BYTES = 32
+
+
+class Visitor:
+    def __init__(self, url: str, **link: str) -> None:
+        self.socket = connect(
+            f"{url.replace('http', 'ws')}/_stcore/stream", subprotocols=["streamlit"], max_size=None, proxy=None
+        )
+        self.query, self.box = urlencode(link), ""
+        self.open(**link)
+
+    def open(self, **link: str) -> None:
+        self.query = urlencode(link)
+        self.enter(None)
+
+    def enter(self, text: str | None) -> float:
+        """Type a sentence, and return the seconds until the whole page has arrived."""
+        request = BackMsg()
+        request.rerun_script.query_string = self.query
+        if text is not None:
+            request.rerun_script.widget_states.widgets.add(id=self.box, string_value=text)
+        self.tokens, self.texts, self.problems = "", "", []
+        start = time.perf_counter()
+        self.socket.send(request.SerializeToString())
+        while True:
+            message = ForwardMsg.FromString(self.socket.recv(timeout=120, decode=False))
+            if message.HasField("script_finished") and message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
+                return time.perf_counter() - start
+            if message.HasField("page_info_changed"):
+                self.query = message.page_info_changed.query_string
+            self._read(message.delta.new_element)
+
+    def _read(self, element: Any) -> None:
+        if element.text_input.label == "Sentence":
+            self.box = element.text_input.id
+        if element.HasField("alert") or element.HasField("exception"):
+            self.problems.append(element.alert.body.replace("\\", "") or element.exception.message)
+        self.texts += element.html.body
+        if element.bidi_component.component_name == "headscope_bulk":
+            packed = element.bidi_component.bytes[_DIGEST_BYTES:]
+            (length,) = struct.unpack_from("<I", packed)
+            self.tokens = "".join(
+                tick["label"] for tick in json.loads(packed[4 : 4 + length])["keys"] if not tick["special"]
+            )

@@ -1,0 +1,248 @@
+"""The real app in Chromium."""
+
+import re
+import sys
+from urllib.parse import parse_qs, urlsplit
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from headscope.analysis.view import attention_view
+from headscope.model.native import ASSETS
+
+import driving
+from driving import click, go_to, settle, type_sentence, visit
+
+TEXT = "The cat saw the unmistakable cat."
+MARKUP = "<b>a</b> <s> $x$ $y$ *z* :red[q] </script>"
+
+
+def link(page):
+    return {name: values[0] for name, values in parse_qs(urlsplit(page.url).query).items()}
+
+
+def hovered_weights(page, query):
+    page.locator(".query .token").nth(query).hover()
+    return [float(text) for text in page.locator(".key .value").all_inner_texts()]
+
+
+def close_to(weights):
+    return pytest.approx(weights.tolist(), abs=6e-5)  # four decimals are shown
+
+
+def test_type_a_sentence_and_visit_every_page(page, url):
+    visit(page, url)
+    expect(page.locator(".grid canvas")).to_be_visible()
+    type_sentence(page, TEXT)
+    page.locator(".query .token").nth(2).click()
+    settle(page)
+    chosen = link(page)
+    marks = {
+        "Positions": "Position-to-position similarity",
+        "Residual stream": "Norm of the sums before LayerNorm",
+        "Inside a block": "residual path",
+        "Predictions": "no language head",
+        "Syntax": "Span chart",
+        "Experiments": "The heads that matter most",
+        "Attention": "After the softmax",
+    }
+    for title, mark in marks.items():
+        go_to(page, title)
+        expect(page.get_by_text(mark).first).to_be_visible()
+        expect(page.get_by_label("Sentence", exact=True)).to_have_value(TEXT)
+        assert link(page) == chosen
+    expect(page.locator(".query .token[aria-pressed=true]")).to_have_text("cat")
+
+
+def test_a_hovered_weight_is_the_traces_and_needs_no_server(page, url, bundled):
+    sent = []
+    page.on("websocket", lambda socket: socket.on("framesent", sent.append))
+    visit(page, url, text=TEXT, layer=2, head=5)
+    trace, before = bundled.run(TEXT), len(sent)
+    assert hovered_weights(page, 3) == close_to(trace.attention[2, 5, 3])
+    page.wait_for_timeout(300)
+    assert len(sent) == before
+
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(".gtitle").first).to_have_text("Head 3.6")
+    assert hovered_weights(page, 1) == close_to(trace.attention[3, 6, 1])
+    click(page, "Layer mean")
+    page.get_by_text("Words", exact=True).click()
+    settle(page)
+    assert hovered_weights(page, 5) == close_to(attention_view(trace, unit="word").values[3, :, 5].mean(0))
+
+
+@pytest.mark.parametrize("repeats", [30, 100], ids=["16-bit", "fetched"])
+def test_long_texts_keep_exact_weights(repeats, page, url, bundled):
+    text = "The dog ran home. " * repeats
+    visit(page, url, text=text, layer=1, head=0)
+    page.locator(".grid canvas").press("ArrowRight")
+    expect(page.locator(".gtitle").first).to_have_text("Head 1.1")
+    settle(page)
+    assert hovered_weights(page, 60) == close_to(bundled.run(text).attention[1, 1, 60])
+
+
+def test_a_link_restores_the_view_for_another_visitor_and_changes_nobody_else(new_page, url):
+    first, second, third = new_page(), new_page(), new_page()
+    visit(first, url, text="Tom & Jerry? 100% #1", layer=0, head=0, ablate="1.2", unit="word")
+    grid = first.locator(".grid canvas")
+    box = grid.bounding_box()
+    grid.click(position={"x": box["width"] - 20, "y": box["height"] - 20}, modifiers=["Shift"])
+    first.locator(".query .token").nth(1).click()
+    settle(first)
+    expect(first.locator(".explorer .legend")).to_contain_text("5.7")
+    second.goto(first.url)
+    settle(second)
+    for part in ".explorer .legend", ".readout", ".st-key-hs-banner", ".column.key":
+        first.mouse.move(0, 0)
+        assert second.locator(part).inner_text() == first.locator(part).inner_text()
+    visit(third, url)
+    expect(third.locator(".st-key-hs-banner")).to_have_count(0)
+    click(second, "Reset")
+    assert "ablate" not in link(second)
+    assert link(first)["ablate"] == "1.2"
+
+
+def test_markup_stays_text(page, url):
+    visit(page, url, text=MARKUP, special="hidden", token=1, layer=f"{MARKUP} :smile: a -> b")
+    assert "".join(page.locator(".sentence .text span").all_inner_texts()) == MARKUP.replace(" ", "")
+    ticks = page.locator(".js-plotly-plot").first.locator(".ytick").all_text_contents()
+    assert {"<", ">", "$", "*"} <= set(ticks)
+    expect(page.get_by_test_id("stAlert")).to_contain_text("<b>a</b> <s> $x$ $y$ *z* :red[q]")
+
+
+def test_too_long_a_text_stays_in_the_box(page, url):
+    visit(page, url)
+    type_sentence(page, "word " * 700)
+    expect(page.get_by_test_id("stAlert")).to_contain_text("702 tokens; the limit is 512")
+    expect(page.get_by_label("Sentence", exact=True)).to_have_value("word " * 700)
+
+
+def test_menus_change_the_text_the_model_and_the_experiment(page, url, checkpoint):
+    visit(page, url)
+    click(page, "Examples")
+    page.get_by_text("An ambiguous attachment").click()
+    expect(page.get_by_label("Sentence", exact=True)).to_have_value("I saw the man with the telescope.")
+    page.get_by_role("combobox", name="Model").click()
+    page.keyboard.type("Another")
+    page.get_by_role("option", name="Another model").click()
+    box = page.get_by_label("Hugging Face name or local folder")
+    box.fill("./no-such-folder")
+    box.press("Enter")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("There is no folder ./no-such-folder")
+    expect(box).to_have_value("./no-such-folder")
+    box.fill(str(checkpoint("gpt2")))
+    box.press("Enter")
+    click(page, "Continue the text")
+    expect(page.get_by_label("Sentence", exact=True)).to_have_value(re.compile(r"telescope\..+"))
+    click(page, "Switch off")
+    page.get_by_text("positional encoding").click()
+    expect(page.locator(".st-key-hs-banner")).to_contain_text(
+        re.compile("Next token before.*Next token after", re.DOTALL)
+    )
+
+
+def test_step_through_a_block_and_pick_a_phrase(page, url):
+    visit(page, url, "block", text=TEXT, layer=0)
+    click(page, "X_norm_2: LayerNorm")
+    expect(page.get_by_text("Largest difference between the two: 0.")).to_be_visible()
+    click(page, "Next step")
+    expect(page.locator(".gtitle").first).to_have_text("X in layer 1")
+    go_to(page, "Syntax")
+    click(page, re.compile("^NP: The cat"))
+    expect(page.get_by_text("Heads whose removal costs it most")).to_be_visible()
+    click(page, re.compile(r"Switch off \d"))
+    expect(page.get_by_text("After the change")).to_be_visible()
+
+
+def test_a_treebank_upload(page, url):
+    visit(page, url, "treebank")
+
+    def upload(content):
+        page.locator("input[type=file]").set_input_files(
+            {"name": "mine.txt", "mimeType": "text/plain", "buffer": content}
+        )
+
+    upload(b"# mine\n(S (NP (PRP It))\n")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("Line 2")
+    upload(b"1\tDogs\t_\t_\t_\t_\t2\tnsubj\t_\t_\n2\tbark\t_\t_\t_\t_\t0\troot\t_\t_\n")
+    expect(page.get_by_text("Arcs of head")).to_be_visible()
+    upload(b"\r\n".join((ASSETS / "examples.ptb").read_bytes().splitlines()[:12]))
+    expect(page.get_by_text("10 sentences from mine.txt")).to_be_visible()
+    with page.expect_download() as saved:
+        click(page, "Download the whole table")
+    assert saved.value.path().read_text().startswith("layer,head,label,score,baseline,count\n")
+    click(page, re.compile(r"F1 \d+"))
+    expect(page.get_by_text("The parser missed the brackets")).to_be_visible()
+
+
+def test_presenting_moves_with_arrow_keys_and_hides_the_controls(page, url):
+    visit(page, url, "learn")
+    page.get_by_text("简体中文").click()
+    click(page, "演示")
+    expect(page.get_by_role("link", name="Syntax")).to_be_hidden()
+    expect(page.get_by_role("combobox", name="Model")).to_have_count(0)
+    for key, place in ("ArrowRight", "2/"), ("ArrowRight", "3/"), ("ArrowLeft", "2/"):
+        page.keyboard.press(key)
+        expect(page.locator(".st-key-hs-lesson")).to_contain_text(place)
+        settle(page)
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("link", name="Syntax")).to_be_visible()
+
+
+def test_a_teacher_loads_a_lesson(page, url):
+    visit(page, url, "learn")
+    click(page, "Your own lesson")
+    lesson = 'format_version = 1\ntitle = "Mine"\n[[steps]]\nsay = "<b>*Look*</b>"\nview = "heatmap"\nsettings = {text = "My words", layer = 1, head = 2}\n'
+    page.locator("input[type=file]").set_input_files(
+        {"name": "mine.toml", "mimeType": "text/plain", "buffer": lesson.encode()}
+    )
+    expect(page.locator(".st-key-hs-lesson")).to_contain_text("<b>*Look*</b>")
+    expect(page.locator(".gtitle")).to_have_text("Head 1.2")
+    type_sentence(page, "Their words")
+    page.reload()
+    expect(page.get_by_test_id("stAlert")).to_contain_text("no such lesson")
+
+
+@pytest.mark.parametrize("text", ["The dog ran home.", "The dog ran home. " * 40], ids=["short", "long"])
+def test_nothing_overlaps_or_spills_on_a_tablet(text, new_page, url):
+    page = new_page(viewport={"width": 800, "height": 1100}, color_scheme="dark")
+    for path in "", "residual", "syntax":
+        visit(page, url, path, text=text)
+        faults = page.evaluate(
+            """() => {
+              const main = document.querySelector('[data-testid=stMain]');
+              const faults = main.scrollWidth > main.clientWidth ? ['the page scrolls sideways'] : [];
+              for (const plot of document.querySelectorAll('.js-plotly-plot')) {
+                const frame = plot.getBoundingClientRect();
+                for (const text of plot.querySelectorAll('.xtick text, .ytick text, .gtitle, .g-xtitle text, .g-ytitle text')) {
+                  const box = text.getBoundingClientRect();
+                  if (box.width && (box.left < frame.left - 2 || box.right > frame.right + 2 || box.bottom > frame.bottom + 2)) faults.push(text.textContent);
+                }
+                const rows = [...plot.querySelectorAll('.ytick text')].map((text) => text.getBoundingClientRect().top);
+                if (rows.some((top, at) => at && Math.abs(top - rows[at - 1]) < 12)) faults.push('crowded rows');
+              }
+              return faults;
+            }"""
+        )
+        assert not faults, path
+
+
+def test_streamlit_run_listens_on_loopback_only(page, tmp_path):
+    port = driving.free_port()
+    command = [
+        sys.executable,
+        "-m",
+        "streamlit",
+        "run",
+        ASSETS.parent / "app.py",
+        f"--server.port={port}",
+        "--server.headless=true",
+    ]
+    with driving.running([*command, "--", "--max-tokens=4"], port, cwd=tmp_path) as process:
+        listening = {each.laddr.ip for each in psutil.Process(process.pid).net_connections() if each.status == "LISTEN"}
+        assert listening == {"127.0.0.1"}
+        visit(page, f"http://127.0.0.1:{port}")
+        expect(page.get_by_test_id("stAlert")).to_contain_text("the limit is 4")

@@ -1,0 +1,110 @@
+"""Saved figures, the offline page and notebooks, in Chromium."""
+
+import os
+import sys
+from xml.etree import ElementTree
+
+import nbformat
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+import headscope
+
+import driving
+from driving import click, visit
+
+SVG = "{http://www.w3.org/2000/svg}"
+TEXT = "The 図 cat </script> <b>sat</b>"
+
+
+def save(page, button):
+    with page.expect_download() as saved:
+        button.click()
+    return saved.value.path()
+
+
+@pytest.mark.parametrize(("path", "figures"), [("", 6), ("syntax", 2), ("block", 2)])
+def test_every_figure_saves_as_png_and_as_vector_svg(path, figures, page, url):
+    visit(page, url, path, text=TEXT, layer=1, head=3, token=1)
+    buttons = page.get_by_role("button", name="as SVG").all()
+    assert len(buttons) == figures
+    written = []
+    for button in buttons:
+        root = ElementTree.parse(save(page, button)).getroot()
+        assert not list(root.iter(f"{SVG}image"))
+        assert len(list(root.iter(f"{SVG}path"))) > 5
+        written.append(" ".join(root.itertext()))
+    assert "図" in written[1]
+    assert path or "Head 1.3" in written[1]
+    for button in page.get_by_role("button", name="as PNG").all():
+        with Image.open(save(page, button)) as image:
+            assert image.width > 1000
+            assert np.asarray(image.convert("L")).std() > 5
+
+
+def test_the_save_menu_gives_numbers_and_an_offline_page(new_page, url, bundled, tmp_path):
+    page, offline, trace = new_page(), new_page(offline=True), bundled.run(TEXT)
+    visit(page, url, text=TEXT, layer=2, head=1)
+    click(page, "download Save")
+    np.testing.assert_allclose(
+        np.load(save(page, page.get_by_role("button", name="NPZ")))["attention"], trace.attention, atol=1e-6
+    )
+    (tmp_path / "page.html").write_bytes(save(page, page.get_by_role("button", name="Offline page")).read_bytes())
+
+    requests = []
+    offline.on("request", lambda request: requests.append(request.url))
+    offline.goto((tmp_path / "page.html").as_uri())
+    expect(offline.locator(".title")).to_have_text("Head 2.1")
+    assert [name.lstrip("·") for name in offline.locator(".key .name").all_inner_texts()] == trace.tokens
+    offline.locator(".grid canvas").press("ArrowDown")
+    offline.locator(".query .token").nth(1).hover()
+    shown = [float(text) for text in offline.locator(".key .value").all_inner_texts()]
+    assert shown == pytest.approx(trace.attention[3, 1, 1].tolist(), abs=6e-5)
+    assert len(requests) == 1
+    assert save(offline, offline.get_by_role("button", name="Save the lines as PNG")).stat().st_size > 1000
+
+
+def test_an_encoder_decoder_page_has_all_three_attentions(page, tiny, tmp_path):
+    trace = tiny("t5").run("The cat sat", target="The dog ran home and sat on the mat")
+    headscope.figures.explorer(trace).save(tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri())
+    page.get_by_role("button", name="Decoder").click()
+    page.locator(".query .token").first.hover()
+    assert set(page.locator(".key .value").all_inner_texts()[1:]) == {"masked"}
+    page.get_by_role("button", name="Cross-attention").click()
+    expect(page.locator(".query .token")).to_have_count(len(trace.target_tokens))
+    expect(page.locator(".key .token")).to_have_count(len(trace.tokens))
+
+
+def test_several_explorers_share_a_notebook_in_jupyterlab(page, tmp_path):
+    cells = [
+        "import headscope, torch\nheadscope.load().run('The cat sat.')",
+        "headscope.show(torch.eye(2).expand(2, 3, 2, 2), ['<b>', 'y'])",
+    ]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel),
+        tmp_path / "test.ipynb",
+    )
+    port = driving.free_port()
+    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--IdentityProvider.token=test"]
+    options += ["--expose-app-in-browser", "--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    home = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    with driving.running([sys.executable, "-m", "jupyterlab", *options], port, cwd=tmp_path, env=os.environ | home):
+        page.set_viewport_size({"width": 1440, "height": 1800})
+        page.goto(f"http://127.0.0.1:{port}/lab/tree/test.ipynb?token=test")
+        page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+        )
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        first, second = page.locator(".explorer").first, page.locator(".explorer").nth(1)
+        expect(second.locator(".key .name")).to_have_text(["<b>", "y"])
+        first.locator(".grid canvas").click(position={"x": 60, "y": 60})
+        page.keyboard.press("ArrowDown")
+        expect(first.locator(".title")).to_have_text("Head 1.0")
+        expect(second.locator(".title")).to_have_text("Head 0.0")
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        page.goto("about:blank")

@@ -1,0 +1,125 @@
+"""Tiny random checkpoints of every family, saved by `transformers` itself."""
+
+import io
+import json
+
+import sentencepiece
+import torch
+import transformers as hf
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
+
+CORPUS = [
+    "The cat sat on the mat, and the dog ran home.",
+    "She didn't say no when Mary and John went to the store!",
+    "A quick brown fox jumps over the lazy dog 0123456789 times?",
+] * 20
+VOCABULARY = 400
+_BERT = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4, "intermediate_size": 48}
+_LLAMA = _BERT | {"num_key_value_heads": 2}
+_T5 = {"d_model": 32, "d_kv": 12, "d_ff": 48, "num_layers": 2, "num_decoder_layers": 3, "num_heads": 4}
+_T5 |= {"relative_attention_num_buckets": 8, "relative_attention_max_distance": 10, "decoder_start_token_id": 0}
+_BART = {"d_model": 32, "encoder_layers": 2, "decoder_layers": 3, "encoder_attention_heads": 4}
+_BART |= {"decoder_attention_heads": 2, "encoder_ffn_dim": 48, "decoder_ffn_dim": 40, "max_position_embeddings": 128}
+_LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "rope_theta": 100.0}
+_LLAMA3 |= {"original_max_position_embeddings": 32}
+_MARIAN = {"scale_embedding": True, "activation_function": "swish", "pad_token_id": 2, "decoder_start_token_id": 2}
+
+# name: (class, config fields, tokenizer)
+FAMILIES = {
+    "bert": ("BertForMaskedLM", _BERT, "wordpiece"),
+    "bert-untied": ("BertForMaskedLM", _BERT | {"tie_word_embeddings": False}, "wordpiece"),
+    "bert-classifier": ("BertForSequenceClassification", _BERT, "wordpiece"),
+    "distilbert": ("DistilBertForMaskedLM", {"dim": 32, "n_layers": 2, "n_heads": 4, "hidden_dim": 48}, "wordpiece"),
+    "distilbert-bare": ("DistilBertModel", {"dim": 32, "n_layers": 2, "n_heads": 4, "hidden_dim": 48}, "wordpiece"),
+    "roberta": ("RobertaForMaskedLM", _BERT | {"type_vocab_size": 1}, "roberta"),
+    "xlm-roberta": ("XLMRobertaForMaskedLM", _BERT | {"type_vocab_size": 1}, "roberta"),
+    "albert": (
+        "AlbertForMaskedLM",
+        _BERT | {"embedding_size": 16, "num_hidden_layers": 4, "num_hidden_groups": 2},
+        "wordpiece",
+    ),
+    "gpt2": (
+        "GPT2LMHeadModel",
+        {"n_embd": 32, "n_layer": 3, "n_head": 4, "bos_token_id": 2, "eos_token_id": 2},
+        "bytes",
+    ),
+    "llama": ("LlamaForCausalLM", _LLAMA, "bytes"),
+    "llama3": ("LlamaForCausalLM", _LLAMA | {"rope_parameters": _LLAMA3, "tie_word_embeddings": True}, "bytes"),
+    "qwen2": ("Qwen2ForCausalLM", _LLAMA, "bytes"),
+    "qwen3": ("Qwen3ForCausalLM", _LLAMA | {"head_dim": 16}, "bytes"),
+    "neox": ("GPTNeoXForCausalLM", _BERT | {"rotary_pct": 0.5}, "bytes"),
+    "neox-serial": ("GPTNeoXForCausalLM", _BERT | {"use_parallel_residual": False}, "bytes"),
+    "t5": ("T5ForConditionalGeneration", _T5, "roberta"),
+    "t5-gated": (
+        "T5ForConditionalGeneration",
+        _T5 | {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False},
+        "roberta",
+    ),
+    "bart": ("BartForConditionalGeneration", _BART, "roberta"),
+    "marian": ("MarianMTModel", _BART | _MARIAN, "marian"),
+}
+
+
+def make_checkpoint(family, folder, **save_options):
+    class_name, fields, kind = FAMILIES[family]
+    model_class = getattr(hf, class_name)
+    torch.manual_seed(0)
+    model = model_class(model_class.config_class(vocab_size=VOCABULARY, **fields))
+    with torch.no_grad():  # fresh biases are 0 and gains 1, which would hide a mistake in either
+        for name, parameter in model.named_parameters():
+            if not (family == "marian" and "embed_positions" in name):
+                parameter.normal_(float(parameter.dim() == 1 and name.endswith("weight")), 0.2)
+        getattr(model, "final_logits_bias", torch.zeros(1)).normal_()
+    model.save_pretrained(folder, **save_options)
+    if kind == "marian":
+        _marian_tokenizer(folder)
+    else:
+        _fast_tokenizer(kind).save(str(folder / "tokenizer.json"))
+    return folder
+
+
+def original(family, folder):
+    return getattr(hf, FAMILIES[family][0]).from_pretrained(folder, attn_implementation="eager").eval()
+
+
+def _fast_tokenizer(kind):
+    if kind == "wordpiece":
+        tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+        tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
+        specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+        tokenizer.train_from_iterator(
+            CORPUS, trainers.WordPieceTrainer(vocab_size=VOCABULARY, special_tokens=specials, show_progress=False)
+        )
+        tokenizer.post_processor, tokenizer.decoder = (
+            processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2)),
+            decoders.WordPiece(),
+        )
+        return tokenizer
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    options = {
+        "special_tokens": ["<s>", "<pad>", "</s>", "<unk>", "<mask>"],
+        "initial_alphabet": pre_tokenizers.ByteLevel.alphabet(),
+    }
+    tokenizer.train_from_iterator(CORPUS, trainers.BpeTrainer(vocab_size=VOCABULARY, show_progress=False, **options))
+    if kind == "roberta":
+        tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=False)
+    return tokenizer
+
+
+def _marian_tokenizer(folder):
+    vocabulary = {"</s>": 0, "<unk>": 1, "<pad>": 2, ">>de<<": 3}
+    for name, size in ("source", 70), ("target", 90):
+        proto = io.BytesIO()
+        options = {"vocab_size": size, "model_type": "bpe", "character_coverage": 1.0, "minloglevel": 2}
+        sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(CORPUS), model_writer=proto, **options)
+        (folder / f"{name}.spm").write_bytes(proto.getvalue())
+        processor = sentencepiece.SentencePieceProcessor(model_proto=proto.getvalue())
+        for piece in map(processor.id_to_piece, range(3, size)):
+            vocabulary.setdefault(piece, len(vocabulary))
+    (folder / "vocab.json").write_text(json.dumps(vocabulary), encoding="utf-8")
+
+
+def edit_config(folder, **fields):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | fields))

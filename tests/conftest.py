@@ -1,0 +1,27 @@
+from functools import cache
+
+import pytest
+from hypothesis import settings
+
+import headscope
+
+settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def bundled():
+    return headscope.load(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    """The folder of a family's tiny random checkpoint. Tests must not change it."""
+    from checkpoints import make_checkpoint
+
+    return cache(lambda family: make_checkpoint(family, tmp_path_factory.mktemp(family)))
+
+
+@pytest.fixture(scope="session")
+def tiny(checkpoint):
+    return cache(lambda family: headscope.load(checkpoint(family), device="cpu"))

@@ -1,0 +1,174 @@
+"""Every page with every kind of model and awkward text, without a browser."""
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from headscope.ui import cache, settings
+from headscope.ui.params import PARAMS
+
+GOLD = "(S (NP (DT The) (NN cat)) (VP (VBD sat) (PP (IN on) (NP (PRP it)))))"
+VIEWS = [
+    ("attention", {}),
+    ("attention", {"unit": "word", "reading": "scores", "special": "renormalised", "score": "induction", "mean": "1"}),
+    ("attention", {"reading": "rollout", "score": "link", "token": "0"}),
+    ("attention", {"reading": "norms", "score": "link", "overlay": "0.1,1.0"}),
+    ("positions", {}),
+    ("positions", {"positions": "sandbox", "width": "7", "base": "50"}),
+    *(("residual", {"residual": section}) for section in ("norms", "writes", "cosines")),
+    *(("block", {"step": step}) for step in ("X_mha", "X_norm_1", "X_ff", "X_add_2")),
+    ("predictions", {}),
+    *(
+        ("syntax", {"syntax": section, "gold": GOLD, "phrase": "NP:0-1"})
+        for section in ("tree", "runners", "layers", "induced", "arcs", "gold")
+    ),
+    *(("experiments", {"experiment": section}) for section in ("heads", "order")),
+    ("experiments", {"experiment": "compare", "other": "The dog ran far."}),
+    ("experiments", {"experiment": "compare", "other_model": "bundled"}),
+]
+
+
+def _app(page):
+    from unittest.mock import patch
+
+    import streamlit as st
+
+    from headscope.ui import main
+
+    # AppTest can't open a page that is a function, so the navigation is told which to choose.
+    with patch.object(st, "navigation", lambda *_, **__: type("Chosen", (), {"run": lambda _: main._show(page)})()):
+        main.main()
+
+
+@pytest.fixture(autouse=True)
+def host():
+    settings.use(["--device=cpu"])
+    yield
+    settings.use([])
+
+
+def open_page(page, **parameters):
+    app = AppTest.from_function(_app, args=(page,), default_timeout=120)
+    app.query_params.update(parameters)
+    app.run()
+    assert not app.exception, (page, parameters, app.exception[0].message, app.exception[0].stack_trace)
+    return app
+
+
+def messages(elements):
+    return " ".join(element.value for element in elements).replace("\\", "")
+
+
+def draws(app):
+    return bool(app.get("plotly_chart")) or len(app.get("bidi_component")) > 1
+
+
+@pytest.mark.parametrize(
+    ("family", "site"),
+    [
+        ("bert", "self"),
+        ("bert-classifier", "self"),
+        ("albert", "self"),
+        ("gpt2", "self"),
+        ("qwen3", "self"),
+        ("neox", "self"),
+        ("t5", "decoder"),
+        ("marian", "cross"),
+        ("bart", "self"),
+    ],
+)
+def test_every_page_works_for_every_family(family, site, checkpoint):
+    folder = str(checkpoint(family))
+    settings.use(["--device=cpu", f"--allow={folder}"])
+    given = {"model": folder, "site": site, "text": "The cat sat.", "target": "The dog ran home.", "ablate": "0.1"}
+    for page, parameters in [
+        *VIEWS,
+        ("experiments", {"experiment": "patch", "other": "The dog sat."}),
+        ("treebank", {}),
+    ]:
+        app = open_page(page, **given | parameters)
+        assert not app.error, (page, parameters, messages(app.error))
+        assert draws(app) or "no language head" in messages(app.info), (page, parameters)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Hi", "café 東京 🙂 naïve <b>a</b> $x$ :red[q]", "The dog ran home. " * 100],
+    ids=["short", "awkward", "long"],
+)
+def test_every_page_works_for_every_text(text):
+    for page, parameters in VIEWS:
+        app = open_page(page, text=text, **parameters)
+        assert not app.error, (page, parameters, messages(app.error))
+        assert draws(app) or page == "predictions", (page, parameters)
+
+
+def test_an_empty_box_prompts_and_a_long_text_gives_both_counts():
+    assert "Type a sentence" in messages(open_page("attention", text="  ").info)
+    app = open_page("block", text="a " * 600)
+    assert "602 tokens; the limit is 512" in messages(app.error)
+    assert app.text_input[0].value == "a " * 600
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, param in PARAMS.items() if param.read is not str and "model" not in name]
+)
+def test_a_bad_parameter_gets_a_notice_and_a_default(name):
+    app = open_page("predictions", **{name: "-1x"})
+    assert f"{name}=-1x was replaced by the default" in messages(app.warning)
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"layer": "99"},
+        {"head": "8"},
+        {"token": "400"},
+        {"ablate": "40.0"},
+        {"block": "400-1"},
+        {"site": "cross"},
+        {"nonsense": "1"},
+    ],
+)
+def test_a_parameter_that_this_model_lacks_gets_a_notice(parameters):
+    app = open_page("attention", **parameters)
+    assert next(iter(parameters)) in messages(app.warning)
+    assert draws(app)
+
+
+def test_a_model_named_only_by_a_link_waits_for_a_click(checkpoint):
+    app = open_page("residual", model=str(checkpoint("llama")))
+    assert not draws(app)
+    next(button for button in app.button if button.label == "Load this model").click().run()
+    assert draws(app)
+
+
+def test_a_failed_load_leaves_the_previous_model_usable(tmp_path):
+    app = open_page("residual", model=str(tmp_path))
+    next(button for button in app.button if button.label == "Load this model").click().run()
+    assert "has no config.json. Still showing Headscope parser" in messages(app.error)
+    assert draws(app)
+
+
+def test_a_shared_server_opens_only_its_listed_models(checkpoint):
+    settings.use(["--shared"])
+    for name in str(checkpoint("bert")), "openai-community/gpt2":
+        app = open_page("residual", model=name)
+        assert "This server offers only" in messages(app.error)
+        assert len(app.selectbox[0].options) == 1
+
+
+def test_changing_page_or_view_needs_no_forward_pass(monkeypatch):
+    open_page("attention", text="Only one pass, please.")
+    monkeypatch.setattr("headscope.model.transformer.Transformer.forward", None)
+    for page, parameters in [*VIEWS[:14], ("syntax", {}), ("syntax", {"syntax": "layers"})]:
+        assert not open_page(page, text="Only one pass, please.", **parameters).error
+
+
+def test_the_cache_is_bounded_in_bytes():
+    class Large:
+        nbytes = cache.BUDGET // 4
+
+    for number in range(10):
+        cache.remember(("large", number), Large)
+    assert [number for number in range(10) if cache.recall(("large", number))] == [6, 7, 8, 9]
+    cache.forget("large")
