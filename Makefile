@@ -17,7 +17,7 @@ test-pretrained: .venv/dev-installed
 lint: .venv/dev-installed node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	link=$$(mktemp -d) && ln -s "$(CURDIR)" "$$link/headscope" && cd "$$link" && \
 	  "$(CURDIR)/$(BIN)/mypy" --config-file headscope/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" -p headscope; \
 	  status=$$?; rm -r "$$link"; exit $$status

@@ -63,8 +63,9 @@ def head_score(trace: Trace, name: str, site: str = "self") -> Tensor:
 
 def rank_heads(scores: Tensor, count: int | None = None, site: str = "self") -> list[tuple[Head, float]]:
     """The heads of a [layer, head] table with their scores, highest first."""
+    heads = scores.shape[1]
     order = scores.flatten().argsort(descending=True, stable=True)[:count].tolist()
-    return [(Head(*divmod(index, scores.shape[1]), site), float(scores.flatten()[index])) for index in order]
+    return [(Head(index // heads, index % heads, site), float(scores.flatten()[index])) for index in order]
 
 
 def repeated_random_text(model: Model, length: int = 25, seed: int = 0) -> str:

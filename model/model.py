@@ -162,7 +162,7 @@ class Model:
         if hooks:
             check_hooks(hooks, self.hook_names)
         call = self.call(experiment, hooks, keep=None)
-        experiment.check_links({"decoder": self.token_limit} | {stack: len(e) for stack, e in encodings.items()})
+        experiment.check_links({"decoder": self.token_limit, **{stack: len(e) for stack, e in encodings.items()}})
         self.network(self.inputs([encodings["blocks"]], encodings.get("decoder")), call)
 
         activations = {name: value[0].cpu() for name, value in call.recorded.items()}

@@ -41,7 +41,7 @@ class FastTokenizer(Tokenizer):
         self._unknown_ids = {id_ for id_, token in self._specials.items() if token in ("[UNK]", "<unk>")}
 
     def split(self, texts: Sequence[str], words: Sequence[Sequence[Span]]) -> list[Piece]:
-        encoded = self.backend.encode(*texts)
+        encoded = self.backend.encode(texts[0], texts[1] if len(texts) > 1 else None)
         pieces, part = [], 0
         rows = encoded.ids, encoded.offsets, encoded.sequence_ids, encoded.type_ids, encoded.special_tokens_mask
         for id_, span, sequence, segment, added in zip(*rows, strict=True):
@@ -137,8 +137,8 @@ def _backend(path: Path, family: str) -> tokenizers.Tokenizer:
     known = (token for token in specials if backend.token_to_id(token) is not None)
     backend.add_special_tokens([AddedToken(token, lstrip=token == "<mask>", special=True) for token in known])
     if family in ("roberta", "bart"):
-        ends = ((token, backend.token_to_id(token)) for token in ("</s>", "<s>"))
-        backend.post_processor = processors.RobertaProcessing(*ends, add_prefix_space=False)
+        end, start = ((token, backend.get_vocab()[token]) for token in ("</s>", "<s>"))
+        backend.post_processor = processors.RobertaProcessing(end, start, add_prefix_space=False)
     return backend
 
 

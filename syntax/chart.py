@@ -11,7 +11,7 @@ Charts are indexed [start, width - 1] here, which makes every step a slice.
 """
 
 import heapq
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -93,12 +93,16 @@ def best_trees(scores: Tensor, lengths: Tensor) -> list[list[LabelledSpan]]:
     return trees
 
 
-def surest_trees(probabilities: Tensor, lengths: Tensor) -> list[list[LabelledSpan]]:
+def surest_trees(probabilities: Tensor, lengths: Tensor, labels: Sequence[str]) -> list[list[LabelledSpan]]:
     """The trees with the fewest expected bracket errors, given marginals (Goodman 1996).
 
-    These score a better F1 than the single most probable trees, and are mostly the same.
+    These score a better F1 than the single most probable trees, and are mostly the same. A label such as "S+VP"
+    is two brackets, each of which gains its own probability less a half.
     """
-    return best_trees(probabilities - 0.5, lengths)
+    chains = [label.split("+") for label in labels]
+    parts = sorted({part for chain in chains for part in chain})
+    holds = torch.tensor([[part in chain for part in parts] for chain in chains]).to(probabilities)
+    return best_trees((probabilities @ holds - 0.5) @ holds.T, lengths)
 
 
 def ranked_trees(scores: Tensor, length: int, count: int) -> list[tuple[float, list[LabelledSpan]]]:

@@ -73,7 +73,7 @@ class Parse:
 
     @cached_property
     def _spans(self) -> list[LabelledSpan]:
-        return surest_trees(self._marginals[0], torch.tensor([len(self.words)]))[0]
+        return surest_trees(self._marginals[0], torch.tensor([len(self.words)]), self.config.labels)[0]
 
     @cached_property
     def tree(self) -> Tree:
@@ -154,7 +154,7 @@ class Parser:
         """The best trees for a batch of word vectors."""
         scores, tags = self.score(words, sentences, probe)
         lengths = torch.tensor([len(sentence) for sentence in sentences])
-        found = surest_trees(marginals(scores.double(), lengths)[0], lengths)
+        found = surest_trees(marginals(scores.double(), lengths)[0], lengths, self.network.config.labels)
         rows = zip(sentences, tags.argmax(-1).tolist(), found, strict=True)
         return [build_tree(self.network.config, sentence, ids[: len(sentence)], spans) for sentence, ids, spans in rows]
 
@@ -193,7 +193,9 @@ def _read_parser(folder: Path, _modified: int) -> Parser:
     tensors = read_tensors(folder / WEIGHTS)
     try:
         settings = [manifest["config"], *(manifest["config"] | probe for probe in manifest["probes"])]
-        configs = [ParserConfig(**{k: tuple(v) if isinstance(v, list) else v for k, v in s.items()}) for s in settings]
+        configs = [
+            ParserConfig(**s | {name: tuple(s[name]) for name in ("layers", "labels", "tags")}) for s in settings
+        ]
         networks = [SpanNetwork(config).eval().requires_grad_(False) for config in configs]
         torch.nn.ModuleList(networks).load_state_dict(tensors)
     except (KeyError, TypeError, RuntimeError) as error:

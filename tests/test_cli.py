@@ -115,6 +115,20 @@ def test_a_busy_port_gets_one_line(run):
     assert (status, len(err.splitlines())) == (1, 1)
 
 
+def test_a_wildcard_host_names_itself_so_that_streamlit_asks_no_web_service(run, monkeypatch):
+    from streamlit.web import cli
+
+    from headscope.cli import serve
+
+    started = []
+    monkeypatch.setattr(serve, "_check_address", lambda *_: None)
+    monkeypatch.setattr(serve, "_warm_up", lambda: None)
+    monkeypatch.setattr(cli, "main", lambda arguments, **_: started.extend(arguments))
+    monkeypatch.setattr("headscope.ui.settings._chosen", [])
+    run("--shared", "--host", "0.0.0.0")
+    assert f"--browser.serverAddress={socket.gethostname()}" in started
+
+
 def test_a_new_encoder_learns_from_trees_and_a_teacher(run, tmp_path):
     text = tmp_path / "text.txt"
     text.write_text("The dog barked at the moon.\nWe can't find the keys.\n")
@@ -137,7 +151,10 @@ def test_a_new_encoder_learns_from_trees_and_a_teacher(run, tmp_path):
 
 def test_a_head_trains_on_a_frozen_model(run, tmp_path, checkpoint):
     assert run("train", EXAMPLES, "--output", tmp_path, "--base", checkpoint("bert"), "--epochs", 1)[0] == 0
-    model = headscope.load(tmp_path)
+    (tmp_path / "text.txt").write_text("The dog barked at the moon.\n")
+    taught = ["--teacher", tmp_path, "--text", tmp_path / "text.txt", "--epochs", 1]
+    assert run("train", EXAMPLES, "--output", tmp_path / "taught", "--base", checkpoint("bert"), *taught)[0] == 0
+    model = headscope.load(tmp_path / "taught")
     assert model.config.positions == "learned"
     assert headscope.parse(model.run("She didn't go.")).tree.words == ("She", "did", "n't", "go", ".")
 

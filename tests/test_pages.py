@@ -1,10 +1,11 @@
 """Every page with every kind of model and awkward text, without a browser."""
 
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from headscope.ui import cache, settings
 from headscope.ui.params import PARAMS
+
+from pages import draws, messages, open_page
 
 GOLD = "(S (NP (DT The) (NN cat)) (VP (VBD sat) (PP (IN on) (NP (PRP it)))))"
 VIEWS = [
@@ -27,39 +28,11 @@ VIEWS = [
 ]
 
 
-def _app(page):
-    from unittest.mock import patch
-
-    import streamlit as st
-
-    from headscope.ui import main
-
-    # AppTest can't open a page that is a function, so the navigation is told which to choose.
-    with patch.object(st, "navigation", lambda *_, **__: type("Chosen", (), {"run": lambda _: main._show(page)})()):
-        main.main()
-
-
 @pytest.fixture(autouse=True)
 def host():
     settings.use(["--device=cpu"])
     yield
     settings.use([])
-
-
-def open_page(page, **parameters):
-    app = AppTest.from_function(_app, args=(page,), default_timeout=120)
-    app.query_params.update(parameters)
-    app.run()
-    assert not app.exception, (page, parameters, app.exception[0].message, app.exception[0].stack_trace)
-    return app
-
-
-def messages(elements):
-    return " ".join(element.value for element in elements).replace("\\", "")
-
-
-def draws(app):
-    return bool(app.get("plotly_chart")) or len(app.get("bidi_component")) > 1
 
 
 @pytest.mark.parametrize(
@@ -82,7 +55,7 @@ def test_every_page_works_for_every_family(family, site, checkpoint):
     given = {"model": folder, "site": site, "text": "The cat sat.", "target": "The dog ran home.", "ablate": "0.1"}
     for page, parameters in [
         *VIEWS,
-        ("experiments", {"experiment": "patch", "other": "The dog sat."}),
+        ("experiments", {"experiment": "patch", "other": "The sat cat."}),
         ("treebank", {}),
     ]:
         app = open_page(page, **given | parameters)

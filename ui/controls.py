@@ -54,7 +54,14 @@ def sections(name: str, options: Mapping[str, str]) -> str:
 
 
 def select(
-    name: str, label: str, options: Mapping[Any, str], value: Any = None, resets: Iterable[str] = (), width: int = 220, **extra: Any) -> Any:
+    name: str,
+    label: str,
+    options: Mapping[Any, str],
+    value: Any = None,
+    resets: Iterable[str] = (),
+    width: int = 220,
+    **extra: Any,
+) -> Any:
     """`value` stands in while the view holds none."""
     stored = state.valid(name, lambda value: value in options, "it isn't among the choices here")
     value = stored if stored in options else value if value in options else next(iter(options))

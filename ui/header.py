@@ -18,7 +18,6 @@ from headscope.ui.text import explained, plain
 from headscope.viz.charts import shorten
 
 _OTHER = "\0other"
-_ADD_PAIR = "Add a second sentence of my own…"
 _CONTINUATION_TOKENS = 16
 
 
@@ -28,7 +27,7 @@ def show(needs_text: bool = True) -> tuple[Model | None, Run | None]:
     with top:
         if needs_text:
             _sentence_box()
-        menu = st.container(width="content") if needs_text else None
+        menu = st.container(width="content", horizontal=True) if needs_text else None
         _model_picker(below)
     with st.container():
         model = _model()
@@ -37,6 +36,7 @@ def show(needs_text: bool = True) -> tuple[Model | None, Run | None]:
     run = None
     if menu:
         with menu:
+            _pair_button(model)
             _examples(model)
         with below:
             pair, target = _second_text(model)
@@ -178,14 +178,23 @@ def _examples(model: Model) -> None:
     examples = {each["title"]: each["view"] for each in _example_list() if traits.issuperset(each.get("needs", []))}
 
     def picked() -> None:
-        if st.session_state["examples"] == _ADD_PAIR:
-            st.session_state["pairing"] = True
-            return
         view = examples.get(st.session_state["examples"]) or {"text": repeated_random_text(model)}
         use_text(**{name: text.replace("{mask}", mask or "") for name, text in view.items()})
 
-    titles = [*examples, "Repeated random tokens, to find induction heads", *[_ADD_PAIR] * ("encoder" in traits)]
+    titles = [*examples, "Repeated random tokens, to find induction heads"]
     st.menu_button("Examples", titles, key="examples", on_click=picked)
+
+
+def _pair_button(model: Model) -> None:
+    has_pair = state.get("pair") or st.session_state.get("pairing")
+    if model.config.architecture == "encoder" and not has_pair and not controls.presenting():
+        st.button(
+            "Pair",
+            icon=":material/add:",
+            help="Add a second sentence",
+            on_click=st.session_state.update,
+            kwargs={"pairing": True},
+        )
 
 
 def _second_text(model: Model) -> tuple[str | None, str | None]:

@@ -46,6 +46,8 @@ def main() -> None:
 
 def _show(name: str) -> None:
     st.session_state.update(previous_page=st.session_state.get("page"), page=name)
+    if name != "learn":
+        state.take_back()
     view = import_module(f"headscope.ui.views.{name}")
     if hasattr(view, "whole_page"):  # it places the shared controls itself
         view.whole_page()

@@ -13,7 +13,7 @@ from headscope.syntax.tree import Bracket
 from headscope.viz.payload import MAX_OVERLAY
 from headscope.viz.trees import bracket_key
 
-FIRST_SENTENCE = "The old lighthouse keeper who lived alone painted the door red."
+FIRST_SENTENCE = "The little girl who found the key opened the garden door."
 
 
 class Param(NamedTuple):
@@ -89,8 +89,8 @@ PARAMS: dict[str, Param] = {
     "target": Param(""),
     # The selection
     "site": _choice(SITES),
-    "layer": _number(0),
-    "head": _number(0),
+    "layer": _number(2),
+    "head": _number(1),
     "mean": _flag(),
     "overlay": _list(parse_head, most=MAX_OVERLAY),
     "token": _number(None),

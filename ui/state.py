@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import streamlit as st
 
-from headscope.ui.params import PARAMS
+from headscope.ui.params import LESSON, PARAMS
 from headscope.viz.charts import shorten
 
 _ALWAYS_IN_LINK = ("model", "text", "layer", "head")
@@ -19,7 +19,7 @@ def get(name: str) -> Any:
 
 def put(**values: Any) -> None:
     st.session_state.setdefault("view", {}).update(values)
-    st.session_state["linked"] = linked() - set(values)
+    st.session_state.update(linked=linked() - set(values), changed=True)
 
 
 def reset(names: Iterable[str]) -> None:
@@ -29,6 +29,19 @@ def reset(names: Iterable[str]) -> None:
 def linked() -> set[str]:
     """The names whose values are still the ones that a link gave."""
     return st.session_state.get("linked", set())
+
+
+def set_aside() -> None:
+    """Keep a view in which the visitor typed something, before a lesson takes over."""
+    if any(get(name) != PARAMS[name].default for name in ("text", "pair", "target", "other", "gold")):
+        st.session_state["set_aside"] = {name: get(name) for name in PARAMS if name not in LESSON}
+
+
+def take_back() -> None:
+    """Return to that view, unless the visitor has since typed a sentence of their own."""
+    view = st.session_state.pop("set_aside", None)
+    if view and get("text") == st.session_state.get("lesson_text"):
+        put(**view)
 
 
 def notify(message: str) -> None:
@@ -63,7 +76,9 @@ def _refuse(name: str, text: str, reason: str) -> None:
 def read_link() -> None:
     """Take the view from the URL, unless it is one that we wrote. Changing page empties it, which keeps the view."""
     given = st.query_params.to_dict()
-    if not given or given in st.session_state.get("written", []):
+    written = st.session_state.get("written", [])
+    # An older link of ours means the Back button, unless a widget changed: then a click outran the newest URL.
+    if not given or given in (written if st.session_state.get("changed") else written[-1:]):
         return
     view = {}
     for name, text in given.items():
@@ -84,7 +99,7 @@ def write_link() -> None:
         for n, text in texts
         if len(text) <= _LONGEST_IN_LINK and len(quote(text, errors="replace")) <= _LONGEST_IN_LINK
     }
-    # A quick second click can arrive before the browser has the newest URL, so a few older ones still count as ours.
+    st.session_state["changed"] = False
     written = st.session_state.get("written", [])
     st.session_state["written"] = [*(each for each in written if each != link), link][-8:]
     if link != st.query_params.to_dict():

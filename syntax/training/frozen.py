@@ -16,6 +16,7 @@ from headscope.syntax.training.loop import fit
 _BATCH_WORDS = 700
 _FEATURE_DROPOUT = 0.2
 _WORD_DROPOUT = 0.1
+_TEMPERATURE = 1.3
 
 
 @torch.no_grad()
@@ -53,8 +54,8 @@ def train_on_vectors(
         if start:
             words *= torch.rand_like(words[..., :1]) > _WORD_DROPOUT
         lengths = torch.tensor([len(example.words) for example in batch])
-        scores = network(words, case_ids([example.words for example in batch]), lengths)
-        return summed_loss(*scores, batch) / _BATCH_WORDS
+        scores, tags = network(words, case_ids([example.words for example in batch]), lengths)
+        return summed_loss(scores, tags, batch) / _BATCH_WORDS
 
     optimiser = torch.optim.AdamW(
         network.parameters(), 1e-3 if start else 2e-3, (0.9, 0.98), weight_decay=0.1, fused=True
@@ -62,3 +63,14 @@ def train_on_vectors(
     batches = shuffled_epochs([len(example.words) for example in examples], _BATCH_WORDS, epochs, seed, exact=True)
     fit(network, [optimiser], batches, loss_of, checkpoint)
     return network
+
+
+@torch.no_grad()
+def blend(first: SpanNetwork, second: SpanNetwork) -> SpanNetwork:
+    """Average two stages of one run into the first, and soften its span scores, which long training makes too sure."""
+    for ours, theirs in zip(first.parameters(), second.parameters(), strict=True):
+        ours.lerp_(theirs, 0.5)
+    queries = slice(2 * first.config.d_span, 3 * first.config.d_span)
+    for part in first.label.weight, first.label.bias, first.edges.weight[queries], first.edges.bias[queries]:
+        part /= _TEMPERATURE
+    return first

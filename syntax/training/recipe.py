@@ -23,7 +23,7 @@ from headscope.syntax.parser import MAX_WORDS, Parser, require_parser
 from headscope.syntax.scoring import Score
 from headscope.syntax.training import teacher as teaching
 from headscope.syntax.training.examples import Example, inventory, to_examples
-from headscope.syntax.training.frozen import train_on_vectors, word_vectors
+from headscope.syntax.training.frozen import blend, train_on_vectors, word_vectors
 from headscope.syntax.training.scratch import train_encoder
 from headscope.syntax.training.tidy import tidy
 from headscope.syntax.training.vocabulary import piece_features, train_vocabulary
@@ -112,7 +112,14 @@ def _train_head(recipe: Recipe, model: Model, trees: list[Tree], workspace: Work
     start = require_parser(teacher).network if teacher and teacher.config == model.config else None
     checkpoint = workspace.path("head", recipe, trees, text)
     start = start if start and start.config == config else None
-    return train_on_vectors(config, vectors, examples, recipe.epochs, recipe.seed, checkpoint, start)
+    network = train_on_vectors(config, vectors, examples, recipe.epochs, recipe.seed, checkpoint, start)
+    if not taught:
+        return network
+    gold = len(trees)
+    polishing = workspace.path("polish", checkpoint.name)
+    return blend(
+        network, train_on_vectors(config, vectors[:gold], examples[:gold], 1, recipe.seed + 1, polishing, network)
+    )
 
 
 def _train_new(recipe: Recipe, trees: list[Tree], output: Path, workspace: Workspace) -> tuple[Model, Parser]:

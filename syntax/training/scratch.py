@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -88,12 +89,12 @@ def train_encoder(
         stream = functional.dropout(embedder(inputs.ids), _EMBEDDING_DROPOUT) + positions[: inputs.ids.shape[1]]
         words = pool_words(model.network(inputs, Call(), Resume("blocks", 0, stream)), encoded)
         lengths = torch.tensor([len(example.words) for example in batch])
-        scores = spans(words, case_ids([example.words for example in batch]), lengths)
-        return summed_loss(*scores, batch) / _BATCH_TOKENS
+        scores, tags = spans(words, case_ids([example.words for example in batch]), lengths)
+        return summed_loss(scores, tags, batch) / _BATCH_TOKENS
 
     matrices = [parameter for parameter in stack.blocks.parameters() if parameter.dim() == 2]
     vectors = [parameter for parameter in stack.blocks.parameters() if parameter.dim() == 1]
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [*vectors, *spans.parameters(), embedder.shared.weight]},
         {"params": [embedder.own], "lr": 8e-3, "weight_decay": 0.1},
     ]

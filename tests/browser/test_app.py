@@ -52,6 +52,9 @@ def test_type_a_sentence_and_visit_every_page(page, url):
         expect(page.get_by_text(mark).first).to_be_visible()
         expect(page.get_by_label("Sentence", exact=True)).to_have_value(TEXT)
         assert link(page) == chosen
+    go_to(page, "Learn")
+    expect(page.get_by_label("Sentence", exact=True)).not_to_have_value(TEXT)
+    go_to(page, "Attention")
     expect(page.locator(".query .token[aria-pressed=true]")).to_have_text("cat")
 
 
@@ -103,6 +106,14 @@ def test_a_link_restores_the_view_for_another_visitor_and_changes_nobody_else(ne
     click(second, "Reset")
     assert "ablate" not in link(second)
     assert link(first)["ablate"] == "1.2"
+
+
+def test_the_back_button_returns_to_the_last_view(page, url):
+    visit(page, url)
+    type_sentence(page, "First thoughts.")
+    type_sentence(page, "Second thoughts.")
+    page.go_back()
+    expect(page.get_by_label("Sentence", exact=True)).to_have_value("First thoughts.")
 
 
 def test_markup_stays_text(page, url):

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 import headscope
 
 import driving
-from driving import click, visit
+from driving import visit
 
 SVG = "{http://www.w3.org/2000/svg}"
 TEXT = "The 図 cat </script> <b>sat</b>"
@@ -47,7 +47,7 @@ def test_every_figure_saves_as_png_and_as_vector_svg(path, figures, page, url):
 def test_the_save_menu_gives_numbers_and_an_offline_page(new_page, url, bundled, tmp_path):
     page, offline, trace = new_page(), new_page(offline=True), bundled.run(TEXT)
     visit(page, url, text=TEXT, layer=2, head=1)
-    click(page, "download Save")
+    page.locator(".st-key-save-menu button").first.click()
     np.testing.assert_allclose(
         np.load(save(page, page.get_by_role("button", name="NPZ")))["attention"], trace.attention, atol=1e-6
     )

@@ -57,10 +57,13 @@ def _set_up(step: LessonStep, place: tuple[str, int]) -> None:
     """Apply a step's settings on arriving at it. After that the view is the learner's to change."""
     # A link copied from this page already holds the whole view, with the learner's changes.
     restored = st.session_state.pop("opened_link", False) and "text" in state.linked()
-    arrived = st.session_state.get("lesson_place") != place or st.session_state.get("previous_page") != "learn"
-    if arrived and not restored:
+    entered = st.session_state.get("previous_page") != "learn"
+    if (entered or st.session_state.get("lesson_place") != place) and not restored:
+        if entered:
+            state.set_aside()
         state.reset(set(PARAMS) - set(LESSON))
         state.put(**step.settings)
+        st.session_state["lesson_text"] = state.get("text")
     st.session_state["lesson_place"] = place
 
 
