@@ -21,7 +21,9 @@ HEAD_SCORES = {
     "previous": HeadScore("previous token", "mean weight on the token just before"),
     "next": HeadScore("next token", "mean weight on the token just after"),
     "self": HeadScore("self", "mean weight of a token on itself"),
-    "duplicate": HeadScore("duplicate token", "mean weight of a repeated token on its other copies"),
+    "duplicate": HeadScore(
+        "duplicate token", "how much more weight a repeated token puts on its other copies than on itself"
+    ),
     "induction": HeadScore("induction", "mean weight of a repeated token on what followed its earlier copies"),
     "separator": HeadScore("first or separator", "mean weight on the first token and on special tokens"),
     "entropy": HeadScore("entropy", "how spread out the weights are, in bits"),
@@ -58,7 +60,12 @@ def head_score(trace: Trace, name: str, site: str = "self") -> Tensor:
     }
     if name not in targets:
         raise InputError(f"There is no head score {name!r}. Choose from {', '.join(HEAD_SCORES)}.")
-    return weights.flatten(2) @ targets[name].flatten().to(weights) / targets[name].any(-1).sum().clamp(min=1)
+    able = targets[name].any(-1)
+    total = weights.flatten(2) @ targets[name].flatten().to(weights)
+    if name == "duplicate" and site != "cross":
+        # A head that matches any identical token, itself included, hasn't noticed a repeat.
+        total = (total - weights.diagonal(dim1=-2, dim2=-1) @ able.to(weights)).clamp(min=0)
+    return total / able.sum().clamp(min=1)
 
 
 def rank_heads(scores: Tensor, count: int | None = None, site: str = "self") -> list[tuple[Head, float]]:

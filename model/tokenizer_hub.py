@@ -7,7 +7,7 @@ from typing import Any
 import regex
 import tokenizers
 from sentencepiece import SentencePieceProcessor
-from tokenizers import AddedToken, normalizers, processors
+from tokenizers import AddedToken, normalizers, pre_tokenizers, processors
 from tokenizers.implementations import BertWordPieceTokenizer, ByteLevelBPETokenizer
 
 from headscope.model.checkpoint import damaged, read_json, read_optional_json
@@ -143,7 +143,12 @@ def _backend(path: Path, family: str) -> tokenizers.Tokenizer:
 
 
 def _apply_options(backend: tokenizers.Tokenizer, options: dict[str, Any]) -> None:
-    """As in `transformers`, tokenizer_config.json overrides the saved pipeline."""
+    """As in `transformers`, tokenizer_config.json overrides the saved pipeline, and some classes fix how text is cut."""
+    kind = str(options.get("tokenizer_class")).removesuffix("Fast")
+    if kind == "GPT2Tokenizer":
+        backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    if kind == "T5Tokenizer":
+        backend.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()])
     if isinstance(backend.normalizer, normalizers.BertNormalizer):
         fields = {
             "do_lower_case": "lowercase",
@@ -153,5 +158,5 @@ def _apply_options(backend: tokenizers.Tokenizer, options: dict[str, Any]) -> No
         for option, field in fields.items():
             if option in options:
                 setattr(backend.normalizer, field, options[option])
-    if isinstance(backend.pre_tokenizer, tokenizers.pre_tokenizers.ByteLevel) and "add_prefix_space" in options:
+    if isinstance(backend.pre_tokenizer, pre_tokenizers.ByteLevel) and "add_prefix_space" in options:
         backend.pre_tokenizer.add_prefix_space = bool(options["add_prefix_space"])

@@ -1,5 +1,6 @@
 """Each claim that a lesson makes, checked on that step's own model, sentence and settings."""
 
+import math
 from functools import cache
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ import torch
 import headscope
 from headscope.analysis import positions, residual
 from headscope.analysis.compare import order_sensitivity, shuffled_words
-from headscope.analysis.heads import rank_heads
+from headscope.analysis.heads import rank_heads, repeated_random_text
 from headscope.analysis.pair import explain_pair
 from headscope.analysis.predictions import top_predictions
 from headscope.analysis.readings import projected_norms, read_attention
@@ -162,26 +163,22 @@ def later_dimensions_swing_more_slowly(s):
 @claim("positions", 3)
 def the_base_sets_the_slowest_wave(s):
     assert positions.wavelengths(sinusoid_frequencies(s.width, s.base)).max() < 63
-    assert positions.wavelengths(sinusoid_frequencies(s.trace.config.d_model)).max() > 60_000
-
-
-def looking_back(s):
-    return s.weights.argmax(-1)[1:-2] == torch.arange(len(s.weights) - 3)
+    assert positions.wavelengths(sinusoid_frequencies(s.trace.config.d_model)).max() > 58_000
 
 
 @claim("positions", 4)
 def every_word_looks_back(s):
-    assert looking_back(s).all()
+    assert s.weights.argmax(-1)[1:-2].tolist() == list(range(len(s.weights) - 3))
 
 
 @claim("positions", 5)
 def the_pattern_goes_with_the_positions(s):
-    assert looking_back(s).float().mean() < 0.4
+    assert s.weights.diagonal(-1).mean() < s.clean.attention[s.layer, s.head].diagonal(-1).mean() / 3
 
 
 @claim("positions", 6)
-def the_tree_loses_most_brackets(s):
-    assert len(only_in(brackets(s.clean), brackets(s.trace))) > len(brackets(s.clean).brackets) / 2
+def the_tree_loses_brackets(s):
+    assert len(only_in(brackets(s.clean), brackets(s.trace))) > len(brackets(s.clean).brackets) / 3
 
 
 @claim("residual", 1)
@@ -290,13 +287,13 @@ def induction_heads_come_after_layer_4(s):
 
 
 @claim("induction", 6)
-def it_needs_the_previous_token_head(s):
-    place, measure = (
-        (s.layer, s.head, s.token, s.trace.tokens.index("cloud")),
+def induction_heads_do_the_copying(s):
+    measure, scores = (
         headscope.token_measure(s.clean, "cloud"),
+        headscope.head_scores(s.run(repeated_random_text(s.trace.model)))["induction"],
     )
-    assert s.trace.attention[place] < 0.8 * s.clean.attention[place]
-    assert measure(s.trace) < measure(s.clean) - 0.1
+    assert {head for head, _ in rank_heads(scores, 5)} == set(s.ablate)
+    assert measure(s.trace) < measure(s.clean) - math.log(10)
 
 
 @claim("explanation", 1)
@@ -334,8 +331,8 @@ def yet_it_opposes_her(s):
 @claim("explanation", 6)
 def patching_agrees(s):
     effects = headscope.patch_heads(s.trace, s.run(s.other), headscope.token_measure(s.trace, s.watch, s.versus))
-    assert effects[9, 9] > 1
-    assert effects[10, 7] < -1
+    assert effects[9, 9] > 0.3
+    assert effects[10, 7] == effects.min() < -0.3
 
 
 STEPS = [

@@ -34,7 +34,9 @@ def load(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_identical_to_transformers(name):
+def test_identical_to_transformers(name, monkeypatch):
+    if name == PYTHIA:  # even in a float64 model, transformers rounds the scores to float32 for the softmax
+        monkeypatch.setattr(torch.nn.functional, "softmax", lambda scores, dim, dtype=None: scores.softmax(dim))
     dtype = torch.float64 if name == PYTHIA else torch.float32
     model, tokenizer = headscope.load(name, device="cpu", dtype=dtype), hf.AutoTokenizer.from_pretrained(name)
     for text in AWKWARD:
@@ -108,5 +110,5 @@ def test_patching_finds_the_indirect_object_circuit():
         load(GPT2).run(f"When Mary and John went to the store, {name} gave a drink to") for name in ("John", "Mary")
     )
     effects = headscope.patch_heads(clean, changed, headscope.token_measure(clean, "Mary", "John"))
-    assert "9.9" in leaders(effects, 4)
+    assert {"9.9", "8.10", "8.6", "7.9", "7.3", "5.5"} == set(leaders(effects, 6))  # all are in the paper's circuit
     assert leaders(-effects, 1) == ["10.7"]

@@ -65,7 +65,7 @@ def chart(figure: go.Figure) -> None:
 def _enlarge(figure: go.Figure) -> None:
     axis = {"tickfont": {"size": 17}, "title": {"font": {"size": 18}}}
     figure.update_layout(
-        xaxis=axis, yaxis=axis, title_font_size=20, legend_font_size=16, height=figure.layout.height * 1.1
+        xaxis=axis, yaxis=axis, title_font_size=20, legend_font_size=16, height=int(figure.layout.height * 1.1)
     )
 
 

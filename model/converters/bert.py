@@ -127,7 +127,4 @@ def _embeddings_and_head(weights: Weights, config: Config, settings: Settings) -
         if f"{dense}.weight" in weights:
             weights.modules({"head.dense": dense, "head.norm": norm})
             weights.unembedding(f"{unembedding}.weight", settings.get("tie_word_embeddings", True))
-            biases = [f"{owner}.bias", f"{unembedding}.bias"]
-            weights.ours["head.bias"] = weights.first(
-                *biases[:: 1 if settings.get("tie_word_embeddings", True) else -1]
-            )
+            weights.ours["head.bias"] = weights.first(f"{unembedding}.bias", f"{owner}.bias")
