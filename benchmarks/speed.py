@@ -20,7 +20,7 @@ from common import report, seconds, sentence, typical
 
 HERE = Path(__file__).parent
 _SCRIPTS = {"require": "requirejs/require.js", "d3": "d3/dist/d3.min.js", "jquery": "jquery/dist/jquery.min.js"}
-_BERTVIZ_LIMIT = 120
+_BERTVIZ_LIMIT = 60
 
 # Resolves with the seconds from the next key press or click until the frame after `done` first holds.
 _STOPWATCH = """(done) => {

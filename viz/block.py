@@ -99,7 +99,7 @@ def firing_charts(config: Config, before: Tensor, after: Tensor, tokens: Axis) -
     """`before` and `after` are the feed-forward's hidden units on either side of the activation."""
     name, fired = activation_name(config), before > 0
     if config.activation == "relu" and not config.gated:
-        reading = "A blank cell is a unit that ReLU set to 0. A coloured one fired, and brighter means harder."
+        reading = "A blank cell is a unit that ReLU set to 0. A blue one fired, and stronger blue means harder."
         units = heatmap(
             after.masked_fill(~fired, torch.nan),
             Axis("hidden unit"),
@@ -108,6 +108,7 @@ def firing_charts(config: Config, before: Tensor, after: Tensor, tokens: Axis) -
             "Which ReLU units fire",
             reading,
         )
+        units.update_traces(colorscale=[[0, "rgba(26,133,200,0.35)"], [1, COLOURS[0]]])
     else:
         units = matrix_chart(after, tokens, f"Hidden units after {name}{' and the gate' * config.gated}").update_xaxes(
             title_text="hidden unit"

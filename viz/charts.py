@@ -17,6 +17,7 @@ GREY = "#8a8f98"
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _DIVERGING = [[0, "#d55e00"], [0.4999, "rgba(213,94,0,0.04)"], [0.5001, "rgba(26,133,200,0.04)"], [1, "#1a85c8"]]
 _LONGEST_LABEL = 18
+_MOST_LABELLED_ROWS = 44
 _MOST_CRISP_ROWS = 300  # more rows than pixels: unsmoothed, some would vanish
 
 
@@ -48,7 +49,11 @@ def _axis(axis: Axis) -> tuple[list[str] | None, dict[str, Any]]:
     if axis.labels is None:
         return None, layout
     names = [f"{at}: {literal(label)}" for at, label in enumerate(axis.labels)]
-    aliases = {name: literal(shorten(label)) for name, label in zip(names, axis.labels, strict=True)}
+    numbered = len(names) > _MOST_LABELLED_ROWS  # only some labels fit, so each says where it is
+    aliases = {
+        name: f"{at}: " * numbered + literal(shorten(label))
+        for at, (name, label) in enumerate(zip(names, axis.labels, strict=True))
+    }
     return names, layout | {"type": "category", "labelalias": aliases, "autotickangles": [0, -45, -90]}
 
 
@@ -109,6 +114,8 @@ def heatmap(
         **({"zmin": limits[0], "zmax": limits[1]} if limits else {}),
     }
     plain = {"showgrid": False, "zeroline": False}
+    if rows and len(rows) <= _MOST_LABELLED_ROWS:
+        y_layout["dtick"] = 1
     height = min(max(170 + 24 * len(z), 280), 780 if rows else 440)
     return _figure(
         [trace], title, reading, height, xaxis=x_layout | plain, yaxis=y_layout | plain | {"autorange": "reversed"}

@@ -59,7 +59,7 @@ def draw_tree(
             widths[at] += max(short, 0) / (bracket.end - bracket.start)
     edges, centres = _columns(widths)
     depths = [sum(b.start <= at < b.end for b in tree.brackets) for at in range(len(words))]
-    row = 44 if max(depths) <= 8 else 34 if max(depths) <= 16 else 28
+    row = 46 if max(depths) <= 12 else 36 if max(depths) <= 20 else 28
     baseline = 20 + row * max(depths) + 36
     branches: list[str] = []
     nodes: list[str] = []

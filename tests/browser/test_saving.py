@@ -36,8 +36,8 @@ def test_every_figure_saves_as_png_and_as_vector_svg(path, figures, page, url):
         assert not list(root.iter(f"{SVG}image"))
         assert len(list(root.iter(f"{SVG}path"))) > 5
         written.append(" ".join(root.itertext()))
-    assert "図" in written[1]
-    assert path or "Head 1.3" in written[1]
+    assert sum("図" in text for text in written) >= figures - 1  # the grid and the block diagram have no tokens
+    assert path or sum("Head 1.3" in text for text in written) == 2
     for button in page.get_by_role("button", name="as PNG").all():
         with Image.open(save(page, button)) as image:
             assert image.width > 1000
