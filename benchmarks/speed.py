@@ -1,5 +1,6 @@
 """The app in Chromium, beside BertViz and the floor."""
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -85,13 +86,13 @@ def _bertviz(browser: Browser, view: str, theirs: Any, tokenizer: Any, tokens: i
         route.fulfill(path=HERE / "node_modules" / _SCRIPTS[name]) if name in _SCRIPTS else route.abort()
 
     page = browser.new_page(viewport={"width": 1440, "height": 1000})
-    page.route("http*://**", local_script)
+    page.route(re.compile("^http"), local_script)
     with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
         start = time.perf_counter()
         inputs = tokenizer(sentence(tokens), return_tensors="pt")
         attention = theirs(**inputs, output_attentions=True).attentions
         path = Path(folder) / "view.html"
-        path.write_text(getattr(bertviz, view)(attention, inputs.tokens(), html_action="return").data)
+        path.write_text('<!doctype html><meta charset="utf-8">' + getattr(bertviz, view)(attention, inputs.tokens(), html_action="return").data, encoding="utf-8")
         lines = tokens * tokens * (144 if view == "model_view" else 12)
         try:
             page.goto(path.as_uri(), wait_until="commit")

@@ -39,6 +39,8 @@ def run(arguments: Namespace) -> None:
     ]
     app_flags += [f"--allow={name}" for name in models]
 
+    # Idle torch threads otherwise spin, on cores that the browser and other visitors need.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from headscope.ui import settings
 
     settings.use(app_flags)

@@ -1,5 +1,6 @@
 """The explorer component, wired to the visitor's view."""
 
+import time
 from typing import Any
 
 import streamlit as st
@@ -12,6 +13,7 @@ from headscope.viz import payload
 from headscope.viz.scripts import WEB
 
 _KEY = "explorer"
+_HEAD_START, _BYTES_A_SECOND = 0.15, 15e6
 
 
 def selection(view: AttentionView) -> payload.Selection:
@@ -36,8 +38,11 @@ def show(run: Run, view: AttentionView, scores: payload.GridScores | None) -> No
     seen = st.session_state.get("explorer_serial", 0)
     focus = payload.focus(view, selection(view), scores, digest=digest, serial=seen, arrows=not controls.presenting())
     display.mount(
-        "focus", WEB / "controls.css", WEB / "explorer.css", key=_KEY, data=focus, on_selection_change=_selected
-    )
+        "focus", WEB / "controls.css", WEB / "explorer.css", key=_KEY, data=focus, on_selection_change=_selected)
+    if st.session_state.get("explorer_digest") != digest:
+        st.session_state["explorer_digest"] = digest
+        # Plotly holds the browser's only thread for long, so the charts below must not arrive before this is painted.
+        time.sleep(_HEAD_START + len(bulk) / _BYTES_A_SECOND)
 
 
 def _selected() -> None:

@@ -4,7 +4,7 @@ from importlib import import_module
 
 import streamlit as st
 
-from headscope.ui import controls, header, state
+from headscope.ui import controls, display, header, state
 from headscope.ui.lessons import VIEWS, Lesson, LessonStep, bundled_lessons, read_lesson, worded
 from headscope.ui.params import LESSON, PARAMS
 from headscope.ui.text import explained, paragraph
@@ -43,7 +43,8 @@ def whole_page() -> None:
     _set_up(step, (name, number))
     if state.get("present"):
         st.session_state["only_controls"] = {"text", *step.controls}
-        st.container(key="hs-hidden-presenting").html("<p>Presenting</p>")
+        with st.container(key="hs-hidden-presenting"):
+            display.mount("presenting", key="presenting")
     else:
         _lesson_menu(lessons, language)
     _card(lesson, number, language)
