@@ -92,7 +92,11 @@ def _bertviz(browser: Browser, view: str, theirs: Any, tokenizer: Any, tokens: i
         inputs = tokenizer(sentence(tokens), return_tensors="pt")
         attention = theirs(**inputs, output_attentions=True).attentions
         path = Path(folder) / "view.html"
-        path.write_text('<!doctype html><meta charset="utf-8">' + getattr(bertviz, view)(attention, inputs.tokens(), html_action="return").data, encoding="utf-8")
+        path.write_text(
+            '<!doctype html><meta charset="utf-8">'
+            + getattr(bertviz, view)(attention, inputs.tokens(), html_action="return").data,
+            encoding="utf-8",
+        )
         lines = tokens * tokens * (144 if view == "model_view" else 12)
         try:
             page.goto(path.as_uri(), wait_until="commit")

@@ -41,6 +41,8 @@ def run(arguments: Namespace) -> None:
 
     # Idle torch threads otherwise spin, on cores that the browser and other visitors need.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # A trace keeps every activation, so a run is always writing to fresh memory. Huge pages make that cheaper.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     from headscope.ui import settings
 
     settings.use(app_flags)

@@ -38,7 +38,8 @@ def show(run: Run, view: AttentionView, scores: payload.GridScores | None) -> No
     seen = st.session_state.get("explorer_serial", 0)
     focus = payload.focus(view, selection(view), scores, digest=digest, serial=seen, arrows=not controls.presenting())
     display.mount(
-        "focus", WEB / "controls.css", WEB / "explorer.css", key=_KEY, data=focus, on_selection_change=_selected)
+        "focus", WEB / "controls.css", WEB / "explorer.css", key=_KEY, data=focus, on_selection_change=_selected
+    )
     if st.session_state.get("explorer_digest") != digest:
         st.session_state["explorer_digest"] = digest
         # Plotly holds the browser's only thread for long, so the charts below must not arrive before this is painted.
