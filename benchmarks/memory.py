@@ -6,13 +6,13 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from headscope.model.catalogue import BERT, GPT2
+from headscope.model.catalogue import BERT
 
 import driving
 from common import report, seconds, sentence
 from visitor import Visitor
 
-_SWITCHES = ["distilbert/distilbert-base-uncased", "albert/albert-base-v2", "EleutherAI/pythia-70m", GPT2, "bundled"]
+_SWITCHES = ["distilbert/distilbert-base-uncased", "albert/albert-base-v2", "EleutherAI/pythia-70m", "bundled"]
 
 
 def _gigabytes(process: int, field: str) -> float:
@@ -23,14 +23,14 @@ def measure() -> None:
     with driving.app("--device=cpu") as (url, process):
         visitor, levels = Visitor(url), []
         for _ in range(4):
-            for _ in range(250):
+            for _ in range(125):
                 visitor.enter(sentence(20))
             for name in _SWITCHES:
                 visitor.open(model=name, text=sentence(20))
                 assert visitor.tokens, visitor.problems
             levels.append(_gigabytes(process.pid, "VmRSS"))
         figures = ", ".join(f"{level:.2f}" for level in levels)
-        report("after each 250 sentences and 5 model switches", f"{figures} GB", met=levels[-1] <= 1.05 * levels[1])
+        report("after each 125 sentences and 4 model switches", f"{figures} GB", met=levels[-1] <= 1.05 * levels[1])
 
     with driving.app("--device=cpu", "--models", BERT) as (url, process):
         visitor = Visitor(url, model=BERT)

@@ -7,7 +7,7 @@ from playwright.sync_api import Error, sync_playwright
 import driving
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
         try:
@@ -20,7 +20,7 @@ def browser():
         browser.close()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def url(browser, tmp_path_factory):
     with driving.app("--device=cpu", cwd=tmp_path_factory.mktemp("elsewhere")) as (url, _):
         yield url
