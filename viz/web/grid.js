@@ -25,7 +25,7 @@ export class Grid {
       },
     });
     this.legend = make("div", { class: "scale" });
-    this.element = make("div", { class: "grid" }, this.canvas, this.legend);
+    this.element = make("div", { class: "grid" }, make("div", { class: "tiles" }, this.canvas), this.legend);
   }
 
   show(bulk, scores) {
@@ -68,8 +68,9 @@ export class Grid {
     const columns = heads === 1 ? Math.ceil(Math.sqrt(layers)) : sorted ? Math.min(heads, 8) : heads;
     const rows = Math.ceil((layers * heads) / columns);
     const [left, top, under] = flowing ? [4, 4, sorted ? 28 : 16] : [42, 38, 0];
-    const across = (this.element.clientWidth - left) / columns - GRID_GAP;
-    const size = Math.max(Math.floor(Math.min(across, Math.max(GRID_HEIGHT / rows - GRID_GAP - under, 40), 130)), 10);
+    const across = (this.canvas.parentElement.clientWidth - left) / columns - GRID_GAP;
+    const down = sorted ? Infinity : Math.max(GRID_HEIGHT / rows - GRID_GAP - under, 40); // a ranking may scroll
+    const size = Math.max(Math.floor(Math.min(across, down, 130)), 10);
     const order = Array.from({ length: layers * heads }, (_, index) => index);
     if (sorted) order.sort((a, b) => this.scores.values[b] - this.scores.values[a]);
     const labels = [];
