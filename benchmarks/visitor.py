@@ -3,6 +3,7 @@
 import json
 import struct
 import time
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
 
@@ -10,7 +11,12 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 
-_DIGEST_BYTES = 32
+
+def _headers(packed: bytes) -> Iterator[dict[str, Any]]:
+    while packed:
+        (length,) = struct.unpack_from("<I", packed)
+        yield (header := json.loads(packed[4 : 4 + length]))
+        packed = packed[4 + length + header["arrayBytes"] :]
 
 
 class Visitor:
@@ -48,9 +54,6 @@ class Visitor:
         if element.HasField("alert") or element.HasField("exception"):
             self.problems.append(element.alert.body.replace("\\", "") or element.exception.message)
         self.texts += element.html.body
-        if element.bidi_component.component_name == "headscope_bulk":
-            packed = element.bidi_component.bytes[_DIGEST_BYTES:]
-            (length,) = struct.unpack_from("<I", packed)
-            self.tokens = "".join(
-                tick["label"] for tick in json.loads(packed[4 : 4 + length])["keys"] if not tick["special"]
-            )
+        if element.bidi_component.component_name == "headscope_live":
+            _focus, bulk = _headers(element.bidi_component.bytes)
+            self.tokens = "".join(tick["label"] for tick in bulk["keys"] if not tick["special"])

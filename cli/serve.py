@@ -39,12 +39,11 @@ def run(arguments: Namespace) -> None:
     ]
     app_flags += [f"--allow={name}" for name in models]
 
+    from headscope.ui import allocator, settings
+
+    allocator.keep_freed_memory()
     # Idle torch threads otherwise spin, on cores that the browser and other visitors need.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    # A trace keeps every activation, so a run is always writing to fresh memory. Huge pages make that cheaper.
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    from headscope.ui import settings
-
     settings.use(app_flags)
     if arguments.shared or models or arguments.device != "auto":
         _warm_up()  # the host should learn of a bad name now, not from the class

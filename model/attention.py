@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from headscope.model.config import Config
 from headscope.model.hooks import Call
 from headscope.model.layers import make_norm
+from headscope.model.linear import Linear
 from headscope.model.positions import rotate
 
 
@@ -22,10 +23,10 @@ class Attention(nn.Module):
     def __init__(self, config: Config, name: str) -> None:
         super().__init__()
         self.config, self.name = config, name
-        self.q = nn.Linear(config.d_model, config.n_heads * config.d_head, config.qkv_bias)
-        self.k = nn.Linear(config.d_model, config.kv_heads * config.d_head, config.qkv_bias)
-        self.v = nn.Linear(config.d_model, config.kv_heads * config.d_head, config.qkv_bias)
-        self.out = nn.Linear(config.n_heads * config.d_head, config.d_model, config.out_bias)
+        self.q = Linear(config.d_model, config.n_heads * config.d_head, config.qkv_bias)
+        self.k = Linear(config.d_model, config.kv_heads * config.d_head, config.qkv_bias)
+        self.v = Linear(config.d_model, config.kv_heads * config.d_head, config.qkv_bias)
+        self.out = Linear(config.n_heads * config.d_head, config.d_model, config.out_bias)
         self.q_norm = make_norm(config, config.d_head) if config.qk_norm else nn.Identity()
         self.k_norm = make_norm(config, config.d_head) if config.qk_norm else nn.Identity()
 

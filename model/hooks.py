@@ -32,6 +32,7 @@ class Call:
     off: Collection[str] = ()
     keep: Collection[str] | None = ()  # None keeps everything
     recorded: dict[str, Tensor] = field(default_factory=dict)
+    after_block: Callable[[], object] | None = None
 
     def __call__(self, name: str, value: Tensor) -> Tensor:
         for selector, function in self.hooks:

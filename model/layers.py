@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from headscope.model.config import Config
 from headscope.model.hooks import Call
+from headscope.model.linear import Linear
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu,
@@ -32,9 +33,9 @@ class FeedForward(nn.Module):
         super().__init__()
         self.name = name
         self.activation = ACTIVATIONS[config.activation]
-        self.up = nn.Linear(config.d_model, config.d_mlp, config.mlp_bias)
-        self.linear = nn.Linear(config.d_model, config.d_mlp, config.mlp_bias) if config.gated else None
-        self.down = nn.Linear(config.d_mlp, config.d_model, config.mlp_bias)
+        self.up = Linear(config.d_model, config.d_mlp, config.mlp_bias)
+        self.linear = Linear(config.d_model, config.d_mlp, config.mlp_bias) if config.gated else None
+        self.down = Linear(config.d_mlp, config.d_model, config.mlp_bias)
 
     def forward(self, x: Tensor, call: Call) -> Tensor:
         hidden = self.activation(call(f"{self.name}.hook_pre", self.up(x)))  # [batch, token, d_mlp]
@@ -50,7 +51,7 @@ class LanguageHead(nn.Module):
         super().__init__()
         self.config = config
         if config.language_head == "masked":
-            self.dense = nn.Linear(config.d_model, config.embed_width)
+            self.dense = Linear(config.d_model, config.embed_width)
             self.norm = make_norm(config, config.embed_width)
         self.weight = make_table(config.vocab_size, config.embed_width)
         self.bias = make_table(config.vocab_size) if config.logit_bias else None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -16,7 +17,7 @@ from headscope.model.encoding import Encoding, Piece, Unit
 from headscope.model.errors import InputError, TooLongError
 from headscope.model.experiment import Experiment
 from headscope.model.hooks import Call, Hook, check_hooks
-from headscope.model.sites import SITES, StackName, site_config, site_names
+from headscope.model.sites import SITES, StackName, site_config, site_names, stack_config
 from headscope.model.tokenizer import Tokenizer
 from headscope.model.trace import Trace
 from headscope.model.transformer import Inputs, Resume, Transformer
@@ -156,12 +157,20 @@ class Model:
 
     @torch.inference_mode()
     def trace(
-        self, encodings: Mapping[StackName, Encoding], experiment: Experiment, hooks: Sequence[Hook] = ()
+        self,
+        encodings: Mapping[StackName, Encoding],
+        experiment: Experiment,
+        hooks: Sequence[Hook] = (),
+        *,
+        progress: Callable[[float], object] | None = None,
     ) -> Trace:
         """Run text that is already encoded. Without a target, an encoder-decoder runs its encoder alone."""
         if hooks:
             check_hooks(hooks, self.hook_names)
         call = self.call(experiment, hooks, keep=None)
+        if progress:
+            done, blocks = count(1), sum(stack_config(self.config, stack).n_layers for stack in encodings)
+            call.after_block = lambda: progress(next(done) / blocks)
         experiment.check_links({"decoder": self.token_limit, **{stack: len(e) for stack, e in encodings.items()}})
         self.network(self.inputs([encodings["blocks"]], encodings.get("decoder")), call)
 

@@ -11,6 +11,7 @@ from headscope.model.block import Block
 from headscope.model.config import Config
 from headscope.model.hooks import Call
 from headscope.model.layers import LanguageHead, make_norm, make_table
+from headscope.model.linear import Linear
 from headscope.model.positions import relative_buckets, rotary_angles, sinusoid
 from headscope.model.sites import SITES, Head, StackName
 
@@ -49,7 +50,7 @@ class Stack(nn.Module):
         if config.n_segments:
             self.segment_table = make_table(config.n_segments, width)
         self.embed_norm = make_norm(config, width) if config.embed_norm else nn.Identity()
-        self.embed_up = nn.Linear(width, config.d_model) if config.d_embed else nn.Identity()
+        self.embed_up = Linear(width, config.d_model) if config.d_embed else nn.Identity()
         self.blocks = nn.ModuleList(Block(config, f"{name}.{layer}") for layer in range(config.n_layers))
         self.final_norm = make_norm(config, config.d_model) if config.final_norm else nn.Identity()
 
@@ -97,6 +98,8 @@ class Stack(nn.Module):
     def forward(self, x: Tensor, context: Context, call: Call, layers: slice = slice(None)) -> Tensor:
         for block in list(self.blocks)[layers]:
             x = block(x, context, call)
+            if call.after_block:
+                call.after_block()
         return call(stack_hook(self.name, "hook_final"), self.final_norm(x))
 
 

@@ -61,8 +61,7 @@ def settle(page):
         """() => {
           const calm = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'
             && document.querySelector('[data-testid=stMain] :is(input, button, [role=alert])')
-            && !document.querySelector('[data-testid=stSkeleton], [data-stale=true]')
-            && [...document.querySelectorAll('[data-testid=stPlotlyChart]')].every((chart) => chart.querySelector('.gtitle'));
+            && !document.querySelector('[data-testid=stSkeleton], [data-stale=true], .hs-chart[aria-busy=true]');
           window.calmSince = calm ? (window.calmSince ?? performance.now()) : null;
           return calm && performance.now() - window.calmSince > 450;
         }""",

@@ -28,4 +28,4 @@ def messages(elements):
 
 
 def draws(app):
-    return bool(app.get("plotly_chart")) or len(app.get("bidi_component")) > 1
+    return len(app.get("bidi_component")) > 1

@@ -162,7 +162,7 @@ def random_view(tokens, layers=12):
 def test_a_page_of_bert_size_is_small_and_keeps_its_stated_precision():
     view = random_view(128)
     assert len(headscope.show(view.values, ["token"] * 128).page().encode()) <= 8e6
-    arrays = unpack(payload.bulk(view)[1])
+    arrays = unpack(payload.detail(view, ""))
     decoded = arrays["codes"].reshape(144, -1) * arrays["high"][:, None] / 65534
     assert np.abs(decoded - view.values.reshape(144, -1).numpy()).max() < 8e-6
 
@@ -170,8 +170,8 @@ def test_a_page_of_bert_size_is_small_and_keeps_its_stated_precision():
 def test_long_texts_send_thumbnails_that_keep_the_peaks_and_the_chosen_head_exactly():
     view = random_view(512, layers=1)
     view.values[0, 3] = torch.eye(512)
-    arrays = unpack(payload.bulk(view)[1])
-    assert set(arrays) == {"thumbnails", "low", "high"}
+    arrays = unpack(payload.bulk(view)) | unpack(payload.detail(view, ""))
+    assert set(arrays) == {"thumbnails"}
     assert (arrays["thumbnails"].reshape(12, 40, 40)[3].diagonal() == 254).all()
     assert np.array_equal(unpack(payload.focus(view, payload.Selection(0, 5)))["0.5"], view.values[0, 5].flatten())
 

@@ -2,34 +2,36 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from html import escape
 from pathlib import Path
 from typing import Any
 
+import plotly
 import plotly.graph_objects as go
 import streamlit as st
+from plotly.io.json import to_json_plotly
+from streamlit.components.v1 import declare_component
 from streamlit.components.v2 import component
 from streamlit.delta_generator import DeltaGenerator
 
 from headscope.viz import scripts
-from headscope.viz.charts import how_to_read
 from headscope.viz.svg import Drawing
 
 WEB = Path(__file__).parent / "web"
 _MOST_WORDS_BESIDE = 14
-_PLOTLY = {"displaylogo": False, "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d"]], "showTips": False}
-_SAVE = "".join(
-    f'<button data-save="{kind}" aria-label="Save chart as {kind.upper()}">{kind.upper()}</button>'
-    for kind in ("png", "svg")
-)
+_UNISOLATED = ("page", "chart")  # the page's styles must reach the page, and Plotly's own must reach its charts
 
 
 @cache
 def _registered(name: str, styles: tuple[Path, ...], _runtime: int) -> Any:
-    script = scripts.bundle(WEB / f"{name}.js")
-    return component(
-        f"headscope_{name}", js=script, css=scripts.stylesheet(*styles) or None, isolate_styles=name != "page"
-    )
+    script = scripts.bundle(WEB / f"{name}.js") if name != "page" else None
+    css = scripts.stylesheet(*styles) or None
+    return component(f"headscope_{name}", js=script, css=css, isolate_styles=name not in _UNISOLATED)
+
+
+def _plotly_url() -> str:
+    """Streamlit serves the folder of a declared component, and plotly ships plotly.js."""
+    served = declare_component("plotly", path=Path(plotly.__file__).parent / "package_data")
+    return f"component/{served.name}/plotly.min.js"
 
 
 def mount(name: str, *styles: Path, **arguments: Any) -> Any:
@@ -39,8 +41,7 @@ def mount(name: str, *styles: Path, **arguments: Any) -> Any:
 
 def begin_page() -> None:
     st.session_state["figures"] = 0
-    with st.container(key="hs-hidden-page"):
-        mount("page", WEB / "page.css", key="page-script")
+    mount("page", WEB / "page.css", key="hs-hidden-page")
 
 
 def _next_key(kind: str) -> str:
@@ -50,16 +51,12 @@ def _next_key(kind: str) -> str:
 
 
 def chart(figure: go.Figure) -> None:
-    key = _next_key("chart")
     if st.session_state.get("only_controls") is not None:
         _enlarge(figure)
-    with st.container(key=key, gap=None):
-        st.plotly_chart(
-            figure, key=f"plot{key}", config=_PLOTLY, height=figure.layout.height, alt=figure.layout.title.text
-        )
-        st.html(
-            f'<div class="hs-under"><p class="hs-caption">{escape(how_to_read(figure))}</p><span class="hs-save">{_SAVE}</span></div>'
-        )
+    described = figure.to_dict()
+    described["layout"].pop("template", None)  # the browser knows the theme
+    data = to_json_plotly({"figure": described, "plotly": _plotly_url()})
+    mount("chart", key=_next_key("chart"), data=data.encode())
 
 
 def _enlarge(figure: go.Figure) -> None:

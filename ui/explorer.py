@@ -2,6 +2,7 @@
 
 import time
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
 
@@ -13,7 +14,7 @@ from headscope.viz import payload
 from headscope.viz.scripts import WEB
 
 _KEY = "explorer"
-_HEAD_START, _BYTES_A_SECOND = 0.15, 15e6
+_HEAD_START = 0.1  # seconds; each element that reaches the browser first would make it render the page again
 
 
 def selection(view: AttentionView) -> payload.Selection:
@@ -31,19 +32,18 @@ def selection(view: AttentionView) -> payload.Selection:
 
 
 def show(run: Run, view: AttentionView, scores: payload.GridScores | None) -> None:
-    digest, bulk = run.derive(("bulk", view.site, view.reading, view.unit, view.note), lambda: payload.bulk(view))
-    # The bulk has its own element: unchanged, it is not sent again, as the browser keeps Streamlit's messages.
-    with st.container(key="hs-hidden-bulk"):
-        display.mount("bulk", key="bulk", data=digest.encode().ljust(32) + bulk)
+    options = view.site, view.reading, view.unit, view.note
+    # The digest only ties a bulk to its detail, and tells the browser when it has them already.
+    digest, bulk = run.derive(("bulk", *options), lambda: (uuid4().hex, payload.bulk(view)))
     seen = st.session_state.get("explorer_serial", 0)
     focus = payload.focus(view, selection(view), scores, digest=digest, serial=seen, arrows=not controls.presenting())
-    display.mount(
-        "focus", WEB / "controls.css", WEB / "explorer.css", key=_KEY, data=focus, on_selection_change=_selected
-    )
+    styles = WEB / "controls.css", WEB / "explorer.css"
+    display.mount("live", *styles, key=_KEY, data=focus + bulk, on_selection_change=_selected)
     if st.session_state.get("explorer_digest") != digest:
         st.session_state["explorer_digest"] = digest
-        # Plotly holds the browser's only thread for long, so the charts below must not arrive before this is painted.
-        time.sleep(_HEAD_START + len(bulk) / _BYTES_A_SECOND)
+        time.sleep(_HEAD_START)
+    # Unchanged, this element is not sent again, as the browser keeps Streamlit's messages.
+    display.mount("detail", key="hs-hidden-detail", data=run.derive(digest, lambda: payload.detail(view, digest)))
 
 
 def _selected() -> None:

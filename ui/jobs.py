@@ -19,6 +19,8 @@ Progress = Callable[[float], object]
 LIGHT = 2e10  # runs at once, outside the queue
 _UNASKED = 2e11  # starts without a click
 
+_PROGRESS_PERIOD = 0.4  # seconds; the browser renders the whole page for each update
+
 _queue: list[object] = []
 _moved = threading.Condition()
 
@@ -29,6 +31,12 @@ def cost(model: Model, tokens: int) -> float:
     return sum(tokens * c.n_layers * c.d_model * (4 * c.d_model + 2 * c.d_mlp + 2 * tokens) for c in stacks)
 
 
+def trace_bytes(model: Model, tokens: int) -> int:
+    """Of one trace, roughly."""
+    stacks = filter(None, (model.config, model.config.decoder))
+    return sum(4 * tokens * c.n_layers * (2 * c.n_heads * tokens + 2 * c.d_mlp + 10 * c.d_model) for c in stacks)
+
+
 @contextmanager
 def turn(label: str) -> Iterator[Progress]:
     """Wait visibly for the jobs ahead, then show a progress bar. Leaving the page gives up the place."""
@@ -37,7 +45,7 @@ def turn(label: str) -> Iterator[Progress]:
 
     def progress(share: float) -> None:
         nonlocal shown_at
-        if time.monotonic() - shown_at > 0.1:
+        if time.monotonic() - shown_at > _PROGRESS_PERIOD:
             shown_at = time.monotonic()
             bar.progress(min(share, 1.0), plain(label))
 

@@ -6,7 +6,7 @@ from importlib import import_module
 import streamlit as st
 
 from headscope.model.native import ASSETS
-from headscope.ui import display, header, state
+from headscope.ui import cache, display, header, state
 from headscope.ui.text import explained, plain
 
 # The module in views/, which is also the URL path, and its title.
@@ -34,6 +34,7 @@ def main() -> None:
     st.session_state.update(pages=pages, only_controls=None)
     chosen = st.navigation(list(pages.values()), position="top")
     state.read_link()
+    cache.hold_for(st.session_state.setdefault("hold", cache.Hold()), tuple(map(state.get, ("text", "pair", "target"))))
     display.begin_page()
     notices = st.container()
     with explained():

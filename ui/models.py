@@ -11,9 +11,10 @@ from headscope.model.catalogue import BUNDLED, CATALOGUE
 from headscope.model.errors import LoadError
 from headscope.model.loading import load
 from headscope.model.model import Model
-from headscope.ui import cache, settings
+from headscope.ui import allocator, cache, jobs, settings
 from headscope.ui.text import plain
 
+_USUAL_TOKENS = 128
 _KEPT = 2  # besides the bundled and listed ones; comparing needs two
 
 
@@ -79,4 +80,5 @@ def _load(name: str, loading: _Loading) -> None:
         for old in spare[: max(len(spare) + 1 - _KEPT, 0)]:
             del _models[old]
             cache.forget(old)
+    allocator.resize_for(jobs.trace_bytes(model, _USUAL_TOKENS) if name != BUNDLED else 0)
     loading.result.set_result(model)

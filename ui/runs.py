@@ -116,11 +116,13 @@ def run_words(model: Model, words: Sequence[str], experiment: Experiment) -> Run
 def _trace(model: Model, encodings: Mapping[StackName, Encoding], experiment: Experiment) -> Trace:
     # Only ids decide the numbers, so texts that differ in spacing or case share a pass.
     read = tuple(tuple((piece.id, piece.segment) for piece in each.pieces) for each in encodings.values())
-    config, tokens = model.config, max(map(len, encodings.values()))
-    expected = 4 * tokens * config.n_layers * (2 * config.n_heads * tokens + 2 * config.d_mlp + 10 * config.d_model)
-    key = model.name, "trace", read, experiment
+    tokens = max(map(len, encodings.values()))
     trace = jobs.run(
-        key, "Running the model…", lambda _: model.trace(encodings, experiment), jobs.cost(model, tokens), expected
+        (model.name, "trace", read, experiment),
+        "Running the model…",
+        lambda progress: model.trace(encodings, experiment, progress=progress),
+        jobs.cost(model, tokens),
+        jobs.trace_bytes(model, tokens),
     )
     if experiment and overflowed(trace):
         raise InputError(

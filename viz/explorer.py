@@ -52,7 +52,7 @@ class Explorer:
         tabs = [
             {
                 "title": title,
-                "bulk": b64encode(payload.bulk(view, MAX_VALUES)[1]).decode(),
+                "bulk": b64encode(payload.bulk(view, with_detail=True)).decode(),
                 "focus": b64encode(payload.focus(view, self.selection if at == 0 else payload.Selection())).decode(),
             }
             for at, (title, view) in enumerate(self.views.items())

@@ -1,19 +1,18 @@
 """The bytes that feed the explorer: a JSON header, then typed arrays.
 
-The bulk (every head) and the focus (the selection, and its heads in full) travel apart, so that picking another
-head doesn't send the bulk again.
+The first picture needs only the bulk (labels and thumbnails) and the focus (the selection, and its heads in full).
+The detail (every head in full) is much larger, so in the app it follows on its own.
 """
 
 import json
 import struct
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import adaptive_max_pool2d
 
 from headscope.analysis.view import AttentionView
 from headscope.viz.attention import MEANINGS
@@ -23,6 +22,7 @@ EXACT_VALUES = 400_000  # up to here every head goes as float32
 APP_VALUES = 2_500_000  # up to here every head goes in 16 bits; past it the app sends heads when they are picked
 MAX_OVERLAY = len(COLOURS) - 1
 _THUMBNAIL = 40
+_SHARES = ("weights", "rollout")  # readings that lie between 0 and 1
 _MASKED_BYTE, _MASKED_CODE = 255, 65535
 
 
@@ -52,7 +52,7 @@ def _pack(header: Mapping[str, Any], arrays: Mapping[str, Tensor]) -> bytes:
         places[name] = [str(array.dtype).removeprefix("torch."), offset, array.numel()]
         blobs += [blob, bytes(-len(blob) % 4)]  # typed arrays must start on a multiple of their size
         offset += len(blob) + -len(blob) % 4
-    text = json.dumps({**header, "arrays": places}).encode()
+    text = json.dumps({**header, "arrays": places, "arrayBytes": offset}).encode()
     text += b" " * (-len(text) % 4)
     return b"".join([struct.pack("<I", len(text)), text, *blobs])
 
@@ -64,52 +64,72 @@ def _hidden(view: AttentionView, values: Tensor) -> Tensor:
     return values.masked_fill(torch.ones(values.shape[-2:], dtype=torch.bool).triu(1), -torch.inf)
 
 
-def bulk(view: AttentionView, most_values: int = APP_VALUES) -> tuple[str, bytes]:
-    """Every head as a thumbnail, and in full if there are at most `most_values` numbers. Also returns its id."""
-    values = view.values.float()
-    layers, heads, queries, keys = values.shape
-    is_share = view.reading in ("weights", "rollout")
+def _ranges(view: AttentionView, values: Tensor) -> tuple[Tensor, Tensor]:
+    """Each head's lowest and highest value. Only scores can be negative."""
     high = values.amax((2, 3), keepdim=True)
-    low = (
-        values.nan_to_num(neginf=torch.inf).amin((2, 3), keepdim=True)
-        if view.reading == "scores"
-        else torch.zeros_like(high)
-    )
-    spread = (high - low).clamp(min=1e-30)
+    if view.reading != "scores":
+        return torch.zeros_like(high), high
+    return torch.stack([layer.nan_to_num(neginf=torch.inf).amin((1, 2), keepdim=True) for layer in values]), high
 
-    # Pooling by the maximum keeps a sharp head visible at any length.
-    size = min(queries, _THUMBNAIL), min(keys, _THUMBNAIL)
-    pooled = _hidden(view, adaptive_max_pool2d(values, size))
-    shade = pooled if is_share else (pooled - low) / spread
+
+def _thumbnails(view: AttentionView) -> Tensor:
+    values = view.values.float()
+    shade = pooled = _hidden(view, _pooled(_pooled(values).mT).mT)
+    if view.reading not in _SHARES:
+        low, high = _ranges(view, values)
+        shade = (pooled - low) / (high - low).clamp(min=1e-30)
     shade = shade.clamp(0, 1) ** (1 if view.reading == "scores" else 0.5)
-    arrays = {
-        "thumbnails": (shade * 254).round().masked_fill(pooled.isneginf(), _MASKED_BYTE).to(torch.uint8),
-        "low": low,
-        "high": high,
-    }
-    if values.numel() <= min(EXACT_VALUES, most_values):
-        arrays["exact"] = _hidden(view, values)
-    elif values.numel() <= most_values:
-        codes = (_hidden(view, values) - low).mul_((_MASKED_CODE - 1) / spread).round_()
-        arrays["codes"] = codes.nan_to_num_(0, neginf=_MASKED_CODE).to(torch.uint16)
+    return shade.mul_(254).round_().masked_fill_(pooled.isneginf(), _MASKED_BYTE).to(torch.uint8)
+
+
+def _pooled(values: Tensor) -> Tensor:
+    """The maximum over bands of rows, which keeps a sharp head visible.
+
+    NumPy does this on one thread. torch's threads would wait at every band for a core that the browser has taken.
+    """
+    rows = values.shape[-2]
+    if rows <= _THUMBNAIL:
+        return values
+    edges = ((band * rows // _THUMBNAIL, -(-(band + 1) * rows // _THUMBNAIL)) for band in range(_THUMBNAIL))
+    array = np.ascontiguousarray(values.numpy())
+    return torch.from_numpy(np.stack([array[..., start:end, :].max(-2) for start, end in edges], axis=-2))
+
+
+def _in_full(view: AttentionView) -> dict[str, Tensor]:
+    values = view.values.float()
+    if values.numel() <= EXACT_VALUES:
+        return {"exact": _hidden(view, values)}
+    low, high = _ranges(view, values)
+    codes = (_hidden(view, values) - low).mul_((_MASKED_CODE - 1) / (high - low).clamp(min=1e-30)).round_()
+    return {"low": low, "high": high, "codes": codes.nan_to_num_(0, neginf=_MASKED_CODE).to(torch.uint16)}
+
+
+def detail(view: AttentionView, digest: str) -> bytes:
+    """Every head in full, for the bulk that has this digest."""
+    return _pack({"digest": digest}, _in_full(view) if view.values.numel() <= APP_VALUES else {})
+
+
+def bulk(view: AttentionView, with_detail: bool = False) -> bytes:
+    """The labels, and every head as a thumbnail."""
+    layers, heads = view.values.shape[:2]
+    thumbnails = _thumbnails(view)
     header = {
         "model": view.model,
         "layers": layers,
         "heads": heads,
         "queries": [tick._asdict() for tick in view.queries],
         "keys": [tick._asdict() for tick in view.keys],
-        "thumbnail": size,
+        "thumbnail": thumbnails.shape[2:],
         "reading": view.reading,
         "quantity": view.quantity,
         "meaning": MEANINGS[view.reading],
-        "isShare": is_share,
+        "isShare": view.reading in _SHARES,
         "causal": view.causal,
         "cross": view.site == "cross",
         "note": view.note,
         "colours": COLOURS,
     }
-    packed = _pack(header, arrays)
-    return f"{zlib.crc32(packed):x}-{len(packed):x}", packed
+    return _pack(header, {"thumbnails": thumbnails, **(_in_full(view) if with_detail else {})})
 
 
 def focus(view: AttentionView, selection: Selection, scores: GridScores | None = None, **extra: object) -> bytes:

@@ -43,8 +43,7 @@ def whole_page() -> None:
     _set_up(step, (name, number))
     if state.get("present"):
         st.session_state["only_controls"] = {"text", *step.controls}
-        with st.container(key="hs-hidden-presenting"):
-            display.mount("presenting", key="presenting")
+        display.mount("presenting", key="hs-hidden-presenting")
     else:
         _lesson_menu(lessons, language)
     _card(lesson, number, language)

@@ -5,6 +5,7 @@ const VIRIDIS = [
   [31, 158, 137], [53, 183, 121], [110, 206, 88], [181, 222, 43], [253, 231, 37],
 ];
 export const MASKED_SHADE = 255;
+const FAINTEST_TINT = 0.015; // fainter can't be seen, but takes as long to paint
 
 /** RGBA for each shade from 0 to 254, then a faint grey for masked cells. */
 export const SHADES = Array.from({ length: 256 }, (_, shade) => {
@@ -21,5 +22,6 @@ export function shadeColour(shade) {
 }
 
 export function withAlpha(hex, alpha) {
+  if (alpha < FAINTEST_TINT) return "";
   return hex + Math.round(255 * alpha).toString(16).padStart(2, "0");
 }

@@ -10,7 +10,7 @@ export function unpack(given) {
   for (const [name, [type, offset, count]] of Object.entries(header.arrays)) {
     header.arrays[name] = new ARRAY_TYPES[type](bytes.buffer, bytes.byteOffset + 4 + length + offset, count);
   }
-  return header;
+  return { ...header, byteLength: 4 + length + header.arrayBytes };
 }
 
 function valuesOf(bulk, focus, layer, head) {
@@ -50,9 +50,11 @@ export function matrixOf(bulk, focus, layer, head) {
     scores: (value) => (value === -Infinity ? 0 : ((value - low) / (high - low || 1)) ** 3),
     norms: (value) => Math.max(value, 0) / (high || 1),
   };
+  const at = (query, key) => values[query * bulk.keys.length + key];
   return {
     values,
-    at: (query, key) => values[query * bulk.keys.length + key],
+    at,
+    between: (token, other) => (token.side === "query" ? at(token.at, other) : at(other, token.at)),
     strength: strengths[bulk.reading] ?? ((value) => Math.min(Math.max(value, 0), 1)),
   };
 }

@@ -24,6 +24,11 @@ export function prepareCanvas(canvas, width, height) {
   return context;
 }
 
+/** Set a background only if it differs, since most of a long text's tokens keep theirs. */
+export function tint(element, colour) {
+  if (element.tint !== colour) element.style.backgroundColor = element.tint = colour;
+}
+
 export function clamp(value, low, high) {
   return Math.min(Math.max(value, low), high);
 }

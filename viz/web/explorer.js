@@ -63,6 +63,12 @@ export class Explorer {
     if (isNew && this.pins.query !== null) this.lines.reveal(this.pins.query);
   }
 
+  /** Every head in full, where that comes after the thumbnails. */
+  addDetail(arrays) {
+    Object.assign(this.bulk.arrays, arrays);
+    if (this.incomplete) this.render();
+  }
+
   get isRollout() {
     return this.bulk.reading === "rollout";
   }
@@ -130,6 +136,8 @@ export class Explorer {
     this.grid.draw(chosen.length > 1 ? chosen : [{ ...chosen[0], colour: CHOSEN_FRAME }]);
     const matrices = chosen.map((each) => ({ ...each, ...matrixOf(this.bulk, this.focus, each.layer, each.head) }));
     this.heads = matrices.filter((each) => each.values);
+    this.incomplete = this.heads.length < chosen.length;
+    this.lines.measure();
     this.follow();
     this.element.dataset.tokens = this.bulk.queries.length;
   }

@@ -1,6 +1,6 @@
-// Token-to-token lines. Tokens are real buttons; the canvas between them covers only what is in view.
+// Token-to-token lines. The canvas between the two columns covers only what is in view.
 
-import { withAlpha } from "./colour.js";
+import { Column } from "./column.js";
 import { formatValue, tickLabel } from "./data.js";
 import { clamp, make, prepareCanvas } from "./dom.js";
 import { caption, picture, shape, textWidth } from "./save.js";
@@ -9,31 +9,19 @@ const LINES_HEIGHT = 520;
 const FAINTEST = 0.01;
 const MOST_LINES = 700; // on screen at once; the strongest win
 const LEVELS = 32;
+const SPARE_ROWS = 4; // past each edge, for scrolling
 
 export class Lines {
   constructor({ onHover, onPin }) {
-    this.columns = ["query", "key"].map((side) => {
-      const target = (event) => event.target.closest(".token");
-      const hover = (event) => target(event) && onHover({ side, at: Number(target(event).dataset.at) });
-      return make("div", {
-        class: `column ${side}`,
-        mouseover: hover,
-        focusin: (event) => event.target.matches(":focus-visible") && hover(event),
-        mouseleave: () => onHover(null),
-        focusout: () => onHover(null),
-        click: (event) => target(event) && onPin(side, Number(target(event).dataset.at)),
-        keydown: (event) => {
-          const next = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
-          if (!next) return;
-          event.preventDefault();
-          event.target[next]?.focus();
-        },
-      });
-    });
+    this.columns = ["query", "key"].map((side) => new Column(side, { onHover, onPin, onStep: (at) => this.step(at) }));
     this.canvas = make("canvas", { "aria-hidden": true });
     this.between = make("div", { class: "between" }, this.canvas);
-    const [queries, keys] = this.columns;
-    this.scroller = make("div", { class: "scroller", scroll: () => this.paint() }, queries, this.between, keys);
+    const [queries, keys] = this.columns.map((column) => column.element);
+    const scroll = () => {
+      this.measure();
+      this.paint();
+    };
+    this.scroller = make("div", { class: "scroller", scroll }, queries, this.between, keys);
     this.heading = make("div", { class: "sides" });
     this.element = make("div", { class: "lines" }, this.heading, this.scroller);
   }
@@ -49,43 +37,34 @@ export class Lines {
     this.between.style.height = `${count * this.row}px`;
     this.sides = bulk.cross ? ["target: looking", "source: looked at"] : ["query: looking", "key: looked at"];
     this.heading.replaceChildren(...this.sides.map((side) => make("span", {}, side)));
-    [bulk.queries, bulk.keys].forEach((ticks, side) => {
-      const paired = ticks.some((tick) => tick.part);
-      const buttons = ticks.map((tick, at) => {
-        const attributes = { class: tick.special ? "token special" : "token", "data-at": at, tabindex: at ? -1 : 0 };
-        if (paired) attributes["data-part"] = "AB"[tick.part];
-        const name = make("span", { class: "name", title: tick.label, dir: "auto" }, tickLabel(tick));
-        return make("button", attributes, name, make("span", { class: "value" }));
-      });
-      this.columns[side].replaceChildren(...buttons);
-    });
+    [bulk.queries, bulk.keys].forEach((ticks, side) => this.columns[side].show(ticks));
+  }
+
+  /** Reading sizes makes the browser lay the page out, so a hover uses the ones kept here. */
+  measure() {
+    this.width = this.between.clientWidth;
+    this.top = this.scroller.scrollTop;
   }
 
   /** `heads` are the matrices with their colours; `followed` is the token under the pointer, or the pinned one. */
   draw(heads, followed, pins) {
-    Object.assign(this, { heads, followed });
-    this.columns.forEach((column, side) => {
-      const name = side ? "key" : "query";
-      [...column.children].forEach((button, at) => {
-        const value = followed && followed.side !== name && heads.length ? this.valueWith(heads[0], at) : null;
-        const text = value === null ? "" : formatValue(value);
-        if (button.lastChild.textContent !== text) button.lastChild.textContent = text;
-        button.style.background = value === null ? "" : withAlpha(heads[0].colour, 0.55 * heads[0].strength(value));
-        button.classList.toggle("followed", followed?.side === name && followed.at === at);
-        if (button.ariaPressed !== String(pins[name] === at)) button.ariaPressed = pins[name] === at;
-      });
-    });
+    Object.assign(this, { heads, followed, pins });
     this.paint();
   }
 
-  valueWith(head, other) {
-    const { side, at } = this.followed;
-    return side === "query" ? head.at(at, other) : head.at(other, at);
+  scrollTo(top) {
+    this.scroller.scrollTop = top;
+    this.measure();
+    this.paint();
   }
 
   reveal(at) {
-    const offset = at * this.row - this.scroller.scrollTop;
-    if (offset < 0 || offset > this.height - this.row) this.scroller.scrollTop = at * this.row - this.height / 2;
+    const offset = at * this.row - this.top;
+    if (offset < 0 || offset > this.height - this.row) this.scrollTo(at * this.row - this.height / 2);
+  }
+
+  step(at) {
+    this.scrollTo(clamp(this.top, (at + 1) * this.row - this.height, at * this.row));
   }
 
   /** The lines with an end in rows `first` to `last`, as strokes of one colour and strength each. */
@@ -118,9 +97,13 @@ export class Lines {
 
   paint() {
     if (!this.heads) return;
-    const [width, top] = [this.between.clientWidth, this.scroller.scrollTop];
-    const context = prepareCanvas(this.canvas, width, this.height);
+    const { width, top } = this;
     const [first, last] = [Math.floor(top / this.row), Math.floor((top + this.height) / this.row)];
+    for (const column of this.columns) {
+      column.keep(Math.max(first - SPARE_ROWS, 0), last + SPARE_ROWS);
+      column.draw(this.heads[0], this.followed, this.pins[column.side], Math.ceil(top / this.row));
+    }
+    const context = prepareCanvas(this.canvas, width, this.height);
     for (const stroke of this.strokes(first, last, MOST_LINES)) {
       Object.assign(context, { strokeStyle: stroke.colour, globalAlpha: stroke.opacity, lineWidth: stroke.width });
       for (const [from, to] of stroke.ends) {
@@ -154,7 +137,7 @@ export class Lines {
         const style = { "font-size": 14, "text-anchor": side === "query" ? "end" : "start" };
         parts.push(caption(tickLabel(tick), x, y, { ...style, "font-weight": bold ? "bold" : "normal" }));
         if (this.followed && this.followed.side !== side && this.heads.length) {
-          parts.push(caption(formatValue(this.valueWith(this.heads[0], at)), edge, y));
+          parts.push(caption(formatValue(this.heads[0].between(this.followed, at)), edge, y));
         }
       });
     }

@@ -84,10 +84,10 @@ export async function savePicture(svg, name, format, beside) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
-/** PNG and SVG buttons. `build` returns [svg, name]. */
+/** PNG and SVG buttons. `build(format)` gives [svg, name], or a promise of them. */
 export function saveButtons(what, build) {
   const button = (format) => {
-    const click = (event) => savePicture(...build(), format, event.target);
+    const click = async ({ target }) => savePicture(...(await build(format)), format, target);
     return make("button", { click, "aria-label": `Save ${what} as ${format.toUpperCase()}` }, format.toUpperCase());
   };
   return make("span", { class: "save" }, button("png"), button("svg"));

@@ -2,7 +2,7 @@
 
 import { withAlpha } from "./colour.js";
 import { formatValue } from "./data.js";
-import { make } from "./dom.js";
+import { make, tint } from "./dom.js";
 
 export class Sentence {
   constructor({ onHover, onPin }) {
@@ -27,7 +27,8 @@ export class Sentence {
         words.at(-1).append(span);
         return span;
       });
-      return { spans, element: make("div", name ? { "data-name": name } : {}, ...words) };
+      const breakable = words.flatMap((word) => [word, make("wbr")]);
+      return { spans, element: make("div", name ? { "data-name": name } : {}, ...breakable) };
     };
     const queries = row(bulk.queries, "query", bulk.cross && "target");
     const keys = bulk.cross ? row(bulk.keys, "key", "source") : queries;
@@ -37,31 +38,31 @@ export class Sentence {
   }
 
   draw(head, followed, pins) {
-    for (const span of new Set([...this.spans.query, ...this.spans.key])) {
-      span.style.background = "";
-      span.classList.remove("followed", "pinned");
+    for (const span of this.marked ?? []) span?.classList.remove("followed", "pinned");
+    this.marked = [this.spans.query[pins.query], followed && this.spans[followed.side][followed.at]];
+    this.marked.forEach((span, order) => span?.classList.add(order ? "followed" : "pinned"));
+    const { queries, keys, quantity } = this.bulk;
+    const toKey = followed?.side === "key";
+    const [own, others, ticks] = toKey ? [keys, this.spans.query, queries] : [queries, this.spans.key, keys];
+    for (const spans of Object.values(this.spans)) {
+      if (!head || spans !== others) spans.forEach((span) => tint(span, ""));
     }
-    this.spans.query[pins.query]?.classList.add("pinned");
     if (!head) {
       this.readout.textContent = "Fetching this head…";
       return;
     }
-    const { queries, keys, quantity } = this.bulk;
-    const toKey = followed?.side === "key";
-    const [own, others, ticks] = toKey ? [keys, this.spans.query, queries] : [queries, this.spans.key, keys];
     const strengths = others.map((_, other) => {
-      if (followed) return head.strength(toKey ? head.at(other, followed.at) : head.at(followed.at, other));
+      if (followed) return head.strength(head.between(followed, other));
       return queries.reduce((sum, _tick, query) => sum + head.strength(head.at(query, other)), 0) / queries.length;
     });
-    others.forEach((span, at) => (span.style.background = withAlpha(head.colour, 0.7 * strengths[at] ** 0.7)));
+    others.forEach((span, at) => tint(span, withAlpha(head.colour, 0.7 * strengths[at] ** 0.7)));
     if (!followed) {
       this.readout.textContent = `Shaded by the mean ${quantity} received. Hover a token to follow it; click to pin it.`;
       return;
     }
-    this.spans[followed.side][followed.at].classList.add("followed");
     const partner = pins[toKey ? "query" : "key"] ?? strengths.indexOf(Math.max(...strengths));
     const names = [own[followed.at].label, ticks[partner].label];
-    const value = toKey ? head.at(partner, followed.at) : head.at(followed.at, partner);
+    const value = head.between(followed, partner);
     const [from, to] = toKey ? names.reverse() : names;
     const shading = toKey ? `who looks at “${to}”` : `where “${from}” looks`;
     this.readout.textContent = `Shaded by ${shading}. “${from}” → “${to}”: ${quantity} ${formatValue(value)}`;

@@ -12,9 +12,9 @@ function create(parent) {
     clearTimeout(mounted.timer);
     mounted.timer = setTimeout(() => mounted.report("selection", { ...selection, serial }), SETTLE_MS);
   });
-  mounted.update = () => {
-    const { explorer, focus, serial } = mounted;
-    if (window.headscopeBulk?.digest === focus.digest) explorer.show(window.headscopeBulk, focus, focus.serial < serial);
+  mounted.addDetail = () => {
+    const { digest, arrays } = window.headscopeDetail ?? {};
+    if (digest === mounted.digest) mounted.explorer.addDetail(arrays);
   };
   // Arrow keys work without a first click, while the grid is in view and nothing else has the keyboard.
   mounted.press = (event) => {
@@ -27,12 +27,15 @@ function create(parent) {
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const mounted = (parentElement.headscope ??= create(parentElement));
-  Object.assign(mounted, { focus: unpack(data), report: setTriggerValue });
-  window.addEventListener("headscope-bulk", mounted.update);
+  const focus = unpack(data);
+  const bulk = focus.digest === mounted.digest ? mounted.explorer.bulk : unpack(data.subarray(focus.byteLength));
+  Object.assign(mounted, { digest: focus.digest, report: setTriggerValue });
+  mounted.explorer.show(bulk, focus, focus.serial < mounted.serial);
+  mounted.addDetail();
+  window.addEventListener("headscope-detail", mounted.addDetail);
   window.addEventListener("keydown", mounted.press);
-  mounted.update();
   return () => {
-    window.removeEventListener("headscope-bulk", mounted.update);
+    window.removeEventListener("headscope-detail", mounted.addDetail);
     window.removeEventListener("keydown", mounted.press);
   };
 }
