@@ -28,9 +28,10 @@ def wavelengths(frequencies: Tensor) -> Tensor:
     return 2 * math.pi / frequencies
 
 
-def strongest_wavelengths(table: Tensor) -> Tensor:
-    """For each dimension of a learned table, the wavelength of its largest Fourier component."""
-    return len(table) / (torch.fft.rfft(table, dim=0)[1:].abs().argmax(0) + 1)
+def wavelength_counts(table: Tensor) -> Tensor:
+    """[n]: how many dimensions have their largest Fourier component at a wavelength over 2ⁿ and up to 2ⁿ⁺¹."""
+    strongest = len(table) / (torch.fft.rfft(table, dim=0)[1:].abs().argmax(0) + 1)
+    return torch.bincount(strongest.log2().ceil().long() - 1)
 
 
 def bias_by_offset(model: Model, stack: StackName, reach: int) -> tuple[Tensor, Tensor]:

@@ -16,6 +16,8 @@ from streamlit.delta_generator import DeltaGenerator
 from headscope.viz import scripts
 from headscope.viz.svg import Drawing
 
+plotly.io.templates.default = None  # the browser knows the theme, and copying a template into each figure is slow
+
 WEB = Path(__file__).parent / "web"
 _MOST_WORDS_BESIDE = 14
 _UNISOLATED = ("page", "chart")  # the page's styles must reach the page, and Plotly's own must reach its charts
@@ -53,9 +55,7 @@ def _next_key(kind: str) -> str:
 def chart(figure: go.Figure) -> None:
     if st.session_state.get("only_controls") is not None:
         _enlarge(figure)
-    described = figure.to_dict()
-    described["layout"].pop("template", None)  # the browser knows the theme
-    data = to_json_plotly({"figure": described, "plotly": _plotly_url()})
+    data = to_json_plotly({"figure": figure.to_dict(), "plotly": _plotly_url()})
     mount("chart", key=_next_key("chart"), data=data.encode())
 
 

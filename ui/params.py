@@ -111,6 +111,7 @@ PARAMS: dict[str, Param] = {
     # Positions, the residual stream and the block
     "positions": _choice(["model", "sandbox"]),
     "dimensions": _list(_number(0).read, most=6, default=None),
+    "table": _choice(["start", "whole"]),
     "base": _number(10000, 2, 1_000_000),
     "width": _number(64, 2, 512),
     "residual": _choice(["norms", "writes", "cosines"]),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import plotly.graph_objects as go
 import torch
 from torch import Tensor
@@ -50,7 +51,7 @@ def curves(table: Tensor, dimensions: Sequence[int], tokens: Sequence[str], quan
 def table_heatmap(table: Tensor, title: str = "The whole table") -> go.Figure:
     reading = "Each row is the vector added to the token at that position. Blue is positive, orange negative."
     # A few huge entries of a learned table would wash out the rest.
-    reach = float(table.abs().flatten().kthvalue(max(1, int(0.995 * table.numel()))).values) or 1.0
+    reach = float(np.quantile(np.abs(numbers(table)), 0.995)) or 1.0
     return heatmap(
         table, Axis("dimension"), Axis("position"), "value", title, reading, signed=True, limits=(-reach, reach)
     )
@@ -68,14 +69,21 @@ def similarity_heatmap(table: Tensor) -> go.Figure:
     )
 
 
-def wavelength_chart(wavelengths: Tensor, per: str, learned: bool = False) -> go.Figure:
+def wavelength_chart(wavelengths: Tensor) -> go.Figure:
+    reading = "How many positions a wave takes to repeat. Short waves tell neighbours apart; long ones tell early from late."
+    across = Axis("pair of dimensions")
+    return lines({"wavelength": wavelengths}, across, "wavelength (positions)", "Wavelengths", reading, log=True)
+
+
+def learned_wavelength_chart(table: Tensor) -> go.Figure:
+    counts = positions.wavelength_counts(table)
+    bands = [f"{2**power} to {2 ** (power + 1)}" for power in range(len(counts))]
     reading = (
-        "A learned table has no fixed waves, so this is each dimension's strongest Fourier component."
-        if learned
-        else "How many positions a wave takes to repeat. Short waves tell neighbours apart; long ones tell early from late."
+        "A learned table has no fixed waves, so each dimension is counted under the wavelength of its strongest "
+        "Fourier component. Short waves tell neighbours apart; long ones tell early from late."
     )
-    figure = lines({"wavelength": wavelengths}, Axis(per), "wavelength (positions)", "Wavelengths", reading, log=True)
-    return figure.update_traces(mode="markers", marker_size=4) if learned else figure
+    across = Axis("wavelength (positions)", bands)
+    return lines({"dimensions": counts}, across, "dimensions", "Wavelengths", reading, bars=True)
 
 
 def bias_charts(offsets: Tensor, bias: Tensor) -> tuple[go.Figure, go.Figure]:

@@ -1,5 +1,6 @@
 """The Positions page: whatever this model uses to tell positions apart, and a sandbox for the sinusoid."""
 
+import plotly.graph_objects as go
 from torch import Tensor
 
 from headscope.analysis import positions
@@ -19,7 +20,7 @@ _INTRODUCTIONS = {
     "relative": "This model adds nothing to the embeddings. Each head learned a bias for each distance, which it adds to its scores.",
     "rotary": "This model adds nothing to the embeddings. It turns q and k by angles that grow with position, so q·k depends on their distance.",
 }
-_SANDBOX_POSITIONS = 128
+_FIRST_POSITIONS = 128  # about as many rows as a map has room to tell apart
 
 
 def page(run: Run) -> None:
@@ -48,20 +49,27 @@ def _dimensions(width: int, label: str = "Dimensions") -> tuple[int, ...]:
     return controls.several("dimensions", label, range(width), usual, max_selections=6, width=520)
 
 
-def _table_charts(table: Tensor, tokens: list[str], wavelengths: Tensor, learned: bool) -> None:
-    display.chart(charts.curves(table, _dimensions(table.shape[1]), tokens))
-    display.charts([charts.table_heatmap(table), charts.similarity_heatmap(table)])
-    display.chart(charts.wavelength_chart(wavelengths, "dimension" if learned else "pair of dimensions", learned))
+def _table_charts(table: Tensor, tokens: list[str], wavelengths: go.Figure) -> None:
+    with controls.row():
+        dimensions = _dimensions(table.shape[1])
+        extents = {"start": f"First {_FIRST_POSITIONS}", "whole": f"All {len(table):,}"}
+        whole = len(table) <= _FIRST_POSITIONS or controls.segments("table", "Positions in the maps", extents) == "whole"
+    display.chart(charts.curves(table, dimensions, tokens))
+    shown, title = (table, "The whole table") if whole else (table[:_FIRST_POSITIONS], "The start of the table")
+    display.charts([charts.table_heatmap(shown, title), charts.similarity_heatmap(shown)])
+    display.chart(wavelengths)
 
 
 def _added(run: Run, config: Config, stack: StackName, tokens: list[str]) -> None:
-    table, learned = positions.position_table(run.model, stack), config.positions == "learned"
-    wavelengths = (
-        positions.strongest_wavelengths(table)
-        if learned
-        else positions.wavelengths(sinusoid_frequencies(config.embed_width))
-    )
-    _table_charts(table, tokens, wavelengths, learned)
+    table = positions.position_table(run.model, stack)
+    if config.positions == "learned":
+        _table_charts(table, tokens, charts.learned_wavelength_chart(table))
+    else:
+        _table_charts(table, tokens, _wavelengths(sinusoid_frequencies(config.embed_width)))
+
+
+def _wavelengths(frequencies: Tensor) -> go.Figure:
+    return charts.wavelength_chart(positions.wavelengths(frequencies))
 
 
 def _sandbox(tokens: list[str]) -> None:
@@ -72,8 +80,8 @@ def _sandbox(tokens: list[str]) -> None:
         bases = sorted({2, 10, 100, 1000, 10_000, 100_000, 1_000_000, state.get("base")})
         base = controls.select("base", "Base", {base: f"{base:,}" for base in bases}, width=150)
         width = controls.slider("width", "Width", (2, 512, 2))
-    table = sinusoid(max(_SANDBOX_POSITIONS, len(tokens)), width, base)
-    _table_charts(table, tokens, positions.wavelengths(sinusoid_frequencies(width, base)), learned=False)
+    table = sinusoid(max(_FIRST_POSITIONS, len(tokens)), width, base)
+    _table_charts(table, tokens, _wavelengths(sinusoid_frequencies(width, base)))
 
 
 def _rotary(run: Run, config: Config, tokens: list[str]) -> None:
@@ -81,9 +89,8 @@ def _rotary(run: Run, config: Config, tokens: list[str]) -> None:
     reach = run.model.token_limit - 1
     pairs = _dimensions(config.rotary.width // 2, "Pairs of dimensions")
     display.chart(charts.curves(positions.rotary_cosines(config.rotary, reach + 1), pairs, tokens, "cos(angle)"))
-    wavelengths = positions.wavelengths(rotary_frequencies(config.rotary))
     display.charts(
-        [charts.angle_heatmap(config.rotary, reach + 1), charts.wavelength_chart(wavelengths, "pair of dimensions")]
+        [charts.angle_heatmap(config.rotary, reach + 1), _wavelengths(rotary_frequencies(config.rotary))]
     )
     with controls.row():
         head = controls.head(config)

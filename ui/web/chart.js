@@ -3,6 +3,7 @@
 
 import { make } from "../../viz/web/dom.js";
 import { EXPORT_FONT, rasterise, saveButtons, vectorCells } from "../../viz/web/save.js";
+import { guessMargins } from "./margins.js";
 import { enqueue } from "./queue.js";
 
 const PLOTLY_OPTIONS = { displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]], showTips: false };
@@ -74,7 +75,8 @@ class Chart {
     if (this.fresh || !this.width) return;
     this.fresh = true;
     const { data, layout } = JSON.parse(this.text).figure; // Plotly writes into what it is given
-    const themed = { ...layout, width: this.width, template: template(this.ink, this.font) };
+    const margin = guessMargins({ data, layout }, this.width, this.font);
+    const themed = { ...layout, margin, width: this.width, template: template(this.ink, this.font) };
     await window.Plotly.react(this.plot, data, themed, PLOTLY_OPTIONS);
   }
 
