@@ -15,16 +15,23 @@ from common import sentence
 WINDOW = {"width": 1440, "height": 1000}
 
 # Resolves with the seconds from the next key press or click until the frame after `done` first holds.
+# It waits for changes to the page, since asking at every frame would take a core from the model.
 _STOPWATCH = """(done) => {
   const holds = new Function(`return ${done}`);
-  const deep = (selector) => [...document.querySelectorAll('[data-testid=stBidiComponentIsolated]')]
-    .map((host) => host.shadowRoot?.querySelector(selector)).find(Boolean);
-  window.deep = deep;
+  const roots = () => [...document.querySelectorAll('[data-testid=stBidiComponentIsolated]')].map((host) => host.shadowRoot).filter(Boolean);
+  window.deep = (selector) => roots().map((root) => root.querySelector(selector)).find(Boolean);
   window.stopwatch = new Promise((resolve) => {
     const start = (event) => {
       for (const type of ['keydown', 'pointerdown']) window.removeEventListener(type, start, true);
-      const check = () => (holds() ? setTimeout(() => resolve((performance.now() - event.timeStamp) / 1000)) : requestAnimationFrame(check));
-      requestAnimationFrame(check);
+      const stop = () => resolve((performance.now() - event.timeStamp) / 1000);
+      const check = () => {
+        for (const root of [document.body, ...roots()]) observer.observe(root, {subtree: true, childList: true, attributes: true, characterData: true});
+        if (!holds()) return;
+        observer.disconnect();
+        requestAnimationFrame(() => setTimeout(stop));
+      };
+      const observer = new MutationObserver(check);
+      check();
     };
     for (const type of ['keydown', 'pointerdown']) window.addEventListener(type, start, true);
   });

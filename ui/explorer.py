@@ -31,10 +31,14 @@ def selection(view: AttentionView) -> payload.Selection:
     )
 
 
-def show(run: Run, view: AttentionView, scores: payload.GridScores | None) -> None:
+def prepare(run: Run, view: AttentionView) -> tuple[str, bytes]:
+    """The bulk, and a name that ties it to its detail and tells the browser when it has them already."""
     options = view.site, view.reading, view.unit, view.note
-    # The digest only ties a bulk to its detail, and tells the browser when it has them already.
-    digest, bulk = run.derive(("bulk", *options), lambda: (uuid4().hex, payload.bulk(view)))
+    return run.derive(("bulk", *options), lambda: (uuid4().hex, payload.bulk(view)))
+
+
+def show(run: Run, view: AttentionView, scores: payload.GridScores | None) -> None:
+    digest, bulk = prepare(run, view)
     seen = st.session_state.get("explorer_serial", 0)
     focus = payload.focus(view, selection(view), scores, digest=digest, serial=seen, arrows=not controls.presenting())
     styles = WEB / "controls.css", WEB / "explorer.css"

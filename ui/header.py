@@ -65,16 +65,15 @@ def _sentence_box() -> None:
         state.put(text=st.session_state[key])
 
     if controls.shown("text"):
-        with st.container(key="hs-sentence"):
-            hint = "Type a sentence and press Enter"
-            st.text_input(
-                "Sentence",
-                key=key,
-                on_change=changed,
-                placeholder=hint,
-                label_visibility="collapsed",
-                autocomplete="off",
-            )
+        hint = "Type a sentence and press Enter"
+        st.text_input(
+            "Sentence",
+            key=key,
+            on_change=changed,
+            placeholder=hint,
+            label_visibility="collapsed",
+            autocomplete="off",
+        )
 
 
 def _describe(name: str) -> str:

@@ -1,7 +1,7 @@
 """Showing text as text, wherever Streamlit would read it as Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from html import escape
 
@@ -23,6 +23,12 @@ def paragraph(text: str, style: str = "", language: str = "en") -> None:
 
 def caption(text: str) -> None:
     paragraph(text, "hs-caption")
+
+
+def readouts(values: Mapping[str, str]) -> None:
+    """Large numbers under their names. A row of st.metric takes far longer to render."""
+    items = (f"<div><dt>{escape(name)}</dt><dd>{escape(value)}</dd></div>" for name, value in values.items())
+    st.html(f'<dl class="hs-readouts">{"".join(items)}</dl>')
 
 
 @contextmanager

@@ -70,7 +70,9 @@ def similarity_heatmap(table: Tensor) -> go.Figure:
 
 
 def wavelength_chart(wavelengths: Tensor) -> go.Figure:
-    reading = "How many positions a wave takes to repeat. Short waves tell neighbours apart; long ones tell early from late."
+    reading = (
+        "How many positions a wave takes to repeat. Short waves tell neighbours apart; long ones tell early from late."
+    )
     across = Axis("pair of dimensions")
     return lines({"wavelength": wavelengths}, across, "wavelength (positions)", "Wavelengths", reading, log=True)
 

@@ -1,6 +1,7 @@
 """The Attention page: every head, one head in three ways, and why one token looks at another."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from headscope.analysis.heads import HEAD_SCORES, head_score, strongest_link
 from headscope.analysis.pair import explain_pair
@@ -8,7 +9,7 @@ from headscope.analysis.view import AttentionView, tick_at
 from headscope.model.sites import SITES, Head, site_config, site_names
 from headscope.ui import controls, display, explorer, state
 from headscope.ui.runs import Run
-from headscope.ui.text import caption, paragraph
+from headscope.ui.text import caption, paragraph, readouts
 from headscope.viz import attention
 from headscope.viz.payload import GridScores
 
@@ -61,33 +62,32 @@ def chosen_view(run: Run) -> AttentionView:
 
 
 def heads(run: Run) -> None:
-    options = st.container()
-    with options, controls.row():
+    view = chosen_view(run)
+    explorer.prepare(run, view)  # now, so that the options and the explorer reach the browser together
+    with controls.row():
         controls.site(run.model.config)
         controls.segments("unit", "Unit", {"piece": "Pieces", "word": "Words"}, label_visibility="collapsed")
-        _options()
-    view = chosen_view(run)
-    scores = _grid_scores(run, view)
-    explorer.show(run, view, scores)
+        if controls.presenting():
+            controls.segments("reading", "Reading", _READINGS, label_visibility="collapsed")
+        menus = None if controls.presenting() else _menus()
+    explorer.show(run, view, _grid_scores(run, view))
+    if menus:  # filled last, since they are closed as a rule and the explorer shouldn't wait for them
+        with menus[0]:
+            controls.select("reading", "Reading of attention", _READINGS, width=280)
+            controls.select("special", "Special tokens", _SPECIAL, width=280)
+        with menus[1]:
+            controls.select("score", "Arrange the grid by", _SCORES, width=280)
+            controls.segments("grid", "Show the score by", {"sort": "Sorting", "colour": "Colouring"})
 
 
-def _options() -> None:
-    if controls.presenting():
-        controls.segments("reading", "Reading", _READINGS, label_visibility="collapsed")
-        return
+def _menus() -> tuple[DeltaGenerator, DeltaGenerator]:
     reading, score = state.get("reading"), state.get("score")
-    with st.popover(
-        "View" if reading == "weights" else f"View: {_READINGS[reading].lower()}",
-        icon=":material/tune:",
-        key="view-menu",
-    ):
-        controls.select("reading", "Reading of attention", _READINGS, width=280)
-        controls.select("special", "Special tokens", _SPECIAL, width=280)
-    with st.popover(
-        f"Find heads: {_SCORES[score].lower()}" if score else "Find heads", icon=":material/search:", key="find-menu"
-    ):
-        controls.select("score", "Arrange the grid by", _SCORES, width=280)
-        controls.segments("grid", "Show the score by", {"sort": "Sorting", "colour": "Colouring"})
+    view = "View" if reading == "weights" else f"View: {_READINGS[reading].lower()}"
+    find = f"Find heads: {_SCORES[score].lower()}" if score else "Find heads"
+    return (
+        st.popover(view, icon=":material/tune:", key="view-menu"),
+        st.popover(find, icon=":material/search:", key="find-menu"),
+    )
 
 
 def _grid_scores(run: Run, view: AttentionView) -> GridScores | None:
@@ -140,7 +140,7 @@ def _name(run: Run, query: int, key: int) -> str:
 
 def _pair_picker(run: Run) -> None:
     (query, key), (queries, keys) = _pair(run), _labels(run)
-    st.markdown(f"**Why this weight in head {_head()}?**")
+    paragraph(f"Why this weight in head {_head()}?", "hs-strong")
     with controls.row():
         controls.token("token", "From (query)", queries, query)
         controls.token("key", "To (key)", keys, key)
@@ -153,10 +153,10 @@ def _pair_arithmetic(run: Run) -> None:
     score, weight = float(pair.scores[key]), float(pair.weights[key])
     scaled = f"÷ √{len(pair.q)}" if pair.divisor != 1 else "unscaled"
     scaled += f", {pair.bias:+.4f} for the distance" if pair.bias else ""
-    with st.container(horizontal=True):
-        st.metric("q·k", f"{pair.product:.4f}")
-        st.metric(f"Score: {scaled}", "masked" if score == float("-inf") else f"{score:.4f}")
-        st.metric("Weight, after the softmax", f"{weight:.4f}")
+    shown_score = "masked" if score == float("-inf") else f"{score:.4f}"
+    readouts(
+        {"q·k": f"{pair.product:.4f}", f"Score: {scaled}": shown_score, "Weight, after the softmax": f"{weight:.4f}"}
+    )
 
 
 def _pair_softmax(run: Run) -> None:

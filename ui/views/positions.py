@@ -53,7 +53,9 @@ def _table_charts(table: Tensor, tokens: list[str], wavelengths: go.Figure) -> N
     with controls.row():
         dimensions = _dimensions(table.shape[1])
         extents = {"start": f"First {_FIRST_POSITIONS}", "whole": f"All {len(table):,}"}
-        whole = len(table) <= _FIRST_POSITIONS or controls.segments("table", "Positions in the maps", extents) == "whole"
+        whole = (
+            len(table) <= _FIRST_POSITIONS or controls.segments("table", "Positions in the maps", extents) == "whole"
+        )
     display.chart(charts.curves(table, dimensions, tokens))
     shown, title = (table, "The whole table") if whole else (table[:_FIRST_POSITIONS], "The start of the table")
     display.charts([charts.table_heatmap(shown, title), charts.similarity_heatmap(shown)])
@@ -89,9 +91,7 @@ def _rotary(run: Run, config: Config, tokens: list[str]) -> None:
     reach = run.model.token_limit - 1
     pairs = _dimensions(config.rotary.width // 2, "Pairs of dimensions")
     display.chart(charts.curves(positions.rotary_cosines(config.rotary, reach + 1), pairs, tokens, "cos(angle)"))
-    display.charts(
-        [charts.angle_heatmap(config.rotary, reach + 1), _wavelengths(rotary_frequencies(config.rotary))]
-    )
+    display.charts([charts.angle_heatmap(config.rotary, reach + 1), _wavelengths(rotary_frequencies(config.rotary))])
     with controls.row():
         head = controls.head(config)
         query, key = strongest_link(run.trace, head, state.index("token", len(tokens)), state.index("key", len(tokens)))

@@ -12,7 +12,7 @@ from headscope.syntax.treebank import read_one_tree
 from headscope.ui import controls, display, models, runs, state
 from headscope.ui.experiment import current
 from headscope.ui.runs import Run
-from headscope.ui.text import caption, paragraph
+from headscope.ui.text import caption, paragraph, readouts
 from headscope.ui.views import parses
 from headscope.viz import syntax, trees
 from headscope.viz.charts import shorten
@@ -116,12 +116,11 @@ def _gold(run: Run) -> None:
     has_parser = find_parser(run.model) is not None
     induced = induction.induce(read.trace.attention, read.trace.encodings["blocks"], _induction(run))
     predicted = read.parse().tree if has_parser else induced
-    with st.container(horizontal=True):
-        if has_parser:
-            st.metric("Parser, labelled F1", f"{Score().add(gold, predicted).labelled_f1:.1f}")
-        for name, tree in ("Induced tree", induced), ("Right-branching", induction.right_branching(gold.words)):
-            score = Score().add(gold, tree)
-            st.metric(f"{name}, unlabelled F1", f"{score.unlabelled_f1:.1f}" if score.unlabelled_count else "too short")
+    scores = {"Parser, labelled F1": f"{Score().add(gold, predicted).labelled_f1:.1f}"} if has_parser else {}
+    for name, tree in ("Induced tree", induced), ("Right-branching", induction.right_branching(gold.words)):
+        score = Score().add(gold, tree)
+        scores[f"{name}, unlabelled F1"] = f"{score.unlabelled_f1:.1f}" if score.unlabelled_count else "too short"
+    readouts(scores)
     _against_gold(gold, predicted, has_parser)
 
 

@@ -17,7 +17,7 @@ from headscope.syntax.parser import MAX_WORDS
 from headscope.syntax.survey import ALL, COLUMNS, Miss, Survey, most_attended, survey
 from headscope.syntax.treebank import MAX_DEPTH, Dependencies, read_lines, read_treebank
 from headscope.ui import cache, controls, display, experiment, header, jobs, runs, state
-from headscope.ui.text import caption, paragraph, plain
+from headscope.ui.text import caption, paragraph, plain, readouts
 from headscope.viz import syntax, trees
 from headscope.viz.charts import shorten
 from headscope.viz.tables import to_csv
@@ -99,12 +99,10 @@ def _report(report: Survey, name: str) -> None:
     overall = report.results[ALL]
     best, score = rank_heads(overall.scores, 1)[0]
     quantity = "unlabelled F1" if report.of_trees else "accuracy"
-    with st.container(horizontal=True):
-        if report.parser_score:
-            st.metric("Parser, labelled F1", f"{report.parser_score.labelled_f1:.1f}")
-        st.metric(f"Best head ({best}), {quantity}", f"{score:.1f}")
-        for baseline, value in overall.baselines.items():
-            st.metric(baseline.capitalize(), f"{value:.1f}")
+    scores = {"Parser, labelled F1": report.parser_score.labelled_f1} if report.parser_score else {}
+    scores[f"Best head ({best}), {quantity}"] = score
+    scores |= {baseline.capitalize(): value for baseline, value in overall.baselines.items()}
+    readouts({name: f"{value:.1f}" for name, value in scores.items()})
     labels = {label: f"{label} ({result.total:,})" for label, result in report.results.items()}
     with controls.row():
         label = controls.select("label", "Phrase label" if report.of_trees else "Relation", labels)
