@@ -1,5 +1,6 @@
 """`headscope` with no command: start the app."""
 
+import gc
 import os
 import socket
 import sys
@@ -55,7 +56,12 @@ def run(arguments: Namespace) -> None:
 
 
 def _warm_up() -> None:
-    import_module("headscope.ui.models").preload()
+    gc.disable()  # importing torch makes a million objects, and no garbage worth looking for
+    try:
+        import_module("headscope.ui.models").preload()
+        gc.freeze()  # they stay for good, and later collections needn't walk them
+    finally:
+        gc.enable()
 
 
 def _check_address(host: str, port: int | None) -> None:

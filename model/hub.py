@@ -25,7 +25,8 @@ def fetch(name: str, check_config: Callable[[Path], object], progress: Progress 
         if folder is not None:
             return folder
         bar = _bar_class(progress) if progress else None
-        files = hub.HfApi().list_repo_files(name)
+        # list_repo_files would retry for 20 seconds before saying that there is no network.
+        files = [file.rfilename for file in hub.HfApi().model_info(name, timeout=15).siblings or ()]
         if "config.json" not in files:
             raise LoadError(f"{name} has no config.json, so it isn't a transformers checkpoint.")
         folder = Path(hub.hf_hub_download(name, "config.json", tqdm_class=bar)).parent

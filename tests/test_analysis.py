@@ -132,3 +132,8 @@ def test_comparing_aligns_tokens(bundled):
     assert theirs.values[0, 0, 6, 2] == second.values[0, 0, 7, 2]
     assert not head_changes(first, first).any()
     assert head_changes(first, second).min() > 0
+
+
+def test_a_tables_dimensions_are_counted_under_their_wavelengths():
+    table = torch.sin(2 * torch.pi * torch.arange(120)[:, None] / torch.tensor([3, 6, 8, 40, 60]))
+    assert positions.wavelength_counts(table).tolist() == [0, 1, 2, 0, 0, 2]

@@ -199,3 +199,12 @@ def test_show_takes_a_transformers_tuple_or_an_array():
 def test_show_explains_wrong_input(attention, tokens, message):
     with pytest.raises(headscope.HeadscopeError, match=message):
         headscope.show(attention, list(tokens))
+
+
+@pytest.mark.parametrize(("queries", "keys"), [(7, 90), (41, 40), (133, 57)])
+def test_thumbnails_are_the_square_root_of_max_pooling(queries, keys):
+    values = torch.rand(2, 3, queries, keys, generator=torch.Generator().manual_seed(0)) ** 8
+    axes = [tuple(Tick("token", at, at + 1) for at in range(count)) for count in (queries, keys)]
+    pooled = torch.nn.functional.adaptive_max_pool2d(values, (min(queries, 40), min(keys, 40)))
+    sent = unpack(payload.bulk(AttentionView(values, *axes, site="cross")))["thumbnails"]
+    assert np.array_equal(sent, (254 * pooled.sqrt()).round().flatten())

@@ -144,10 +144,8 @@ def hub(checkpoint, tmp_path, monkeypatch):
                 status, headers = 403, {"X-Error-Code": "GatedRepo"}
             elif "test/tiny" not in path and "test/gated" not in path:
                 status, headers = 404, {"X-Error-Code": "RepoNotFound"}
-            elif "/tree/" in path:
-                body = json.dumps(
-                    [{"type": "file", "path": name, "size": len(data), "oid": "0"} for name, data in files.items()]
-                ).encode()
+            elif path.startswith("/api/"):
+                body = json.dumps({"id": "test/tiny", "siblings": [{"rfilename": name} for name in files]}).encode()
             else:
                 body = files[path.rsplit("/", 1)[1]]
                 headers["ETag"] = f'"{hashlib.sha256(body).hexdigest()}"'

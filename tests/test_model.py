@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import headscope
+from headscope.model.linear import Linear
 from headscope.model.native import ASSETS
 
 TEXT = "The cat sat on the mat."
@@ -170,3 +171,17 @@ def test_any_text_runs_the_same_twice_and_rows_sum_to_one(bundled, text):
     first, second = bundled.run(text).attention, bundled.run(text).attention
     assert torch.equal(first, second)
     torch.testing.assert_close(first.sum(-1), torch.ones(first.shape[:-1]))
+
+
+@pytest.mark.parametrize("bias", [True, False])
+@pytest.mark.parametrize("shape", [(5,), (1, 1, 5), (3, 16, 5), (1, 49, 5)])
+def test_the_linear_layer_is_the_same_for_few_rows_and_many(shape, bias):
+    torch.manual_seed(0)
+    layer, x = Linear(5, 7, bias).eval(), torch.randn(shape)
+    torch.testing.assert_close(layer(x), torch.nn.functional.linear(x, layer.weight, layer.bias))
+
+
+def test_a_run_reports_its_progress_block_by_block(bundled):
+    shares = []
+    bundled.trace({"blocks": bundled.encode("Hello")}, headscope.Experiment(), progress=shares.append)
+    assert shares == [(layer + 1) / 6 for layer in range(6)]

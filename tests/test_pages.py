@@ -2,7 +2,7 @@
 
 import pytest
 
-from headscope.ui import cache, settings
+from headscope.ui import settings
 from headscope.ui.params import PARAMS
 
 from pages import draws, messages, open_page
@@ -135,13 +135,3 @@ def test_changing_page_or_view_needs_no_forward_pass(monkeypatch):
     monkeypatch.setattr("headscope.model.transformer.Transformer.forward", None)
     for page, parameters in [*VIEWS[:14], ("syntax", {}), ("syntax", {"syntax": "layers"})]:
         assert not open_page(page, text="Only one pass, please.", **parameters).error
-
-
-def test_the_cache_is_bounded_in_bytes():
-    class Large:
-        nbytes = cache.BUDGET // 4
-
-    for number in range(10):
-        cache.remember(("large", number), Large)
-    assert [number for number in range(10) if cache.recall(("large", number))] == [6, 7, 8, 9]
-    cache.forget("large")

@@ -1,6 +1,5 @@
 """The loaded models. Each is loaded once, on a worker thread, however many visitors ask."""
 
-import gc
 import threading
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
@@ -35,7 +34,6 @@ def title(name: str) -> str:
 def preload() -> None:
     for name in BUNDLED, *settings.current().listed:
         _request(name).result.result()
-    gc.freeze()  # torch's million objects stay for good, and later collections needn't walk them
 
 
 def get(name: str) -> Model:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from headscope.analysis import positions
 from headscope.model.config import Rotary
-from headscope.viz.charts import COLOURS, Axis, heatmap, lines, literal, numbers, shorten
+from headscope.viz.charts import Axis, heatmap, lines, literal, numbers, shorten
 
 _MOST_NAMED_TOKENS = 24
 
@@ -28,16 +28,17 @@ def curves(table: Tensor, dimensions: Sequence[int], tokens: Sequence[str], quan
         at=torch.arange(shown),
         legend="dimension",
     )
-    figure.update_traces(mode="lines", hoverinfo="skip", hovertemplate=None)
-    for index, dimension in enumerate(dimensions):
-        figure.add_scatter(
-            y=numbers(table[: len(tokens), dimension]),
-            text=[literal(token) for token in tokens],
-            mode="markers",
-            marker={"color": COLOURS[index % len(COLOURS)], "size": 8 if len(tokens) < 60 else 4},
-            showlegend=False,
-            hovertemplate=f"%{{text}}, position %{{x}}<br>dimension {dimension}: %{{y:.4f}}<extra></extra>",
-        )
+    beyond = shown - len(tokens)
+    figure.update_traces(
+        mode="lines+markers",
+        marker={
+            "size": np.repeat([8 if len(tokens) < 60 else 4, 0], [len(tokens), beyond]),
+            "opacity": 1,
+            "line": {"width": 0},
+        },
+        text=[f"{literal(token)}, " for token in tokens] + [" "] * beyond,
+        hovertemplate="%{text}position %{x}<br>dimension %{fullData.name}: %{y:.4f}<extra></extra>",
+    )
     named = range(0, len(tokens), -(-len(tokens) // _MOST_NAMED_TOKENS))
     labels = [f"{literal(shorten(tokens[at], 12))} {at}" for at in named]
     ticks = (
@@ -77,8 +78,7 @@ def wavelength_chart(wavelengths: Tensor) -> go.Figure:
     return lines({"wavelength": wavelengths}, across, "wavelength (positions)", "Wavelengths", reading, log=True)
 
 
-def learned_wavelength_chart(table: Tensor) -> go.Figure:
-    counts = positions.wavelength_counts(table)
+def learned_wavelength_chart(counts: Tensor) -> go.Figure:
     bands = [f"{2**power} to {2 ** (power + 1)}" for power in range(len(counts))]
     reading = (
         "A learned table has no fixed waves, so each dimension is counted under the wavelength of its strongest "

@@ -23,8 +23,19 @@ def link(page):
 
 
 def hovered_weights(page, query):
-    page.locator(".query .token").nth(query).hover()
-    return [float(text) for text in page.locator(".key .value").all_inner_texts()]
+    """Only rows in view exist, so a long text is read while scrolling."""
+    page.locator(".sentence span").nth(query).hover()
+    return page.locator(".scroller").evaluate(
+        """async (scroller) => {
+          const weights = [];
+          for (let top = 0; top < scroller.scrollHeight; top += scroller.clientHeight) {
+            scroller.scrollTop = top;
+            await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+            for (const row of scroller.querySelectorAll('.key .token')) weights[row.dataset.at] = Number(row.lastChild.textContent);
+          }
+          return weights;
+        }"""
+    )
 
 
 def close_to(weights):
@@ -85,6 +96,32 @@ def test_long_texts_keep_exact_weights(repeats, page, url, bundled):
     expect(page.locator(".gtitle").first).to_have_text("Head 1.1")
     settle(page)
     assert hovered_weights(page, 60) == close_to(bundled.run(text).attention[1, 1, 60])
+
+
+def test_the_keyboard_reaches_every_token_of_a_long_text(page, url, bundled):
+    text = "The dog ran home. " * 30
+    visit(page, url, text=text, layer=1, head=0)
+    page.get_by_role("button", name="Save the lines as SVG").focus()
+    while not page.locator(".query .token:focus").count():
+        page.keyboard.press("Tab")
+    for key in "End", "ArrowUp", "ArrowUp", "Enter":
+        page.keyboard.press(key)
+    settle(page)
+    expect(page.locator(".query .token:focus")).to_be_in_viewport()
+    assert link(page)["token"] == "149"
+    weight = bundled.run(text).attention[1, 0, 149, 148]
+    assert float(page.locator(".key [data-at='148'] .value").inner_text()) == close_to(weight)
+
+
+def test_charts_follow_the_theme_and_the_window(page, url):
+    visit(page, url, "residual")
+    title, plot = page.locator(".gtitle").first, page.locator(".js-plotly-plot .main-svg").first
+    expect(title).to_have_css("fill", "rgb(28, 36, 48)")
+    page.emulate_media(color_scheme="dark")
+    expect(title).to_have_css("fill", "rgb(232, 236, 242)")
+    page.set_viewport_size({"width": 600, "height": 900})
+    settle(page)
+    assert 500 < plot.bounding_box()["width"] < 600
 
 
 def test_a_link_restores_the_view_for_another_visitor_and_changes_nobody_else(new_page, url):

@@ -8,7 +8,7 @@ from headscope.analysis.heads import strongest_link
 from headscope.model.config import Config
 from headscope.model.positions import rotary_frequencies, sinusoid, sinusoid_frequencies
 from headscope.model.sites import SITES, StackName, stack_config
-from headscope.ui import controls, display, state
+from headscope.ui import cache, controls, display, state
 from headscope.ui.runs import Run
 from headscope.ui.text import paragraph
 from headscope.viz import positions as charts
@@ -65,7 +65,8 @@ def _table_charts(table: Tensor, tokens: list[str], wavelengths: go.Figure) -> N
 def _added(run: Run, config: Config, stack: StackName, tokens: list[str]) -> None:
     table = positions.position_table(run.model, stack)
     if config.positions == "learned":
-        _table_charts(table, tokens, charts.learned_wavelength_chart(table))
+        counts = cache.remember((run.model.name, "wavelengths", stack), lambda: positions.wavelength_counts(table))
+        _table_charts(table, tokens, charts.learned_wavelength_chart(counts))
     else:
         _table_charts(table, tokens, _wavelengths(sinusoid_frequencies(config.embed_width)))
 

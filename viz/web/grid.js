@@ -25,12 +25,14 @@ export class Grid {
       },
     });
     this.legend = make("div", { class: "scale" });
-    this.element = make("div", { class: "grid" }, make("div", { class: "tiles" }, this.canvas), this.legend);
+    this.marks = make("div", { class: "frames" });
+    this.element = make("div", { class: "grid" }, make("div", { class: "tiles" }, this.canvas, this.marks), this.legend);
   }
 
   show(bulk, scores) {
     if (bulk !== this.bulk) this.atlas = atlasOf(bulk);
-    Object.assign(this, { bulk, scores });
+    if (bulk === this.bulk && JSON.stringify(scores) === JSON.stringify(this.scores)) return;
+    Object.assign(this, { bulk, scores, look: null });
     const { title, ticks } = this.scale();
     const stops = [0, 1, 2, 3, 4, 5, 6, 7, 8].map((stop) => shadeColour((254 * stop) / 8));
     const bar = make("div", { class: "bar" });
@@ -107,8 +109,22 @@ export class Grid {
     }
   }
 
+  /** The frames are elements over the canvas, so that choosing a head doesn't draw every tile again. */
   draw(chosen) {
-    Object.assign(this, { chosen, placed: this.layout() });
+    this.chosen = chosen;
+    const look = [this.canvas.parentElement.clientWidth, getComputedStyle(this.canvas).color, window.devicePixelRatio].join();
+    if (look !== this.look) this.drawTiles();
+    this.look = look;
+    const frames = [...this.frames()].map(({ x, y, side, colour }) => {
+      const frame = make("i");
+      frame.style.cssText = `left: ${x - 2}px; top: ${y - 2}px; width: ${side + 4}px; height: ${side + 4}px; color: ${colour}`;
+      return frame;
+    });
+    this.marks.replaceChildren(...frames);
+  }
+
+  drawTiles() {
+    this.placed = this.layout();
     const { tiles, labels, size, width, height } = this.placed;
     const context = prepareCanvas(this.canvas, width, height);
     const [rows, columns] = this.bulk.thumbnail;
@@ -127,17 +143,13 @@ export class Grid {
       context.fillStyle = ink;
       if (size >= 24) context.fillText(number, x + size / 2, y + size / 2 + 4);
     }
-    Object.assign(context, { fillStyle: color, font: `13px ${fontFamily}`, lineWidth: 4 });
+    Object.assign(context, { fillStyle: color, font: `13px ${fontFamily}` });
     for (const [text, x, y, upright] of labels) {
       context.save();
       context.translate(x, y);
       context.rotate(upright ? -Math.PI / 2 : 0);
       context.fillText(text, 0, 0);
       context.restore();
-    }
-    for (const { x, y, side, colour } of this.frames()) {
-      context.strokeStyle = colour;
-      context.strokeRect(x, y, side, side);
     }
   }
 
@@ -183,6 +195,8 @@ export class Grid {
     const row = clamp(Math.floor(slot / columns) + ARROWS[key][0], 0, Math.ceil(tiles.length / columns) - 1);
     const next = tiles[row * columns + clamp((slot % columns) + ARROWS[key][1], 0, columns - 1)] ?? tiles[slot];
     this.onPick(next.layer, next.head, null);
+    const pane = this.canvas.parentElement;
+    pane.scrollTop = clamp(pane.scrollTop, next.y + this.placed.size + 32 - pane.clientHeight, next.y - 40);
     return true;
   }
 }
