@@ -26,6 +26,18 @@ def predicted_positions(trace: Trace) -> list[int]:
     return [at for at, piece in enumerate(pieces) if piece.spelling == trace.model.tokenizer.mask_token]
 
 
+def with_mask(text: str, trace: Trace, position: int) -> str | None:
+    """`text` with the mask token for the word at `position`, or None if no word of it is there."""
+    encoding = trace.encodings["blocks"]
+    word = next(unit for unit in encoding.units if unit.start <= position < unit.end)
+    spans = [piece.span for piece in encoding.pieces[word.start : word.end] if piece.span and not piece.part]
+    if not spans or not trace.model.tokenizer.mask_token:
+        return None
+    start, end = spans[0][0], spans[-1][1]
+    start = end - len(text[start:end].lstrip())
+    return text[:start] + trace.model.tokenizer.mask_token + text[end:]
+
+
 def top_predictions(trace: Trace, position: int, count: int = 10) -> list[Prediction]:
     states = trace[stack_hook(trace.output_stack, "hook_final")]
     check_index(position, len(states), "token")

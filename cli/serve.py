@@ -1,6 +1,5 @@
 """`headscope` with no command: start the app."""
 
-import gc
 import os
 import socket
 import sys
@@ -10,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from headscope.model.errors import InputError
+from headscope.ui import settings, tuning
 
 APP = Path(__file__).parent.parent / "app.py"
 _WILDCARDS = ("0.0.0.0", "::")
@@ -40,28 +40,20 @@ def run(arguments: Namespace) -> None:
     ]
     app_flags += [f"--allow={name}" for name in models]
 
-    from headscope.ui import allocator, settings
-
-    allocator.keep_freed_memory()
-    # Idle torch threads otherwise spin, on cores that the browser and other visitors need.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    tuning.prepare()
     settings.use(app_flags)
+    from streamlit.web import cli
+
     if arguments.shared or models or arguments.device != "auto":
         _warm_up()  # the host should learn of a bad name now, not from the class
     else:
         threading.Thread(target=_warm_up, daemon=True).start()  # torch loads while the browser opens
-    from streamlit.web import cli
-
     cli.main(["run", os.fspath(APP), *options], prog_name="headscope")
 
 
 def _warm_up() -> None:
-    gc.disable()  # importing torch makes a million objects, and no garbage worth looking for
-    try:
-        import_module("headscope.ui.models").preload()
-        gc.freeze()  # they stay for good, and later collections needn't walk them
-    finally:
-        gc.enable()
+    tuning.import_app()
+    import_module("headscope.ui.models").preload()
 
 
 def _check_address(host: str, port: int | None) -> None:

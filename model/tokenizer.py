@@ -48,4 +48,6 @@ class Tokenizer(ABC):
         text = self.decode([token_id], keep_special=True)
         if "\ufffd" in text:
             return f"part of a character (#{token_id})"
+        if text.startswith("##") and text.strip("#"):  # WordPiece's mark for a later piece of a word
+            return f"·{text[2:]}"
         return text.strip() or ("↵" if "\n" in text else "␣")

@@ -25,7 +25,9 @@ def test_every_family_runs_the_same(family, tiny, checkpoint):
     for name in expected:
         close(actual[name], expected[name])
     if expected.logits is not None:
-        close(*(headscope.head_effects(each, headscope.token_measure(each, 7, position=0)) for each in (actual, expected)))
+        close(
+            *(headscope.head_effects(each, headscope.token_measure(each, 7, position=0)) for each in (actual, expected))
+        )
 
 
 def test_the_bundled_model_parses_the_same(bundled):

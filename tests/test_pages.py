@@ -75,6 +75,18 @@ def test_every_page_works_for_every_text(text):
         assert draws(app) or page == "predictions", (page, parameters)
 
 
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_a_click_hides_the_chosen_word(family, checkpoint, tiny):
+    settings.use(["--device=cpu", f"--allow={checkpoint(family)}"])
+    word = tiny(family).encode("The  lighthouse stood.").words[1]
+    app = open_page(
+        "predictions", model=str(checkpoint(family)), text="The  lighthouse stood.", position=str(word.end - 1)
+    )
+    next(button for button in app.button if button.label == "Hide this word").click().run()
+    assert app.text_input[0].value == f"The  {tiny(family).tokenizer.mask_token} stood."
+    assert "Hide this word" not in [button.label for button in app.button]
+
+
 def test_an_empty_box_prompts_and_a_long_text_gives_both_counts():
     assert "Type a sentence" in messages(open_page("attention", text="  ").info)
     app = open_page("block", text="a " * 600)

@@ -50,7 +50,7 @@ def segments(name: str, label: str, options: Mapping[Any, str], resets: Iterable
 
 def sections(name: str, options: Mapping[str, str]) -> str:
     """Tabs of which only the open one is computed."""
-    return segments(name, "Section", options, label_visibility="collapsed")
+    return segments(name, "Section", options, label_visibility="collapsed", wrap=True)
 
 
 def select(

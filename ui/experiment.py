@@ -53,8 +53,7 @@ def _layers(config: Config, sites: list[str]) -> list[Layer]:
 
 def menu(model: Model, run: Run | None) -> None:
     if controls.presenting():
-        with controls.row():
-            _switches(model.config)
+        _switches(model.config)
         return
     popover = st.popover("Switch off", icon=":material/science:", key="experiment-menu", on_change="rerun")
     if not popover.open:
@@ -75,7 +74,7 @@ def _switches(config: Config) -> None:
     parts = [part for part in PARTS if part != "scaling" or config.scale_scores or part in state.get("off")]
     if controls.shown("off"):
         bound = controls.bind("off", list(state.get("off")), store=tuple)
-        st.pills("Turn off", parts, selection_mode="multi", format_func=PARTS.__getitem__, **bound)
+        st.pills("Turn off", parts, selection_mode="multi", format_func=PARTS.__getitem__, wrap=True, **bound)
 
 
 def _blocking(run: Run) -> None:

@@ -12,9 +12,9 @@ from headscope.model.errors import HeadscopeError
 from headscope.model.model import Model
 from headscope.model.native import ASSETS
 from headscope.ui import controls, experiment, models, runs, saving, settings, state
-from headscope.ui.params import OF_THE_MODEL, OF_THE_TEXT
+from headscope.ui.params import FIRST_SENTENCE, OF_THE_MODEL, OF_THE_TEXT
 from headscope.ui.runs import Run
-from headscope.ui.text import explained, plain
+from headscope.ui.text import explained, paragraph, plain
 from headscope.viz.charts import shorten
 
 _OTHER = "\0other"
@@ -37,8 +37,11 @@ def show(needs_text: bool = True) -> tuple[Model | None, Run | None]:
     if menu:
         with menu:
             _pair_button(model)
+            write_on = _continue_button(model)
             _examples(model)
         with below:
+            if write_on:
+                _continue(model)
             pair, target = _second_text(model)
     banner = st.container()
     with st.container(), explained():
@@ -51,6 +54,8 @@ def show(needs_text: bool = True) -> tuple[Model | None, Run | None]:
         if run and not controls.presenting():
             saving.menu(run)
     with banner:
+        if run and model.config.decoder and run.target is None:
+            paragraph(f"The model wrote: “{runs.generated(model, run.text, run.trace.experiment)}”")
         experiment.banner(model, run)
     return model, run
 
@@ -87,6 +92,9 @@ def choose_model(name: str) -> None:
     st.session_state.setdefault("approved", set()).add(name)
     state.reset(OF_THE_MODEL)
     state.put(model=name)
+    own = next((each["view"] for each in _example_list() if name in each.get("needs", [])), None)
+    if own and state.get("text") == FIRST_SENTENCE:  # a model of another language can't read that
+        use_text(**own)
 
 
 def _model_picker(below: Any) -> None:
@@ -196,15 +204,19 @@ def _pair_button(model: Model) -> None:
         )
 
 
+def _continue_button(model: Model) -> bool:
+    if model.config.architecture != "decoder" or not controls.shown("generate"):
+        return False
+    return st.button("Continue", icon=":material/edit_note:", help="Let the model write on")
+
+
 def _second_text(model: Model) -> tuple[str | None, str | None]:
-    """The pair of an encoder and the target of an encoder-decoder. A decoder gets its button to write on."""
+    """The pair of an encoder and the target of an encoder-decoder."""
     architecture = model.config.architecture
     if architecture == "encoder-decoder":
         hint = "Leave this empty, and the model writes its own"
         return None, controls.text("target", "Target", OF_THE_TEXT, placeholder=hint).strip() or None
     if architecture == "decoder":
-        if controls.shown("generate") and st.button("Continue the text", icon=":material/edit_note:", type="tertiary"):
-            _continue(model)
         return None, None
     if state.get("pair") or st.session_state.get("pairing"):
         controls.text(

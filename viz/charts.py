@@ -155,7 +155,7 @@ def lines(
         traces,
         title,
         reading,
-        380,
+        max(380, 180 + 20 * min(len(named), 16)),
         xaxis=x_layout,
         yaxis=y_layout,
         legend=placed,

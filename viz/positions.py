@@ -14,11 +14,12 @@ from headscope.viz.charts import Axis, heatmap, lines, literal, numbers, shorten
 _MOST_NAMED_TOKENS = 24
 
 
-def curves(table: Tensor, dimensions: Sequence[int], tokens: Sequence[str], quantity: str = "value") -> go.Figure:
+def curves(table: Tensor, dimensions: Sequence[int], tokens: Sequence[str], rotary: bool = False) -> go.Figure:
     """Chosen columns of a table across positions, with a dot where each token falls."""
+    quantity, column = ("cos(angle)", "pair of dimensions") if rotary else ("value", "dimension")
     shown = min(len(table), max(len(tokens) + 4, int(1.5 * len(tokens))))
     series = {str(dimension): table[:shown, dimension] for dimension in dimensions}
-    reading = "Each curve is one dimension. Dots mark this text's tokens: together they are that position's signature."
+    reading = f"Each curve is one {column}. Dots mark this text's tokens: together they are that position's signature."
     figure = lines(
         series,
         Axis("position"),
@@ -26,7 +27,7 @@ def curves(table: Tensor, dimensions: Sequence[int], tokens: Sequence[str], quan
         "Chosen dimensions across positions",
         reading,
         at=torch.arange(shown),
-        legend="dimension",
+        legend=column,
     )
     beyond = shown - len(tokens)
     figure.update_traces(
@@ -37,7 +38,7 @@ def curves(table: Tensor, dimensions: Sequence[int], tokens: Sequence[str], quan
             "line": {"width": 0},
         },
         text=[f"{literal(token)}, " for token in tokens] + [" "] * beyond,
-        hovertemplate="%{text}position %{x}<br>dimension %{fullData.name}: %{y:.4f}<extra></extra>",
+        hovertemplate=f"%{{text}}position %{{x}}<br>{column} %{{fullData.name}}: %{{y:.4f}}<extra></extra>",
     )
     named = range(0, len(tokens), -(-len(tokens) // _MOST_NAMED_TOKENS))
     labels = [f"{literal(shorten(tokens[at], 12))} {at}" for at in named]

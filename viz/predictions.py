@@ -28,8 +28,11 @@ def lens_chart(layers: Sequence[Sequence[Prediction]]) -> go.Figure:
         reading,
         limits=(0, 1),
     )
-    tokens = [[literal(shorten(prediction.token, 14)) for prediction in layer] for layer in layers]
+    tokens = [[literal(shorten(prediction.token, 12)) for prediction in layer] for layer in layers]
     figure.update_traces(
-        text=tokens, texttemplate="%{text}", hovertemplate="layer %{y}: %{text}<br>probability: %{z:.4f}<extra></extra>"
+        text=tokens,
+        texttemplate="%{text}",
+        textfont_size=13,
+        hovertemplate="layer %{y}: %{text}<br>probability: %{z:.4f}<extra></extra>",
     )
     return figure.update_layout(height=130 + 26 * len(layers))

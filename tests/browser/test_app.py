@@ -183,7 +183,7 @@ def test_menus_change_the_text_the_model_and_the_experiment(page, url, checkpoin
     expect(box).to_have_value("./no-such-folder")
     box.fill(str(checkpoint("gpt2")))
     box.press("Enter")
-    click(page, "Continue the text")
+    click(page, "Continue")
     expect(page.get_by_label("Sentence", exact=True)).to_have_value(re.compile(r"telescope\..+"))
     click(page, "Switch off")
     page.get_by_text("positional encoding").click()

@@ -91,7 +91,7 @@ def _rotary(run: Run, config: Config, tokens: list[str]) -> None:
     assert config.rotary is not None
     reach = run.model.token_limit - 1
     pairs = _dimensions(config.rotary.width // 2, "Pairs of dimensions")
-    display.chart(charts.curves(positions.rotary_cosines(config.rotary, reach + 1), pairs, tokens, "cos(angle)"))
+    display.chart(charts.curves(positions.rotary_cosines(config.rotary, reach + 1), pairs, tokens, rotary=True))
     display.charts([charts.angle_heatmap(config.rotary, reach + 1), _wavelengths(rotary_frequencies(config.rotary))])
     with controls.row():
         head = controls.head(config)

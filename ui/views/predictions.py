@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from headscope.analysis.predictions import logit_lens, predicted_positions, top_predictions
+from headscope.analysis.predictions import logit_lens, predicted_positions, top_predictions, with_mask
 from headscope.model.catalogue import BERT, GPT2
-from headscope.ui import controls, display, header, models, runs, settings
+from headscope.ui import controls, display, header, models, settings, state
+from headscope.ui.params import OF_THE_TEXT
 from headscope.ui.runs import Run
 from headscope.ui.text import paragraph, plain
 from headscope.viz.predictions import lens_chart, prediction_chart
@@ -22,9 +23,12 @@ def page(run: Run) -> None:
             for name in filter(settings.current().offered.__contains__, (GPT2, BERT)):
                 st.button(f"Open {models.title(name)}", on_click=header.choose_model, args=(name,))
         return
-    position, title = chosen_position(run)
-    if model.config.decoder and run.target is None:
-        paragraph(f"The model wrote: “{runs.generated(model, run.text, run.trace.experiment)}”")
+    if not predicted_positions(run.trace):
+        paragraph(
+            f"This model guesses hidden words, and here it can see them all. Hide one, or type {model.tokenizer.mask_token} in its place."
+        )
+    with controls.row():
+        position, title = chosen_position(run)
     top = run.derive(("top", position), lambda: top_predictions(run.trace, position))
     lens = run.derive(("lens", position), lambda: logit_lens(run.trace, position))
     display.charts([prediction_chart(top, title), lens_chart(lens)])
@@ -35,10 +39,15 @@ def chosen_position(run: Run) -> tuple[int, str]:
     trace, causal = run.trace, run.model.config.output.causal
     labels, asked = trace.encodings[trace.output_stack].labels, predicted_positions(trace)
     usual = asked[0] if asked else trace.encodings["blocks"].words[0].start
+    if run.model.config.decoder and run.target is None:
+        usual = 0  # after the whole of its own output, it would only predict the end
     position = controls.token("position", "Predict after" if causal else "Predict at", labels, usual)
-    if not asked:
-        paragraph(
-            f"Type {run.model.tokenizer.mask_token} in place of a word, and the model will guess it. Without a mask it can see the word.",
-            "hs-caption",
-        )
+    masked = None if causal or position in asked else with_mask(run.text, trace, position)
+    if masked and controls.shown("position"):
+        st.button("Hide this word", icon=":material/visibility_off:", on_click=_hide, args=(masked,))
     return position, f"Next token after “{labels[position]}”" if causal else f"Prediction at “{labels[position]}”"
+
+
+def _hide(text: str) -> None:
+    state.reset(OF_THE_TEXT)
+    state.put(text=text)

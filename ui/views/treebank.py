@@ -30,6 +30,9 @@ def whole_page() -> None:
     model, _ = header.show(needs_text=False)
     if model is None:
         return
+    paragraph(
+        "Which heads follow the grammar? Every head is scored against the trees or dependencies of a treebank, and so is the parser."
+    )
     name, content = _source()
     digest = hashlib.sha256(content).digest()
     with st.spinner("Reading the treebank…"):
@@ -94,6 +97,10 @@ def _measure(content: bytes) -> tuple[int, int, bool]:
 
 def _report(report: Survey, name: str) -> None:
     paragraph(f"{report.sentences:,} sentences from {name}.", "hs-strong")
+    if name == _EXAMPLES:
+        caption(
+            "These few are short and plain, so a parser scores far higher on them than on real text. Upload a treebank for real figures."
+        )
     if report.skipped:
         st.warning(plain(f"Skipped over a limit: {report.skipped:,}. {' '.join(report.reasons)}"))
     overall = report.results[ALL]
@@ -126,7 +133,13 @@ def _report(report: Survey, name: str) -> None:
                 "baseline is": baseline,
             }
         )
-    st.dataframe(rows, hide_index=True, height=min(35 * len(rows) + 38, 390))
+    percent = st.column_config.NumberColumn(format="%.1f")
+    st.dataframe(
+        rows,
+        hide_index=True,
+        column_config={"its score": percent, "baseline": percent},
+        height=min(35 * len(rows) + 38, 390),
+    )
 
 
 def _worst(misses: list[Miss]) -> None:

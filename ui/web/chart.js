@@ -45,7 +45,7 @@ async function vectorise(svg) {
 
 class Chart {
   constructor(parent) {
-    this.plot = make("div", { role: "img" });
+    this.plot = make("div", { role: "group" });
     this.caption = make("figcaption", { class: "hs-caption" });
     const save = saveButtons("chart", (format) => this.toSvg(format));
     this.element = make("figure", { class: "hs-chart" }, this.plot, make("div", { class: "hs-under" }, this.caption, save));

@@ -3,7 +3,7 @@
 import { make } from "../../viz/web/dom.js";
 import { saveButtons } from "../../viz/web/save.js";
 
-const SMALLEST_SCALE = 0.7; // below this, scrolling reads better than shrinking
+const SMALLEST_SCALE = 0.62; // below this, scrolling reads better than shrinking
 const LARGEST_SCALE = 1.2;
 
 export default function ({ parentElement, data, setTriggerValue }) {

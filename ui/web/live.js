@@ -35,6 +35,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
   window.addEventListener("headscope-detail", mounted.addDetail);
   window.addEventListener("keydown", mounted.press);
   return () => {
+    if (parentElement.isConnected) return; // Streamlit also cleans up after a call that a newer one overtook
     window.removeEventListener("headscope-detail", mounted.addDetail);
     window.removeEventListener("keydown", mounted.press);
   };

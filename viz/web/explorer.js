@@ -22,7 +22,7 @@ export class Explorer {
     this.gridTitle = make("strong");
     this.legend = make("div", { class: "legend" });
     this.help = make("p", { class: "help" });
-    this.overlayButton = make("button", { title: "Then click more heads. Shift-click does the same." }, "Overlay heads");
+    this.overlayButton = make("button", { title: "Then click more heads. Shift-click does the same." }, "Overlay");
     this.overlayButton.onclick = () => {
       this.adding = !this.overlaying;
       this.select({ overlay: [], mean: false });
@@ -55,7 +55,6 @@ export class Explorer {
     Object.assign(this, { bulk, focus });
     if (isNew || !keepSelection) this.selection = { ...focus.selection };
     this.grid.show(bulk, focus.scores);
-    this.gridTitle.textContent = focus.scores?.sort ? `Heads by ${focus.scores.title}` : this.isRollout ? "All layers" : "All heads";
     const pieces = bulk.queries.some((tick) => tick.continues) ? "A dot marks a later piece of a word." : "";
     const thumbnails = `Click a thumbnail or use the arrow keys. ${bulk.meaning} Stronger lines mean more.`;
     this.help.textContent = `${thumbnails} ${pieces} ${bulk.note}`;
@@ -134,6 +133,9 @@ export class Explorer {
     this.overlayButton.ariaPressed = this.overlaying;
     this.legend.replaceChildren(...(this.overlaying && !this.isRollout ? this.chips(chosen) : []));
     this.grid.draw(chosen.length > 1 ? chosen : [{ ...chosen[0], colour: CHOSEN_FRAME }]);
+    const { scores } = this.focus;
+    const all = scores?.sort ? `Heads by ${scores.title}` : this.isRollout ? "All layers" : "All heads";
+    this.gridTitle.textContent = this.grid.scrolls ? `${all} (scroll for more)` : all;
     const matrices = chosen.map((each) => ({ ...each, ...matrixOf(this.bulk, this.focus, each.layer, each.head) }));
     this.heads = matrices.filter((each) => each.values);
     this.incomplete = this.heads.length < chosen.length;

@@ -6,6 +6,7 @@ import { caption, picture, shape, textWidth, vectorCells } from "./save.js";
 
 const GRID_GAP = 4;
 const GRID_HEIGHT = 560;
+const PANE_HEIGHT = 620;
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 export class Grid {
@@ -27,6 +28,7 @@ export class Grid {
     this.legend = make("div", { class: "scale" });
     this.marks = make("div", { class: "frames" });
     this.element = make("div", { class: "grid" }, make("div", { class: "tiles" }, this.canvas, this.marks), this.legend);
+    this.canvas.parentElement.style.maxHeight = `${PANE_HEIGHT}px`;
   }
 
   show(bulk, scores) {
@@ -43,6 +45,10 @@ export class Grid {
 
   get coloured() {
     return Boolean(this.scores && !this.scores.sort);
+  }
+
+  get scrolls() {
+    return this.placed.height > PANE_HEIGHT;
   }
 
   scoreRange() {
