@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median, quantiles
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import driving
 from common import report, sentence
@@ -56,7 +56,7 @@ def measure() -> None:
             for turn in range(ROUNDS):
                 time.sleep(max(0.0, start + turn * PERIOD - time.perf_counter()))
                 driving.type_sentence(page, text := sentence(15))
-                faults += page.locator(".sentence .text").text_content() != f"<s>{text.replace(' ', '')}</s>"
+                expect(page.locator(".sentence .text")).to_have_text(f"<s>{text.replace(' ', '')}</s>")
                 faults += page.locator(".st-key-hs-banner, [data-testid=stException]").count()
             results = [job.result() for job in jobs]
     together = [taken for times, _ in results for taken in times]

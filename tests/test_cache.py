@@ -1,7 +1,6 @@
 """The shared cache: what it keeps for whom, and its bounds."""
 
 import random
-from collections import OrderedDict
 from contextvars import Context
 from types import SimpleNamespace
 
@@ -12,7 +11,7 @@ from headscope.ui import cache
 
 @pytest.fixture(autouse=True)
 def entries(monkeypatch):
-    monkeypatch.setattr(cache, "_entries", OrderedDict())
+    monkeypatch.setattr(cache, "_entries", {})
     return cache._entries
 
 

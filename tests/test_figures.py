@@ -16,7 +16,6 @@ from headscope import figures
 from headscope.analysis.view import AttentionView, Tick, attention_view
 from headscope.model.sites import site_names
 from headscope.viz import payload, tables
-from headscope.viz.charts import how_to_read
 from headscope.viz.exports import export
 from headscope.viz.steps import block_steps
 
@@ -83,7 +82,7 @@ def test_every_chart_names_its_axes_and_says_how_to_read_it(family, tiny):
                 figure.layout.title.text,
                 figure.layout.xaxis.title.text,
                 figure.layout.yaxis.title.text,
-                how_to_read(figure),
+                figure.layout.meta["reading"],
             ]
         )
 

@@ -5,10 +5,10 @@ a new run can reuse the last one's memory.
 """
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 from weakref import WeakSet
 
 T = TypeVar("T")
@@ -21,56 +21,58 @@ _SMALL = 20_000  # sweeps and surveys are small and slow, so such results outlas
 _LARGEST = BUDGET * 2 // 3  # a trace larger than the budget pushes the others out, but is kept
 
 
-class _Entry(NamedTuple):
+class _Claim:
+    """On the results for one text. It ends when nothing refers to it."""
+
+    def __init__(self, subject: Hashable) -> None:
+        self.subject = subject
+
+
+@dataclass
+class Hold:
+    """What one visitor has in use. It ends with their session."""
+
+    claim: _Claim | None = None
+
+
+@dataclass
+class _Entry:
     value: Any
     size: int
+    claims: WeakSet[_Claim] = field(default_factory=WeakSet)
 
 
-class Hold:
-    """The keys that one visitor has in use. It ends with their session."""
-
-    def __init__(self) -> None:
-        self.subject: Hashable = None
-        self.keys: set[Key] = set()
-
-
-_entries: OrderedDict[Key, _Entry] = OrderedDict()  # least recently used first
-_holds: WeakSet[Hold] = WeakSet()
+# Least recently used first. Keys hold whole texts and are slow to hash, so nothing hashes them all.
+_entries: dict[Key, _Entry] = {}
 _hold: ContextVar[Hold | None] = ContextVar("hold", default=None)
 _lock = threading.Lock()
 
 
 def hold_for(hold: Hold, subject: Hashable) -> None:
     """Add what this thread uses from now on to `hold`, which first lets go of any other subject."""
-    with _lock:
-        if subject != hold.subject:
-            hold.subject, hold.keys = subject, set()
-        _holds.add(hold)
+    if hold.claim is None or hold.claim.subject != subject:
+        hold.claim = _Claim(subject)
     _hold.set(hold)
 
 
 def recall(key: Key) -> Any:
     with _lock:
-        if hold := _hold.get():
-            hold.keys.add(key)
-        if key not in _entries:
-            return None
-        _entries.move_to_end(key)
-        return _entries[key].value
+        entry = _entries.pop(key, None)
+        return entry and _use(key, entry)
 
 
 def remember(key: Key, compute: Callable[[], T], expected_bytes: int = 0) -> T:
     """Room for `expected_bytes` is made first, so that an old large result and a new one are never both held."""
     if (found := recall(key)) is not None:
         return found
-    with _lock:
-        _make_room(min(expected_bytes, _LARGEST))
+    if expected_bytes:
+        with _lock:
+            _make_room(min(expected_bytes, _LARGEST))
     value = compute()
     entry = _Entry(value, min(_size(value), _LARGEST))
     with _lock:
         _make_room(entry.size)
-        _entries[key] = entry
-    return value
+        return _use(key, entry)
 
 
 def forget(model: str) -> None:
@@ -85,12 +87,18 @@ def _size(value: Any) -> int:
     return len(value) if isinstance(value, bytes) else getattr(value, "nbytes", 0)
 
 
+def _use(key: Key, entry: _Entry) -> Any:
+    if (hold := _hold.get()) and hold.claim:
+        entry.claims.add(hold.claim)
+    _entries[key] = entry
+    return entry.value
+
+
 def _make_room(needed: int) -> None:
-    held = set[Key]().union(*(hold.keys for hold in _holds))
-    spare = [key for key, entry in _entries.items() if entry.size > _SMALL and key not in held]
-    excess = sum(_entries[key].size for key in spare) - SPARE
+    spare = [(key, entry.size) for key, entry in _entries.items() if entry.size > _SMALL and not entry.claims]
+    excess = sum(size for _, size in spare) - SPARE
     while excess > 0:
-        excess -= _entries.pop(spare.pop(0)).size
+        excess -= _entries.pop(spare.pop(0)[0]).size
     total = sum(entry.size for entry in _entries.values())
     while total + needed > BUDGET or len(_entries) >= MOST_RESULTS:
-        total -= _entries.popitem(last=False)[1].size
+        total -= _entries.pop(next(iter(_entries))).size

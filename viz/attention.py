@@ -10,7 +10,7 @@ from headscope.analysis.compare import aligned
 from headscope.analysis.heads import rank_heads
 from headscope.analysis.pair import Pair
 from headscope.analysis.view import AttentionView, Tick
-from headscope.viz.charts import GREY, Axis, heatmap, lines, outline, ranking, shorten
+from headscope.viz.charts import COLOURS, GREY, Axis, heatmap, lines, outline, ranking, shorten
 
 MEANINGS = {
     "weights": "Each row shows where one token looks; brighter means more weight.",
@@ -83,6 +83,6 @@ def pair_vectors(pair: Pair, query: str, key: str) -> go.Figure:
 def pair_row(values: Tensor, labels: Sequence[str], key: int, quantity: str, title: str, reading: str) -> go.Figure:
     """One query's number for every key, with the chosen key picked out."""
     figure = lines({quantity: values}, Axis("key", labels), quantity, title, reading, bars=True)
-    chosen = figure.data[0].marker.color
-    figure.update_traces(marker_color=[chosen if at == key else GREY for at in range(len(labels))])
-    return figure.update_layout(height=280)
+    figure.data[0].marker.color = [COLOURS[0] if at == key else GREY for at in range(len(labels))]
+    figure.layout.height = 280
+    return figure

@@ -35,10 +35,6 @@ def shorten(text: str, longest: int = _LONGEST_LABEL) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
-def how_to_read(figure: go.Figure) -> str:
-    return figure.layout.meta["reading"]
-
-
 def _axis(axis: Axis) -> tuple[list[str] | None, dict[str, Any]]:
     """Numbered categories keep repeated labels apart and stop "2024" becoming a date; aliases hide the numbers."""
     layout: dict[str, Any] = {
@@ -211,4 +207,4 @@ def add_baseline(figure: go.Figure, value: float, name: str) -> None:
         showlegend=True, legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
     )
     figure.update_layout(height=figure.layout.height + 30)
-    figure.update_traces(showlegend=False)
+    figure.update_traces(showlegend=False, insidetextanchor="start")  # away from the line

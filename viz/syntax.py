@@ -69,7 +69,7 @@ def gap_chart(words: Sequence[str], gaps: Tensor) -> go.Figure:
 
 
 def probe_chart(probed: Sequence[Tree], final: Tree, notes: Mapping[str, Any]) -> go.Figure:
-    series = {"this sentence, against the final tree": [Score().add(final, tree).labelled_f1 for tree in probed]}
+    series = {"against the finished tree": [Score().add(final, tree).labelled_f1 for tree in probed]}
     if notes.get("probe_f1"):
         series[f"{notes['dev_trees']:,} gold trees"] = notes["probe_f1"]
     reading = "Labelled F1 of each layer's probe: 100 means every bracket is right. The gold score was measured when the probes were trained."

@@ -31,7 +31,7 @@ export class Lines {
     const count = Math.max(bulk.queries.length, bulk.keys.length);
     this.row = clamp(Math.floor(LINES_HEIGHT / count), 19, 38);
     this.height = Math.min(count * this.row, LINES_HEIGHT + 40);
-    this.scroller.style.cssText = `--row: ${this.row}px; --type: ${clamp(this.row * 0.6, 13, 17)}px; height: ${this.height}px`;
+    this.scroller.style.cssText = `--row: ${this.row}px; --type: clamp(13px, ${this.row * 0.6}px, 17px * var(--hs-zoom, 1)); height: ${this.height}px`;
     const letters = Math.max(...[...bulk.queries, ...bulk.keys].map((tick) => tick.label.length + 2 * tick.part));
     this.scroller.style.setProperty("--letters", letters + 2);
     this.between.style.height = `${count * this.row}px`;
