@@ -9,7 +9,7 @@ import psutil
 import torch
 from torch import Tensor
 
-from headscope.model import native
+from headscope.model import heap, native
 from headscope.model.catalogue import BUNDLED, canonical
 from headscope.model.checkpoint import Settings, damaged, read_json, read_optional_json, read_tensors, read_weights
 from headscope.model.config import Config
@@ -39,6 +39,7 @@ def load(
     if max_tokens < 1:
         raise InputError(f"The token limit must be at least 1, not {max_tokens}.")
     place = choose_device(device)
+    heap.keep(2**28)  # enough for a trace of BERT at 200 tokens
     folder = native.ASSETS / "bundled" if name == BUNDLED else Path(os.path.expanduser(name))
     if not os.path.isdir(folder):
         if folder.is_absolute() or name.startswith("."):

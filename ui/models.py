@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
+from headscope.model import heap
 from headscope.model.catalogue import BUNDLED, CATALOGUE
 from headscope.model.errors import LoadError
 from headscope.model.loading import load
 from headscope.model.model import Model
-from headscope.ui import cache, jobs, settings, tuning
+from headscope.ui import cache, jobs, settings
 from headscope.ui.text import plain
 
 _USUAL_TOKENS = 128
@@ -78,5 +79,5 @@ def _load(name: str, loading: _Loading) -> None:
         for old in spare[: max(len(spare) + 1 - _KEPT, 0)]:
             del _models[old]
             cache.forget(old)
-    tuning.resize_heap(jobs.trace_bytes(model, _USUAL_TOKENS) if name != BUNDLED else 0)
+    heap.resize(jobs.trace_bytes(model, _USUAL_TOKENS) if name != BUNDLED else 0)
     loading.result.set_result(model)
