@@ -82,7 +82,9 @@ def _sweep(
     # A measure that reads only early blocks can't feel the later ones, so they needn't run.
     reads_blocks = all(name.startswith("blocks.") for name in measure.reads)
     depth = 1 + max(HookPoint(name).layer or 0 for name in measure.reads) if reads_blocks else None
-    changes = torch.zeros(len(names), count)
+    total = len(names[:depth]) * count
+    waiting: list[dict[str, Tensor]] = []
+    results: list[Tensor] = []
     for layer, name in enumerate(names[:depth]):
         for first in range(0, count, rows):
             edits = range(first, min(first + rows, count))
@@ -90,11 +92,17 @@ def _sweep(
             batch = inputs._replace(ids=inputs.ids.expand(len(edits), -1))
             model.network(batch, call, _resume(trace, stack, layer, len(edits)), depth)
             known = {read: trace[read].expand(len(edits), *trace[read].shape) for read in measure.reads}
-            activations = known | {read: value.cpu() for read, value in call.recorded.items()}
-            changes[layer, edits.start : edits.stop] = measure.compute(activations) - before
+            waiting.append(known | {read: value.cpu() for read, value in call.recorded.items()})
+            done = layer * count + edits.stop
+            # Layers are measured together, since each call of a language head reads its whole table.
+            if done == total or done - sum(map(len, results)) >= rows:
+                results.append(measure.compute({read: torch.cat([each[read] for each in waiting]) for read in known}))
+                waiting.clear()
             if progress:
-                progress((layer * count + edits.stop) / (len(names[:depth]) * count))
-    return changes
+                progress(done / total)
+    changes = torch.zeros(len(names) * count)
+    changes[:total] = torch.cat(results) - before
+    return changes.view(len(names), count)
 
 
 def _edit_rows(edit: Edit, edits: range, value: Tensor, hook: HookPoint) -> None:

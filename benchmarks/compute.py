@@ -9,7 +9,7 @@ import transformers
 import headscope
 from headscope.model.catalogue import BERT, GPT2
 
-from common import report, seconds, sentence, typical
+from common import report, seconds, sentence
 
 
 @torch.inference_mode()
@@ -36,10 +36,13 @@ def measure() -> None:
     trace = gpt2.run(text)
     watched = headscope.token_measure(trace, "dog")
     swept, separate = headscope.head_effects(trace, watched), []
-    sweep = typical(lambda: seconds(lambda: headscope.head_effects(trace, watched)), 3)
-    one_by_one = seconds(
-        lambda: separate.extend(watched(gpt2.run(text, ablate=[head])) for head in product(range(12), repeat=2))
-    )
+
+    def both() -> tuple[float, float]:
+        runs = (watched(gpt2.run(text, ablate=[head])) for head in product(range(12), repeat=2))
+        separate.clear()
+        return seconds(lambda: headscope.head_effects(trace, watched)), seconds(lambda: separate.extend(runs))
+
+    sweep, one_by_one = map(median, zip(*[both() for _ in range(3)], strict=True))
     gap = float((swept.flatten() + watched(trace) - torch.tensor(separate)).abs().max())
     figures = f"{sweep:.1f} s", f"{one_by_one / sweep:.1f} × faster than 144 runs", f"largest difference {gap:.0e}"
     report(f"every head of GPT-2, {len(trace.tokens)} tokens", *figures, met=one_by_one >= 4 * sweep)

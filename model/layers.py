@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from headscope.model.config import Config
 from headscope.model.hooks import Call
-from headscope.model.linear import Linear
+from headscope.model.linear import Linear, linear
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu,
@@ -59,4 +59,4 @@ class LanguageHead(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if self.config.language_head == "masked":
             x = self.norm(ACTIVATIONS[self.config.activation](self.dense(x)))
-        return functional.linear(x * self.config.logit_scale, self.weight, self.bias)
+        return linear(x * self.config.logit_scale, self.weight, self.bias)
