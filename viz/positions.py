@@ -12,34 +12,30 @@ from headscope.model.config import Rotary
 from headscope.viz.charts import Axis, heatmap, lines, literal, numbers, shorten
 
 _MOST_NAMED_TOKENS = 24
+_FEWEST_POSITIONS = 20  # a short text's curves go on, so that their shape shows
 
 
 def curves(table: Tensor, dimensions: Sequence[int], tokens: Sequence[str], rotary: bool = False) -> go.Figure:
     """Chosen columns of a table across positions, with a dot where each token falls."""
     quantity, column = ("cos(angle)", "pair of dimensions") if rotary else ("value", "dimension")
-    shown = min(len(table), max(len(tokens) + 4, int(1.5 * len(tokens))))
+    shown = min(len(table), max(len(tokens), _FEWEST_POSITIONS))
     series = {str(dimension): table[:shown, dimension] for dimension in dimensions}
     reading = f"Each curve is one {column}. Dots mark this text's tokens: together they are that position's signature."
     figure = lines(
         series,
-        Axis("position"),
+        Axis("token and position"),
         quantity,
         "Chosen dimensions across positions",
         reading,
         at=torch.arange(shown),
         legend=column,
     )
-    beyond = shown - len(tokens)
-    figure.update_traces(
-        mode="lines+markers",
-        marker={
-            "size": np.repeat([8 if len(tokens) < 60 else 4, 0], [len(tokens), beyond]),
-            "opacity": 1,
-            "line": {"width": 0},
-        },
-        text=[f"{literal(token)}, " for token in tokens] + [" "] * beyond,
-        hovertemplate=f"%{{text}}position %{{x}}<br>{column} %{{fullData.name}}: %{{y:.4f}}<extra></extra>",
-    )
+    beyond, dot = shown - len(tokens), 8 if len(tokens) < 60 else 4
+    for trace in figure.data:
+        trace.mode = "lines+markers"
+        trace.marker = {"size": [dot] * len(tokens) + [0] * beyond if beyond else dot, "opacity": 1, "line_width": 0}
+        trace.text = [f"{literal(token)}, " for token in tokens] + [" "] * beyond
+        trace.hovertemplate = f"%{{text}}position %{{x}}<br>{column} {trace.name}: %{{y:.4f}}<extra></extra>"
     named = range(0, len(tokens), -(-len(tokens) // _MOST_NAMED_TOKENS))
     labels = [f"{literal(shorten(tokens[at], 12))} {at}" for at in named]
     ticks = (
@@ -47,7 +43,9 @@ def curves(table: Tensor, dimensions: Sequence[int], tokens: Sequence[str], rota
         if shown > len(tokens) + 3
         else {"tickvals": list(named), "ticktext": labels}
     )
-    return figure.update_xaxes(ticks, tickangle=-60, title_text="token and position").update_layout(height=420)
+    figure.layout.xaxis.update(ticks, tickangle=-60)
+    figure.layout.height = 420
+    return figure
 
 
 def table_heatmap(table: Tensor, title: str = "The whole table") -> go.Figure:

@@ -20,7 +20,8 @@ _INTRODUCTIONS = {
     "relative": "This model adds nothing to the embeddings. Each head learned a bias for each distance, which it adds to its scores.",
     "rotary": "This model adds nothing to the embeddings. It turns q and k by angles that grow with position, so q·k depends on their distance.",
 }
-_FIRST_POSITIONS = 128  # about as many rows as a map has room to tell apart
+_FIRST_POSITIONS = 64  # about as many rows as a map has room to tell apart
+_SANDBOX_POSITIONS = 128
 
 
 def page(run: Run) -> None:
@@ -54,7 +55,7 @@ def _table_charts(table: Tensor, tokens: list[str], wavelengths: go.Figure) -> N
         dimensions = _dimensions(table.shape[1])
         extents = {"start": f"First {_FIRST_POSITIONS}", "whole": f"All {len(table):,}"}
         whole = (
-            len(table) <= _FIRST_POSITIONS or controls.segments("table", "Positions in the maps", extents) == "whole"
+            len(table) <= _SANDBOX_POSITIONS or controls.segments("table", "Positions in the maps", extents) == "whole"
         )
     display.chart(charts.curves(table, dimensions, tokens))
     shown, title = (table, "The whole table") if whole else (table[:_FIRST_POSITIONS], "The start of the table")
@@ -83,7 +84,7 @@ def _sandbox(tokens: list[str]) -> None:
         bases = sorted({2, 10, 100, 1000, 10_000, 100_000, 1_000_000, state.get("base")})
         base = controls.select("base", "Base", {base: f"{base:,}" for base in bases}, width=150)
         width = controls.slider("width", "Width", (2, 512, 2))
-    table = sinusoid(max(_FIRST_POSITIONS, len(tokens)), width, base)
+    table = sinusoid(max(_SANDBOX_POSITIONS, len(tokens)), width, base)
     _table_charts(table, tokens, _wavelengths(sinusoid_frequencies(width, base)))
 
 
