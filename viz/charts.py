@@ -40,6 +40,7 @@ def _axis(axis: Axis) -> tuple[list[str] | None, dict[str, Any]]:
     layout: dict[str, Any] = {
         "title": {"text": literal(axis.title), "standoff": 14},
         "automargin": True,
+        "exponentformat": "e",  # Plotly's own "200µ" reads as a unit
         "tickfont": {"size": 13},
     }
     if axis.labels is None:
@@ -103,7 +104,12 @@ def heatmap(
         "x": columns,
         "y": rows,
         "colorscale": _DIVERGING if signed else "Viridis",
-        "colorbar": {"title": {"text": literal(quantity), "side": "right"}, "thickness": 12, "outlinewidth": 0},
+        "colorbar": {
+            "title": {"text": literal(quantity), "side": "right"},
+            "thickness": 12,
+            "exponentformat": "e",
+            "outlinewidth": 0,
+        },
         "hoverongaps": False,
         "zsmooth": "fast" if len(z) > _MOST_CRISP_ROWS else False,
         "hovertemplate": f"{literal(y.title)}: %{{y}}<br>{literal(x.title)}: %{{x}}<br>{literal(quantity)}: %{{z:.4f}}<extra></extra>",
@@ -165,17 +171,18 @@ def ranking(
     """Horizontal bars in the given order, each with its number."""
     names, y_layout = _axis(Axis(what, [name for name, _ in rows]))
     values = [value for _, value in rows]
+    form = ".1e" if 0 < max(map(abs, values), default=0) < 10 ** (1 - digits) else f".{digits}f"  # not all "0.000"
     trace = {
         "type": "bar",
         "orientation": "h",
         "x": values,
         "y": names,
         "marker": {"color": [COLOURS[0] if value >= 0 else COLOURS[4] for value in values]},
-        "text": [f"{value:.{digits}f}" for value in values],
+        "text": [f"{value:{form}}" for value in values],
         "textposition": "auto",
         "textangle": 0,
         "cliponaxis": False,
-        "hovertemplate": f"%{{y}}: %{{x:.{digits + 1}f}}<extra></extra>",
+        "hovertemplate": "%{y}: %{x:.5~g}<extra></extra>",
     }
     layout = {"xaxis": _axis(Axis(quantity))[1], "yaxis": y_layout | {"autorange": "reversed"}}
     return _figure([trace], title, reading, max(120 + 26 * len(rows), 220), **layout)
