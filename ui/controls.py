@@ -89,12 +89,19 @@ def several(name: str, label: str, options: Sequence[Any], value: Sequence[Any] 
     return chosen
 
 
-def slider(name: str, label: str, limits: tuple[Any, Any, Any], value: Any = None) -> Any:
+def slider(name: str, label: str, limits: tuple[Any, Any, Any], value: Any = None, **extra: Any) -> Any:
     """`limits` are the least, the most and the step."""
     value = value if state.get(name) is None else state.get(name)
     if shown(name):
-        st.slider(label, limits[0], limits[1], step=limits[2], **bind(name, value), width=260)
+        st.slider(label, limits[0], limits[1], step=limits[2], **bind(name, value), width=260, **extra)
     return value
+
+
+def bias(name: str, value: float | None = None) -> float:
+    meaning = (
+        "Higher values favour cutting near the start of a phrase, as English often does. At 0 only attention decides."
+    )
+    return slider(name, "Right-branching bias λ", (0.0, 3.0, 0.25), value, help=meaning)
 
 
 def text(name: str, label: str, resets: Iterable[str] = (), **extra: Any) -> str:

@@ -65,7 +65,7 @@ def _induction(run: Run) -> induction.Induction:
     default = induction.default_induction(run.model)
     with controls.row():
         heads = controls.several("tree_heads", "Heads", controls.all_heads(run.model.config, ["self"]), default.heads)
-        bias = controls.slider("bias", "Right-branching bias λ", (0.0, 3.0, 0.25), float(default.bias))
+        bias = controls.bias("bias", float(default.bias))
     return induction.Induction(heads or default.heads, bias)
 
 

@@ -39,9 +39,7 @@ def whole_page() -> None:
         count, words, of_trees = cache.remember(("", "treebank", digest), lambda: _measure(content))
     with controls.row():
         if of_trees:
-            options: dict[str, Any] = {
-                "bias": controls.slider("survey_bias", "Right-branching bias λ", (0.0, 3.0, 0.25))
-            }
+            options: dict[str, Any] = {"bias": controls.bias("survey_bias")}
         else:
             directions = {"dependent": "The dependent looks at its head", "head": "The head looks at its dependent"}
             options = {"from_head": controls.segments("direction", "Direction", directions) == "head"}
