@@ -29,3 +29,9 @@ def messages(elements):
 
 def draws(app):
     return len(app.get("bidi_component")) > 1
+
+
+def everything_shown(app):
+    """What the figures and paragraphs hold, to tell two pages apart."""
+    figures = (each.proto.json.encode() + each.proto.bytes for each in app.get("bidi_component"))
+    return (*figures, *(each.proto.body for each in app.get("html")))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import nbformat
@@ -108,3 +109,11 @@ def test_several_explorers_share_a_notebook_in_jupyterlab(page, tmp_path):
         expect(second.locator(".title")).to_have_text("Head 0.0")
         page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
         page.goto("about:blank")
+
+
+def test_a_page_saved_by_the_first_release_still_works(page):
+    stored = Path(__file__).parent.parent / "release" / "stored"
+    page.goto((stored / "export.html").as_uri())
+    page.locator(".query .token").nth(2).hover()
+    shown = [float(text) for text in page.locator(".key .value").all_inner_texts()]
+    assert shown == pytest.approx(np.load(stored / "export.npz")["attention"][0, 0, 2].tolist(), abs=6e-5)
