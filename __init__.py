@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from headscope.api import *  # noqa: F403
+    from .api import *  # noqa: F403
 
 __all__ = [  # noqa: F405
     "Experiment",

@@ -1,17 +1,23 @@
 """The public names, gathered from the layers that define them."""
 
-from headscope import figures
-from headscope.analysis.heads import head_scores
-from headscope.analysis.measures import token_measure
-from headscope.analysis.sweeps import head_effects, patch_heads, patch_stream
-from headscope.model.errors import HeadscopeError
-from headscope.model.experiment import Experiment
-from headscope.model.loading import load
-from headscope.model.model import Model
-from headscope.model.trace import Trace
-from headscope.syntax.parser import parse
-from headscope.syntax.phrases import phrase_measure
-from headscope.viz.foreign import show
+import os
+from collections.abc import Callable
+from dataclasses import replace
+
+import torch
+
+from . import figures
+from .analysis.heads import head_scores
+from .analysis.measures import token_measure
+from .analysis.sweeps import head_effects, patch_heads, patch_stream
+from .model import loading
+from .model.errors import HeadscopeError
+from .model.experiment import Experiment
+from .model.model import DEFAULT_MAX_TOKENS, Model
+from .model.trace import Trace
+from .syntax.parser import parse
+from .syntax.phrases import phrase_measure
+from .viz.foreign import show
 
 __all__ = [
     "Experiment",
@@ -30,4 +36,18 @@ __all__ = [
     "token_measure",
 ]
 
-Trace._to_html = lambda trace: figures.explorer(trace)._repr_html_()
+
+def load(
+    name: str | os.PathLike[str] | None = None,
+    *,
+    device: str = "auto",
+    dtype: torch.dtype = torch.float32,
+    max_tokens: int = DEFAULT_MAX_TOKENS,
+    progress: Callable[[float, str], object] | None = None,
+) -> Model:
+    """Open the bundled model, a Hugging Face model by name, or a local folder.
+
+    `device` is "cpu", "cuda" or "mps"; "auto" takes the best present. `progress(share, text)` follows downloads.
+    """
+    model = loading.load(name, device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
+    return replace(model, draw=lambda trace: figures.explorer(trace)._repr_html_())

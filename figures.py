@@ -3,21 +3,21 @@
 import plotly.graph_objects as go
 from torch import Tensor
 
-from headscope.analysis import heads, positions, predictions
-from headscope.analysis.pair import explain_pair
-from headscope.analysis.view import attention_view
-from headscope.model.errors import InputError
-from headscope.model.sites import Head, StackName, check_index, get_site, stack_config
-from headscope.model.trace import Trace
-from headscope.syntax.induction import default_induction, induce
-from headscope.syntax.parser import parse
-from headscope.viz import attention, block, charts, residual, syntax, trees
-from headscope.viz import positions as position_charts
-from headscope.viz import predictions as prediction_charts
-from headscope.viz.explorer import Explorer, trace_explorer
-from headscope.viz.payload import Selection
-from headscope.viz.steps import block_steps
-from headscope.viz.svg import Drawing
+from .analysis import heads, positions, predictions
+from .analysis.maps import attention_maps
+from .analysis.pair import explain_pair
+from .model.errors import InputError
+from .model.sites import Head, StackName, check_index, get_site, stack_config
+from .model.trace import Trace
+from .syntax.induction import default_induction, induce
+from .syntax.parser import parse
+from .viz import attention, block, charts, residual, syntax, trees
+from .viz import positions as position_charts
+from .viz import predictions as prediction_charts
+from .viz.explorer import Explorer, trace_explorer
+from .viz.payload import Selection
+from .viz.steps import block_steps
+from .viz.svg import Drawing
 
 __all__ = [
     "activation",
@@ -55,7 +55,7 @@ def explorer(
     hide_special: bool = False,
 ) -> Explorer:
     """The interactive view of all heads."""
-    view = attention_view(trace, site=site, reading=reading, unit=unit, hide_special=hide_special)
+    view = attention_maps(trace, site=site, reading=reading, unit=unit, hide_special=hide_special)
     view.matrix(layer, head)  # refuses a head that isn't there
     return trace_explorer(trace, view, Selection(layer, head))
 
@@ -71,12 +71,12 @@ def heatmap(
     hide_special: bool = False,
 ) -> go.Figure:
     """One head, or without `head` the layer's mean."""
-    view = attention_view(trace, site=site, reading=reading, unit=unit, hide_special=hide_special)
+    view = attention_maps(trace, site=site, reading=reading, unit=unit, hide_special=hide_special)
     return attention.attention_heatmap(view, layer, head)
 
 
 def query_and_key(trace: Trace, layer: int, head: int, query: int, key: int, *, site: str = "self") -> go.Figure:
-    pair, view = explain_pair(trace, Head(layer, head, site), query, key), attention_view(trace, site=site)
+    pair, view = explain_pair(trace, Head(layer, head, site), query, key), attention_maps(trace, site=site)
     return attention.pair_vectors(pair, view.queries[query].label, view.keys[key].label)
 
 

@@ -8,11 +8,11 @@ from difflib import SequenceMatcher
 import torch
 from torch import Tensor
 
-from headscope.analysis.view import AttentionView, Tick
-from headscope.model.encoding import Encoding
-from headscope.model.errors import InputError
-from headscope.model.experiment import Experiment
-from headscope.model.trace import Trace
+from ..model.encoding import Encoding
+from ..model.errors import InputError
+from ..model.experiment import Experiment
+from ..model.trace import Trace
+from .maps import AttentionMaps, Tick
 
 
 def align(first: Sequence[Tick], second: Sequence[Tick]) -> list[tuple[int, int]]:
@@ -29,7 +29,7 @@ def align(first: Sequence[Tick], second: Sequence[Tick]) -> list[tuple[int, int]
     ]
 
 
-def aligned(first: AttentionView, second: AttentionView) -> tuple[AttentionView, AttentionView]:
+def aligned(first: AttentionMaps, second: AttentionMaps) -> tuple[AttentionMaps, AttentionMaps]:
     """Both views cut down to the tokens that align, under shared labels such as "cat → dog"."""
     rows, columns = align(first.queries, second.queries), align(first.keys, second.keys)
     if not rows or not columns:
@@ -42,14 +42,14 @@ def aligned(first: AttentionView, second: AttentionView) -> tuple[AttentionView,
 
     queries, keys = axis(rows, first.queries, second.queries), axis(columns, first.keys, second.keys)
 
-    def cut(view: AttentionView, side: int) -> AttentionView:
+    def cut(view: AttentionMaps, side: int) -> AttentionMaps:
         values = view.values[:, :, [pair[side] for pair in rows]][..., [pair[side] for pair in columns]]
         return replace(view, values=values, queries=queries, keys=keys)
 
     return cut(first, 0), cut(second, 1)
 
 
-def head_changes(first: AttentionView, second: AttentionView) -> Tensor:
+def head_changes(first: AttentionMaps, second: AttentionMaps) -> Tensor:
     """[layer, head]: the weight that an aligned token moves, on average. It covers the heads that both models have."""
     ours, theirs = (view.values for view in aligned(first, second))
     layers, heads = min(len(ours), len(theirs)), min(ours.shape[1], theirs.shape[1])

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from headscope.model.errors import InputError
-from headscope.model.model import Model
-from headscope.model.sites import Head, get_site
-from headscope.model.trace import Trace
+from ..model.errors import InputError
+from ..model.model import Model
+from ..model.sites import Head, get_site
+from ..model.trace import Trace
 
 
 class HeadScore(NamedTuple):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from headscope.model.errors import InputError
-from headscope.model.sites import check_index
-from headscope.model.trace import Trace
-from headscope.model.transformer import stack_hook
+from ..model.errors import InputError
+from ..model.sites import check_index
+from ..model.trace import Trace
+from ..model.transformer import stack_hook
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +17,8 @@ class Measure:
     name: str
     reads: tuple[str, ...]  # hook names
     compute: Callable[[Mapping[str, Tensor]], Tensor]  # from those activations [batch, ...] to [batch]
+    resolution: float = 2e-4  # float32 can't be trusted with a smaller change in a log-probability
+    at_most: float | None = None  # a value that it can't pass
 
     @torch.inference_mode()
     def __call__(self, trace: Trace) -> float:
@@ -40,7 +42,7 @@ def token_measure(
     ids = [_token_id(trace, each) for each in (token, versus) if each is not None]
 
     def compute(activations: Mapping[str, Tensor]) -> Tensor:
-        chosen = model.unembed(activations[final][:, position]).log_softmax(-1)[:, ids]
+        chosen = model.network.unembed(activations[final][:, position]).log_softmax(-1)[:, ids]
         return chosen[:, 0] if versus is None else chosen[:, 0] - chosen[:, 1]
 
     name = " − ".join(f"log P({model.target_tokenizer.label(token_id)})" for token_id in ids)
@@ -68,4 +70,4 @@ def vector_measure(trace: Trace) -> Measure:
     def compute(activations: Mapping[str, Tensor]) -> Tensor:
         return torch.cosine_similarity(activations[final], trace[final][None], dim=-1).mean(-1)
 
-    return Measure("cosine with this text's output vectors", (final,), compute)
+    return Measure("cosine with this text's output vectors", (final,), compute, resolution=1e-6, at_most=1.0)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from headscope.model.sites import SITES, Head, check_index, site_config
-from headscope.model.trace import Trace
+from ..model.sites import SITES, Head, check_index, site_config
+from ..model.trace import Trace
 
 
 @dataclass(frozen=True, eq=False)

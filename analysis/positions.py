@@ -5,11 +5,11 @@ import math
 import torch
 from torch import Tensor
 
-from headscope.model.config import Config, Rotary
-from headscope.model.model import Model
-from headscope.model.positions import rotary_angles, rotate
-from headscope.model.sites import SITES, Head, StackName, site_config
-from headscope.model.trace import Trace
+from ..model.config import Config, Rotary
+from ..model.model import Model
+from ..model.positions import rotary_angles, rotate
+from ..model.sites import SITES, Head, StackName, site_config
+from ..model.trace import Trace
 
 
 def position_table(model: Model, stack: StackName = "blocks") -> Tensor:

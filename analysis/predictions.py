@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from headscope.model.sites import check_index
-from headscope.model.trace import Trace
-from headscope.model.transformer import stack_hook
+from ..model.sites import check_index
+from ..model.trace import Trace
+from ..model.transformer import stack_hook
 
 
 class Prediction(NamedTuple):
@@ -41,7 +41,7 @@ def with_mask(text: str, trace: Trace, position: int) -> str | None:
 def top_predictions(trace: Trace, position: int, count: int = 10) -> list[Prediction]:
     states = trace[stack_hook(trace.output_stack, "hook_final")]
     check_index(position, len(states), "token")
-    return _top(trace, trace.model.unembed(states[position]), count)
+    return _top(trace, trace.model.network.unembed(states[position]), count)
 
 
 @torch.inference_mode()
@@ -50,7 +50,7 @@ def logit_lens(trace: Trace, position: int, count: int = 5) -> list[list[Predict
     stream = trace.stream(trace.output_stack)
     check_index(position, len(stream[0]), "token")
     states = torch.stack([state[position] for state in stream]).to(trace.model.device)
-    logits = trace.model.unembed(trace.model.network.stack(trace.output_stack).final_norm(states))
+    logits = trace.model.network.unembed(trace.model.network.stack(trace.output_stack).final_norm(states))
     return [_top(trace, row, count) for row in logits]
 
 

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from headscope.model.errors import InputError
-from headscope.model.sites import SITES, Head, get_site, site_config
-from headscope.model.trace import Trace
+from ..model.errors import InputError
+from ..model.sites import SITES, Head, get_site, site_config
+from ..model.trace import Trace
 
 READINGS = {
     "weights": "attention weight",

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
-from headscope.model.sites import StackName, stack_config
-from headscope.model.trace import Trace
+from ..model.sites import StackName, stack_config
+from ..model.trace import Trace
 
 
 def stream_norms(trace: Trace, stack: StackName = "blocks") -> Tensor:

@@ -6,18 +6,20 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from headscope.analysis.measures import Measure
-from headscope.model.errors import InputError
-from headscope.model.experiment import Experiment, silence
-from headscope.model.hooks import HookPoint
-from headscope.model.sites import StackName, get_site, site_config, stack_config
-from headscope.model.trace import Trace
-from headscope.model.transformer import Resume
+from ..model.errors import InputError
+from ..model.experiment import Experiment, silence
+from ..model.hooks import HookPoint
+from ..model.runner import run_batch
+from ..model.sites import StackName, get_site, site_config, stack_config
+from ..model.trace import Trace
+from ..model.transformer import Resume
+from .measures import Measure
 
 Progress = Callable[[float], object] | None
-# Edits one row of a batch, [1, token, ...], in place. The number says which edit of the layer it is.
+# Edits one text's activation, [1, token, ...], in place. The number says which edit of the layer it is.
 Edit = Callable[[Tensor, HookPoint, int], None]
 _BATCH_TOKENS = 1024
+_NOISE_MARGIN = 10  # one sample of rounding can be luckily small
 
 
 def head_effects(
@@ -72,28 +74,40 @@ def _sweep_heads(trace: Trace, measure: Measure, site: str, edit: Edit, progress
     return _sweep(trace, measure, place.stack, names, config.n_heads, edit, progress)
 
 
-@torch.inference_mode()
+def noise_floor(trace: Trace, measure: Measure, site: str = "self") -> float:
+    """The least change in a sweep that isn't rounding.
+
+    A batch rounds otherwise than a lone run does, so this measures a sweep of edits that change nothing.
+    """
+    place, config = get_site(trace.config, site), site_config(trace.config, site)
+    unedited = _sweep(trace, measure, place.stack, [place.hook(0, "z")], config.n_heads, lambda *_: None, None)
+    return max(_NOISE_MARGIN * float(unedited.abs().max()), measure.resolution)
+
+
+@torch.no_grad()
 def _sweep(
     trace: Trace, measure: Measure, stack: StackName, names: Sequence[str], count: int, edit: Edit, progress: Progress
 ) -> Tensor:
-    model, before = trace.model, measure(trace)
-    inputs = model.inputs([trace.encodings["blocks"]], trace.encodings.get("decoder"))
+    """[layer, edit]: the change in the measure under each of `count` edits to each layer's hook in `names`."""
     rows = max(1, _BATCH_TOKENS // sum(map(len, trace.encodings.values())))
-    # A measure that reads only early blocks can't feel the later ones, so they needn't run.
-    reads_blocks = all(name.startswith("blocks.") for name in measure.reads)
-    depth = 1 + max(HookPoint(name).layer or 0 for name in measure.reads) if reads_blocks else None
-    total = len(names[:depth]) * count
+    felt = [name for layer, name in enumerate(names) if _later_reads(measure, stack, layer)]
+    total = len(felt) * count
     waiting: list[dict[str, Tensor]] = []
     results: list[Tensor] = []
-    for layer, name in enumerate(names[:depth]):
+    for layer, name in enumerate(felt):
         for first in range(0, count, rows):
-            edits = range(first, min(first + rows, count))
-            call = model.call(trace.experiment, [*trace.hooks, (name, partial(_edit_rows, edit, edits))], measure.reads)
-            batch = inputs._replace(ids=inputs.ids.expand(len(edits), -1))
-            model.network(batch, call, _resume(trace, stack, layer, len(edits)), depth)
-            known = {read: trace[read].expand(len(edits), *trace[read].shape) for read in measure.reads}
-            waiting.append(known | {read: value.cpu() for read, value in call.recorded.items()})
-            done = layer * count + edits.stop
+            size = min(rows, count - first)
+            changed = run_batch(
+                trace.model.network,
+                trace.model.batch_of(trace.encodings, size),
+                _later_reads(measure, stack, layer),
+                experiment=trace.experiment,
+                hooks=[*trace.hooks, (name, partial(_edit_row, edit, first))],
+                resume=_resume(trace, stack, layer, size),
+            )
+            known = {read: trace[read].expand(size, *trace[read].shape) for read in measure.reads}
+            waiting.append(known | {read: value.cpu() for read, value in changed.items()})
+            done = layer * count + first + size
             # Layers are measured together, since each call of a language head reads its whole table.
             if done == total or done - sum(map(len, results)) >= rows:
                 results.append(measure.compute({read: torch.cat([each[read] for each in waiting]) for read in known}))
@@ -101,20 +115,27 @@ def _sweep(
             if progress:
                 progress(done / total)
     changes = torch.zeros(len(names) * count)
-    changes[:total] = torch.cat(results) - before
+    if results:
+        changes[:total] = torch.cat(results) - measure(trace)
     return changes.view(len(names), count)
 
 
-def _edit_rows(edit: Edit, edits: range, value: Tensor, hook: HookPoint) -> None:
-    for row, number in enumerate(edits):
-        edit(value[row : row + 1], hook, number)
+def _later_reads(measure: Measure, stack: StackName, layer: int) -> list[str]:
+    """What the measure reads that an edit in this layer can reach."""
+    earlier = tuple(f"{stack}.{before}." for before in range(layer))
+    if stack == "decoder":
+        earlier += ("blocks.", "hook_")
+    return [name for name in measure.reads if not name.startswith(earlier)]
 
 
-def _resume(trace: Trace, stack: StackName, layer: int, rows: int) -> Resume | None:
-    if layer == 0:
-        return None  # the recorded input of a block already has its hooks applied, so start from the output before it
-    stream, memory = (
-        trace[name].to(trace.model.device).expand(rows, -1, -1)
-        for name in (f"{stack}.{layer - 1}.hook_resid_post", "hook_final")
-    )
-    return Resume(stack, layer, stream, memory)
+def _edit_row(edit: Edit, first: int, value: Tensor, hook: HookPoint) -> None:
+    edit(value, hook, first + hook.row)
+
+
+def _resume(trace: Trace, stack: StackName, layer: int, rows: int) -> Resume:
+    def repeated(name: str) -> Tensor:
+        return trace[name].to(trace.model.device).expand(rows, -1, -1)
+
+    # The recorded input of a block already has its hooks applied, so start from the output before it.
+    stream = repeated(f"{stack}.{layer - 1}.hook_resid_post") if layer else None
+    return Resume(stack, layer, stream, repeated("hook_final") if stack == "decoder" else None)

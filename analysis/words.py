@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from headscope.model.words import Span
+from ..model.words import Span
 
 
 def pooling_matrix(ranges: Sequence[Span], length: int, mean: bool) -> Tensor:

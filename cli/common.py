@@ -4,8 +4,8 @@ import io
 import sys
 from argparse import Namespace
 
-from headscope.model.loading import load
-from headscope.model.model import Model
+from ..model.loading import load
+from ..model.model import Model
 
 
 def load_model(arguments: Namespace) -> Model:

@@ -5,12 +5,12 @@ from argparse import Namespace
 
 from tqdm import tqdm
 
-from headscope.cli.common import load_model, use_utf8_output
-from headscope.model.errors import InputError
-from headscope.model.files import check_writable, write_whole
-from headscope.syntax.survey import COLUMNS, survey
-from headscope.syntax.treebank import read_lines, read_treebank
-from headscope.viz.tables import to_csv
+from ..model.errors import InputError
+from ..model.files import check_writable, write_whole
+from ..syntax.survey import COLUMNS, survey
+from ..syntax.treebank import read_lines, read_treebank
+from ..viz.tables import to_csv
+from .common import load_model, use_utf8_output
 
 
 def run(arguments: Namespace) -> None:

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from headscope.model.errors import HeadscopeError
+from ..model.errors import HeadscopeError
 
 
 class _Parser(argparse.ArgumentParser):

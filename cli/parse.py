@@ -6,15 +6,15 @@ from itertools import chain, islice
 
 from tqdm import tqdm
 
-from headscope.cli.common import load_model, use_utf8_output
-from headscope.model.errors import InputError
-from headscope.model.sites import check_head, parse_head
-from headscope.model.words import split_words
-from headscope.syntax.induction import PHRASE, TAG, Induction, default_induction, induce
-from headscope.syntax.parser import require_parser
-from headscope.syntax.stream import process
-from headscope.syntax.tree import Bracket, Tree, unescape
-from headscope.syntax.treebank import read_lines
+from ..model.errors import InputError
+from ..model.sites import check_head, parse_head
+from ..model.words import split_words
+from ..syntax.corpus import process
+from ..syntax.induction import PHRASE, TAG, Induction, default_induction, induce
+from ..syntax.parser import require_parser
+from ..syntax.tree import Bracket, Tree, unescape
+from ..syntax.treebank import read_lines
+from .common import load_model, use_utf8_output
 
 
 def run(arguments: Namespace) -> None:

@@ -8,8 +8,8 @@ from argparse import Namespace
 from importlib import import_module
 from pathlib import Path
 
-from headscope.model.errors import InputError
-from headscope.ui import settings, tuning
+from ..model.errors import InputError
+from ..ui import settings, tuning
 
 APP = Path(__file__).parent.parent / "app.py"
 _WILDCARDS = ("0.0.0.0", "::")

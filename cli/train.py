@@ -4,10 +4,10 @@ import shutil
 import sys
 from argparse import Namespace
 
-from headscope.model import native
-from headscope.model.errors import InputError
-from headscope.syntax.training.recipe import Recipe, train
-from headscope.syntax.training.workspace import Workspace
+from ..model import native
+from ..model.errors import InputError
+from ..model.training.workspace import Workspace
+from ..syntax.training.recipe import Recipe, train
 
 
 def run(arguments: Namespace) -> None:

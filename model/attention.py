@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from headscope.model.config import Config
-from headscope.model.hooks import Call
-from headscope.model.layers import make_norm
-from headscope.model.linear import Linear
-from headscope.model.positions import rotate
+from .config import Config
+from .hooks import Call
+from .layers import make_norm
+from .linear import Linear
+from .positions import rotate
 
 
 class Context(NamedTuple):
@@ -17,6 +17,7 @@ class Context(NamedTuple):
     bias: Tensor | None = None  # added to the scores: -inf masks and any relative-position bias
     angles: Tensor | None = None  # rotary angles [position, pair]
     memory: Tensor | None = None  # the encoder's output, for cross-attention
+    memory_bias: Tensor | None = None  # masks its padding
 
 
 class Attention(nn.Module):

@@ -2,10 +2,10 @@
 
 from torch import Tensor, nn
 
-from headscope.model.attention import Attention, Context
-from headscope.model.config import Config
-from headscope.model.hooks import Call
-from headscope.model.layers import FeedForward, make_norm
+from .attention import Attention, Context
+from .config import Config
+from .hooks import Call
+from .layers import FeedForward, make_norm
 
 
 class Block(nn.Module):
@@ -27,7 +27,8 @@ class Block(nn.Module):
         x = self._write(x, self.attn(read, read, context, call), ("attn", "ln1", "mid"), call)
 
         if context.memory is not None:
-            written = self.cross_attn(self._read(x, "ln_cross", call), context.memory, Context(), call)
+            read = self._read(x, "ln_cross", call)
+            written = self.cross_attn(read, context.memory, Context(context.memory_bias), call)
             x = self._write(x, written, ("cross_attn", "ln_cross", "cross"), call)
 
         read = self._read(block_input if self.config.norm_placement == "parallel" else x, "ln2", call)

@@ -11,8 +11,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from headscope.model.config import Activation
-from headscope.model.errors import LoadError
+from .config import Activation
+from .errors import LoadError
 
 # In order of preference.
 WEIGHT_FILES = (

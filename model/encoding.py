@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from headscope.model.words import Span
+from .words import Span
 
 _VISIBLE = str.maketrans({" ": "␣", "\n": "↵", "\r": "␍", "\t": "⇥"})
 
@@ -37,6 +37,7 @@ class Encoding:
     pieces: tuple[Piece, ...]
     labels: tuple[str, ...]
     units: tuple[Unit, ...]
+    next_label: str = ""  # of the token that ends a target: its last position writes it, and none reads it
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -48,6 +49,14 @@ class Encoding:
     @property
     def words(self) -> list[Unit]:
         return [unit for unit in self.units if not unit.added]
+
+
+def preceded_by(added: Sequence[Piece], encoding: Encoding) -> Encoding:
+    """`encoding` after some special tokens."""
+    units = [Unit(piece.spelling, at, at + 1, True) for at, piece in enumerate(added)]
+    units += [unit._replace(start=unit.start + len(added), end=unit.end + len(added)) for unit in encoding.units]
+    labels = (*(piece.spelling for piece in added), *encoding.labels)
+    return Encoding((*added, *encoding.pieces), labels, tuple(units), encoding.next_label)
 
 
 def describe(pieces: Sequence[Piece], texts: Sequence[str], words: Sequence[Sequence[Span]]) -> Encoding:
@@ -95,7 +104,8 @@ def _labels(pieces: Sequence[Piece], text: str) -> list[str]:
         for number, (piece, typed) in enumerate(group, 1):
             label = typed.translate(_VISIBLE) or "␣"
             label = "".join(c if c.isprintable() or len(label) > 1 else f"U+{ord(c):04X}" for c in label)
-            label += f" ({number}/{len(group)})" * (len(group) > 1)
+            if len(group) > 1:
+                label += f" ({number}/{len(group)})"
             labels.append(f"{label} (unknown)" if piece.unknown and typed != piece.spelling else label)
     return labels
 

@@ -8,16 +8,21 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from headscope.model.config import Config
-from headscope.model.errors import InputError
-from headscope.model.hooks import Hook, HookPoint
-from headscope.model.sites import SITES, Head, StackName, check_head, check_index, get_site, site_config
+from .config import Config
+from .errors import InputError
+from .hooks import Hook, HookPoint
+from .sites import SITES, Head, StackName, check_head, check_index, get_site, site_config
 
 PARTS = {
     "positions": "positional encoding",
     "residual": "residual connections",
     "norm": "normalisation",
     "scaling": "1/√d scaling",
+}
+_SWITCHED_OFF = {
+    "heads": ("head {}", "heads {}"),
+    "attention_layers": ("attention layer {}", "attention layers {}"),
+    "mlp_layers": ("feed-forward layer {}", "feed-forward layers {}"),
 }
 
 
@@ -35,6 +40,13 @@ class Link(NamedTuple):
     query: int
     key: int
     site: str = "self"
+
+    def described(self) -> str:
+        if self.site == "self":
+            return f"token {self.query} blocked from token {self.key}"
+        if self.site == "cross":
+            return f"target token {self.query} blocked from source token {self.key}"
+        return f"target token {self.query} blocked from target token {self.key}"
 
 
 @dataclass(frozen=True)
@@ -65,15 +77,14 @@ class Experiment:
         return any((self.heads, self.attention_layers, self.mlp_layers, self.blocked, self.off))
 
     def __str__(self) -> str:
-        verb = "zeroed" if self.by == "zero" else "set to the mean"
-        groups = (
-            ("head", self.heads),
-            ("attention layer", self.attention_layers),
-            ("feed-forward layer", self.mlp_layers),
-        )
-        changes = [f"{what}{'s' * (len(all_) > 1)} {', '.join(map(str, all_))} {verb}" for what, all_ in groups if all_]
-        changes += [f"token {link.query} blocked from token {link.key}" for link in self.blocked]
-        return "; ".join([*changes, *(f"{PARTS[part]} off" for part in self.off)]) or "no change"
+        changes = []
+        for what, (one, several) in _SWITCHED_OFF.items():
+            if parts := getattr(self, what):
+                listed = (several if len(parts) > 1 else one).format(", ".join(map(str, parts)))
+                changes.append(f"{listed} zeroed" if self.by == "zero" else f"{listed} set to the mean")
+        changes += [link.described() for link in self.blocked]
+        changes += [f"{PARTS[part]} off" for part in self.off]
+        return "; ".join(changes) or "no change"
 
     def check(self, config: Config) -> None:
         for head in self.heads:

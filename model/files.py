@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from headscope.model.errors import InputError
+from .errors import InputError
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from torch import Tensor
 
-from headscope.model.errors import InputError, UnknownHookError
+from .errors import InputError, UnknownHookError
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,7 @@ class HookPoint:
     """What a hook function is told about the place where it runs."""
 
     name: str
+    row: int = 0  # which text of the batch
 
     @property
     def layer(self) -> int | None:
@@ -21,39 +22,69 @@ class HookPoint:
 
 
 HookFunction = Callable[[Tensor, HookPoint], Tensor | None]
-Hook = tuple[str | Callable[[str], bool], HookFunction]
+Selector = str | Callable[[str], bool]  # a hook's name, or a predicate on names
+Hook = tuple[Selector, HookFunction]
 
 
 @dataclass
 class Call:
     """The state of one forward pass: its hooks, the parts switched off and what it has recorded."""
 
+    lengths: Sequence[int]  # of each text, without its padding
+    target_lengths: Sequence[int] = ()
     hooks: Sequence[Hook] = ()
     off: Collection[str] = ()
     keep: Collection[str] | None = ()  # None keeps everything
-    recorded: dict[str, Tensor] = field(default_factory=dict)
     after_block: Callable[[], object] | None = None
+    recorded: dict[str, Tensor] = field(default_factory=dict)
 
     def __call__(self, name: str, value: Tensor) -> Tensor:
-        for selector, function in self.hooks:
-            if selector(name) if callable(selector) else selector == name:
-                value = _apply(function, name, value)
+        functions = [function for selector, function in self.hooks if matches(selector, name)]
+        if functions:
+            value = self._edited(name, value, functions)
         if self.keep is None or name in self.keep:
             self.recorded[name] = value
         return value
 
+    @property
+    def has_everything(self) -> bool:
+        return self.keep is not None and all(name in self.recorded for name in self.keep)
 
-def _apply(function: HookFunction, name: str, value: Tensor) -> Tensor:
+    def _edited(self, name: str, value: Tensor, functions: Sequence[HookFunction]) -> Tensor:
+        """A hook meets each text as if it were alone: in a batch of one, with no padding."""
+        edited = value.clone()
+        for row in range(len(value)):
+            where = self._unpadded(name, row)
+            own = value[where]
+            for function in functions:
+                own = _apply(function, HookPoint(name, row), own)
+            edited[where] = own
+        return edited
+
+    def _unpadded(self, name: str, row: int) -> tuple[slice, ...]:
+        text = slice(row, row + 1)
+        queries = slice((self.target_lengths if name.startswith("decoder.") else self.lengths)[row])
+        keys = slice(self.lengths[row]) if ".cross_attn." in name else queries
+        if name.endswith(("hook_attn_scores", "hook_pattern")):
+            return text, slice(None), queries, keys
+        return text, keys if name.endswith(("hook_k", "hook_v")) else queries
+
+
+def matches(selector: Selector, name: str) -> bool:
+    return selector(name) if callable(selector) else selector == name
+
+
+def _apply(function: HookFunction, hook: HookPoint, value: Tensor) -> Tensor:
     # A hook may edit in place. The copy keeps that from reaching the weights or an earlier record.
     given = value.clone()
-    result = function(given, HookPoint(name))
+    result = function(given, hook)
     if result is None:
         return given
     if not isinstance(result, Tensor):
-        raise InputError(f"The hook on {name} returned a {type(result).__name__}; return a tensor or None.")
+        raise InputError(f"The hook on {hook.name} returned a {type(result).__name__}; return a tensor or None.")
     if result.shape != value.shape:
-        raise InputError(f"The hook on {name} returned shape {list(result.shape)} instead of {list(value.shape)}.")
-    return result if result is given else result.to(value, copy=True)
+        raise InputError(f"The hook on {hook.name} returned shape {list(result.shape)} instead of {list(value.shape)}.")
+    return result.to(value)
 
 
 def unknown_hook(name: object, known: Collection[str]) -> UnknownHookError:
@@ -67,9 +98,13 @@ def check_hooks(hooks: Sequence[Hook], known: Collection[str]) -> None:
     for hook in hooks:
         if not (isinstance(hook, tuple | list) and len(hook) == 2 and callable(hook[1])):
             raise InputError("Each hook is a pair: a name or a predicate on names, then fn(tensor, hook).")
-        selector = hook[0]
-        if not callable(selector):
-            if selector not in known:
-                raise unknown_hook(selector, known)
-        elif not any(map(selector, known)):
-            raise UnknownHookError("A hook's predicate matches no name. model.hook_names lists them all.")
+        selected(hook[0], known)
+
+
+def selected(selector: Selector, known: Collection[str]) -> list[str]:
+    names = [name for name in known if matches(selector, name)]
+    if names:
+        return names
+    if callable(selector):
+        raise UnknownHookError("A hook's predicate matches no name. model.hook_names lists them all.")
+    raise unknown_hook(selector, known)

@@ -11,9 +11,9 @@ import huggingface_hub as hub
 from huggingface_hub import errors
 from tqdm import tqdm
 
-from headscope.model.checkpoint import choose_weight_file, shard_names
-from headscope.model.errors import LoadError
-from headscope.model.tokenizer_hub import tokenizer_files
+from .checkpoint import choose_weight_file, shard_names
+from .errors import LoadError
+from .tokenizer_hub import tokenizer_files
 
 Progress = Callable[[float, str], object]  # the share done, and what is being done
 

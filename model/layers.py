@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from headscope.model.config import Config
-from headscope.model.hooks import Call
-from headscope.model.linear import Linear, linear
+from .config import Config
+from .hooks import Call
+from .linear import Linear, linear
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu,

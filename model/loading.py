@@ -9,16 +9,16 @@ import psutil
 import torch
 from torch import Tensor
 
-from headscope.model import heap, native
-from headscope.model.catalogue import BUNDLED, canonical
-from headscope.model.checkpoint import Settings, damaged, read_json, read_optional_json, read_tensors, read_weights
-from headscope.model.config import Config
-from headscope.model.converters import convert_config, convert_weights
-from headscope.model.errors import InputError, LoadError
-from headscope.model.model import DEFAULT_MAX_TOKENS, Model
-from headscope.model.tokenizer_hub import load_tokenizers
-from headscope.model.tokenizer_words import WordTokenizer
-from headscope.model.transformer import Transformer
+from . import native
+from .catalogue import BUNDLED, canonical
+from .checkpoint import Settings, damaged, read_json, read_optional_json, read_tensors, read_weights
+from .config import Config
+from .converters import convert_config, convert_weights
+from .errors import InputError, LoadError
+from .model import DEFAULT_MAX_TOKENS, Model
+from .tokenizer_hub import load_tokenizers
+from .tokenizer_words import WordTokenizer
+from .transformer import Transformer
 
 
 def load(
@@ -29,22 +29,17 @@ def load(
     max_tokens: int = DEFAULT_MAX_TOKENS,
     progress: Callable[[float, str], object] | None = None,
 ) -> Model:
-    """Open the bundled model, a Hugging Face model by name, or a local folder.
-
-    `device` is "cpu", "cuda" or "mps"; "auto" takes the best present. `progress(share, text)` follows downloads.
-    """
     name = BUNDLED if name is None else os.fspath(name).strip()
     if not name:
         raise LoadError("Give a Hugging Face name or a folder.")
     if max_tokens < 1:
         raise InputError(f"The token limit must be at least 1, not {max_tokens}.")
     place = choose_device(device)
-    heap.keep(2**28)  # enough for a trace of BERT at 200 tokens
     folder = native.ASSETS / "bundled" if name == BUNDLED else Path(os.path.expanduser(name))
     if not os.path.isdir(folder):
         if folder.is_absolute() or name.startswith("."):
             raise LoadError(f"There is no folder {name}. Give the folder that holds config.json.")
-        from headscope.model.hub import fetch  # slow to import, and the bundled model doesn't need it
+        from .hub import fetch  # slow to import, and the bundled model doesn't need it
 
         name = canonical(name)
         folder = fetch(name, lambda fetched: _checked_settings(fetched, place, dtype), progress)
@@ -64,8 +59,8 @@ def load(
         tokenizer = WordTokenizer((folder / native.VOCABULARY).read_bytes())
     except (KeyError, TypeError, OSError, RuntimeError) as error:
         raise damaged(folder, error) from None
-    network = assemble(config, read_tensors(folder / native.WEIGHTS), place, dtype)
-    return Model(name, network, tokenizer, tokenizer, max_tokens, folder)
+    tensors = {native.network_name(name): tensor for name, tensor in read_tensors(folder / native.WEIGHTS).items()}
+    return Model(name, assemble(config, tensors, place, dtype), tokenizer, tokenizer, max_tokens, folder)
 
 
 def choose_device(name: str) -> torch.device:

@@ -1,6 +1,7 @@
 """A network with its tokenizer: what `headscope.load` returns."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -9,22 +10,24 @@ from types import MappingProxyType
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from headscope.model.config import Config
-from headscope.model.encoding import Encoding, Piece, Unit
-from headscope.model.errors import InputError, TooLongError
-from headscope.model.experiment import Experiment
-from headscope.model.hooks import Call, Hook, check_hooks
-from headscope.model.sites import SITES, StackName, site_config, site_names, stack_config
-from headscope.model.tokenizer import Tokenizer
-from headscope.model.trace import Trace
-from headscope.model.transformer import Inputs, Resume, Transformer
+from .config import Config
+from .encoding import Encoding, Piece, preceded_by
+from .errors import InputError, TooLongError
+from .experiment import Experiment
+from .generation import Written, usual_target_length, write
+from .hooks import Hook, Selector, check_hooks, selected
+from .runner import pad, run_batch
+from .sites import SITES, StackName, site_config, site_names, stack_config
+from .tokenizer import Tokenizer
+from .trace import Trace
+from .transformer import Batch, Tokens, Transformer
 
 DEFAULT_MAX_TOKENS = 512
 # Text longer than this for each allowed token is refused unread, so that a huge paste costs nothing.
 CHARACTERS_PER_TOKEN = 100
+# What a trace's attention, residual norms and logits are made from.
+_ALWAYS_KEPT = ("hook_pattern", ".0.hook_resid_pre", "hook_resid_post", "hook_final")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +38,7 @@ class Model:
     target_tokenizer: Tokenizer  # differs only where the two languages have their own vocabularies
     max_tokens: int = DEFAULT_MAX_TOKENS
     folder: Path | None = None  # of a model trained by Headscope, whose parser lies beside it
+    draw: Callable[[Trace], str] | None = None  # a trace as HTML, for notebooks; drawing lives above this layer
 
     def __repr__(self) -> str:
         config = self.config
@@ -46,7 +50,7 @@ class Model:
 
     @property
     def device(self) -> torch.device:
-        return self.network.main.token_table.device
+        return self.network.device
 
     @property
     def token_limit(self) -> int:
@@ -55,11 +59,8 @@ class Model:
     @cached_property
     def hook_names(self) -> tuple[str, ...]:
         """Every hook, in the order in which they run."""
-        one = torch.zeros((1, 1), dtype=torch.long, device=self.device)
-        call = Call(keep=None)
-        with torch.inference_mode():
-            self.network(Inputs(one, decoder_ids=one), call)
-        return tuple(call.recorded)
+        one = Tokens(torch.zeros((1, 1), dtype=torch.long, device=self.device), (1,))
+        return tuple(run_batch(self.network, Batch(one, one), keep=None))
 
     def run(
         self,
@@ -70,8 +71,9 @@ class Model:
         hooks: Sequence[Hook] | None = None,
         *,
         experiment: Experiment | None = None,
+        keep: Selector | Iterable[str] | None = None,
     ) -> Trace:
-        """Run the model on `text` and record everything.
+        """Run the model on `text` and record everything, or only what `keep` names or accepts.
 
         `pair` is an encoder's second sentence. `target` is what an encoder-decoder's decoder reads; it is
         generated if left out. `ablate` lists (layer, head) pairs whose `hook_z` is zeroed.
@@ -82,23 +84,32 @@ class Model:
                 raise InputError("ablate= zeroes heads. To use their mean, list them in the experiment instead.")
             experiment = replace(experiment, heads=[*experiment.heads, *Experiment(ablate).heads], by="zero")
         encodings: dict[StackName, Encoding] = {"blocks": self.encode(text, pair)}
-        if self.config.decoder:
-            written = self.generate(text, experiment=experiment) if target is None else target
-            encodings["decoder"] = self.encode_target(written)
-        elif target is not None:
-            raise InputError(f"Only an encoder-decoder takes a target, and {self.name} isn't one.")
-        return self.trace(encodings, experiment, hooks or ())
+        if target is not None:
+            encodings["decoder"] = self.encode_target(target)
+        elif self.config.decoder:
+            written = self.write(encodings["blocks"], usual_target_length(encodings["blocks"]), experiment)
+            if written.stop_id is None:
+                advice = "For more, pass target=model.generate(text, max_new_tokens=...)."
+                warnings.warn(f"The model hadn't finished after {len(written.ids)} tokens. {advice}", stacklevel=2)
+            encodings["decoder"] = self.encode_written_target(written)
+        return self.trace(encodings, experiment, hooks or (), keep=None if keep is None else self._kept(keep))
 
-    def encode(self, text: str, pair: str | None = None) -> Encoding:
+    def _kept(self, keep: Selector | Iterable[str]) -> set[str]:
+        selectors = [keep] if isinstance(keep, str) or callable(keep) else keep
+        asked = {name for selector in selectors for name in selected(selector, self.hook_names)}
+        return asked | {name for name in self.hook_names if name.endswith(_ALWAYS_KEPT)}
+
+    def encode(self, text: str, pair: str | None = None, written: Sequence[int] = ()) -> Encoding:
+        """`written` are the ids of the end of `text`, where the model wrote that itself."""
         if pair is not None and self.config.architecture != "encoder":
             raise InputError(f"Only an encoder takes a sentence pair, and {self.name} isn't one.")
         self._check_text(text, "text")
         if pair is not None:
             self._check_text(pair, "second sentence")
-        encoding = self.tokenizer.encode(text, pair)
+        encoding = self.tokenizer.encode_continued(text, written) if written else self.tokenizer.encode(text, pair)
         if not encoding.words:
             raise InputError("Type a sentence: the tokenizer finds nothing to read in this text.")
-        return self._checked(encoding, "text")
+        return self._checked(encoding, "text" if pair is None else "pair of sentences")
 
     def encode_words(self, words: Sequence[str]) -> Encoding:
         self._check_text(" ".join(words), "sentence")
@@ -106,17 +117,25 @@ class Model:
 
     def encode_target(self, target: str) -> Encoding:
         """What the decoder reads: its start token, then the target without its end token."""
-        start_id = self.config.start_ids[0]
-        start = Piece(start_id, self.target_tokenizer.spelling(start_id), special=True)
-        if not target.strip():
-            return Encoding((start,), (start.spelling,), (Unit(start.spelling, 0, 1, True),))
+        if not self.config.decoder:
+            raise InputError(f"Only an encoder-decoder takes a target, and {self.name} isn't one.")
+        start = self._start_pieces()[:1]  # the tokenizer adds any other itself
+        if isinstance(target, str) and not target.strip():
+            return preceded_by(start, Encoding((), (), ()))
         self._check_text(target, "target")
         whole = self.target_tokenizer.encode(target)
-        end = -1 if whole.units[-1].added else None
-        units = (unit._replace(start=unit.start + 1, end=unit.end + 1) for unit in whole.units[:end])
-        labels = (start.spelling, *whole.labels[:end])
-        encoding = Encoding((start, *whole.pieces[:end]), labels, (Unit(start.spelling, 0, 1, True), *units))
-        return self._checked(encoding, "target")
+        if whole.units[-1].added:
+            whole = Encoding(whole.pieces[:-1], whole.labels[:-1], whole.units[:-1], next_label=whole.labels[-1])
+        return self._checked(preceded_by(start, whole), "target")
+
+    def encode_written_target(self, written: Written) -> Encoding:
+        """The same from the very ids that the model wrote, which their text may not split into again."""
+        tokenizer = self.target_tokenizer
+        stop = "" if written.stop_id is None else tokenizer.spelling(written.stop_id)
+        return preceded_by(self._start_pieces(), replace(tokenizer.encode_ids(written.ids), next_label=stop))
+
+    def _start_pieces(self) -> list[Piece]:
+        return [Piece(id_, self.target_tokenizer.spelling(id_), special=True) for id_ in self.config.start_ids]
 
     def _check_text(self, text: str, what: str) -> None:
         if not isinstance(text, str):
@@ -140,42 +159,30 @@ class Model:
                 raise InputError(f"The tokenizer knows {piece.spelling!r}, but the model has no embedding for it.")
         return encoding
 
-    def inputs(self, encodings: Sequence[Encoding], target: Encoding | None = None) -> Inputs:
-        """Pad encodings into one batch on the model's device."""
-
-        def batch(rows: Sequence[list[int]], fill: int = 0) -> Tensor:
-            return pad_sequence([torch.tensor(row) for row in rows], True, fill).to(self.device)
-
-        ids = batch([encoding.ids for encoding in encodings], fill=-1)
-        last_segment = max(self.config.n_segments - 1, 0)
-        segments = batch([[min(piece.segment, last_segment) for piece in each.pieces] for each in encodings])
-        padding = ids < 0 if len({len(encoding) for encoding in encodings}) > 1 else None
-        return Inputs(ids.clamp(min=0), segments, padding, batch([target.ids]) if target else None)
-
-    def call(self, experiment: Experiment, hooks: Sequence[Hook] = (), keep: Collection[str] | None = ()) -> Call:
-        return Call([*experiment.hooks(self.config), *hooks], experiment.off, keep)
-
-    @torch.inference_mode()
     def trace(
         self,
         encodings: Mapping[StackName, Encoding],
         experiment: Experiment,
         hooks: Sequence[Hook] = (),
         *,
+        keep: Collection[str] | None = None,
         progress: Callable[[float], object] | None = None,
     ) -> Trace:
         """Run text that is already encoded. Without a target, an encoder-decoder runs its encoder alone."""
         if hooks:
             check_hooks(hooks, self.hook_names)
-        call = self.call(experiment, hooks, keep=None)
-        if progress:
-            done, blocks = count(1), sum(stack_config(self.config, stack).n_layers for stack in encodings)
-            call.after_block = lambda: progress(next(done) / blocks)
+        experiment.check(self.config)
         experiment.check_links({"decoder": self.token_limit, **{stack: len(e) for stack, e in encodings.items()}})
-        self.network(self.inputs([encodings["blocks"]], encodings.get("decoder")), call)
-
-        activations = {name: value[0].cpu() for name, value in call.recorded.items()}
-        call.recorded.clear()
+        done, blocks = count(1), sum(stack_config(self.config, stack).n_layers for stack in encodings)
+        recorded = run_batch(
+            self.network,
+            self.batch_of(encodings),
+            keep,
+            experiment=experiment,
+            hooks=hooks,
+            after_block=(lambda: progress(next(done) / blocks)) if progress else None,
+        )
+        activations = {name: recorded.pop(name)[0].cpu() for name in list(recorded)}
         patterns = {}
         for site in site_names(self.config):
             if SITES[site].stack in encodings:
@@ -184,14 +191,24 @@ class Model:
                 activations.update(zip(names, patterns[site], strict=True))  # views, so each weight is held once
         return Trace(self, MappingProxyType(dict(encodings)), experiment, tuple(hooks), activations, patterns)
 
-    @torch.inference_mode()
-    def unembed(self, states: Tensor) -> Tensor:
-        """Logits [..., vocabulary] for output states [..., d_model]."""
-        if self.network.head is None:
-            raise InputError(f"{self.name} has no language head, so it predicts no tokens.")
-        return self.network.head(states.to(self.device)).cpu()
+    def batch_of(self, encodings: Mapping[StackName, Encoding], rows: int = 1) -> Batch:
+        """One text and its target, `rows` times over."""
+        targets = [encodings["decoder"]] * rows if "decoder" in encodings else None
+        return pad(self.network, [encodings["blocks"]] * rows, targets)
 
-    @torch.inference_mode()
+    def write(
+        self,
+        text: Encoding,
+        most_tokens: int,
+        experiment: Experiment | None = None,
+        progress: Callable[[float], object] | None = None,
+    ) -> Written:
+        """The ids that the model writes for `text`, as far as the token limit allows."""
+        if self.config.architecture == "encoder":
+            raise InputError(f"{self.name} is an encoder, and doesn't generate text.")
+        room = self.token_limit - len(self.config.start_ids if self.config.decoder else text)
+        return write(self.network, text, min(most_tokens, room), experiment, progress)
+
     def generate(
         self,
         text: str,
@@ -201,27 +218,8 @@ class Model:
         progress: Callable[[float], object] | None = None,
     ) -> str:
         """Greedily write a decoder's continuation of `text`, or an encoder-decoder's target for it."""
-        config = self.config
-        if config.architecture == "encoder":
-            raise InputError(f"{self.name} is an encoder, and doesn't generate text.")
-        inputs = self.inputs([self.encode(text)])
-        call = self.call(Experiment() if experiment is None else experiment)
-        memory = self.network(inputs, call) if config.decoder else None
-        ids = list(config.start_ids) if config.decoder else inputs.ids[0].tolist()
-        given = len(ids)
-        for step in range(min(max_new_tokens, self.token_limit - given)):
-            read = torch.tensor([ids], device=self.device)
-            if memory is None:
-                states = self.network(Inputs(read), call)
-            else:
-                stream = self.network.stack("decoder").embed(read, None, call)
-                states = self.network(inputs, call, Resume("decoder", 0, stream, memory))
-            chosen = int(self.unembed(states[0, -1]).argmax())
-            if chosen in config.stop_ids:
-                break
-            ids.append(chosen)
-            if progress:
-                progress((step + 1) / max_new_tokens)
+        encoding, decode = self.encode(text), self.target_tokenizer.decode
+        given = self.config.start_ids if self.config.decoder else encoding.ids
+        written = self.write(encoding, max_new_tokens, experiment, progress)
         # Decoding it all keeps the space before the first new token.
-        decode = self.target_tokenizer.decode
-        return decode(ids).removeprefix(decode(ids[:given])).rstrip("\ufffd")
+        return decode([*given, *written.ids]).removeprefix(decode(given)).rstrip("\ufffd")

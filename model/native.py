@@ -9,11 +9,11 @@ from typing import Any
 from safetensors.torch import save
 from torch import Tensor
 
-from headscope.model.checkpoint import read_json
-from headscope.model.errors import LoadError
-from headscope.model.files import write_whole
-from headscope.model.tokenizer_words import WordTokenizer
-from headscope.model.transformer import Transformer
+from .checkpoint import read_json
+from .errors import LoadError
+from .files import write_whole
+from .tokenizer_words import WordTokenizer
+from .transformer import Transformer
 
 ASSETS = Path(__file__).parent.parent / "assets"
 FORMAT_VERSION = 1
@@ -40,8 +40,17 @@ def write_half(path: Path, tensors: Mapping[str, Tensor]) -> None:
     write_whole(path, save({name: tensor.detach().cpu().half().contiguous() for name, tensor in tensors.items()}))
 
 
+def network_name(stored: str) -> str:
+    """A folder calls the stack `main`, and its layers `blocks`."""
+    return stored.replace("main.blocks.", "blocks.layers.").replace("main.", "blocks.")
+
+
+def _stored_name(name: str) -> str:
+    return name.replace("blocks.", "main.").replace("main.layers.", "main.blocks.")
+
+
 def save_encoder(folder: Path, network: Transformer, tokenizer: WordTokenizer) -> None:
-    write_half(folder / WEIGHTS, network.state_dict())
+    write_half(folder / WEIGHTS, {_stored_name(name): tensor for name, tensor in network.state_dict().items()})
     write_whole(folder / VOCABULARY, tokenizer.proto)
     sizes = "vocab_size", "d_model", "n_layers", "n_heads", "d_head", "d_mlp", "n_positions"
     config = {name: asdict(network.config)[name] for name in sizes}

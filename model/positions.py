@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from headscope.model.config import Config, Rotary
+from .config import Config, Rotary
 
 
 def sinusoid_frequencies(width: int, base: float = 10000.0) -> Tensor:

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from headscope.model.config import Config
-from headscope.model.errors import InputError
+from .config import Config
+from .errors import InputError
 
 StackName = Literal["blocks", "decoder"]
 

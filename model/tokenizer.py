@@ -2,10 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate
 
-from headscope.model.encoding import Encoding, Piece, describe
-from headscope.model.words import Span, plain_word, split_words
+from .encoding import Encoding, Piece, describe
+from .words import Span, plain_word, split_words
+
+
+def _shared_length(first: str, second: str) -> int:
+    """How many characters two texts agree on, from the start."""
+    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
 
 
 class Tokenizer(ABC):
@@ -43,11 +50,46 @@ class Tokenizer(ABC):
         texts = [" ".join(words)]
         return describe(self.split(texts, [spans]), texts, [spans])
 
+    def encode_ids(self, ids: Sequence[int]) -> Encoding:
+        """Label tokens that a model wrote, by the text that they spell."""
+        return self._described(self.spell(ids), self._written_pieces(ids, 0))
+
+    def encode_continued(self, text: str, written: Sequence[int]) -> Encoding:
+        """Tokenize a text whose end is the spelling of `written`, keeping those very tokens."""
+        typed = text.removesuffix(self.spell(written))
+        pieces = self.split([typed], [split_words(typed, self.special_tokens)])
+        return self._described(text, [*pieces, *self._written_pieces(written, len(typed))])
+
+    def _described(self, text: str, pieces: Sequence[Piece]) -> Encoding:
+        return describe(pieces, [text], [split_words(text, self.special_tokens) or [(0, len(text))]])
+
+    def _written_pieces(self, ids: Sequence[int], offset: int) -> list[Piece]:
+        text, pieces, start = self.spell(ids), [], 0
+        for count, token_id in enumerate(ids, 1):
+            so_far = self.spell(ids[:count])
+            whole = max(start, _shared_length(so_far, text))
+            end = whole + 1 if len(so_far) > whole else whole  # a token may stop partway through a character
+            spelling = self.spelling(token_id)
+            span = offset + start, offset + min(end, len(text))
+            pieces.append(Piece(token_id, spelling, span, special=spelling in self.special_tokens))
+            start = whole
+        return pieces
+
+    def spell(self, ids: Sequence[int]) -> str:
+        """What these tokens add to a text, with any space before the first."""
+        before = self.decode(self._a_word, keep_special=True)
+        return self.decode([*self._a_word, *ids], keep_special=True).removeprefix(before)
+
+    @cached_property
+    def _a_word(self) -> list[int]:
+        """Decoders drop the space at the very start of a text, so `spell` puts a word there."""
+        return [piece.id for piece in self.encode("a").pieces if piece.span]
+
     def label(self, token_id: int) -> str:
-        """A readable name for a token that nobody typed, such as a prediction."""
-        text = self.decode([token_id], keep_special=True)
+        """A readable name for a token that nobody typed, such as a prediction. A dot joins it to the word before."""
+        text = self.spell([token_id])
         if "\ufffd" in text:
             return f"part of a character (#{token_id})"
-        if text.startswith("##") and text.strip("#"):  # WordPiece's mark for a later piece of a word
-            return f"·{text[2:]}"
+        if text[:1].isalnum():
+            return f"·{text}"
         return text.strip() or ("↵" if "\n" in text else "␣")

@@ -10,11 +10,11 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import AddedToken, normalizers, pre_tokenizers, processors
 from tokenizers.implementations import BertWordPieceTokenizer, ByteLevelBPETokenizer
 
-from headscope.model.checkpoint import damaged, read_json, read_optional_json
-from headscope.model.encoding import Piece
-from headscope.model.errors import LoadError
-from headscope.model.tokenizer import Tokenizer
-from headscope.model.words import Span
+from .checkpoint import damaged, read_json, read_optional_json
+from .encoding import Piece
+from .errors import LoadError
+from .tokenizer import Tokenizer
+from .words import Span
 
 # Any one of these sets is a whole tokenizer. In order of preference.
 _FILE_SETS = (
@@ -49,7 +49,9 @@ class FastTokenizer(Tokenizer):
             unknown = id_ in self._unknown_ids
             special = bool(added) or (id_ in self._specials and not unknown)
             place = None if added else span
-            pieces.append(Piece(id_, self.spelling(id_), place, part, segment * self.use_segments, special, unknown))
+            pieces.append(
+                Piece(id_, self.spelling(id_), place, part, segment if self.use_segments else 0, special, unknown)
+            )
         return pieces
 
     def decode(self, ids: Sequence[int], keep_special: bool = False) -> str:
@@ -93,7 +95,7 @@ class MarianTokenizer(Tokenizer):
 
     def decode(self, ids: Sequence[int], keep_special: bool = False) -> str:
         pieces = (piece for piece in map(self.spelling, ids) if keep_special or piece not in self.special_tokens)
-        return "".join(pieces).replace("▁", " ").strip()
+        return "".join(pieces).replace("▁", " ").lstrip()
 
     def spelling(self, token_id: int) -> str:
         return self.spellings.get(token_id, "<unk>")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from sentencepiece import SentencePieceProcessor
 
-from headscope.model.encoding import Piece
-from headscope.model.tokenizer import Tokenizer
-from headscope.model.words import Span, straighten
+from .encoding import Piece
+from .tokenizer import Tokenizer
+from .words import Span, straighten
 
 
 class WordTokenizer(Tokenizer):

@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
-from headscope.model.attention import per_query_head
-from headscope.model.config import Config
-from headscope.model.encoding import Encoding
-from headscope.model.errors import InputError
-from headscope.model.experiment import Experiment
-from headscope.model.hooks import Hook, unknown_hook
-from headscope.model.sites import SITES, Head, StackName, check_head, get_site, stack_config
-from headscope.model.transformer import stack_hook
+from .attention import per_query_head
+from .config import Config
+from .encoding import Encoding
+from .errors import InputError
+from .experiment import Experiment
+from .hooks import Hook, unknown_hook
+from .sites import SITES, Head, StackName, check_head, get_site, stack_config
+from .transformer import stack_hook
 
 if TYPE_CHECKING:
-    from headscope.model.model import Model
+    from .model import Model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace:
-    """An immutable record of a run. Its tensors are on the CPU, have no batch axis and refuse in-place edits."""
+    """The record of a run. Its tensors are on the CPU and have no batch axis. They are its own, not copies."""
 
     model: Model
     encodings: Mapping[StackName, Encoding]
@@ -33,9 +33,6 @@ class Trace:
     hooks: tuple[Hook, ...]
     _activations: Mapping[str, Tensor]
     _patterns: Mapping[str, Tensor] = field(default_factory=dict)
-
-    # The package root fills this in, because drawing lives above this layer.
-    _to_html: ClassVar[Callable[[Trace], str] | None] = None
 
     def __getitem__(self, name: str) -> Tensor:
         if name not in self._activations:
@@ -52,7 +49,7 @@ class Trace:
         return f"<Trace of {self.model.name}: {len(self.tokens)} tokens>"
 
     def _repr_html_(self) -> str | None:
-        return Trace._to_html(self) if Trace._to_html else None
+        return self.model.draw(self) if self.model.draw else None
 
     @property
     def config(self) -> Config:
@@ -104,7 +101,7 @@ class Trace:
         """[token, vocabulary], or None without a language head. Computed when first read."""
         if self.model.network.head is None:
             return None
-        return self.model.unembed(self[stack_hook(self.output_stack, "hook_final")])
+        return self.model.network.unembed(self[stack_hook(self.output_stack, "hook_final")])
 
     @property
     def nbytes(self) -> int:

@@ -6,29 +6,41 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from headscope.model.attention import Attention, Context
-from headscope.model.block import Block
-from headscope.model.config import Config
-from headscope.model.hooks import Call
-from headscope.model.layers import LanguageHead, make_norm, make_table
-from headscope.model.linear import Linear
-from headscope.model.positions import relative_buckets, rotary_angles, sinusoid
-from headscope.model.sites import SITES, Head, StackName
+from .attention import Attention, Context
+from .block import Block
+from .config import Config
+from .errors import InputError
+from .hooks import Call
+from .layers import LanguageHead, make_norm, make_table
+from .linear import Linear
+from .positions import relative_buckets, rotary_angles, sinusoid
+from .sites import SITES, Head, StackName
 
 
-class Inputs(NamedTuple):
-    ids: Tensor  # [batch, token]
+class Tokens(NamedTuple):
+    ids: Tensor  # [batch, token], padded at the end
+    lengths: tuple[int, ...]
     segments: Tensor | None = None
-    padding: Tensor | None = None  # True where a short sentence of a batch is filled out
-    decoder_ids: Tensor | None = None
+
+    def padding_bias(self, dtype: torch.dtype) -> Tensor | None:
+        """[batch, 1, 1, key]: -inf where a short text is filled out."""
+        if min(self.lengths) == self.ids.shape[1]:
+            return None
+        padded = torch.arange(self.ids.shape[1]) >= torch.tensor(self.lengths)[:, None]
+        return torch.where(padded, -torch.inf, 0.0).to(self.ids.device, dtype)[:, None, None]
+
+
+class Batch(NamedTuple):
+    text: Tokens
+    target: Tokens | None = None  # what an encoder-decoder's decoder reads
 
 
 class Resume(NamedTuple):
     """Where to take up a run whose earlier layers are already known."""
 
     stack: StackName
-    layer: int
-    stream: Tensor  # that layer's input, [batch, token, d_model]
+    layer: int = 0
+    stream: Tensor | None = None  # that layer's input, [batch, token, d_model]; None starts from the embeddings
     memory: Tensor | None = None  # the encoder's output, when resuming in the decoder
 
 
@@ -51,7 +63,7 @@ class Stack(nn.Module):
             self.segment_table = make_table(config.n_segments, width)
         self.embed_norm = make_norm(config, width) if config.embed_norm else nn.Identity()
         self.embed_up = Linear(width, config.d_model) if config.d_embed else nn.Identity()
-        self.blocks = nn.ModuleList(Block(config, f"{name}.{layer}") for layer in range(config.n_layers))
+        self.layers = nn.ModuleList(Block(config, f"{name}.{layer}") for layer in range(config.n_layers))
         self.final_norm = make_norm(config, config.d_model) if config.final_norm else nn.Identity()
 
     @property
@@ -67,8 +79,8 @@ class Stack(nn.Module):
     def relative_bias(self, offsets: Tensor) -> Tensor:
         return self.bias_table[relative_buckets(offsets, self.config)]  # [..., head]
 
-    def embed(self, ids: Tensor, segments: Tensor | None, call: Call) -> Tensor:
-        config = self.config
+    def embed(self, tokens: Tokens, call: Call) -> Tensor:
+        config, ids, segments = self.config, tokens.ids, tokens.segments
         x = call(stack_hook(self.name, "hook_embed"), functional.embedding(ids, self.token_table) * config.embed_scale)
         if config.n_segments:
             x = x + self.segment_table[torch.zeros_like(ids) if segments is None else segments]
@@ -78,11 +90,13 @@ class Stack(nn.Module):
             else:
                 counted = ids != config.padding_id
                 added = self.position_table[counted.cumsum(1) * counted + config.padding_id]
-            x = x + call(stack_hook(self.name, "hook_pos_embed"), added * ("positions" not in call.off))
+            if "positions" in call.off:
+                added = torch.zeros_like(added)
+            x = x + call(stack_hook(self.name, "hook_pos_embed"), added)
         return self.embed_up(self.embed_norm(x))
 
-    def context(self, length: int, padding: Tensor | None, call: Call) -> Context:
-        config, table = self.config, self.token_table
+    def context(self, tokens: Tokens, call: Call) -> Context:
+        config, table, length = self.config, self.token_table, tokens.ids.shape[1]
         positioned = "positions" not in call.off
         biases = []
         if config.positions == "relative" and positioned:
@@ -90,13 +104,19 @@ class Stack(nn.Module):
             biases.append(self.relative_bias(places - places[:, None]).permute(2, 0, 1))
         if config.causal:
             biases.append(table.new_full((length, length), -torch.inf).triu(1))
-        if padding is not None:
-            biases.append(table.new_zeros(padding.shape).masked_fill(padding, -torch.inf)[:, None, None])
-        angles = (rotary_angles(config.rotary, length) * positioned).to(table.device) if config.rotary else None
+        if (padding := tokens.padding_bias(table.dtype)) is not None:
+            biases.append(padding)
+        angles = rotary_angles(config.rotary, length).to(table.device) if config.rotary else None
+        if angles is not None and not positioned:
+            angles = torch.zeros_like(angles)
         return Context(sum(biases[1:], biases[0]) if biases else None, angles)
 
-    def forward(self, x: Tensor, context: Context, call: Call, layers: slice = slice(None)) -> Tensor:
-        for block in list(self.blocks)[layers]:
+    def forward(self, tokens: Tokens, context: Context, call: Call, start: Resume) -> Tensor | None:
+        """The stack's output [batch, token, d_model], or None if the call had all that it keeps before then."""
+        x = self.embed(tokens, call) if start.stream is None else start.stream
+        for block in list(self.layers)[start.layer :]:
+            if call.has_everything:
+                return None
             x = block(x, context, call)
             if call.after_block:
                 call.after_block()
@@ -104,30 +124,39 @@ class Stack(nn.Module):
 
 
 class Transformer(nn.Module):
+    """`blocks` is the only stack, or an encoder-decoder's encoder. The stacks bear the names that their hooks do."""
+
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
-        self.main = Stack(config, "blocks")
+        self.blocks = Stack(config, "blocks")
         self.decoder = Stack(config.decoder, "decoder") if config.decoder else None
         self.head = LanguageHead(config.output) if config.output.language_head else None
 
+    @property
+    def device(self) -> torch.device:
+        return self.blocks.token_table.device
+
     def stack(self, name: StackName) -> Stack:
-        return self.decoder if name == "decoder" and self.decoder else self.main
+        return self.decoder if name == "decoder" and self.decoder else self.blocks
 
     def attention_of(self, head: Head) -> Attention:
         site = SITES[head.site]
-        return getattr(self.stack(site.stack).blocks[head.layer], site.module)
+        return getattr(self.stack(site.stack).layers[head.layer], site.module)
 
-    def forward(self, inputs: Inputs, call: Call, resume: Resume | None = None, depth: int | None = None) -> Tensor:
-        """Return the last stack's output, [batch, token, d_model]. `depth` stops the first stack early."""
-        resume = resume or Resume("blocks", 0, self.main.embed(inputs.ids, inputs.segments, call))
-        if resume.stack == "blocks":
-            context = self.main.context(inputs.ids.shape[1], inputs.padding, call)
-            output = self.main(resume.stream, context, call, slice(resume.layer, depth))
-            if self.decoder is None or inputs.decoder_ids is None:
-                return output
-            stream = self.decoder.embed(inputs.decoder_ids.expand(len(output), -1), None, call)
-            resume = Resume("decoder", 0, stream, output)
-        decoder = self.stack("decoder")
-        context = decoder.context(resume.stream.shape[1], None, call)._replace(memory=resume.memory)
-        return decoder(resume.stream, context, call, slice(resume.layer, None))
+    def unembed(self, states: Tensor) -> Tensor:
+        """Logits [..., vocabulary] on the CPU, for output states [..., d_model]."""
+        if self.head is None:
+            raise InputError("This model has no language head, so it predicts no tokens.")
+        return self.head(states.to(self.device)).cpu()
+
+    def forward(self, batch: Batch, call: Call, resume: Resume | None = None) -> None:
+        """The results are in `call`. Only `runner.run_batch` calls this."""
+        start = resume or Resume("blocks")
+        if start.stack == "blocks":
+            output = self.blocks(batch.text, self.blocks.context(batch.text, call), call, start)
+            start = Resume("decoder", memory=output)
+        if self.decoder and batch.target and start.memory is not None:
+            padding = batch.text.padding_bias(start.memory.dtype)
+            context = self.decoder.context(batch.target, call)._replace(memory=start.memory, memory_bias=padding)
+            self.decoder(batch.target, context, call, start)

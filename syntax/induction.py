@@ -6,13 +6,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from headscope.analysis.words import merge, renormalise
-from headscope.model import native
-from headscope.model.checkpoint import read_json
-from headscope.model.encoding import Encoding
-from headscope.model.model import Model
-from headscope.model.sites import Head
-from headscope.syntax.tree import Bracket, Tree
+from ..analysis.words import merge, renormalise
+from ..model import native
+from ..model.checkpoint import read_json
+from ..model.encoding import Encoding
+from ..model.model import Model
+from ..model.sites import Head
+from .tree import Bracket, Tree
 
 PHRASE, TAG = "X", "XX"  # attention tells where phrases are, not what they are
 PAPER_BIAS = 1.5

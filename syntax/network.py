@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from headscope.syntax.chart import span_list
+from .chart import span_list
 
 CASES = 4
 

@@ -11,19 +11,19 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from headscope.analysis.words import pooling_matrix
-from headscope.model import native
-from headscope.model.catalogue import BERT
-from headscope.model.checkpoint import damaged, read_tensors
-from headscope.model.encoding import Encoding
-from headscope.model.errors import InputError, TooLongError
-from headscope.model.hooks import Call
-from headscope.model.model import Model
-from headscope.model.trace import Trace
-from headscope.model.words import split_words
-from headscope.syntax.chart import LabelledSpan, marginals, ranked_trees, span_index, span_list, surest_trees
-from headscope.syntax.network import ParserConfig, SpanNetwork, case_ids
-from headscope.syntax.tree import Bracket, Tree
+from ..analysis.words import pooling_matrix
+from ..model import native
+from ..model.catalogue import BERT
+from ..model.checkpoint import damaged, read_tensors
+from ..model.encoding import Encoding
+from ..model.errors import InputError, TooLongError
+from ..model.model import Model
+from ..model.runner import pad, run_batch
+from ..model.trace import Trace
+from ..model.words import split_words
+from .chart import LabelledSpan, marginals, ranked_trees, span_index, span_list, surest_trees
+from .network import ParserConfig, SpanNetwork, case_ids
+from .tree import Bracket, Tree
 
 MAX_WORDS = 250  # the chart's cost grows with the cube of this
 FORMAT_VERSION = 1
@@ -52,9 +52,8 @@ def pool_words(states: Tensor, encodings: Sequence[Encoding]) -> Tensor:
 
 def read_words(model: Model, encodings: Sequence[Encoding], layers: Sequence[int]) -> Tensor:
     """Run the model as far as the last of `layers`, and return their outputs by word."""
-    call = Call(keep=layer_hooks(layers))
-    model.network(model.inputs(encodings), call, depth=max(layers) + 1)
-    return pool_words(torch.cat([call.recorded[name] for name in layer_hooks(layers)], dim=-1), encodings)
+    kept = run_batch(model.network, pad(model.network, encodings), layer_hooks(layers))
+    return pool_words(torch.cat([kept[name] for name in layer_hooks(layers)], dim=-1), encodings)
 
 
 def build_tree(config: ParserConfig, words: Sequence[str], tags: Iterable[int], spans: Iterable[LabelledSpan]) -> Tree:
@@ -96,9 +95,9 @@ class Parse:
     def _marginals(self) -> tuple[Tensor, Tensor]:
         return marginals(self.scores[None].double(), torch.tensor([len(self.words)]))
 
-    def confidence(self, bracket: Bracket) -> float:
+    def confidence(self, bracket: tuple[str, int, int]) -> float:
         """The probability that the tree has this bracket."""
-        return float(bracket_probability(self._marginals[0], self.config, bracket, len(self.words)))
+        return float(bracket_probability(self._marginals[0], self.config, Bracket(*bracket), len(self.words)))
 
     def span_chart(self) -> tuple[Tensor, Tensor]:
         """[first word, last word]: the probability that the span is a phrase, and its likeliest label."""
@@ -203,13 +202,15 @@ def _read_parser(folder: Path, _modified: int) -> Parser:
     return Parser(networks[0], networks[1:], manifest.get("notes"))
 
 
+def as_sentence(trace: Trace) -> Trace:
+    """A trace's text as one sentence of treebank words, under the same experiment and hooks."""
+    model, text = trace.model, " ".join(trace.words)
+    words = [text[start:end] for start, end in split_words(text, model.tokenizer.special_tokens)]
+    encoding = encode_sentence(model, words)  # refuses a sentence over the limit
+    # A pretrained model's tokens can straddle treebank words, as "didn" does; then it must read them split.
+    return trace if words == trace.words else model.trace({"blocks": encoding}, trace.experiment, trace.hooks)
+
+
 def parse(trace: Trace) -> Parse:
     """Parse a trace's text as one sentence, under the same experiment and hooks."""
-    parser, model = require_parser(trace.model), trace.model
-    text = " ".join(trace.words)
-    words = [text[start:end] for start, end in split_words(text, model.tokenizer.special_tokens)]
-    # A pretrained model's tokens can straddle treebank words, as "didn" does; then it must read them split.
-    if words == trace.words:
-        encode_sentence(model, words)  # refuses a sentence over the limit
-        return parser.parse(trace)
-    return parser.parse(model.trace({"blocks": encode_sentence(model, words)}, trace.experiment, trace.hooks))
+    return require_parser(trace.model).parse(as_sentence(trace))

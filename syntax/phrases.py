@@ -6,14 +6,14 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from headscope.analysis.measures import Measure
-from headscope.analysis.words import renormalise
-from headscope.model.trace import Trace
-from headscope.syntax.chart import marginals
-from headscope.syntax.induction import word_attention
-from headscope.syntax.parser import bracket_probability, layer_hooks, pool_words, require_parser
-from headscope.syntax.scoring import positions_without_punctuation, scored_brackets, scored_form
-from headscope.syntax.tree import Bracket, Tree
+from ..analysis.measures import Measure
+from ..analysis.words import renormalise
+from ..model.trace import Trace
+from .chart import marginals
+from .induction import word_attention
+from .parser import bracket_probability, layer_hooks, pool_words, require_parser
+from .scoring import positions_without_punctuation, scored_brackets, scored_form
+from .tree import Bracket, Tree
 
 
 def kept_inside(trace: Trace, start: int, end: int) -> tuple[Tensor, float]:

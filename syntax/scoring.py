@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from headscope.model.errors import InputError
-from headscope.model.words import Span
-from headscope.syntax.tree import Bracket, Tree
+from ..model.errors import InputError
+from ..model.words import Span
+from .tree import Bracket, Tree
 
 PUNCTUATION = frozenset({",", ":", "``", "''", "."})
 IGNORED_LABELS = frozenset({"NML", "NX"})  # treebanks disagree on these

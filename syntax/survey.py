@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from headscope.model.errors import InputError
-from headscope.model.experiment import Experiment
-from headscope.model.model import Model
-from headscope.syntax.induction import distances, split_spans, with_bias, word_attention
-from headscope.syntax.parser import find_parser
-from headscope.syntax.scoring import Score, inner_spans, positions_without_punctuation, scored_brackets
-from headscope.syntax.stream import Reading, process
-from headscope.syntax.tree import Tree
-from headscope.syntax.treebank import Dependencies
+from ..model.errors import InputError
+from ..model.experiment import Experiment
+from ..model.model import Model
+from .corpus import Analysed, process
+from .induction import distances, split_spans, with_bias, word_attention
+from .parser import find_parser
+from .scoring import Score, inner_spans, positions_without_punctuation, scored_brackets
+from .tree import Tree
+from .treebank import Dependencies
 
 ALL = "all"
 COLUMNS = ("layer", "head", "label", "score", "baseline", "count")
@@ -88,9 +88,9 @@ def survey(
     tally = _TreeTally(bias) if report.of_trees else _DependencyTally(from_head)
     report.parser_score = Score() if parser else None
 
-    def use(reading: Reading[Any]) -> Tree | None:
-        tally.add(reading.item, word_attention(reading.attention, reading.encoding))
-        return reading.tree
+    def use(sentence: Analysed[Any]) -> Tree | None:
+        tally.add(sentence.item, word_attention(sentence.attention, sentence.encoding))
+        return sentence.tree
 
     options: dict[str, Any] = {"parser": parser, "attention_layers": model.config.n_layers, "experiment": experiment}
     for number, (gold, outcome) in enumerate(

@@ -13,8 +13,8 @@ from typing import IO
 import conllu
 from conllu.exceptions import ParseException
 
-from headscope.model.errors import InputError, TooLongError
-from headscope.syntax.tree import Bracket, Tree, unescape
+from ..model.errors import InputError, TooLongError
+from .tree import Bracket, Tree, unescape
 
 MAX_DEPTH = 200
 MAX_LINE_CHARACTERS = 1_000_000

@@ -9,10 +9,10 @@ import headscope
 from headscope.analysis import positions
 from headscope.analysis.compare import aligned, head_changes
 from headscope.analysis.heads import repeated_random_text
+from headscope.analysis.maps import attention_maps
 from headscope.analysis.pair import explain_pair
 from headscope.analysis.predictions import logit_lens, predicted_positions, top_predictions
 from headscope.analysis.readings import projected_norms
-from headscope.analysis.view import attention_view
 from headscope.model.sites import Head, site_names
 
 from checkpoints import original
@@ -22,7 +22,7 @@ TEXT = "Unquestionably the zebras galumphed."
 
 def test_words_sum_attention_to_pieces_and_average_attention_from_them(bundled):
     trace = bundled.run(TEXT)
-    view = attention_view(trace, unit="word")
+    view = attention_maps(trace, unit="word")
     assert len(view.queries) < len(trace.tokens)
     for row, query in enumerate(view.queries):
         for column, key in enumerate(view.keys):
@@ -33,7 +33,7 @@ def test_words_sum_attention_to_pieces_and_average_attention_from_them(bundled):
 @pytest.mark.parametrize("renormalised", [True, False])
 def test_hiding_special_tokens_says_what_it_did(renormalised, bundled):
     trace = bundled.run(TEXT)
-    view, inner = attention_view(trace, hide_special=True, renormalised=renormalised), trace.attention[..., 1:-1, 1:-1]
+    view, inner = attention_maps(trace, hide_special=True, renormalised=renormalised), trace.attention[..., 1:-1, 1:-1]
     torch.testing.assert_close(view.values, inner / inner.sum(-1, keepdim=True) if renormalised else inner)
     assert ("not renormalised" in view.note) != renormalised
 
@@ -46,13 +46,13 @@ def test_a_pair_is_explained_down_to_its_weight(family, tiny):
         pair = explain_pair(trace, Head(1, 1, site), 4, 2)
         assert pair.product / pair.divisor + pair.bias == pytest.approx(float(pair.scores[2]), abs=1e-4)
         torch.testing.assert_close(
-            attention_view(trace, site=site, reading="scores").values.softmax(-1), trace.pattern(site)
+            attention_maps(trace, site=site, reading="scores").values.softmax(-1), trace.pattern(site)
         )
         torch.testing.assert_close(pair.weights, trace.pattern(site)[1, 1, 4])
-        assert attention_view(trace, site=site, reading="norms", unit="word").values.isfinite().all()
-        assert not attention_view(trace, site=site, reading="scores", unit="word").values.isnan().any()
+        assert attention_maps(trace, site=site, reading="norms", unit="word").values.isfinite().all()
+        assert not attention_maps(trace, site=site, reading="scores", unit="word").values.isnan().any()
         torch.testing.assert_close(
-            attention_view(trace, site=site, reading="rollout").values.sum(-1).mean(), torch.tensor(1.0)
+            attention_maps(trace, site=site, reading="rollout").values.sum(-1).mean(), torch.tensor(1.0)
         )
 
 
@@ -61,7 +61,7 @@ def test_norm_weighted_attention_follows_kobayashi(tiny, checkpoint):
     with torch.no_grad():
         f = layer.self.value(trace["blocks.1.hook_resid_pre"])[:, 16:24] @ layer.output.dense.weight.T[16:24]
     expected = (trace.attention[1, 2][:, :, None] * f).norm(dim=-1)
-    torch.testing.assert_close(attention_view(trace, reading="norms").values[1, 2], expected)
+    torch.testing.assert_close(attention_maps(trace, reading="norms").values[1, 2], expected)
 
 
 def test_what_a_head_writes_is_what_its_ablation_removes(tiny):
@@ -73,7 +73,7 @@ def test_what_a_head_writes_is_what_its_ablation_removes(tiny):
 def test_rollout_multiplies_later_layers_on_the_left(tiny):
     trace = tiny("bert").run(TEXT)
     first, second, third = (layer.mean(0) / 2 + torch.eye(len(trace.tokens)) / 2 for layer in trace.attention)
-    torch.testing.assert_close(attention_view(trace, reading="rollout").values[2, 0], third @ second @ first)
+    torch.testing.assert_close(attention_maps(trace, reading="rollout").values[2, 0], third @ second @ first)
 
 
 def test_each_head_score_finds_its_own_planted_pattern(bundled):
@@ -125,7 +125,7 @@ def test_position_tables_are_the_ones_that_the_run_used(tiny):
 
 def test_comparing_aligns_tokens(bundled):
     first, second = (
-        attention_view(bundled.run(text)) for text in ("The cat sat on the mat.", "The dog sat on the old mat.")
+        attention_maps(bundled.run(text)) for text in ("The cat sat on the mat.", "The dog sat on the old mat.")
     )
     ours, theirs = aligned(first, second)
     assert [tick.label for tick in ours.queries] == ["<s>", "The", "cat → dog", "sat", "on", "the", "mat", ".", "</s>"]

@@ -13,7 +13,8 @@ import torch
 import headscope
 from headscope.cli.main import main
 from headscope.model.native import ASSETS
-from headscope.syntax.training import loop, scratch
+from headscope.model.training import loop
+from headscope.syntax.training import scratch
 from headscope.syntax.training.tidy import tidy
 from headscope.syntax.treebank import read_trees
 

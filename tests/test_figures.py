@@ -13,7 +13,7 @@ import torch
 
 import headscope
 from headscope import figures
-from headscope.analysis.view import AttentionView, Tick, attention_view
+from headscope.analysis.maps import AttentionMaps, Tick, attention_maps
 from headscope.model.sites import site_names
 from headscope.viz import payload, tables
 from headscope.viz.exports import export
@@ -121,7 +121,7 @@ def test_a_tree_is_valid_svg_with_the_words_as_typed(text, bundled):
 
 def test_csv_is_tidy_exact_and_safe_in_a_spreadsheet(bundled):
     trace = bundled.run("=1+1 @cmd -2 +3 the the é")
-    rows = list(csv.DictReader(io.StringIO(export("csv", trace, attention_view(trace)).decode("utf-8-sig"))))
+    rows = list(csv.DictReader(io.StringIO(export("csv", trace, attention_maps(trace)).decode("utf-8-sig"))))
     assert len(rows) == trace.attention.numel()
     assert not any(row[side].startswith(tuple("=+-@")) for row in rows for side in ("query", "key"))
     for row in rows[::97]:
@@ -155,7 +155,7 @@ def unpack(packed):
 def random_view(tokens, layers=12):
     values = (4 * torch.randn(layers, 12, tokens, tokens, generator=torch.Generator().manual_seed(0))).softmax(-1)
     ticks = tuple(Tick("token", at, at + 1) for at in range(tokens))
-    return AttentionView(values, ticks, ticks)
+    return AttentionMaps(values, ticks, ticks)
 
 
 def test_a_page_of_bert_size_is_small_and_keeps_its_stated_precision():
@@ -205,5 +205,5 @@ def test_thumbnails_are_the_square_root_of_max_pooling(queries, keys):
     values = torch.rand(2, 3, queries, keys, generator=torch.Generator().manual_seed(0)) ** 8
     axes = [tuple(Tick("token", at, at + 1) for at in range(count)) for count in (queries, keys)]
     pooled = torch.nn.functional.adaptive_max_pool2d(values, (min(queries, 40), min(keys, 40)))
-    sent = unpack(payload.bulk(AttentionView(values, *axes, site="cross")))["thumbnails"]
+    sent = unpack(payload.bulk(AttentionMaps(values, *axes, site="cross")))["thumbnails"]
     assert np.array_equal(sent, (254 * pooled.sqrt()).round().flatten())

@@ -123,7 +123,7 @@ def attention_is_added(s):
 def layer_norm_standardises_then_scales(s):
     standard, norm = (
         residual.before_gain(s.trace, s.block("hook_attn_sum")),
-        s.trace.model.network.main.blocks[s.layer].ln1,
+        s.trace.model.network.blocks.layers[s.layer].ln1,
     )
     mean, variance = residual.moments(standard)
     assert max(mean.abs().max(), (variance - 1).abs().max()) < 1e-4
@@ -144,7 +144,7 @@ def the_feed_forward_is_added(s):
 @claim("block", 7)
 def the_output_is_the_next_input(s):
     assert torch.equal(s.block("hook_resid_post"), s.trace[f"blocks.{s.layer + 1}.hook_resid_pre"])
-    assert len({block.mlp.up.weight.data_ptr() for block in s.trace.model.network.main.blocks}) == 6
+    assert len({block.mlp.up.weight.data_ptr() for block in s.trace.model.network.blocks.layers}) == 6
 
 
 @claim("positions", 1)

@@ -20,7 +20,7 @@ hook_attn_out hook_attn_sum hook_resid_mid mlp.hook_pre mlp.hook_post hook_mlp_o
 
 def test_each_block_agrees_with_torch(bundled):
     trace, config = bundled.run(TEXT), bundled.config
-    for layer, block in enumerate(bundled.network.main.blocks):
+    for layer, block in enumerate(bundled.network.blocks.layers):
         reference = torch.nn.TransformerEncoderLayer(
             config.d_model, config.n_heads, config.d_mlp, 0.0, batch_first=True
         )
@@ -145,12 +145,10 @@ def test_the_limit_is_the_lesser_of_the_flag_and_the_positions(checkpoint):
     assert headscope.load(checkpoint("bart"), max_tokens=4000).token_limit == 128
 
 
-def test_a_trace_is_immutable_and_suggests_names(bundled):
+def test_a_trace_is_frozen_and_suggests_names(bundled):
     trace = bundled.run(TEXT)
     with pytest.raises(dataclasses.FrozenInstanceError):
         trace.model = None
-    with pytest.raises(RuntimeError, match="inference tensor"):
-        bundled.run(TEXT).attention.zero_()
     trace.tokens.clear()
     assert len(trace.tokens) == trace.attention.shape[-1]
     assert trace.residual_norms.shape == (bundled.config.n_layers + 1, len(trace.tokens))

@@ -6,11 +6,11 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from headscope.model.config import Config
-from headscope.model.sites import Head, site_config, site_names
-from headscope.ui import state
-from headscope.viz.charts import shorten
-from headscope.viz.explorer import SITE_TITLES
+from ..model.config import Config
+from ..model.sites import Head, site_config, site_names
+from ..viz.charts import shorten
+from ..viz.explorer import SITE_TITLES
+from . import state
 
 
 def presenting() -> bool:

@@ -13,8 +13,8 @@ from streamlit.components.v1 import declare_component
 from streamlit.components.v2 import component
 from streamlit.delta_generator import DeltaGenerator
 
-from headscope.viz import scripts
-from headscope.viz.svg import Drawing
+from ..viz import scripts
+from ..viz.svg import Drawing
 
 plotly.io.templates.default = None  # the browser knows the theme, and copying a template into each figure is slow
 

@@ -4,22 +4,22 @@ from functools import partial
 
 import streamlit as st
 
-from headscope.analysis.predictions import predicted_positions, top_predictions
-from headscope.analysis.residual import output_similarity
-from headscope.model.config import Config
-from headscope.model.errors import InputError
-from headscope.model.experiment import PARTS, Experiment, Layer, Link
-from headscope.model.model import Model
-from headscope.model.sites import SITES, site_config, site_names
-from headscope.syntax.parser import find_parser
-from headscope.syntax.phrases import only_in
-from headscope.syntax.tree import Tree
-from headscope.ui import controls, display, runs, state
-from headscope.ui.params import EXPERIMENT
-from headscope.ui.runs import Run
-from headscope.ui.text import caption, explained, paragraph
-from headscope.viz import trees
-from headscope.viz.charts import shorten
+from ..analysis.predictions import predicted_positions, top_predictions
+from ..analysis.residual import output_similarity
+from ..model.config import Config
+from ..model.errors import InputError
+from ..model.experiment import PARTS, Experiment, Layer, Link
+from ..model.model import Model
+from ..model.sites import SITES, site_config, site_names
+from ..syntax.parser import find_parser
+from ..syntax.phrases import only_in
+from ..syntax.tree import Tree
+from ..viz import trees
+from ..viz.charts import shorten
+from . import controls, display, runs, state
+from .params import EXPERIMENT
+from .runs import Run
+from .text import caption, explained, paragraph
 
 _FIELDS = {"heads": "ablate", "attention_layers": "ablate_attention", "mlp_layers": "ablate_mlp", "blocked": "block"}
 

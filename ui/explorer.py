@@ -6,18 +6,18 @@ from uuid import uuid4
 
 import streamlit as st
 
-from headscope.analysis.view import AttentionView
-from headscope.model.sites import Head
-from headscope.ui import controls, display, state
-from headscope.ui.runs import Run
-from headscope.viz import payload
-from headscope.viz.scripts import WEB
+from ..analysis.maps import AttentionMaps
+from ..model.sites import Head
+from ..viz import payload
+from ..viz.scripts import WEB
+from . import controls, display, state
+from .runs import Run
 
 _KEY = "explorer"
 _HEAD_START = 0.1  # seconds; each element that reaches the browser first would make it render the page again
 
 
-def selection(view: AttentionView) -> payload.Selection:
+def selection(view: AttentionMaps) -> payload.Selection:
     overlay = tuple((head.layer, head.head) for head in state.get("overlay"))
     head = state.get("head")
     overlay = tuple(each for each in overlay if each != (state.get("layer"), head))
@@ -31,13 +31,13 @@ def selection(view: AttentionView) -> payload.Selection:
     )
 
 
-def prepare(run: Run, view: AttentionView) -> tuple[str, bytes]:
+def prepare(run: Run, view: AttentionMaps) -> tuple[str, bytes]:
     """The bulk, and a name that ties it to its detail and tells the browser when it has them already."""
     options = view.site, view.reading, view.unit, view.note
     return run.derive(("bulk", *options), lambda: (uuid4().hex, payload.bulk(view)))
 
 
-def show(run: Run, view: AttentionView, scores: payload.GridScores | None) -> None:
+def show(run: Run, view: AttentionMaps, scores: payload.GridScores | None) -> None:
     digest, bulk = prepare(run, view)
     seen = st.session_state.get("explorer_serial", 0)
     focus = payload.focus(view, selection(view), scores, digest=digest, serial=seen, arrows=not controls.presenting())

@@ -6,16 +6,16 @@ from typing import Any
 
 import streamlit as st
 
-from headscope.analysis.heads import repeated_random_text
-from headscope.model.catalogue import BUNDLED, CATALOGUE
-from headscope.model.errors import HeadscopeError
-from headscope.model.model import Model
-from headscope.model.native import ASSETS
-from headscope.ui import controls, experiment, models, runs, saving, settings, state
-from headscope.ui.params import FIRST_SENTENCE, OF_THE_MODEL, OF_THE_TEXT
-from headscope.ui.runs import Run
-from headscope.ui.text import explained, paragraph, plain
-from headscope.viz.charts import shorten
+from ..analysis.heads import repeated_random_text
+from ..model.catalogue import BUNDLED, CATALOGUE
+from ..model.errors import HeadscopeError
+from ..model.model import Model
+from ..model.native import ASSETS
+from ..viz.charts import shorten
+from . import controls, experiment, models, runs, saving, settings, state
+from .params import FIRST_SENTENCE, OF_THE_MODEL, OF_THE_TEXT
+from .runs import Run
+from .text import explained, paragraph, plain
 
 _OTHER = "\0other"
 _CONTINUATION_TOKENS = 16

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import streamlit as st
 
-from headscope.model.model import Model
-from headscope.ui import cache
-from headscope.ui.text import plain
+from ..model.model import Model
+from . import cache
+from .text import plain
 
 T = TypeVar("T")
 Progress = Callable[[float], object]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from headscope.model.errors import InputError, TooLongError
-from headscope.model.native import ASSETS
-from headscope.ui.params import LESSON, PARAMS
+from ..model.errors import InputError, TooLongError
+from ..model.native import ASSETS
+from .params import LESSON, PARAMS
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1_000_000

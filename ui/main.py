@@ -5,9 +5,9 @@ from importlib import import_module
 
 import streamlit as st
 
-from headscope.model.native import ASSETS
-from headscope.ui import cache, display, header, state
-from headscope.ui.text import explained, plain
+from ..model.native import ASSETS
+from . import cache, display, header, state
+from .text import explained, plain
 
 # The module in views/, which is also the URL path, and its title.
 PAGES = {

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
-from headscope.model import heap
-from headscope.model.catalogue import BUNDLED, CATALOGUE
-from headscope.model.errors import LoadError
-from headscope.model.loading import load
-from headscope.model.model import Model
-from headscope.ui import cache, jobs, settings
-from headscope.ui.text import plain
+from ..model.catalogue import BUNDLED, CATALOGUE
+from ..model.errors import LoadError
+from ..model.loading import load
+from ..model.model import Model
+from . import cache, heap, jobs, settings
+from .text import plain
 
 _USUAL_TOKENS = 128
 _KEPT = 2  # besides the bundled and listed ones; comparing needs two

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from headscope.analysis.heads import HEAD_SCORES
-from headscope.analysis.readings import READINGS
-from headscope.model.catalogue import BUNDLED, canonical
-from headscope.model.experiment import PARTS, Layer, Link
-from headscope.model.sites import SITES, parse_head
-from headscope.syntax.tree import Bracket
-from headscope.viz.payload import MAX_OVERLAY
-from headscope.viz.trees import bracket_key
+from ..analysis.heads import HEAD_SCORES
+from ..analysis.readings import READINGS
+from ..model.catalogue import BUNDLED, canonical
+from ..model.experiment import PARTS, Layer, Link
+from ..model.sites import SITES, parse_head
+from ..syntax.tree import Bracket
+from ..viz.payload import MAX_OVERLAY
+from ..viz.trees import bracket_key
 
 FIRST_SENTENCE = "The little girl who found the key opened the garden door."
 

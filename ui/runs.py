@@ -4,17 +4,17 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from headscope.analysis.residual import overflowed
-from headscope.analysis.view import AttentionView, attention_view
-from headscope.model.encoding import Encoding
-from headscope.model.errors import InputError
-from headscope.model.experiment import Experiment
-from headscope.model.model import Model
-from headscope.model.sites import StackName
-from headscope.model.trace import Trace
-from headscope.model.words import split_sentences, split_words
-from headscope.syntax.parser import Parse, encode_sentence, require_parser
-from headscope.ui import cache, jobs
+from ..analysis.maps import AttentionMaps, attention_maps
+from ..analysis.residual import overflowed
+from ..model.encoding import Encoding
+from ..model.errors import InputError
+from ..model.experiment import Experiment
+from ..model.model import Model
+from ..model.sites import StackName
+from ..model.trace import Trace
+from ..model.words import split_sentences, split_words
+from ..syntax.parser import Parse, encode_sentence, require_parser
+from . import cache, jobs
 
 T = TypeVar("T")
 _GENERATED_TOKENS = 40
@@ -44,14 +44,14 @@ class Run:
     def derive(self, name: Hashable, compute: Callable[[], T]) -> T:
         return cache.remember(self.key(name), compute)
 
-    def view(self, **options: Any) -> AttentionView:
+    def view(self, **options: Any) -> AttentionMaps:
         if (
             options.get("reading", "weights") == "weights"
             and options.get("unit") != "word"
             and not options.get("hide_special")
         ):
-            return attention_view(self.trace, **options)  # the trace's own tensor, which is cached already
-        return self.derive(("view", *sorted(options.items())), lambda: attention_view(self.trace, **options))
+            return attention_maps(self.trace, **options)  # the trace's own tensor, which is cached already
+        return self.derive(("view", *sorted(options.items())), lambda: attention_maps(self.trace, **options))
 
     def parse(self, probe: int | None = None) -> Parse:
         return self.derive(("parse", probe), lambda: require_parser(self.model).parse(self.trace, probe))

@@ -4,11 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from headscope.ui import explorer
-from headscope.ui.runs import Run
-from headscope.ui.text import caption
-from headscope.ui.views.attention import chosen_view
-from headscope.viz.exports import FORMATS, export, fits
+from ..viz.exports import FORMATS, export, fits
+from . import explorer
+from .runs import Run
+from .text import caption
+from .views.attention import chosen_view
 
 _ABOUT = {
     "html": "The explorer for all heads, in one file that needs no network.",

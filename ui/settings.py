@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from headscope.model.catalogue import BUNDLED, CATALOGUE, canonical
+from ..model.catalogue import BUNDLED, CATALOGUE, canonical
 
 
 @dataclass(frozen=True)

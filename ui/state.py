@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 import streamlit as st
 
-from headscope.ui.params import LESSON, PARAMS
-from headscope.viz.charts import shorten
+from ..viz.charts import shorten
+from .params import LESSON, PARAMS
 
 _ALWAYS_IN_LINK = ("model", "text", "layer", "head")
 _LONGEST_IN_LINK = 12_000  # encoded characters; servers refuse much longer URLs

@@ -7,7 +7,7 @@ from html import escape
 
 import streamlit as st
 
-from headscope.model.errors import HeadscopeError
+from ..model.errors import HeadscopeError
 
 # Streamlit rewrites arrows, dashes and :shortcodes: after it has undone escapes, so they need an invisible break.
 _REWRITTEN = re.compile(r"(?<=:)(?=[\w/+-]+:)|(?<=[-<>])(?=[->=])")

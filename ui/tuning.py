@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from headscope.model import heap
+from . import heap
 
 
 @cache

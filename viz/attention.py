@@ -6,11 +6,11 @@ import plotly.graph_objects as go
 import torch
 from torch import Tensor
 
-from headscope.analysis.compare import aligned
-from headscope.analysis.heads import rank_heads
-from headscope.analysis.pair import Pair
-from headscope.analysis.view import AttentionView, Tick
-from headscope.viz.charts import COLOURS, GREY, Axis, heatmap, lines, outline, ranking, shorten
+from ..analysis.compare import aligned
+from ..analysis.heads import rank_heads
+from ..analysis.maps import AttentionMaps, Tick
+from ..analysis.pair import Pair
+from .charts import COLOURS, GREY, Axis, heatmap, lines, outline, ranking, shorten
 
 MEANINGS = {
     "weights": "Each row shows where one token looks; brighter means more weight.",
@@ -24,7 +24,7 @@ def tick_labels(axis: Sequence[Tick]) -> list[str]:
     return [f"·{tick.label}" if tick.continues else tick.label for tick in axis]
 
 
-def axes(view: AttentionView) -> tuple[Axis, Axis]:
+def axes(view: AttentionMaps) -> tuple[Axis, Axis]:
     """The key axis and the query axis."""
     source, target = ("source ", "target ") if view.site == "cross" else ("", "")
     return Axis(f"{source}key (looked at)", tick_labels(view.keys)), Axis(
@@ -33,7 +33,7 @@ def axes(view: AttentionView) -> tuple[Axis, Axis]:
 
 
 def attention_heatmap(
-    view: AttentionView, layer: int, head: int | None, query: int | None = None, top: float | None = None
+    view: AttentionMaps, layer: int, head: int | None, query: int | None = None, top: float | None = None
 ) -> go.Figure:
     """One head, or with `head=None` a layer's mean. `query` frames a row; `top` fixes the end of the scale."""
     values, reading = view.matrix(layer, head), MEANINGS[view.reading]
@@ -52,7 +52,7 @@ def attention_heatmap(
     return figure
 
 
-def difference_heatmap(first: AttentionView, second: AttentionView, heads: Sequence[tuple[int, int]]) -> go.Figure:
+def difference_heatmap(first: AttentionMaps, second: AttentionMaps, heads: Sequence[tuple[int, int]]) -> go.Figure:
     first, second = aligned(first, second)
     change = second.matrix(*heads[1]) - first.matrix(*heads[0])
     reading = "Only tokens that align are shown. Blue: more weight in B. Orange: more weight in A."

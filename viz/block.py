@@ -6,12 +6,12 @@ import plotly.graph_objects as go
 import torch
 from torch import Tensor
 
-from headscope.analysis.residual import before_gain, moments
-from headscope.model.config import Config
-from headscope.model.trace import Trace
-from headscope.viz import svg
-from headscope.viz.charts import COLOURS, GREY, Axis, heatmap, lines
-from headscope.viz.steps import Step, activation_name
+from ..analysis.residual import before_gain, moments
+from ..model.config import Config
+from ..model.trace import Trace
+from . import svg
+from .charts import COLOURS, GREY, Axis, heatmap, lines
+from .steps import Step, activation_name
 
 _WIDTH, _HEIGHT, _GAP, _TOP = 112, 58, 26, 62
 _COLOURS = {"input": GREY, "attention": COLOURS[0], "add": COLOURS[1], "norm": COLOURS[2], "feed-forward": COLOURS[3]}

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from headscope.analysis.view import AttentionView, attention_view
-from headscope.model.errors import TooLongError
-from headscope.model.files import write_whole
-from headscope.model.sites import site_names
-from headscope.model.trace import Trace
-from headscope.viz import payload
-from headscope.viz.scripts import WEB, bundle, stylesheet
-from headscope.viz.tables import FORMAT_VERSION, check_size
+from ..analysis.maps import AttentionMaps, attention_maps
+from ..model.errors import TooLongError
+from ..model.files import write_whole
+from ..model.sites import site_names
+from ..model.trace import Trace
+from . import payload
+from .scripts import WEB, bundle, stylesheet
+from .tables import FORMAT_VERSION, check_size
 
 MAX_VALUES = 20_000_000
 SITE_TITLES = {"self": "Encoder", "decoder": "Decoder", "cross": "Cross-attention"}
@@ -43,7 +43,7 @@ h1 {{ font-size: 1.15rem; }}
 class Explorer:
     """Every head of one or more views. It shows itself in a notebook, and saves as one file."""
 
-    views: Mapping[str, AttentionView]
+    views: Mapping[str, AttentionMaps]
     selection: payload.Selection
     remark: str = ""
 
@@ -85,12 +85,12 @@ class Explorer:
 
 
 def trace_explorer(
-    trace: Trace, first: AttentionView | None = None, selection: payload.Selection | None = None
+    trace: Trace, first: AttentionMaps | None = None, selection: payload.Selection | None = None
 ) -> Explorer:
     """An explorer with a tab for each kind of attention that the model has, opening on `first`."""
-    first = first or attention_view(trace)
+    first = first or attention_maps(trace)
     others = (
-        attention_view(trace, site=site, reading=first.reading, unit=first.unit)
+        attention_maps(trace, site=site, reading=first.reading, unit=first.unit)
         for site in site_names(trace.config)
         if site != first.site
     )

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from headscope.analysis.view import AttentionView
-from headscope.model.sites import site_names
-from headscope.model.trace import Trace
-from headscope.viz import explorer, tables
-from headscope.viz.payload import Selection
+from ..analysis.maps import AttentionMaps
+from ..model.sites import site_names
+from ..model.trace import Trace
+from . import explorer, tables
+from .payload import Selection
 
 
 class Format(NamedTuple):
@@ -28,7 +28,7 @@ def fits(kind: str, trace: Trace) -> bool:
     return limit is None or sum(trace.pattern(site).numel() for site in site_names(trace.config)) <= limit
 
 
-def export(kind: str, trace: Trace, view: AttentionView, selection: Selection | None = None) -> bytes:
+def export(kind: str, trace: Trace, view: AttentionMaps, selection: Selection | None = None) -> bytes:
     """HTML and CSV hold the view as shown. JSON and NPZ hold the weights of every site, in the view's unit."""
     if kind == "html":
         return explorer.trace_explorer(trace, view, selection).page().encode()

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from headscope.analysis.view import AttentionView, Tick
-from headscope.model.errors import InputError
-from headscope.viz.explorer import Explorer
-from headscope.viz.payload import Selection
+from ..analysis.maps import AttentionMaps, Tick
+from ..model.errors import InputError
+from .explorer import Explorer
+from .payload import Selection
 
 _EMPTY = 'There is no attention here. Load the model with attn_implementation="eager" and call it with output_attentions=True.'
 
@@ -42,7 +42,7 @@ def show(
     keys = queries if key_tokens is None else _ticks(key_tokens, None)
     causal = key_tokens is None and len(keys) > 1 and not values.triu(1).any()
     is_weights = values.min() >= 0 and values.max() <= 1 + 1e-3
-    view = AttentionView(
+    view = AttentionMaps(
         values,
         queries,
         keys,

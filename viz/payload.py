@@ -14,9 +14,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from headscope.analysis.view import AttentionView
-from headscope.viz.attention import MEANINGS
-from headscope.viz.charts import COLOURS
+from ..analysis.maps import AttentionMaps
+from .attention import MEANINGS
+from .charts import COLOURS
 
 EXACT_VALUES = 400_000  # up to here every head goes as float32
 APP_VALUES = 2_500_000  # up to here every head goes in 16 bits; past it the app sends heads when they are picked
@@ -57,14 +57,14 @@ def _pack(header: Mapping[str, Any], arrays: Mapping[str, Tensor]) -> bytes:
     return b"".join([struct.pack("<I", len(text)), text, *blobs])
 
 
-def _hidden(view: AttentionView, values: Tensor) -> Tensor:
+def _hidden(view: AttentionMaps, values: Tensor) -> Tensor:
     """Masked cells as -inf, whatever the reading."""
     if not view.causal:
         return values
     return values.masked_fill(torch.ones(values.shape[-2:], dtype=torch.bool).triu(1), -torch.inf)
 
 
-def _ranges(view: AttentionView, values: Tensor) -> tuple[Tensor, Tensor]:
+def _ranges(view: AttentionMaps, values: Tensor) -> tuple[Tensor, Tensor]:
     """Each head's lowest and highest value. Only scores can be negative."""
     high = values.amax((2, 3), keepdim=True)
     if view.reading != "scores":
@@ -72,7 +72,7 @@ def _ranges(view: AttentionView, values: Tensor) -> tuple[Tensor, Tensor]:
     return torch.stack([layer.nan_to_num(neginf=torch.inf).amin((1, 2), keepdim=True) for layer in values]), high
 
 
-def _thumbnails(view: AttentionView) -> Tensor:
+def _thumbnails(view: AttentionMaps) -> Tensor:
     values = view.values.float()
     shade = pooled = _hidden(view, _pooled(_pooled(values).mT).mT)
     if view.reading not in _SHARES:
@@ -95,7 +95,7 @@ def _pooled(values: Tensor) -> Tensor:
     return torch.from_numpy(np.stack([array[..., start:end, :].max(-2) for start, end in edges], axis=-2))
 
 
-def _in_full(view: AttentionView) -> dict[str, Tensor]:
+def _in_full(view: AttentionMaps) -> dict[str, Tensor]:
     values = view.values.float()
     if values.numel() <= EXACT_VALUES:
         return {"exact": _hidden(view, values)}
@@ -104,12 +104,12 @@ def _in_full(view: AttentionView) -> dict[str, Tensor]:
     return {"low": low, "high": high, "codes": codes.nan_to_num_(0, neginf=_MASKED_CODE).to(torch.uint16)}
 
 
-def detail(view: AttentionView, digest: str) -> bytes:
+def detail(view: AttentionMaps, digest: str) -> bytes:
     """Every head in full, for the bulk that has this digest."""
     return _pack({"digest": digest}, _in_full(view) if view.values.numel() <= APP_VALUES else {})
 
 
-def bulk(view: AttentionView, with_detail: bool = False) -> bytes:
+def bulk(view: AttentionMaps, with_detail: bool = False) -> bytes:
     """The labels, and every head as a thumbnail."""
     layers, heads = view.values.shape[:2]
     thumbnails = _thumbnails(view)
@@ -132,7 +132,7 @@ def bulk(view: AttentionView, with_detail: bool = False) -> bytes:
     return _pack(header, {"thumbnails": thumbnails, **(_in_full(view) if with_detail else {})})
 
 
-def focus(view: AttentionView, selection: Selection, scores: GridScores | None = None, **extra: object) -> bytes:
+def focus(view: AttentionMaps, selection: Selection, scores: GridScores | None = None, **extra: object) -> bytes:
     """The selection, with its heads in float32."""
     head = None if selection.mean else 0 if view.reading == "rollout" else selection.head
     shown = [(selection.layer, head), *(() if selection.mean or view.reading == "rollout" else selection.overlay)]

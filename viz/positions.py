@@ -7,9 +7,9 @@ import plotly.graph_objects as go
 import torch
 from torch import Tensor
 
-from headscope.analysis import positions
-from headscope.model.config import Rotary
-from headscope.viz.charts import Axis, heatmap, lines, literal, numbers, shorten
+from ..analysis import positions
+from ..model.config import Rotary
+from .charts import Axis, heatmap, lines, literal, numbers, shorten
 
 _MOST_NAMED_TOKENS = 24
 _FEWEST_POSITIONS = 20  # a short text's curves go on, so that their shape shows

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 import torch
 
-from headscope.analysis.predictions import Prediction
-from headscope.viz.charts import Axis, heatmap, literal, ranking, shorten
-from headscope.viz.residual import depth_axis
+from ..analysis.predictions import Prediction
+from .charts import Axis, heatmap, literal, ranking, shorten
+from .residual import depth_axis
 
 
 def prediction_chart(predictions: Sequence[Prediction], title: str) -> go.Figure:

@@ -6,13 +6,13 @@ import plotly.graph_objects as go
 import torch
 from torch import Tensor
 
-from headscope.analysis import residual
-from headscope.analysis.readings import projected_norms
-from headscope.analysis.view import ticks
-from headscope.model.sites import SITES, StackName, stack_config
-from headscope.model.trace import Trace
-from headscope.viz.attention import tick_labels
-from headscope.viz.charts import GREY, Axis, head_map, heatmap, lines, numbers
+from ..analysis import residual
+from ..analysis.maps import ticks
+from ..analysis.readings import projected_norms
+from ..model.sites import SITES, StackName, stack_config
+from ..model.trace import Trace
+from .attention import tick_labels
+from .charts import GREY, Axis, head_map, heatmap, lines, numbers
 
 _NAMED_LINES = 12
 _LOG_RATIO = 30  # one token's norm can dwarf the rest, as the first does in GPT-2

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from headscope.model.config import Config
-from headscope.model.experiment import Experiment
+from ..model.config import Config
+from ..model.experiment import Experiment
 
 _ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "gelu_tanh": "GELU", "silu": "SiLU"}
 

@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 from unicodedata import east_asian_width
 
-from headscope.model.files import write_whole
+from ..model.files import write_whole
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

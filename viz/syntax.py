@@ -7,13 +7,13 @@ from typing import Any
 import plotly.graph_objects as go
 from torch import Tensor
 
-from headscope.analysis.view import AttentionView
-from headscope.syntax.parser import Parse
-from headscope.syntax.scoring import Score
-from headscope.syntax.survey import Result
-from headscope.syntax.tree import Bracket, Tree
-from headscope.viz.attention import attention_heatmap, head_ranking
-from headscope.viz.charts import Axis, add_baseline, head_map, heatmap, lines, literal, outline, shorten
+from ..analysis.maps import AttentionMaps
+from ..syntax.parser import Parse
+from ..syntax.scoring import Score
+from ..syntax.survey import Result
+from ..syntax.tree import Bracket, Tree
+from .attention import attention_heatmap, head_ranking
+from .charts import Axis, add_baseline, head_map, heatmap, lines, literal, outline, shorten
 
 _MOST_LABELLED_WORDS = 16
 
@@ -44,7 +44,7 @@ def span_chart(parse: Parse, selected: Bracket | None = None) -> go.Figure:
     return figure
 
 
-def phrase_heatmap(view: AttentionView, layer: int, head: int, phrase: Bracket) -> go.Figure:
+def phrase_heatmap(view: AttentionMaps, layer: int, head: int, phrase: Bracket) -> go.Figure:
     """A head's word-level attention, with the phrase framed."""
     figure = attention_heatmap(view, layer, head)
     words: Sequence[int] = [at for at, tick in enumerate(view.queries) if not tick.special]

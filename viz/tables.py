@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from headscope.analysis.view import AttentionView, attention_view
-from headscope.model.errors import TooLongError
-from headscope.model.trace import Trace
+from ..analysis.maps import AttentionMaps, attention_maps
+from ..model.errors import TooLongError
+from ..model.trace import Trace
 
 FORMAT_VERSION = 1
 MAX_TEXT_VALUES = 5_000_000  # in a CSV or JSON file
@@ -41,7 +41,7 @@ def check_size(count: int, limit: int, kind: str) -> None:
         )
 
 
-def attention_csv(view: AttentionView) -> bytes:
+def attention_csv(view: AttentionMaps) -> bytes:
     """A row for each layer, head, query and key."""
     check_size(view.values.numel(), MAX_TEXT_VALUES, "CSV")
     queries, keys = ([_as_text(tick.label) for tick in axis] for axis in (view.queries, view.keys))
@@ -74,7 +74,7 @@ def attention_csv(view: AttentionView) -> bytes:
 
 
 def _contents(trace: Trace, unit: str) -> dict[str, Any]:
-    view = attention_view(trace, unit=unit)
+    view = attention_maps(trace, unit=unit)
     contents = {
         "format_version": FORMAT_VERSION,
         "model": trace.model.name,
@@ -87,7 +87,7 @@ def _contents(trace: Trace, unit: str) -> dict[str, Any]:
         "residual_norms": trace.residual_norms,
     }
     if trace.config.decoder:
-        decoder, cross = (attention_view(trace, site=site, unit=unit) for site in ("decoder", "cross"))
+        decoder, cross = (attention_maps(trace, site=site, unit=unit) for site in ("decoder", "cross"))
         labels = [tick.label for tick in decoder.queries]
         contents |= {"target_labels": labels, "decoder_attention": decoder.values, "cross_attention": cross.values}
     return contents

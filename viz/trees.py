@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from headscope.syntax.induction import PHRASE, TAG
-from headscope.syntax.tree import Bracket, Tree
-from headscope.viz import svg
-from headscope.viz.charts import COLOURS, GREY, shorten
+from ..syntax.induction import PHRASE, TAG
+from ..syntax.tree import Bracket, Tree
+from . import svg
+from .charts import COLOURS, GREY, shorten
 
 _WORD, _LABEL, _TAG, _MARGIN = 16, 14, 11, 8
 

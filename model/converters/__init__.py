@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from torch import Tensor
 
-from headscope.model.checkpoint import Settings
-from headscope.model.config import Config
-from headscope.model.converters import bart, bert, gpt2, rotary, t5
-from headscope.model.converters.weights import Weights
-from headscope.model.errors import LoadError
+from ..checkpoint import Settings
+from ..config import Config
+from ..errors import LoadError
+from . import bart, bert, gpt2, rotary, t5
+from .weights import Weights
 
 FAMILIES: dict[str, tuple[Callable[[Settings], Config], Callable[[Weights, Config, Settings], None]]] = {
     "albert": (bert.albert_config, bert.albert_weights),

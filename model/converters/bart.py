@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from headscope.model.checkpoint import Settings
-from headscope.model.config import Config
-from headscope.model.converters.weights import Weights
+from ..checkpoint import Settings
+from ..config import Config
+from .weights import Weights
 
 _PROJECTIONS = {"q": "q_proj", "k": "k_proj", "v": "v_proj", "out": "out_proj"}
 _BLOCK = {
@@ -59,7 +59,7 @@ def bart_config(settings: Settings) -> Config:
 
 
 def bart_weights(weights: Weights, config: Config, settings: Settings) -> None:
-    for ours, theirs, stack in ("main", "encoder", config), ("decoder", "decoder", config.output):
+    for ours, theirs, stack in ("blocks", "encoder", config), ("decoder", "decoder", config.output):
         tables = f"{theirs}.embed_tokens.weight", "shared.weight", "decoder.embed_tokens.weight", "lm_head.weight"
         weights.ours[f"{ours}.token_table"] = weights.first(*tables)
         if stack.positions == "learned":
@@ -67,6 +67,6 @@ def bart_weights(weights: Weights, config: Config, settings: Settings) -> None:
                 _UNUSED_POSITIONS:
             ]
             weights.modules({f"{ours}.embed_norm": f"{theirs}.layernorm_embedding"})
-        weights.blocks(_BLOCK | (_CROSS if stack.cross_attention else {}), theirs + ".layers.{}.", stack.n_layers, ours)
+        weights.layers(_BLOCK | (_CROSS if stack.cross_attention else {}), theirs + ".layers.{}.", stack.n_layers, ours)
     weights.unembedding("lm_head.weight", settings.get("tie_word_embeddings", True), "decoder")
     weights.ours["head.bias"] = weights.theirs.get("final_logits_bias", torch.zeros(config.output.vocab_size)).flatten()

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from headscope.model.checkpoint import Settings
-from headscope.model.config import Config
-from headscope.model.converters.weights import Weights
+from ..checkpoint import Settings
+from ..config import Config
+from .weights import Weights
 
 _BERT_BLOCK = {
     "attn.q": "attention.self.query",
@@ -97,32 +97,34 @@ def distilbert_config(settings: Settings) -> Config:
 
 
 def bert_weights(weights: Weights, config: Config, settings: Settings) -> None:
-    weights.blocks(_BERT_BLOCK, "encoder.layer.{}.", config.n_layers)
+    weights.layers(_BERT_BLOCK, "encoder.layer.{}.", config.n_layers)
     _embeddings_and_head(weights, config, settings)
 
 
 def albert_weights(weights: Weights, config: Config, settings: Settings) -> None:
-    weights.modules({"main.embed_up": "encoder.embedding_hidden_mapping_in"})
+    weights.modules({"blocks.embed_up": "encoder.embedding_hidden_mapping_in"})
     for layer in range(config.n_layers):  # the layers of a group share their tensors
         group = layer * settings.size("num_hidden_groups", 1) // config.n_layers
-        weights.modules(_ALBERT_BLOCK, f"main.blocks.{layer}.", f"encoder.albert_layer_groups.{group}.albert_layers.0.")
+        weights.modules(
+            _ALBERT_BLOCK, f"blocks.layers.{layer}.", f"encoder.albert_layer_groups.{group}.albert_layers.0."
+        )
     _embeddings_and_head(weights, config, settings)
 
 
 def distilbert_weights(weights: Weights, config: Config, settings: Settings) -> None:
     # A bare DistilBERT's own "transformer." looks like a task class's wrapper, and was dropped as one.
     wrapped = "transformer.layer.0.ffn.lin1.weight" in weights
-    weights.blocks(_DISTILBERT_BLOCK, "transformer.layer.{}." if wrapped else "layer.{}.", config.n_layers)
+    weights.layers(_DISTILBERT_BLOCK, "transformer.layer.{}." if wrapped else "layer.{}.", config.n_layers)
     _embeddings_and_head(weights, config, settings)
 
 
 def _embeddings_and_head(weights: Weights, config: Config, settings: Settings) -> None:
     tied_names = (f"{unembedding}.weight" for _, _, unembedding, _ in _HEADS)
-    weights.ours["main.token_table"] = weights.first("embeddings.word_embeddings.weight", *tied_names)
-    weights.ours["main.position_table"] = weights.first("embeddings.position_embeddings.weight")
+    weights.ours["blocks.token_table"] = weights.first("embeddings.word_embeddings.weight", *tied_names)
+    weights.ours["blocks.position_table"] = weights.first("embeddings.position_embeddings.weight")
     if config.n_segments:
-        weights.ours["main.segment_table"] = weights.first("embeddings.token_type_embeddings.weight")
-    weights.modules({"main.embed_norm": "embeddings.LayerNorm"})
+        weights.ours["blocks.segment_table"] = weights.first("embeddings.token_type_embeddings.weight")
+    weights.modules({"blocks.embed_norm": "embeddings.LayerNorm"})
     for dense, norm, unembedding, owner in _HEADS:
         if f"{dense}.weight" in weights:
             weights.modules({"head.dense": dense, "head.norm": norm})

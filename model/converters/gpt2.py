@@ -1,8 +1,8 @@
 """GPT-2."""
 
-from headscope.model.checkpoint import Settings
-from headscope.model.config import Config
-from headscope.model.converters.weights import Weights
+from ..checkpoint import Settings
+from ..config import Config
+from .weights import Weights
 
 _LINEARS = {"attn.out": "attn.c_proj", "mlp.up": "mlp.c_fc", "mlp.down": "mlp.c_proj"}
 
@@ -31,16 +31,16 @@ def gpt2_config(settings: Settings) -> Config:
 
 
 def gpt2_weights(weights: Weights, config: Config, settings: Settings) -> None:
-    weights.ours["main.token_table"] = weights.first("wte.weight", "lm_head.weight")
-    weights.ours["main.position_table"] = weights.first("wpe.weight")
-    weights.blocks({"ln1": "ln_1", "ln2": "ln_2", **_LINEARS}, "h.{}.", config.n_layers)
+    weights.ours["blocks.token_table"] = weights.first("wte.weight", "lm_head.weight")
+    weights.ours["blocks.position_table"] = weights.first("wpe.weight")
+    weights.layers({"ln1": "ln_1", "ln2": "ln_2", **_LINEARS}, "h.{}.", config.n_layers)
     for layer in range(config.n_layers):
-        ours = f"main.blocks.{layer}."
+        ours = f"blocks.layers.{layer}."
         # GPT-2 stores its matrices as [in, out], and q, k and v side by side.
         for name in _LINEARS:
             weights.ours[f"{ours}{name}.weight"] = weights.ours[f"{ours}{name}.weight"].t()
         for kind in "weight", "bias":
             for name, part in zip("qkv", weights.first(f"h.{layer}.attn.c_attn.{kind}").t().chunk(3), strict=True):
                 weights.ours[f"{ours}attn.{name}.{kind}"] = part
-    weights.modules({"main.final_norm": "ln_f"})
+    weights.modules({"blocks.final_norm": "ln_f"})
     weights.unembedding("lm_head.weight", settings.get("tie_word_embeddings", True))

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from headscope.model.checkpoint import Settings
-from headscope.model.config import Config, Rotary
-from headscope.model.converters.weights import Weights
+from ..checkpoint import Settings
+from ..config import Config, Rotary
+from .weights import Weights
 
 _NORMS = {"ln1": "input_layernorm", "ln2": "post_attention_layernorm"}
 _LLAMA_BLOCK = {
@@ -101,21 +101,21 @@ def neox_config(settings: Settings) -> Config:
 
 
 def llama_weights(weights: Weights, config: Config, settings: Settings) -> None:
-    weights.ours["main.token_table"] = weights.first("embed_tokens.weight", "lm_head.weight")
-    weights.blocks(_LLAMA_BLOCK | (_QK_NORMS if config.qk_norm else {}), "layers.{}.", config.n_layers)
-    weights.modules({"main.final_norm": "norm"})
+    weights.ours["blocks.token_table"] = weights.first("embed_tokens.weight", "lm_head.weight")
+    weights.layers(_LLAMA_BLOCK | (_QK_NORMS if config.qk_norm else {}), "layers.{}.", config.n_layers)
+    weights.modules({"blocks.final_norm": "norm"})
     weights.unembedding("lm_head.weight", settings.get("tie_word_embeddings", False))
 
 
 def neox_weights(weights: Weights, config: Config, settings: Settings) -> None:
-    weights.ours["main.token_table"] = weights.first("embed_in.weight")
-    weights.blocks(_NEOX_BLOCK, "layers.{}.", config.n_layers)
+    weights.ours["blocks.token_table"] = weights.first("embed_in.weight")
+    weights.layers(_NEOX_BLOCK, "layers.{}.", config.n_layers)
     for layer in range(config.n_layers):
         for kind in ("weight", "bias") if config.qkv_bias else ("weight",):
             # Each head's q, k and v lie together.
             fused = weights.first(f"layers.{layer}.attention.query_key_value.{kind}")
             for name, part in zip("qkv", fused.unflatten(0, (config.n_heads, 3, -1)).unbind(1), strict=True):
-                weights.ours[f"main.blocks.{layer}.attn.{name}.{kind}"] = part.flatten(0, 1)
-    weights.modules({"main.final_norm": "final_layer_norm"})
+                weights.ours[f"blocks.layers.{layer}.attn.{name}.{kind}"] = part.flatten(0, 1)
+    weights.modules({"blocks.final_norm": "final_layer_norm"})
     name = "embed_out.weight" if "embed_out.weight" in weights else "lm_head.weight"
     weights.unembedding(name, settings.get("tie_word_embeddings", False))

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from headscope.model.checkpoint import Settings
-from headscope.model.config import Config
-from headscope.model.converters.weights import Weights
+from ..checkpoint import Settings
+from ..config import Config
+from .weights import Weights
 
 _PROJECTIONS = {"q": "q", "k": "k", "v": "v", "out": "o"}
 
@@ -62,10 +62,10 @@ def _block(config: Config) -> dict[str, str]:
 
 
 def t5_weights(weights: Weights, config: Config, _settings: Settings) -> None:
-    for ours, theirs, stack in ("main", "encoder", config), ("decoder", "decoder", config.output):
+    for ours, theirs, stack in ("blocks", "encoder", config), ("decoder", "decoder", config.output):
         weights.ours[f"{ours}.token_table"] = weights.first("shared.weight", f"{theirs}.embed_tokens.weight")
         bias = f"{theirs}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
         weights.ours[f"{ours}.bias_table"] = weights.first(bias)
-        weights.blocks(_block(stack), theirs + ".block.{}.layer.", stack.n_layers, ours)
+        weights.layers(_block(stack), theirs + ".block.{}.layer.", stack.n_layers, ours)
         weights.modules({f"{ours}.final_norm": f"{theirs}.final_layer_norm"})
     weights.unembedding("lm_head.weight", tied=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
-from headscope.model.errors import LoadError
+from ..errors import LoadError
 
 # Task classes wrap the bare model in one of these.
 _WRAPPERS = ("bert", "roberta", "albert", "distilbert", "transformer", "gpt_neox", "model")
@@ -35,11 +35,11 @@ class Weights:
             if f"{theirs}{their_name}.bias" in self:
                 self.ours[f"{ours}{our_name}.bias"] = self.theirs[f"{theirs}{their_name}.bias"]
 
-    def blocks(self, table: Mapping[str, str], theirs: str, count: int, stack: str = "main") -> None:
+    def layers(self, table: Mapping[str, str], theirs: str, count: int, stack: str = "blocks") -> None:
         for layer in range(count):
-            self.modules(table, f"{stack}.blocks.{layer}.", theirs.format(layer))
+            self.modules(table, f"{stack}.layers.{layer}.", theirs.format(layer))
 
-    def unembedding(self, name: str, tied: bool, stack: str = "main") -> None:
+    def unembedding(self, name: str, tied: bool, stack: str = "blocks") -> None:
         """Take the language head's matrix, or the token table if they are tied. A bare model has neither."""
         if name in self:
             self.ours["head.weight"] = self.theirs[name]

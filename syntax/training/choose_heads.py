@@ -12,15 +12,15 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from headscope.model.loading import load
-from headscope.model.model import Model
-from headscope.model.sites import Head
-from headscope.syntax.induction import Induction, distances, with_bias, word_attention
-from headscope.syntax.stream import Reading, process
-from headscope.syntax.survey import found_spans, gold_spans, sentence_f1
-from headscope.syntax.training.tidy import tidy
-from headscope.syntax.tree import Tree
-from headscope.syntax.treebank import read_lines, read_trees
+from ...model.loading import load
+from ...model.model import Model
+from ...model.sites import Head
+from ..corpus import Analysed, process
+from ..induction import Induction, distances, with_bias, word_attention
+from ..survey import found_spans, gold_spans, sentence_f1
+from ..tree import Tree
+from ..treebank import read_lines, read_trees
+from .tidy import tidy
 
 _SENTENCES, _MOST_WORDS, _HEADS = 600, 40, 8
 _BIASES = (0.0, 0.25, 0.5, 1.0, 1.5)
@@ -29,8 +29,8 @@ _BIASES = (0.0, 0.25, 0.5, 1.0, 1.5)
 def choose(model: Model, trees: Sequence[Tree]) -> Induction:
     """Add the head that most raises mean sentence F1, one at a time, then choose the bias."""
 
-    def gaps_of(reading: Reading[Tree]) -> Tensor:
-        return distances(word_attention(reading.attention, reading.encoding)).flatten(0, 1)
+    def gaps_of(sentence: Analysed[Tree]) -> Tensor:
+        return distances(word_attention(sentence.attention, sentence.encoding)).flatten(0, 1)
 
     read = process(model, trees, lambda tree: tree.words, gaps_of, attention_layers=model.config.n_layers)
     sample = [(tree, gold_spans(tree), gaps) for tree, gaps in read if isinstance(gaps, Tensor)]

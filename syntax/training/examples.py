@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
-from headscope.model.words import Span
-from headscope.syntax.chart import log_partition, span_index
-from headscope.syntax.tree import Tree
+from ...model.words import Span
+from ..chart import log_partition, span_index
+from ..tree import Tree
 
 _MIN_CHAIN_COUNT = 8
 _TAG_WEIGHT = 0.5

@@ -6,12 +6,12 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from headscope.model.model import Model
-from headscope.syntax.batching import by_length, shuffled_epochs
-from headscope.syntax.network import ParserConfig, SpanNetwork, case_ids
-from headscope.syntax.parser import read_words
-from headscope.syntax.training.examples import Example, summed_loss
-from headscope.syntax.training.loop import fit
+from ...model.batching import by_length, shuffled_epochs
+from ...model.model import Model
+from ...model.training.loop import fit
+from ..network import ParserConfig, SpanNetwork, case_ids
+from ..parser import read_words
+from .examples import Example, summed_loss
 
 _BATCH_WORDS = 700
 _FEATURE_DROPOUT = 0.2

@@ -10,26 +10,26 @@ from typing import Any
 
 import torch
 
-from headscope.model import native
-from headscope.model.config import Config
-from headscope.model.errors import InputError
-from headscope.model.loading import choose_device, load
-from headscope.model.model import Model
-from headscope.model.tokenizer_words import WordTokenizer
-from headscope.model.transformer import Transformer
-from headscope.model.words import split_words
-from headscope.syntax.network import ParserConfig, SpanNetwork
-from headscope.syntax.parser import MAX_WORDS, Parser, require_parser
-from headscope.syntax.scoring import Score
-from headscope.syntax.training import teacher as teaching
-from headscope.syntax.training.examples import Example, inventory, to_examples
-from headscope.syntax.training.frozen import blend, train_on_vectors, word_vectors
-from headscope.syntax.training.scratch import train_encoder
-from headscope.syntax.training.tidy import tidy
-from headscope.syntax.training.vocabulary import piece_features, train_vocabulary
-from headscope.syntax.training.workspace import Workspace
-from headscope.syntax.tree import Tree
-from headscope.syntax.treebank import read_lines, read_trees
+from ...model import native
+from ...model.config import Config
+from ...model.errors import InputError
+from ...model.loading import choose_device, load
+from ...model.model import Model
+from ...model.tokenizer_words import WordTokenizer
+from ...model.training.workspace import Workspace
+from ...model.transformer import Transformer
+from ...model.words import split_words
+from ..network import ParserConfig, SpanNetwork
+from ..parser import MAX_WORDS, Parser, require_parser
+from ..scoring import Score
+from ..tree import Tree
+from ..treebank import read_lines, read_trees
+from . import teacher as teaching
+from .examples import Example, inventory, to_examples
+from .frozen import blend, train_on_vectors, word_vectors
+from .scratch import train_encoder
+from .tidy import tidy
+from .vocabulary import piece_features, train_vocabulary
 
 MAX_TRAINING_WORDS = 70
 _TAUGHT_WORDS = range(4, 46)

@@ -8,16 +8,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from headscope.model.block import Block
-from headscope.model.hooks import Call
-from headscope.model.model import Model
-from headscope.model.positions import sinusoid, sinusoid_frequencies
-from headscope.model.transformer import Resume, Stack
-from headscope.syntax.batching import shuffled_epochs
-from headscope.syntax.network import ParserConfig, SpanNetwork, case_ids
-from headscope.syntax.parser import pool_words
-from headscope.syntax.training.examples import Example, summed_loss
-from headscope.syntax.training.loop import Muon, fit
+from ...model.batching import shuffled_epochs
+from ...model.block import Block
+from ...model.model import Model
+from ...model.positions import sinusoid, sinusoid_frequencies
+from ...model.runner import pad, run_batch
+from ...model.training.loop import Muon, fit
+from ...model.transformer import Resume, Stack
+from ..network import ParserConfig, SpanNetwork, case_ids
+from ..parser import pool_words
+from .examples import Example, summed_loss
 
 _BATCH_TOKENS = 3000
 _EMBEDDING_DROPOUT = 0.1
@@ -54,7 +54,7 @@ def _start_local(stack: Stack) -> None:
     """
     width = stack.config.d_head // 2 * 2
     frequencies = sinusoid_frequencies(stack.config.d_model)[: width // 2]
-    for layer, block in enumerate(stack.blocks):
+    for layer, block in enumerate(stack.layers):
         assert isinstance(block, Block)
         for writer in block.attn.out, block.mlp.down:
             writer.weight[:width] = writer.bias[:width] = 0
@@ -77,7 +77,7 @@ def train_encoder(
     checkpoint: Path,
 ) -> SpanNetwork:
     """Train `model` in place, and return the span network that goes with it."""
-    stack, device = model.network.main, model.device
+    stack, device = model.network.blocks, model.device
     embedder, spans = Embedder(features, config.d_model).to(device), SpanNetwork(config).to(device)
     _start_local(stack)
     encodings = [model.encode_words(example.words) for example in examples]
@@ -85,15 +85,17 @@ def train_encoder(
 
     def loss_of(indices: list[int]) -> Tensor:
         batch, encoded = [examples[index] for index in indices], [encodings[index] for index in indices]
-        inputs = model.inputs(encoded)
-        stream = functional.dropout(embedder(inputs.ids), _EMBEDDING_DROPOUT) + positions[: inputs.ids.shape[1]]
-        words = pool_words(model.network(inputs, Call(), Resume("blocks", 0, stream)), encoded)
+        padded = pad(model.network, encoded)
+        ids = padded.text.ids
+        start = Resume("blocks", 0, functional.dropout(embedder(ids), _EMBEDDING_DROPOUT) + positions[: ids.shape[1]])
+        kept = run_batch(model.network, padded, ["hook_final"], resume=start, gradients=True)
+        words = pool_words(kept["hook_final"], encoded)
         lengths = torch.tensor([len(example.words) for example in batch])
         scores, tags = spans(words, case_ids([example.words for example in batch]), lengths)
         return summed_loss(scores, tags, batch) / _BATCH_TOKENS
 
-    matrices = [parameter for parameter in stack.blocks.parameters() if parameter.dim() == 2]
-    vectors = [parameter for parameter in stack.blocks.parameters() if parameter.dim() == 1]
+    matrices = [parameter for parameter in stack.layers.parameters() if parameter.dim() == 2]
+    vectors = [parameter for parameter in stack.layers.parameters() if parameter.dim() == 1]
     groups: list[dict[str, Any]] = [
         {"params": [*vectors, *spans.parameters(), embedder.shared.weight]},
         {"params": [embedder.own], "lr": 8e-3, "weight_decay": 0.1},
@@ -101,7 +103,7 @@ def train_encoder(
     adam = torch.optim.AdamW(groups, 2e-3, (0.9, 0.98), weight_decay=0.02, fused=True)
     muon = Muon(matrices, lr=0.012, weight_decay=0.06)
     batches = shuffled_epochs([len(encoding) for encoding in encodings], _BATCH_TOKENS, epochs, seed)
-    fit(nn.ModuleList([stack.blocks, embedder, spans]), [adam, muon], batches, loss_of, checkpoint)
+    fit(nn.ModuleList([stack.layers, embedder, spans]), [adam, muon], batches, loss_of, checkpoint)
     with torch.no_grad():
         stack.token_table.copy_(embedder(torch.arange(len(features), device=device)))
     return spans.cpu()

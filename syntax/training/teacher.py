@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from headscope.model.model import Model
-from headscope.syntax.batching import by_length
-from headscope.syntax.chart import marginals, span_list
-from headscope.syntax.parser import require_parser
-from headscope.syntax.training.frozen import word_vectors
+from ...model.batching import by_length
+from ...model.model import Model
+from ..chart import marginals, span_list
+from ..parser import require_parser
+from .frozen import word_vectors
 
 _LEAST_PROBABILITY = 0.002
 

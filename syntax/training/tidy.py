@@ -2,8 +2,8 @@
 
 from itertools import accumulate
 
-from headscope.syntax.scoring import IGNORED_LABELS
-from headscope.syntax.tree import Bracket, Tree
+from ..scoring import IGNORED_LABELS
+from ..tree import Bracket, Tree
 
 _MARKUP_TAGS = {"CODE", "SU"}  # a speech transcript's own marks, which nobody said
 _NOT_PHRASES = IGNORED_LABELS | {"CAPTION", "CIT", "HEADING", "TITLE"}

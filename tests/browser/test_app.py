@@ -8,7 +8,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from headscope.analysis.view import attention_view
+from headscope.analysis.maps import attention_maps
 from headscope.model.native import ASSETS
 
 import driving
@@ -85,7 +85,7 @@ def test_a_hovered_weight_is_the_traces_and_needs_no_server(page, url, bundled):
     click(page, "Layer mean")
     page.get_by_text("Words", exact=True).click()
     settle(page)
-    assert hovered_weights(page, 5) == close_to(attention_view(trace, unit="word").values[3, :, 5].mean(0))
+    assert hovered_weights(page, 5) == close_to(attention_maps(trace, unit="word").values[3, :, 5].mean(0))
 
 
 @pytest.mark.parametrize("repeats", [30, 100], ids=["16-bit", "fetched"])

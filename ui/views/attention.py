@@ -3,15 +3,15 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from headscope.analysis.heads import HEAD_SCORES, head_score, strongest_link
-from headscope.analysis.pair import explain_pair
-from headscope.analysis.view import AttentionView, tick_at
-from headscope.model.sites import SITES, Head, site_config, site_names
-from headscope.ui import controls, display, explorer, state
-from headscope.ui.runs import Run
-from headscope.ui.text import caption, paragraph, readouts
-from headscope.viz import attention
-from headscope.viz.payload import GridScores
+from ...analysis.heads import HEAD_SCORES, head_score, strongest_link
+from ...analysis.maps import AttentionMaps, tick_at
+from ...analysis.pair import explain_pair
+from ...model.sites import SITES, Head, site_config, site_names
+from ...viz import attention
+from ...viz.payload import GridScores
+from .. import controls, display, explorer, state
+from ..runs import Run
+from ..text import caption, paragraph, readouts
 
 _READINGS = {
     "weights": "Weights",
@@ -38,7 +38,7 @@ def page(run: Run) -> None:
     _pair_softmax(run)
 
 
-def chosen_view(run: Run) -> AttentionView:
+def chosen_view(run: Run) -> AttentionMaps:
     """The view that the visitor's options ask for. Also brings the selection within this model and text."""
     site = state.valid("site", lambda name: name in site_names(run.model.config), "this model doesn't have it")
     config, encodings = site_config(run.model.config, site), run.trace.encodings
@@ -90,7 +90,7 @@ def _menus() -> tuple[DeltaGenerator, DeltaGenerator]:
     )
 
 
-def _grid_scores(run: Run, view: AttentionView) -> GridScores | None:
+def _grid_scores(run: Run, view: AttentionMaps) -> GridScores | None:
     name, sort = state.get("score"), state.get("grid") == "sort"
     with st.container():
         if not name:

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from headscope.analysis.residual import largest_difference
-from headscope.model.sites import SITES, StackName, stack_config
-from headscope.ui import controls, display, state
-from headscope.ui.runs import Run
-from headscope.ui.text import paragraph
-from headscope.viz import block
-from headscope.viz.attention import attention_heatmap
-from headscope.viz.residual import token_axis
-from headscope.viz.steps import Step, block_steps, norm_name
+from ...analysis.residual import largest_difference
+from ...model.sites import SITES, StackName, stack_config
+from ...viz import block
+from ...viz.attention import attention_heatmap
+from ...viz.residual import token_axis
+from ...viz.steps import Step, block_steps, norm_name
+from .. import controls, display, state
+from ..runs import Run
+from ..text import paragraph
 
 _ORDERS = {
     "post": "Post-norm: each sub-layer's output is added to the stream, and the sum is normalised.",

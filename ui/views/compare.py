@@ -1,13 +1,13 @@
 """Two sentences, or two models, side by side."""
 
-from headscope.analysis.compare import head_changes
-from headscope.analysis.sweeps import check_aligned
-from headscope.model.experiment import Experiment
-from headscope.model.sites import StackName, site_config, site_names
-from headscope.ui import controls, display, experiment, header, models, runs, settings, state
-from headscope.ui.runs import Run
-from headscope.ui.text import caption, paragraph
-from headscope.viz import attention, charts
+from ...analysis.compare import head_changes
+from ...analysis.sweeps import check_aligned
+from ...model.experiment import Experiment
+from ...model.sites import StackName, site_config, site_names
+from ...viz import attention, charts
+from .. import controls, display, experiment, header, models, runs, settings, state
+from ..runs import Run
+from ..text import caption, paragraph
 
 
 def show(run: Run) -> None:

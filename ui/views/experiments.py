@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import streamlit as st
 
-from headscope.analysis.compare import order_sensitivity, shuffled_words
-from headscope.analysis.measures import Measure, token_measure, vector_measure
-from headscope.analysis.predictions import predicted_positions, top_predictions
-from headscope.analysis.sweeps import head_effects, patch_heads, patch_stream
-from headscope.model.sites import SITES, site_config
-from headscope.syntax.parser import find_parser
-from headscope.syntax.phrases import phrase_measure
-from headscope.ui import controls, display, jobs, runs, state
-from headscope.ui.runs import Run
-from headscope.ui.text import caption, paragraph
-from headscope.ui.views import compare, parses, predictions
-from headscope.ui.views.syntax import chosen_sentence
-from headscope.viz import attention, charts, residual
+from ...analysis.compare import order_sensitivity, shuffled_words
+from ...analysis.measures import Measure, token_measure, vector_measure
+from ...analysis.predictions import predicted_positions, top_predictions
+from ...analysis.sweeps import head_effects, patch_heads, patch_stream
+from ...model.sites import SITES, site_config
+from ...syntax.parser import find_parser
+from ...syntax.phrases import phrase_measure
+from ...viz import attention, charts, residual
+from .. import controls, display, jobs, runs, state
+from ..runs import Run
+from ..text import caption, paragraph
+from . import compare, parses, predictions
+from .syntax import chosen_sentence
 
 _SECTIONS = {"heads": "Which heads matter?", "compare": "Compare", "patch": "Patch", "order": "Word order"}
 

@@ -4,10 +4,10 @@ from importlib import import_module
 
 import streamlit as st
 
-from headscope.ui import controls, display, header, state
-from headscope.ui.lessons import VIEWS, Lesson, LessonStep, bundled_lessons, read_lesson, worded
-from headscope.ui.params import LESSON, PARAMS
-from headscope.ui.text import explained, paragraph
+from .. import controls, display, header, state
+from ..lessons import VIEWS, Lesson, LessonStep, bundled_lessons, read_lesson, worded
+from ..params import LESSON, PARAMS
+from ..text import explained, paragraph
 
 _OWN = "own"
 _WORDS = {

@@ -2,19 +2,19 @@
 
 import streamlit as st
 
-from headscope.analysis.heads import rank_heads
-from headscope.analysis.sweeps import head_effects
-from headscope.model.experiment import Experiment
-from headscope.model.sites import Head
-from headscope.syntax.parser import require_parser
-from headscope.syntax.phrases import kept_inside, only_in, phrase_measure
-from headscope.syntax.tree import Bracket, Tree
-from headscope.ui import controls, display, jobs, state
-from headscope.ui.experiment import both_trees
-from headscope.ui.params import PARAMS
-from headscope.ui.runs import Run
-from headscope.ui.text import caption, explained, paragraph
-from headscope.viz import attention, charts, syntax, trees
+from ...analysis.heads import rank_heads
+from ...analysis.sweeps import head_effects
+from ...model.experiment import Experiment
+from ...model.sites import Head
+from ...syntax.parser import require_parser
+from ...syntax.phrases import kept_inside, only_in, phrase_measure
+from ...syntax.tree import Bracket, Tree
+from ...viz import attention, charts, syntax, trees
+from .. import controls, display, jobs, state
+from ..experiment import both_trees
+from ..params import PARAMS
+from ..runs import Run
+from ..text import caption, explained, paragraph
 
 _RUNNERS_UP = 5
 _MOST_OTHER_SENTENCES = 8

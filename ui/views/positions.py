@@ -3,16 +3,16 @@
 import plotly.graph_objects as go
 from torch import Tensor
 
-from headscope.analysis import positions
-from headscope.analysis.heads import strongest_link
-from headscope.model.config import Config
-from headscope.model.positions import rotary_frequencies, sinusoid, sinusoid_frequencies
-from headscope.model.sites import SITES, StackName, stack_config
-from headscope.ui import cache, controls, display, state
-from headscope.ui.runs import Run
-from headscope.ui.text import paragraph
-from headscope.viz import positions as charts
-from headscope.viz.residual import token_axis
+from ...analysis import positions
+from ...analysis.heads import strongest_link
+from ...model.config import Config
+from ...model.positions import rotary_frequencies, sinusoid, sinusoid_frequencies
+from ...model.sites import SITES, StackName, stack_config
+from ...viz import positions as charts
+from ...viz.residual import token_axis
+from .. import cache, controls, display, state
+from ..runs import Run
+from ..text import paragraph
 
 _INTRODUCTIONS = {
     "sinusoidal": "Attention alone can't tell order, so a fixed pattern of sines and cosines is added to each token's embedding.",

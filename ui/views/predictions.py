@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from headscope.analysis.predictions import logit_lens, predicted_positions, top_predictions, with_mask
-from headscope.model.catalogue import BERT, GPT2
-from headscope.ui import controls, display, header, models, settings, state
-from headscope.ui.params import OF_THE_TEXT
-from headscope.ui.runs import Run
-from headscope.ui.text import paragraph, plain
-from headscope.viz.predictions import lens_chart, prediction_chart
+from ...analysis.predictions import logit_lens, predicted_positions, top_predictions, with_mask
+from ...model.catalogue import BERT, GPT2
+from ...viz.predictions import lens_chart, prediction_chart
+from .. import controls, display, header, models, settings, state
+from ..params import OF_THE_TEXT
+from ..runs import Run
+from ..text import paragraph, plain
 
 
 def page(run: Run) -> None:

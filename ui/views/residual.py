@@ -1,10 +1,10 @@
 """The Residual stream page."""
 
-from headscope.model.sites import SITES
-from headscope.ui import controls, display, state
-from headscope.ui.runs import Run
-from headscope.ui.text import paragraph
-from headscope.viz import residual
+from ...model.sites import SITES
+from ...viz import residual
+from .. import controls, display, state
+from ..runs import Run
+from ..text import paragraph
 
 _STREAM = (
     "The residual stream is each token's vector on its way through the layers. Every sub-layer reads it and adds to it."

@@ -2,20 +2,20 @@
 
 import streamlit as st
 
-from headscope.syntax import induction
-from headscope.syntax.parser import find_parser
-from headscope.syntax.phrases import unmatched
-from headscope.syntax.scoring import Score
-from headscope.syntax.survey import most_attended
-from headscope.syntax.tree import Tree
-from headscope.syntax.treebank import read_one_tree
-from headscope.ui import controls, display, models, runs, state
-from headscope.ui.experiment import current
-from headscope.ui.runs import Run
-from headscope.ui.text import caption, paragraph, readouts
-from headscope.ui.views import parses
-from headscope.viz import syntax, trees
-from headscope.viz.charts import shorten
+from ...syntax import induction
+from ...syntax.parser import find_parser
+from ...syntax.phrases import unmatched
+from ...syntax.scoring import Score
+from ...syntax.survey import most_attended
+from ...syntax.tree import Tree
+from ...syntax.treebank import read_one_tree
+from ...viz import syntax, trees
+from ...viz.charts import shorten
+from .. import controls, display, models, runs, state
+from ..experiment import current
+from ..runs import Run
+from ..text import caption, paragraph, readouts
+from . import parses
 
 _MOST_GOLD_CHARACTERS = 50_000
 

@@ -8,19 +8,19 @@ from typing import Any
 
 import streamlit as st
 
-from headscope.analysis.heads import rank_heads
-from headscope.model.errors import InputError
-from headscope.model.model import Model
-from headscope.model.native import ASSETS
-from headscope.syntax.induction import word_attention
-from headscope.syntax.parser import MAX_WORDS
-from headscope.syntax.survey import ALL, COLUMNS, Miss, Survey, most_attended, survey
-from headscope.syntax.treebank import MAX_DEPTH, Dependencies, read_lines, read_treebank
-from headscope.ui import cache, controls, display, experiment, header, jobs, runs, state
-from headscope.ui.text import caption, paragraph, plain, readouts
-from headscope.viz import syntax, trees
-from headscope.viz.charts import shorten
-from headscope.viz.tables import to_csv
+from ...analysis.heads import rank_heads
+from ...model.errors import InputError
+from ...model.model import Model
+from ...model.native import ASSETS
+from ...syntax.induction import word_attention
+from ...syntax.parser import MAX_WORDS
+from ...syntax.survey import ALL, COLUMNS, Miss, Survey, most_attended, survey
+from ...syntax.treebank import MAX_DEPTH, Dependencies, read_lines, read_treebank
+from ...viz import syntax, trees
+from ...viz.charts import shorten
+from ...viz.tables import to_csv
+from .. import cache, controls, display, experiment, header, jobs, runs, state
+from ..text import caption, paragraph, plain, readouts
 
 MAX_UPLOAD_MB = 10
 _EXAMPLES = "the bundled examples (model-labelled)"

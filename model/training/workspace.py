@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 from tqdm import tqdm
 
-from headscope.model.files import write_whole
+from ..files import write_whole
 
 T = TypeVar("T")
 _CHUNK = 2000

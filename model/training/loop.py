@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from headscope.syntax.training.workspace import Workspace
+from .workspace import Workspace
 
 CHECKPOINT_SECONDS = 60.0
 _WARM_UP, _COOL_DOWN = 0.04, 0.7  # shares of the run

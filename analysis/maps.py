@@ -7,12 +7,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from headscope.analysis.readings import READINGS, read_attention
-from headscope.analysis.words import merge, renormalise
-from headscope.model.encoding import Encoding
-from headscope.model.errors import InputError
-from headscope.model.sites import check_index, get_site, site_config
-from headscope.model.trace import Trace
+from ..model.encoding import Encoding
+from ..model.errors import InputError
+from ..model.sites import check_index, get_site, site_config
+from ..model.trace import Trace
+from .readings import READINGS, read_attention
+from .words import merge, renormalise
 
 
 class Tick(NamedTuple):
@@ -27,7 +27,7 @@ class Tick(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class AttentionView:
+class AttentionMaps:
     values: Tensor  # [layer, head, query, key]; a rollout has one "head"
     queries: tuple[Tick, ...]
     keys: tuple[Tick, ...]
@@ -78,7 +78,7 @@ def tick_at(axis: Sequence[Tick], token: int | None) -> int | None:
     return next((at for at, tick in enumerate(axis) if token is not None and tick.start <= token < tick.end), None)
 
 
-def attention_view(
+def attention_maps(
     trace: Trace,
     *,
     site: str = "self",
@@ -86,7 +86,7 @@ def attention_view(
     unit: str = "piece",
     hide_special: bool = False,
     renormalised: bool = True,
-) -> AttentionView:
+) -> AttentionMaps:
     """`site` is "self", "decoder" or "cross"; `reading` is "weights", "scores", "norms" or "rollout"."""
     place = get_site(trace.config, site)
     queries, keys = (ticks(trace.encodings[stack], unit) for stack in (place.stack, place.key_stack))
@@ -101,11 +101,11 @@ def attention_view(
             values = merge(values, rows, columns)
             note = "Attention to a word's pieces is summed, and attention from them is averaged."
     causal = site != "cross" and site_config(trace.config, site).causal
-    view = AttentionView(values, queries, keys, trace.model.name, site, reading, unit, causal, note)
+    view = AttentionMaps(values, queries, keys, trace.model.name, site, reading, unit, causal, note)
     return _without_special(view, renormalised) if hide_special else view
 
 
-def _without_special(view: AttentionView, renormalised: bool) -> AttentionView:
+def _without_special(view: AttentionMaps, renormalised: bool) -> AttentionMaps:
     rows, columns = ([at for at, tick in enumerate(axis) if not tick.special] for axis in (view.queries, view.keys))
     if len(rows) == len(view.queries) and len(columns) == len(view.keys):
         return replace(view, note=f"{view.note} This model added no special tokens to hide.".strip())

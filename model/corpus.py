@@ -1,0 +1,38 @@
+"""Running a model over any number of texts, in batches and in constant memory."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from .batching import by_length
+from .encoding import Encoding
+from .errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_WINDOW = 256  # texts read ahead and sorted by length
+_BATCH_TOKENS = 1024
+
+
+def in_batches(
+    items: Iterable[Item],
+    encode: Callable[[Item], Encoding],
+    work: Callable[[Sequence[Item], Sequence[Encoding]], Iterable[Result]],
+) -> Iterator[tuple[Item, Result | InputError]]:
+    """Yield each item in order with its result, or with the reason why it couldn't be encoded.
+
+    `work` is given items of like length with their encodings, and returns a result for each.
+    """
+    items = iter(items)
+    while window := list(islice(items, _WINDOW)):
+        results: dict[int, Result | InputError] = {}
+        encoded: list[tuple[int, Encoding]] = []
+        for index, item in enumerate(window):
+            try:
+                encoded.append((index, encode(item)))
+            except InputError as error:
+                results[index] = error
+        for batch in by_length([len(encoding) for _, encoding in encoded], _BATCH_TOKENS):
+            indices, encodings = zip(*(encoded[at] for at in batch), strict=True)
+            results.update(zip(indices, work([window[index] for index in indices], encodings), strict=True))
+        yield from ((item, results[index]) for index, item in enumerate(window))

@@ -1,0 +1,56 @@
+"""The one way to run a network. Traces, sweeps, corpora, generation, the parser and training all call `run_batch`."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from .encoding import Encoding
+from .experiment import Experiment
+from .hooks import Call, Hook
+from .transformer import Batch, Resume, Tokens, Transformer
+
+
+def pad(network: Transformer, texts: Sequence[Encoding], targets: Sequence[Encoding] | None = None) -> Batch:
+    """Texts, and an encoder-decoder's targets, as one batch on the network's device."""
+    last_segment = max(network.config.n_segments - 1, 0)
+
+    def padded(rows: Sequence[list[int]]) -> Tensor:
+        return pad_sequence([torch.tensor(row) for row in rows], batch_first=True).to(network.device)
+
+    def tokens(encodings: Sequence[Encoding]) -> Tokens:
+        segments = [[min(piece.segment, last_segment) for piece in each.pieces] for each in encodings]
+        return Tokens(padded([each.ids for each in encodings]), tuple(map(len, encodings)), padded(segments))
+
+    return Batch(tokens(texts), tokens(targets) if targets else None)
+
+
+def run_batch(
+    network: Transformer,
+    batch: Batch,
+    keep: Collection[str] | None,
+    *,
+    experiment: Experiment | None = None,
+    hooks: Sequence[Hook] = (),
+    resume: Resume | None = None,
+    gradients: bool = False,
+    after_block: Callable[[], object] | None = None,
+) -> dict[str, Tensor]:
+    """Return the activations named in `keep`, or with None all of them, each [batch, ...].
+
+    Each text gets the numbers that it gets alone; those at its padding mean nothing. The run ends at the block that
+    gives the last of `keep`. Without targets, an encoder-decoder runs its encoder alone.
+    """
+    experiment = experiment or Experiment()
+    call = Call(
+        batch.text.lengths,
+        batch.target.lengths if batch.target else (),
+        [*experiment.hooks(network.config), *hooks],
+        experiment.off,
+        keep,
+        after_block,
+    )
+    with torch.set_grad_enabled(gradients):
+        network(batch, call, resume)
+    return call.recorded
