@@ -30,9 +30,7 @@ __all__ = [  # noqa: F405
 def __getattr__(name: str) -> Any:
     # Importing torch takes seconds, which `headscope --help` shouldn't pay.
     if name in __all__:
-        return (
-            import_module("headscope.figures") if name == "figures" else getattr(import_module("headscope.api"), name)
-        )
+        return getattr(import_module(".api", __name__), name)
     raise AttributeError(f"module 'headscope' has no attribute {name!r}")
 
 

@@ -3,4 +3,5 @@
 from headscope.ui.tuning import import_app
 
 if __name__ == "__main__":
-    import_app().main()
+    main = import_app()
+    main()

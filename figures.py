@@ -1,22 +1,24 @@
-"""Each figure of the app as one call on a trace. Charts are Plotly figures; the rest have `.save(path)`."""
+"""Each figure of the app as one call on a trace. Charts are Plotly figures; the rest have `.save(path)`.
+
+They are the app's own panels, for a view made from the arguments.
+"""
+
+from typing import Any
 
 import plotly.graph_objects as go
 from torch import Tensor
 
-from .analysis import heads, positions, predictions
-from .analysis.maps import attention_maps
-from .analysis.pair import explain_pair
+from .analysis.heads import HEAD_SCORES
 from .model.errors import InputError
-from .model.sites import Head, StackName, check_index, get_site, stack_config
+from .model.sites import SITES, Head, check_head, check_index, get_site
 from .model.trace import Trace
-from .syntax.induction import default_induction, induce
-from .syntax.parser import parse
-from .viz import attention, block, charts, residual, syntax, trees
-from .viz import positions as position_charts
-from .viz import predictions as prediction_charts
-from .viz.explorer import Explorer, trace_explorer
-from .viz.payload import Selection
-from .viz.steps import block_steps
+from .panels.pages import attention, block, distance, induced, parses, positions, predictions, residual, why
+from .panels.panel import Panel, PanelMaker
+from .panels.run import FinishedRun
+from .panels.view import View
+from .viz import charts
+from .viz.axes import literal
+from .viz.explorer import Explorer
 from .viz.svg import Drawing
 
 __all__ = [
@@ -38,10 +40,37 @@ __all__ = [
     "top_tokens",
     "tree",
 ]
+_TITLE_HEIGHT = 40
 
 
-def _stack(trace: Trace, site: str) -> StackName:
-    return get_site(trace.config, site).stack
+def _view(trace: Trace, site: str = "self", layer: int = 0, head: int | None = 0, **settings: Any) -> View:
+    """Unlike the app, which falls back on a default, this refuses what the model doesn't have."""
+    check_head(trace.config, Head(layer, 0 if head is None else head, get_site(trace.config, site).name))
+    return View(site=site, layer=layer, head=head or 0, mean=head is None, **settings)
+
+
+def _titled(chart: charts.Chart, title: str, **meta: str) -> go.Figure:
+    figure = go.Figure(chart.plotly())
+    place = {"x": 0, "xanchor": "left", "y": 1, "yanchor": "top", "pad": {"t": 10, "l": 4}}
+    height = figure.layout.height + _TITLE_HEIGHT
+    return figure.update_layout(
+        title={"text": literal(title), **place}, meta=meta, height=height, margin_t=_TITLE_HEIGHT
+    )
+
+
+def _as_chart(panel: Panel | None) -> go.Figure:
+    assert panel and isinstance(panel.figure, charts.Chart)
+    return _titled(panel.figure, panel.title, reading=panel.caption, **panel.shows.fields)
+
+
+def _chart(make: PanelMaker, trace: Trace, *place: Any, **settings: Any) -> go.Figure:
+    return _as_chart(make(FinishedRun(trace), _view(trace, *place, **settings)))
+
+
+def _drawing(make: PanelMaker, trace: Trace, site: str = "self") -> Drawing:
+    panel = make(FinishedRun(trace), _view(trace, site))
+    assert panel and isinstance(panel.figure, Drawing)
+    return panel.figure
 
 
 def explorer(
@@ -55,9 +84,9 @@ def explorer(
     hide_special: bool = False,
 ) -> Explorer:
     """The interactive view of all heads."""
-    view = attention_maps(trace, site=site, reading=reading, unit=unit, hide_special=hide_special)
-    view.matrix(layer, head)  # refuses a head that isn't there
-    return trace_explorer(trace, view, Selection(layer, head))
+    special = "renormalised" if hide_special else "shown"
+    view = _view(trace, site, layer, head, reading=reading, unit=unit, special=special)
+    return attention.standalone_explorer(FinishedRun(trace), view)
 
 
 def heatmap(
@@ -71,96 +100,91 @@ def heatmap(
     hide_special: bool = False,
 ) -> go.Figure:
     """One head, or without `head` the layer's mean."""
-    view = attention_maps(trace, site=site, reading=reading, unit=unit, hide_special=hide_special)
-    return attention.attention_heatmap(view, layer, head)
+    special = "renormalised" if hide_special else "shown"
+    return _chart(attention.heatmap, trace, site, layer, head, reading=reading, unit=unit, special=special)
 
 
 def query_and_key(trace: Trace, layer: int, head: int, query: int, key: int, *, site: str = "self") -> go.Figure:
-    pair, view = explain_pair(trace, Head(layer, head, site), query, key), attention_maps(trace, site=site)
-    return attention.pair_vectors(pair, view.queries[query].label, view.keys[key].label)
+    for token, count in zip((query, key), trace.pattern(site).shape[-2:], strict=True):
+        check_index(token, count, "token")
+    return _chart(why.vectors, trace, site, layer, head, token=query, key=key)
 
 
 def head_scores(trace: Trace, score: str, *, site: str = "self") -> go.Figure:
-    values = heads.head_score(trace, score, site)
-    title, meaning = heads.HEAD_SCORES[score]
-    return charts.head_map(values, title, f"Heads by {title}", f"The {meaning}.")
+    if score not in HEAD_SCORES:
+        raise InputError(f"There is no head score {score!r}. Choose from {', '.join(HEAD_SCORES)}.")
+    return _chart(attention.score_map, trace, site, score=score)
 
 
 def head_map(values: Tensor, quantity: str = "change") -> go.Figure:
     """Any [layer, head] table of signed numbers, such as the result of a sweep."""
-    return charts.head_map(values, quantity, f"Heads by {quantity}", "Blue is positive, orange negative.", signed=True)
+    chart = charts.head_map(values, quantity, signed=True)
+    return _titled(chart, f"Heads by {quantity}", reading="Blue is positive, orange negative.")
 
 
 def position_scheme(trace: Trace, *, site: str = "self") -> go.Figure:
     """The table, the rotary angles or the bias by distance: whichever the model uses."""
-    stack = _stack(trace, site)
-    config = stack_config(trace.config, stack)
-    if config.rotary:
-        return position_charts.angle_heatmap(config.rotary, trace.model.token_limit)
-    if config.positions == "relative":
-        return position_charts.bias_charts(*positions.bias_by_offset(trace.model, stack, config.relative_max_distance))[
-            0
-        ]
-    return position_charts.table_heatmap(positions.position_table(trace.model, stack))
+    run, view = FinishedRun(trace), _view(trace, site, table="whole")
+    return _as_chart(positions.table(run, view) or positions.angles(run, view) or distance.bias_curves(run, view))
 
 
 def residual_norms(trace: Trace, *, as_lines: bool = False, before_norm: bool = False, site: str = "self") -> go.Figure:
     """The stream's norm, or with `before_norm` that of the sums inside each block."""
-    return (residual.sum_charts if before_norm else residual.norm_charts)(trace, _stack(trace, site))[as_lines]
+    if before_norm:
+        return _chart(residual.sum_lines if as_lines else residual.sums, trace, site)
+    return _chart(residual.norm_lines if as_lines else residual.norms, trace, site)
 
 
 def sublayer_writes(trace: Trace, *, site: str = "self") -> list[go.Figure]:
-    return residual.write_charts(trace, _stack(trace, site))
+    makers = residual.attention_writes, residual.cross_writes, residual.feed_forward_writes
+    return [_as_chart(panel) for make in makers if (panel := make(FinishedRun(trace), _view(trace, site)))]
 
 
 def head_writes(trace: Trace, *, site: str = "self") -> go.Figure:
-    return residual.head_write_chart(trace, site)
+    return _chart(residual.head_writes, trace, site)
 
 
 def layer_cosines(trace: Trace, *, site: str = "self") -> go.Figure:
-    return residual.cosine_chart(trace, _stack(trace, site))
+    return _chart(residual.cosines, trace, site)
 
 
 def block_diagram(trace: Trace, *, site: str = "self") -> Drawing:
-    return block.block_diagram(block_steps(stack_config(trace.config, _stack(trace, site)), trace.experiment))
+    return _drawing(block.diagram, trace, site)
 
 
 def activation(trace: Trace, hook: str) -> go.Figure:
     """Any activation with a row for each token."""
-    values = trace[hook]
-    if values.dim() != 2:
-        raise InputError(f"{hook} has shape {list(values.shape)}, and this chart needs [token, dimension].")
-    return block.matrix_chart(
-        values, residual.token_axis(trace, "decoder" if hook.startswith("decoder.") else "blocks"), hook
-    )
+    if trace[hook].dim() != 2:
+        raise InputError(f"{hook} has shape {list(trace[hook].shape)}, and this chart needs [token, dimension].")
+    stack = SITES["decoder" if hook.startswith("decoder.") else "self"].stack
+    return _as_chart(block.activation(FinishedRun(trace), stack, hook, hook))
 
 
-def _position(trace: Trace, position: int | None) -> int:
-    count = len(trace.encodings[trace.output_stack])
-    position = [*predictions.predicted_positions(trace), count - 1][0] if position is None else position
+def _predicting(make: PanelMaker, trace: Trace, position: int | None) -> go.Figure:
+    run = FinishedRun(trace)
+    count = len(run.output_encoding)
+    position = [*run.asked_positions, count - 1][0] if position is None else position
     check_index(position, count, "token")
-    return position
+    return _chart(make, trace, position=position)
 
 
 def top_tokens(trace: Trace, position: int | None = None) -> go.Figure:
     """The language head's favourites: by default at the first typed mask, or else after the last token."""
-    return prediction_charts.prediction_chart(
-        predictions.top_predictions(trace, _position(trace, position)), "Top predictions"
-    )
+    return _predicting(predictions.top_tokens, trace, position)
 
 
 def logit_lens(trace: Trace, position: int | None = None) -> go.Figure:
-    return prediction_charts.lens_chart(predictions.logit_lens(trace, _position(trace, position)))
+    return _predicting(predictions.lens, trace, position)
 
 
 def tree(trace: Trace) -> Drawing:
-    return trees.draw_tree(parse(trace).tree)
+    return _drawing(parses.tree, trace)
 
 
 def span_chart(trace: Trace) -> go.Figure:
-    return syntax.span_chart(parse(trace))
+    return _chart(parses.span_chart, trace)
 
 
 def induced_tree(trace: Trace) -> Drawing:
     """A tree from the model's default heads, with no training."""
-    return trees.draw_tree(induce(trace.attention, trace.encodings["blocks"], default_induction(trace.model)))
+    return _drawing(induced.tree, trace)

@@ -9,9 +9,8 @@ import torch
 from torch import Tensor
 
 from ..model.encoding import Encoding
-from ..model.errors import InputError
 from ..model.experiment import Experiment
-from ..model.trace import Trace
+from ..model.model import Model
 from .maps import AttentionMaps, Tick
 
 
@@ -29,31 +28,52 @@ def align(first: Sequence[Tick], second: Sequence[Tick]) -> list[tuple[int, int]
     ]
 
 
+def have_a_word_in_common(first: AttentionMaps, second: AttentionMaps) -> bool:
+    """Without one, only special tokens, punctuation or the texts' lengths would decide what aligns."""
+
+    def anchored(ours: Sequence[Tick], theirs: Sequence[Tick]) -> bool:
+        pairs = ((ours[a], theirs[b]) for a, b in align(ours, theirs))
+        return any(a.label == b.label and not a.special and any(map(str.isalnum, a.label)) for a, b in pairs)
+
+    return anchored(first.keys, second.keys) and bool(align(first.queries, second.queries))
+
+
 def aligned(first: AttentionMaps, second: AttentionMaps) -> tuple[AttentionMaps, AttentionMaps]:
-    """Both views cut down to the tokens that align, under shared labels such as "cat → dog"."""
+    """Both cut down to the tokens that align, under shared labels such as "cat / dog"."""
     rows, columns = align(first.queries, second.queries), align(first.keys, second.keys)
-    if not rows or not columns:
-        raise InputError("No tokens of the two runs align, so there is no difference to show.")
 
     def axis(pairs: list[tuple[int, int]], ours: Sequence[Tick], theirs: Sequence[Tick]) -> tuple[Tick, ...]:
         return tuple(
-            ours[a]._replace(label=" → ".join(dict.fromkeys([ours[a].label, theirs[b].label]))) for a, b in pairs
+            ours[a]._replace(
+                label=joint(ours[a].label, theirs[b].label), writes=joint(ours[a].writes, theirs[b].writes)
+            )
+            for a, b in pairs
         )
 
     queries, keys = axis(rows, first.queries, second.queries), axis(columns, first.keys, second.keys)
 
-    def cut(view: AttentionMaps, side: int) -> AttentionMaps:
-        values = view.values[:, :, [pair[side] for pair in rows]][..., [pair[side] for pair in columns]]
-        return replace(view, values=values, queries=queries, keys=keys)
+    def cut(maps: AttentionMaps, side: int) -> AttentionMaps:
+        values = maps.values[:, :, [pair[side] for pair in rows]][..., [pair[side] for pair in columns]]
+        return replace(maps, values=values, queries=queries, keys=keys)
 
     return cut(first, 0), cut(second, 1)
 
 
+def joint(ours: str, theirs: str) -> str:
+    return ours if ours == theirs else f"{ours} / {theirs}"
+
+
 def head_changes(first: AttentionMaps, second: AttentionMaps) -> Tensor:
-    """[layer, head]: the weight that an aligned token moves, on average. It covers the heads that both models have."""
-    ours, theirs = (view.values for view in aligned(first, second))
-    layers, heads = min(len(ours), len(theirs)), min(ours.shape[1], theirs.shape[1])
-    return (ours[:layers, :heads] - theirs[:layers, :heads]).abs().sum(-1).mean(-1) / 2
+    """[layer, head]: the weight that an aligned token moves, on average. It covers the heads that both models have.
+
+    That is half the L1 distance between its two rows, where a key that only one text has gets 0 in the other.
+    """
+    layers, heads = map(min, first.values.shape[:2], second.values.shape[:2])
+    rows = zip(*align(first.queries, second.queries), strict=True)
+    totals = [maps.values[:layers, :heads].sum(-1)[..., own] for maps, own in zip((first, second), rows, strict=True)]
+    ours, theirs = (maps.values[:layers, :heads] for maps in aligned(first, second))
+    unaligned = (totals[0] - ours.sum(-1)) + (totals[1] - theirs.sum(-1))
+    return ((ours - theirs).abs().sum(-1) + unaligned).mean(-1) / 2
 
 
 def shuffled_words(encoding: Encoding, seed: int) -> list[int]:
@@ -67,11 +87,8 @@ def shuffled_words(encoding: Encoding, seed: int) -> list[int]:
     return [token for unit in units for token in range(unit.start, unit.end)]
 
 
-def order_sensitivity(trace: Trace, order: Sequence[int], experiment: Experiment) -> Tensor:
+def order_sensitivity(model: Model, encoding: Encoding, order: Sequence[int], experiment: Experiment) -> Tensor:
     """[layer + 1, token]: how far each token's vector moves, relative to its length, when tokens take this order."""
-    encoding = trace.encodings["blocks"]
     shuffled = replace(encoding, pieces=tuple(encoding.pieces[token] for token in order))
-    before, after = (
-        torch.stack(trace.model.trace({"blocks": each}, experiment).stream()) for each in (encoding, shuffled)
-    )
+    before, after = (torch.stack(model.trace({"blocks": each}, experiment).stream()) for each in (encoding, shuffled))
     return (after[:, torch.tensor(order).argsort()] - before).norm(dim=-1) / before.norm(dim=-1).clamp(min=1e-12)

@@ -1,6 +1,7 @@
 """Finding the interesting head."""
 
 import random
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -8,8 +9,9 @@ from torch import Tensor
 
 from ..model.errors import InputError
 from ..model.model import Model
-from ..model.sites import Head, get_site
+from ..model.sites import SITES, Head
 from ..model.trace import Trace
+from .maps import AttentionMaps, Tick, attention_maps
 
 
 class HeadScore(NamedTuple):
@@ -33,39 +35,53 @@ HEAD_SCORES = {
 
 def head_scores(trace: Trace, site: str = "self") -> dict[str, Tensor]:
     """Every score of HEAD_SCORES, each [layer, head]."""
-    return {name: head_score(trace, name, site) for name in HEAD_SCORES}
+    maps = attention_maps(trace, site=site)
+    return {name: head_score(trace, maps, name) for name in HEAD_SCORES}
 
 
-def head_score(trace: Trace, name: str, site: str = "self") -> Tensor:
-    """[layer, head]. A pattern is averaged over the tokens that could show it, and is 0 if none could."""
-    place, weights = get_site(trace.config, site), trace.pattern(site)
+def head_score(trace: Trace, maps: AttentionMaps, name: str) -> Tensor:
+    """[layer, head], over the rows and columns of `maps`.
+
+    A pattern is averaged over the rows that could show it, and is 0 if none could.
+    """
+    weights, cross = maps.values, maps.site == "cross"
     if name == "entropy":
         return torch.stack([torch.special.entr(layer).sum(-1).mean(-1) for layer in weights]) / torch.tensor(2.0).log()
-    asking, answering = trace.encodings[place.stack], trace.encodings[place.key_stack]
-    offset = torch.arange(len(answering)) - torch.arange(len(asking))[:, None]
+    offset = torch.arange(len(maps.keys)) - torch.arange(len(maps.queries))[:, None]
     if name == "distance":
-        return weights.flatten(2) @ offset.abs().flatten().to(weights) / len(asking)
-    special = torch.tensor([piece.special for piece in answering.pieces])
-    same = (torch.tensor(asking.ids)[:, None] == torch.tensor(answering.ids)) & ~special
-    # In cross-attention the whole source came earlier.
-    earlier = same if site == "cross" else same & (offset < 0)
-    visible = earlier if site == "cross" or (site == "decoder" or trace.config.causal) else same & (offset != 0)
+        return weights.flatten(2) @ offset.abs().flatten().to(weights) / len(maps.queries)
+    pieces = trace.encodings[SITES[maps.site].key_stack].pieces
+    special = torch.tensor([pieces[tick.start].special for tick in maps.keys])
+    same = _same_tokens(trace, maps) & ~special
+    earlier = same if cross else same & (offset < 0)  # in cross-attention the whole source came earlier
     targets = {
         "previous": offset == -1,
         "next": offset == 1,
         "self": offset == 0,
-        "duplicate": visible,
+        "duplicate": earlier if cross or maps.causal else same & (offset != 0),
         "induction": torch.nn.functional.pad(earlier, (1, -1)),
-        "separator": (special | (torch.arange(len(answering)) == 0)).expand_as(offset),
+        "separator": (special | (torch.arange(len(maps.keys)) == 0)).expand_as(offset),
     }
     if name not in targets:
         raise InputError(f"There is no head score {name!r}. Choose from {', '.join(HEAD_SCORES)}.")
     able = targets[name].any(-1)
     total = weights.flatten(2) @ targets[name].flatten().to(weights)
-    if name == "duplicate" and site != "cross":
+    if name == "duplicate" and not cross:
         # A head that matches any identical token, itself included, hasn't noticed a repeat.
         total = (total - weights.diagonal(dim1=-2, dim2=-1) @ able.to(weights)).clamp(min=0)
     return total / able.sum().clamp(min=1)
+
+
+def _same_tokens(trace: Trace, maps: AttentionMaps) -> Tensor:
+    """[query, key]: whether the two are made of the same token ids."""
+    site = SITES[maps.site]
+    numbers: dict[tuple[int, ...], int] = {}
+
+    def numbered(axis: Sequence[Tick], ids: list[int]) -> Tensor:
+        return torch.tensor([numbers.setdefault(tuple(ids[tick.start : tick.end]), len(numbers)) for tick in axis])
+
+    queries = numbered(maps.queries, trace.encodings[site.stack].ids)
+    return queries[:, None] == numbered(maps.keys, trace.encodings[site.key_stack].ids)
 
 
 def rank_heads(scores: Tensor, count: int | None = None, site: str = "self") -> list[tuple[Head, float]]:
@@ -88,19 +104,32 @@ def repeated_random_text(model: Model, length: int = 25, seed: int = 0) -> str:
     return " ".join([*words, *words])
 
 
-def strongest_link(trace: Trace, head: Head, query: int | None = None, key: int | None = None) -> tuple[int, int]:
-    """Fill in whichever of query and key is missing with the head's strongest link, between two words if it can."""
-    site, weights = get_site(trace.config, head.site), trace.pattern(head.site)[head.layer, head.head]
+def clearest_head(maps: AttentionMaps) -> Head:
+    """The head whose tokens most surely pick out one other word."""
+    sureness = maps.values.masked_fill(_dull(maps), 0).amax(-1).mean(-1)
+    return rank_heads(sureness, 1, maps.site)[0][0]
+
+
+def strongest_link(
+    maps: AttentionMaps, layer: int, head: int | None, row: int | None = None, column: int | None = None
+) -> tuple[int, int]:
+    """Fill in whichever of row and column is missing with the strongest link, between two words if both are."""
+    values = maps.matrix(layer, head).masked_fill(maps.masked, -torch.inf)
+    if row is not None:
+        return row, int(values[row].argmax()) if column is None else column
+    if column is not None:
+        return int(values[:, column].argmax()), column
+    telling = values.masked_fill(_dull(maps), -torch.inf)
+    return divmod(int((telling if telling.isfinite().any() else values).argmax()), len(maps.keys))
+
+
+def _dull(maps: AttentionMaps) -> Tensor:
+    """[query, key]: where heads rest when they have nothing to fetch."""
     rows, columns = (
-        torch.tensor([piece.special for piece in trace.encodings[stack].pieces])
-        for stack in (site.stack, site.key_stack)
+        torch.tensor([tick.special or not any(map(str.isalnum, tick.label)) for tick in axis])
+        for axis in (maps.queries, maps.keys)
     )
+    if maps.causal:
+        columns[0] = True
     dull = rows[:, None] | columns
-    if head.site != "cross":
-        dull |= torch.eye(len(rows), dtype=torch.bool) | ((torch.arange(len(rows)) == 0) & trace.config.causal)
-    merit = weights - (dull | (weights == 0)).float()
-    if query is not None:
-        return query, int(weights[query].argmax()) if key is None else key
-    if key is not None:
-        return int(merit[:, key].argmax()), key
-    return divmod(int(merit.argmax()), weights.shape[1])
+    return dull if maps.site == "cross" else dull | torch.eye(len(rows), dtype=torch.bool)

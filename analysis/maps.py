@@ -9,9 +9,10 @@ from torch import Tensor
 
 from ..model.encoding import Encoding
 from ..model.errors import InputError
-from ..model.sites import check_index, get_site, site_config
+from ..model.experiment import Layer
+from ..model.sites import Head, check_index, get_site, site_config
 from ..model.trace import Trace
-from .readings import READINGS, read_attention
+from .readings import READINGS, SHARES, read_attention
 from .words import merge, renormalise
 
 
@@ -24,6 +25,12 @@ class Tick(NamedTuple):
     special: bool = False
     continues: bool = False  # a later piece of a word
     part: int = 0  # which sentence of a pair
+    writes: str = ""  # of a target's row: the token that the decoder is choosing while it reads this one
+
+    @property
+    def name(self) -> str:
+        """The label, with a dot if it goes on from the piece before."""
+        return f"·{self.label}" if self.continues else self.label
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +44,7 @@ class AttentionMaps:
     unit: str = "piece"
     causal: bool = False
     note: str = ""  # what was done to the numbers
+    renormalised: bool = False
 
     @property
     def quantity(self) -> str:
@@ -57,7 +65,15 @@ class AttentionMaps:
     def title(self, layer: int, head: int | None) -> str:
         if self.reading == "rollout":
             return f"Rollout to layer {layer}"
-        return f"Mean of layer {layer}" if head is None else f"Head {layer}.{head}"
+        if head is None:
+            return f"Mean of layer {Layer(layer, self.site)}"
+        return f"Head {Head(layer, head, self.site)}"
+
+    @property
+    def masked(self) -> Tensor:
+        """[query, key]: where a token can't look."""
+        everywhere = torch.ones(self.values.shape[-2:], dtype=torch.bool)
+        return everywhere.triu(1) if self.causal else ~everywhere
 
 
 def ticks(encoding: Encoding, unit: str = "piece") -> tuple[Tick, ...]:
@@ -90,6 +106,9 @@ def attention_maps(
     """`site` is "self", "decoder" or "cross"; `reading` is "weights", "scores", "norms" or "rollout"."""
     place = get_site(trace.config, site)
     queries, keys = (ticks(trace.encodings[stack], unit) for stack in (place.stack, place.key_stack))
+    if place.stack == "decoder":
+        written = [*(tick.name for tick in queries[1:]), trace.encodings["decoder"].next_label]
+        queries = tuple(tick._replace(writes=name) for tick, name in zip(queries, written, strict=True))
     values, note = read_attention(trace, reading, site), ""
     if unit == "word":
         rows, columns = ([(tick.start, tick.end) for tick in axis] for axis in (queries, keys))
@@ -101,26 +120,23 @@ def attention_maps(
             values = merge(values, rows, columns)
             note = "Attention to a word's pieces is summed, and attention from them is averaged."
     causal = site != "cross" and site_config(trace.config, site).causal
-    view = AttentionMaps(values, queries, keys, trace.model.name, site, reading, unit, causal, note)
-    return _without_special(view, renormalised) if hide_special else view
+    maps = AttentionMaps(values, queries, keys, trace.model.name, site, reading, unit, causal, note)
+    return _without_special(maps, renormalised) if hide_special else maps
 
 
-def _without_special(view: AttentionMaps, renormalised: bool) -> AttentionMaps:
-    rows, columns = ([at for at, tick in enumerate(axis) if not tick.special] for axis in (view.queries, view.keys))
-    if len(rows) == len(view.queries) and len(columns) == len(view.keys):
-        return replace(view, note=f"{view.note} This model added no special tokens to hide.".strip())
+def _without_special(maps: AttentionMaps, renormalised: bool) -> AttentionMaps:
+    def noted(remark: str) -> AttentionMaps:
+        return replace(maps, note=f"{maps.note} {remark}".strip())
+
+    rows, columns = ([at for at, tick in enumerate(axis) if not tick.special] for axis in (maps.queries, maps.keys))
+    if len(rows) == len(maps.queries) and len(columns) == len(maps.keys):
+        return noted("This model added no special tokens to hide.")
     if not rows:
-        return replace(view, note=f"{view.note} Only special tokens were read, so they stay.".strip())
-    values = view.values[:, :, rows][..., columns]
-    if renormalised and view.reading in ("weights", "rollout"):
-        values, done = renormalise(values), "each row is renormalised to sum to 1"
-    else:
-        done = "rows are not renormalised"
-    queries, keys = tuple(view.queries[at] for at in rows), tuple(view.keys[at] for at in columns)
-    return replace(
-        view,
-        values=values,
-        queries=queries,
-        keys=keys,
-        note=f"{view.note} Special tokens are hidden, and {done}.".strip(),
-    )
+        return noted("Only special tokens were read, so they stay.")
+    values = maps.values[:, :, rows][..., columns]
+    queries, keys = tuple(maps.queries[at] for at in rows), tuple(maps.keys[at] for at in columns)
+    if renormalised and maps.reading in SHARES:
+        maps = noted("Special tokens are hidden, and each row is renormalised to sum to 1.")
+        return replace(maps, values=renormalise(values), queries=queries, keys=keys, renormalised=True)
+    maps = noted("Special tokens are hidden, and rows are not renormalised.")
+    return replace(maps, values=values, queries=queries, keys=keys)

@@ -1,12 +1,14 @@
-"""Why one token attends to another: every number from q and k to the weight."""
+"""Why one token attends to another: every number from q and k to the one that is shown."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..model.sites import SITES, Head, check_index, site_config
 from ..model.trace import Trace
+from .maps import AttentionMaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,3 +37,27 @@ def explain_pair(trace: Trace, head: Head, query: int, key: int) -> Pair:
         bias = float(trace.model.network.stack(site.stack).relative_bias(offset)[head.head])
     scores, weights = (trace[site.hook(head.layer, name)][head.head, query] for name in ("attn_scores", "pattern"))
     return Pair(q[query], k[key], config.d_head**0.5 if scaled else 1.0, bias, scores, weights)
+
+
+class Merging(NamedTuple):
+    """How one cell of some maps comes from the model's own numbers, which are by piece."""
+
+    pieces: Tensor  # [query's piece, key's piece]
+    to_key: Tensor  # [query's piece]: over the key's pieces
+    merged: float  # over the query's pieces too
+    kept: float | None  # how much of the row is still shown, where it is renormalised
+
+    @property
+    def value(self) -> float:
+        return self.merged / self.kept if self.kept else self.merged
+
+
+def explain_merging(by_piece: Tensor, maps: AttentionMaps, row: int, column: int) -> Merging:
+    """`by_piece` is one head's [token, token] in the reading of `maps`, with nothing merged or hidden."""
+    query, key = maps.queries[row], maps.keys[column]
+    rows = by_piece[query.start : query.end].double()
+    pieces = rows[:, key.start : key.end]
+    to_key = pieces.logsumexp(-1) if maps.reading == "scores" else pieces.sum(-1)
+    shown = [token for tick in maps.keys for token in range(tick.start, tick.end)]
+    kept = float(rows[:, shown].sum(-1).mean()) if maps.renormalised else None
+    return Merging(pieces, to_key, float(to_key.mean()), kept)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..model.config import Config, Rotary
 from ..model.model import Model
-from ..model.positions import rotary_angles, rotate
+from ..model.positions import rotary_angles, rotary_frequencies, rotate
 from ..model.sites import SITES, Head, StackName, site_config
 from ..model.trace import Trace
 
@@ -15,7 +15,7 @@ from ..model.trace import Trace
 def position_table(model: Model, stack: StackName = "blocks") -> Tensor:
     """[position, dimension] of a learned or sinusoidal scheme."""
     network = model.network.stack(stack)
-    return network.position_rows(network.config.n_positions or model.token_limit).detach().cpu()
+    return network.position_rows(network.config.n_positions or model.token_limit).detach().cpu().float()
 
 
 def similarity(table: Tensor) -> Tensor:
@@ -38,7 +38,7 @@ def bias_by_offset(model: Model, stack: StackName, reach: int) -> tuple[Tensor, 
     """The offsets from query to key that can occur within `reach`, and each head's bias there: [head, offset]."""
     network = model.network.stack(stack)
     offsets = torch.arange(-reach, 1 if network.config.causal else reach + 1)
-    return offsets, network.relative_bias(offsets.to(model.device)).T.detach().cpu()
+    return offsets, network.relative_bias(offsets.to(model.device)).T.detach().cpu().float()
 
 
 def product_by_distance(config: Config, q: Tensor, k: Tensor, reach: int) -> Tensor:
@@ -52,7 +52,7 @@ def head_product_by_distance(trace: Trace, head: Head, query: int, key: int, rea
     config, site = site_config(trace.config, head.site), SITES[head.site]
     q = trace[site.hook(head.layer, "q")][query, head.head]
     k = trace[site.hook(head.layer, "k")][key, head.head * config.kv_heads // config.n_heads]
-    return product_by_distance(config, q, k, reach)
+    return product_by_distance(config, q.float(), k.float(), reach)
 
 
 def matching_product_by_distance(config: Config, reach: int) -> Tensor:
@@ -60,5 +60,6 @@ def matching_product_by_distance(config: Config, reach: int) -> Tensor:
     return product_by_distance(config, torch.ones(config.d_head), torch.ones(config.d_head), reach)
 
 
-def rotary_cosines(rotary: Rotary, length: int) -> Tensor:
-    return rotary_angles(rotary, length).cos()
+def rotary_cosines(rotary: Rotary, places: Tensor) -> Tensor:
+    """[place, pair]. Places may lie between whole positions."""
+    return (places[:, None] * rotary_frequencies(rotary)).cos()

@@ -1,10 +1,13 @@
 """What a language head predicts, at the end and at every layer on the way."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from ..model.encoding import Encoding
+from ..model.model import Model
 from ..model.sites import check_index
 from ..model.trace import Trace
 from ..model.transformer import stack_hook
@@ -16,26 +19,29 @@ class Prediction(NamedTuple):
     probability: float
 
 
-def predicted_positions(trace: Trace) -> list[int]:
-    """Where the model was asked something: at each typed mask, or else after a decoder's last token."""
-    if trace.model.network.head is None:
+def predicted_positions(model: Model, encoding: Encoding) -> list[int]:
+    """Where the model was asked something: at each typed mask, or else after a decoder's last token.
+
+    `encoding` is what its last stack read.
+    """
+    if model.network.head is None:
         return []
-    pieces = trace.encodings[trace.output_stack].pieces
-    if trace.config.output.causal:
-        return [len(pieces) - 1]
-    return [at for at, piece in enumerate(pieces) if piece.spelling == trace.model.tokenizer.mask_token]
+    if model.config.output.causal:
+        return [len(encoding) - 1]
+    return [at for at, piece in enumerate(encoding.pieces) if piece.spelling == model.tokenizer.mask_token]
 
 
-def with_mask(text: str, trace: Trace, position: int) -> str | None:
-    """`text` with the mask token for the word at `position`, or None if no word of it is there."""
-    encoding = trace.encodings["blocks"]
+def with_mask(texts: Sequence[str], encoding: Encoding, position: int, mask: str) -> list[str] | None:
+    """A text, or a pair, with `mask` for the word at `position`. None if a special token stands there."""
     word = next(unit for unit in encoding.units if unit.start <= position < unit.end)
-    spans = [piece.span for piece in encoding.pieces[word.start : word.end] if piece.span and not piece.part]
-    if not spans or not trace.model.tokenizer.mask_token:
+    spans = [piece.span for piece in encoding.pieces[word.start : word.end] if piece.span]
+    if not spans:
         return None
-    start, end = spans[0][0], spans[-1][1]
-    start = end - len(text[start:end].lstrip())
-    return text[:start] + trace.model.tokenizer.mask_token + text[end:]
+    masked, part = list(texts), encoding.pieces[position].part
+    text, end = texts[part], spans[-1][1]
+    start = end - len(text[spans[0][0] : end].lstrip())
+    masked[part] = text[:start] + mask + text[end:]
+    return masked
 
 
 def top_predictions(trace: Trace, position: int, count: int = 10) -> list[Prediction]:

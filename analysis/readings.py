@@ -13,6 +13,7 @@ READINGS = {
     "norms": "norm-weighted attention",
     "rollout": "rollout",
 }
+SHARES = ("weights", "rollout")  # the readings whose rows sum to 1
 
 
 def read_attention(trace: Trace, reading: str, site: str = "self") -> Tensor:

@@ -1,11 +1,12 @@
 """Many edited runs at once. Edits at one layer share a batch, and start from that layer's recorded input."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import torch
 from torch import Tensor
 
+from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.experiment import Experiment, silence
 from ..model.hooks import HookPoint
@@ -36,7 +37,7 @@ def head_effects(
 
 def patch_heads(source: Trace, into: Trace, measure: Measure, site: str = "self", progress: Progress = None) -> Tensor:
     """[layer, head]: how the measure of `into` changes when that head writes what it wrote in `source`."""
-    check_aligned(source, into)
+    _check_patchable(source, into)
 
     def edit(z: Tensor, hook: HookPoint, head: int) -> None:
         z[0, :, head] = source[hook.name][:, head].to(z)
@@ -48,7 +49,7 @@ def patch_stream(
     source: Trace, into: Trace, measure: Measure, stack: StackName = "blocks", progress: Progress = None
 ) -> Tensor:
     """[layer, token]: the same, when one token enters one block with its vector from `source`."""
-    check_aligned(source, into)
+    _check_patchable(source, into)
 
     def edit(stream: Tensor, hook: HookPoint, token: int) -> None:
         stream[0, token] = source[hook.name][token].to(stream)
@@ -57,14 +58,19 @@ def patch_stream(
     return _sweep(into, measure, stack, names, len(into.encodings[stack]), edit, progress)
 
 
-def check_aligned(source: Trace, into: Trace) -> None:
+def _check_patchable(source: Trace, into: Trace) -> None:
     if source.config != into.config:
         raise InputError("Patching needs two runs of the same model.")
-    for stack, encoding in into.encodings.items():
-        if len(source.encodings[stack]) != len(encoding):
-            what, counts = "texts" if stack == "blocks" else "targets", (len(source.encodings[stack]), len(encoding))
+    check_aligned(source.encodings, into.encodings)
+
+
+def check_aligned(source: Mapping[StackName, Encoding], into: Mapping[StackName, Encoding]) -> None:
+    for stack, encoding in into.items():
+        ours, theirs = len(source[stack]), len(encoding)
+        if ours != theirs:
+            what = "texts" if stack == "blocks" else "targets"
             raise InputError(
-                f"Patching needs two {what} of the same length, and these have {counts[0]} and {counts[1]} tokens."
+                f"Patching needs two {what} of the same length, and these have {ours} and {theirs} tokens."
             )
 
 

@@ -2,10 +2,12 @@
 
 from argparse import Namespace
 
-from ..analysis.maps import attention_maps
 from ..model.errors import InputError
 from ..model.files import check_writable, write_whole
-from ..viz.exports import FORMATS, export
+from ..model.sites import get_site
+from ..panels.files import FORMATS
+from ..panels.run import FinishedRun
+from ..panels.view import View
 from .common import load_model
 
 
@@ -14,6 +16,9 @@ def run(arguments: Namespace) -> None:
     if kind not in FORMATS:
         raise InputError(f"The output must end in one of .{', .'.join(FORMATS)}, and {arguments.output.name} doesn't.")
     check_writable(arguments.output)
-    trace = load_model(arguments).run(arguments.text, arguments.pair, arguments.target)
-    view = attention_maps(trace, site=arguments.site, unit="word" if arguments.words else "piece")
-    write_whole(arguments.output, export(kind, trace, view))
+    model = load_model(arguments)
+    view = View(
+        site=get_site(model.config, arguments.site).name, layer=0, head=0, unit="word" if arguments.words else "piece"
+    )
+    trace = model.run(arguments.text, arguments.pair, arguments.target)
+    write_whole(arguments.output, FORMATS[kind].write(FinishedRun(trace), view))

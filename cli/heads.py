@@ -9,7 +9,7 @@ from ..model.errors import InputError
 from ..model.files import check_writable, write_whole
 from ..syntax.survey import COLUMNS, survey
 from ..syntax.treebank import read_lines, read_treebank
-from ..viz.tables import to_csv
+from ..viz.tables import Table, to_csv
 from .common import load_model, use_utf8_output
 
 
@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
 
         from_head = arguments.direction == "head"
         report = survey(model, sentences, bias=arguments.bias or 0.0, from_head=from_head, on_sentence=on_sentence)
-    table = to_csv(COLUMNS, report.rows())
+    table = to_csv(Table(COLUMNS, report.rows()))
     if arguments.output:
         write_whole(arguments.output, table.encode())
     else:

@@ -5,7 +5,6 @@ import socket
 import sys
 import threading
 from argparse import Namespace
-from importlib import import_module
 from pathlib import Path
 
 from ..model.errors import InputError
@@ -33,12 +32,10 @@ def run(arguments: Namespace) -> None:
             "Warning: without --shared, anyone who can reach this port can open folders and start downloads.",
             file=sys.stderr,
         )
-    app_flags = [
-        f"--max-tokens={arguments.max_tokens}",
-        f"--device={arguments.device}",
-        *["--shared"] * arguments.shared,
-    ]
+    app_flags = [f"--max-tokens={arguments.max_tokens}", f"--device={arguments.device}"]
     app_flags += [f"--allow={name}" for name in models]
+    if arguments.shared:
+        app_flags.append("--shared")
 
     tuning.prepare()
     settings.use(app_flags)
@@ -53,7 +50,9 @@ def run(arguments: Namespace) -> None:
 
 def _warm_up() -> None:
     tuning.import_app()
-    import_module("headscope.ui.models").preload()
+    from ..ui import models  # only now, since it imports torch
+
+    models.preload()
 
 
 def _check_address(host: str, port: int | None) -> None:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 BUNDLED = "bundled"
 BERT = "google-bert/bert-base-uncased"
+CHINESE_BERT = "google-bert/bert-base-chinese"
 GPT2 = "openai-community/gpt2"
 
 
@@ -11,21 +12,27 @@ class Entry(NamedTuple):
     title: str
     architecture: str
     megabytes: int  # to download
+    language: str = "English"
+    opens_on: tuple[int, int] | None = None  # a layer and head; otherwise the clearest is measured
 
 
 CATALOGUE = {
-    BUNDLED: Entry("Headscope parser", "encoder", 0),
+    BUNDLED: Entry("Headscope parser", "encoder", 0, opens_on=(2, 1)),
     BERT: Entry("BERT", "encoder", 440),
     "distilbert/distilbert-base-uncased": Entry("DistilBERT", "encoder", 268),
     "FacebookAI/roberta-base": Entry("RoBERTa", "encoder", 499),
     "albert/albert-base-v2": Entry("ALBERT", "encoder", 47),
     "sentence-transformers/all-MiniLM-L6-v2": Entry("MiniLM", "encoder", 91),
-    "google-bert/bert-base-chinese": Entry("Chinese BERT", "encoder", 412),
+    CHINESE_BERT: Entry("Chinese BERT", "encoder", 412, "Chinese"),
     GPT2: Entry("GPT-2", "decoder", 548),
     "EleutherAI/pythia-70m": Entry("Pythia 70M", "decoder", 166),
     "HuggingFaceTB/SmolLM2-135M-Instruct": Entry("SmolLM2 135M", "decoder", 269),
     "google-t5/t5-small": Entry("T5 small", "encoder-decoder", 242),
 }
+
+
+def model_title(name: str) -> str:
+    return CATALOGUE[name].title if name in CATALOGUE else name
 
 
 def canonical(name: str) -> str:

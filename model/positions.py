@@ -13,9 +13,9 @@ def sinusoid_frequencies(width: int, base: float = 10000.0) -> Tensor:
     return base ** (-torch.arange(0, width, 2, dtype=torch.float64) / width)
 
 
-def sinusoid(length: int, width: int, base: float = 10000.0, sines_first: bool = False) -> Tensor:
-    """The table of Vaswani et al. (2017), [position, width], in float64."""
-    angles = torch.arange(length, dtype=torch.float64)[:, None] * sinusoid_frequencies(width, base)
+def sinusoid(places: Tensor, width: int, base: float = 10000.0, sines_first: bool = False) -> Tensor:
+    """The vectors of Vaswani et al. (2017) at some positions, [position, width], in float64."""
+    angles = places.double()[:, None] * sinusoid_frequencies(width, base)
     return torch.stack([angles.sin(), angles.cos()], dim=1 if sines_first else 2).flatten(1)[:, :width]
 
 

@@ -74,7 +74,8 @@ class Stack(nn.Module):
         """The vectors added at the first `length` positions, for a learned or sinusoidal scheme."""
         if self.config.positions == "learned":
             return self.position_table[self.first_position : self.first_position + length]
-        return sinusoid(length, self.config.embed_width, sines_first=self.config.sines_first).to(self.token_table)
+        table = sinusoid(torch.arange(length), self.config.embed_width, sines_first=self.config.sines_first)
+        return table.to(self.token_table)
 
     def relative_bias(self, offsets: Tensor) -> Tensor:
         return self.bias_table[relative_buckets(offsets, self.config)]  # [..., head]

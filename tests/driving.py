@@ -60,8 +60,8 @@ def settle(page):
     page.wait_for_function(
         """() => {
           const calm = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'
-            && document.querySelector('[data-testid=stMain] :is(input, button, [role=alert])')
-            && !document.querySelector('[data-testid=stSkeleton], [data-stale=true], .hs-chart[aria-busy=true]');
+            && document.querySelector('[data-testid=stMain] :is(textarea, input, button, [role=alert])')
+            && !document.querySelector('[data-testid=stSkeleton], [data-stale=true], .hs-plot[aria-busy=true]');
           window.calmSince = calm ? (window.calmSince ?? performance.now()) : null;
           return calm && performance.now() - window.calmSince > 450;
         }""",

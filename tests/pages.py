@@ -1,6 +1,14 @@
-"""Running a page without a browser."""
+"""Running a page of the real app without a browser, and reading the panels that it drew."""
+
+import csv
+import html
+import io
+import re
+from contextlib import contextmanager
 
 from streamlit.testing.v1 import AppTest
+
+from headscope.ui import settings
 
 
 def _app(page):
@@ -8,30 +16,89 @@ def _app(page):
 
     import streamlit as st
 
-    from headscope.ui import main
+    from headscope.ui import display, main
+
+    drawn = st.session_state["drawn"] = []
+
+    def draw(panel, key, draw=display.show):
+        drawn.append(panel)
+        draw(panel, key)
 
     # AppTest can't open a page that is a function, so the navigation is told which to choose.
-    with patch.object(st, "navigation", lambda *_, **__: type("Chosen", (), {"run": lambda _: main._show(page)})()):
+    chosen = type("Chosen", (), {"run": lambda _: main.show(st.session_state.get("go_to", page))})()
+    with patch.object(st, "navigation", lambda *_, **__: chosen), patch.object(display, "show", draw):
         main.main()
+
+
+def _checked(app):
+    assert not app.exception, (app.query_params, app.exception[0].message, app.exception[0].stack_trace)
+    return app
 
 
 def open_page(page, **parameters):
     app = AppTest.from_function(_app, args=(page,), default_timeout=120)
-    app.query_params.update(parameters)
-    app.run()
-    assert not app.exception, (page, parameters, app.exception[0].message, app.exception[0].stack_trace)
-    return app
+    app.query_params.update({name: str(value) for name, value in parameters.items()})
+    return _checked(app.run())
+
+
+def go_to(app, page):
+    app.session_state["go_to"] = page
+    return _checked(app.run())
+
+
+@contextmanager
+def hosting(*flags, models=()):
+    settings.use(["--device=cpu", *flags, *(f"--allow={name}" for name in models)])
+    try:
+        yield
+    finally:
+        settings.use([])
+
+
+def panels(app):
+    return app.session_state["drawn"]
+
+
+def panel(app, title):
+    """The one panel whose title starts so."""
+    found = [each for each in panels(app) if each.title.startswith(title)]
+    assert len(found) == 1, (title, [each.title for each in panels(app)], messages([*app.error, *app.info]))
+    return found[0]
+
+
+def figures(app):
+    return [each.figure for each in panels(app) if each.figure is not None]
+
+
+def saved_rows(shown):
+    return list(csv.DictReader(io.StringIO(shown.csv().decode("utf-8-sig"))))
 
 
 def messages(elements):
-    return " ".join(element.value for element in elements).replace("\\", "")
+    return " ".join(element.value for element in elements).replace("\\", "").replace("\u2060", "")
 
 
-def draws(app):
-    return len(app.get("bidi_component")) > 1
+def words(app):
+    """The page's own paragraphs: leads, notes and the banner."""
+    return html.unescape(" ".join(re.sub("<[^>]*>", "", each.proto.body) for each in app.get("html")))
+
+
+def widget(app, label):
+    kinds = "button", "selectbox", "multiselect", "text_area", "text_input", "button_group", "number_input"
+    found = [each for kind in kinds for each in app.get(kind) if each.label.replace("\\", "") == label]
+    assert found, label
+    return found[0]
+
+
+def click(app, label):
+    return _checked(widget(app, label).click().run())
+
+
+def choose(app, label, value):
+    return _checked(widget(app, label).set_value(value).run())
 
 
 def everything_shown(app):
     """What the figures and paragraphs hold, to tell two pages apart."""
-    figures = (each.proto.json.encode() + each.proto.bytes for each in app.get("bidi_component"))
-    return (*figures, *(each.proto.body for each in app.get("html")))
+    drawn = (each.proto.json.encode() + each.proto.bytes for each in app.get("bidi_component"))
+    return (*drawn, *(each.proto.body for each in app.get("html")))

@@ -104,7 +104,7 @@ def test_each_head_score_finds_its_own_planted_pattern(bundled):
 
 def test_the_logit_lens_ends_at_the_real_prediction(tiny):
     trace = tiny("gpt2").run(TEXT)
-    (position,) = predicted_positions(trace)
+    (position,) = predicted_positions(trace.model, trace.encodings[trace.output_stack])
     top = top_predictions(trace, position, 3)
     assert [each.token_id for each in top] == trace.logits[-1].topk(3).indices.tolist()
     assert [each.probability for each in logit_lens(trace, position, 3)[-1]] == pytest.approx(
@@ -128,7 +128,7 @@ def test_comparing_aligns_tokens(bundled):
         attention_maps(bundled.run(text)) for text in ("The cat sat on the mat.", "The dog sat on the old mat.")
     )
     ours, theirs = aligned(first, second)
-    assert [tick.label for tick in ours.queries] == ["<s>", "The", "cat → dog", "sat", "on", "the", "mat", ".", "</s>"]
+    assert [tick.label for tick in ours.queries] == ["<s>", "The", "cat / dog", "sat", "on", "the", "mat", ".", "</s>"]
     assert theirs.values[0, 0, 6, 2] == second.values[0, 0, 7, 2]
     assert not head_changes(first, first).any()
     assert head_changes(first, second).min() > 0

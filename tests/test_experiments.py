@@ -104,8 +104,8 @@ def test_parts_turn_off(bundled):
 def test_without_positions_an_encoder_cannot_tell_order(family, bundled, tiny):
     trace = run(tiny(family) if family else bundled)
     order = shuffled_words(trace.encodings["blocks"], seed=0)
-    assert order_sensitivity(trace, order, Experiment(off=["positions"])).max() < 1e-4
-    assert order_sensitivity(trace, order, Experiment()).max() > 1e-2
+    assert order_sensitivity(trace.model, trace.encodings["blocks"], order, Experiment(off=["positions"])).max() < 1e-4
+    assert order_sensitivity(trace.model, trace.encodings["blocks"], order, Experiment()).max() > 1e-2
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2", "llama", "t5"])

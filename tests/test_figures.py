@@ -15,8 +15,7 @@ import headscope
 from headscope import figures
 from headscope.analysis.maps import AttentionMaps, Tick, attention_maps
 from headscope.model.sites import site_names
-from headscope.viz import payload, tables
-from headscope.viz.exports import export
+from headscope.viz import exports, payload, tables
 from headscope.viz.steps import block_steps
 
 MARKUP = "<b>a</b> <s> $x$ $y$ *z* :red[q] </script> %{z}"
@@ -121,7 +120,9 @@ def test_a_tree_is_valid_svg_with_the_words_as_typed(text, bundled):
 
 def test_csv_is_tidy_exact_and_safe_in_a_spreadsheet(bundled):
     trace = bundled.run("=1+1 @cmd -2 +3 the the é")
-    rows = list(csv.DictReader(io.StringIO(export("csv", trace, attention_maps(trace)).decode("utf-8-sig"))))
+    rows = list(
+        csv.DictReader(io.StringIO(tables.csv_file(tables.attention_table(attention_maps(trace))).decode("utf-8-sig")))
+    )
     assert len(rows) == trace.attention.numel()
     assert not any(row[side].startswith(tuple("=+-@")) for row in rows for side in ("query", "key"))
     for row in rows[::97]:
@@ -134,8 +135,8 @@ def test_csv_is_tidy_exact_and_safe_in_a_spreadsheet(bundled):
 def test_json_and_npz_hold_the_same_numbers(tiny):
     trace = tiny("t5").run("The café", target="The dog ran")
     parsed, arrays = (
-        json.loads(tables.trace_json(trace)),
-        np.load(io.BytesIO(tables.trace_npz(trace)), allow_pickle=False),
+        json.loads(exports.trace_json(trace)),
+        np.load(io.BytesIO(exports.trace_npz(trace)), allow_pickle=False),
     )
     assert set(parsed) == set(arrays)
     assert (parsed["format_version"], parsed["model"], arrays["tokens"].tolist()) == (1, trace.model.name, trace.tokens)
@@ -178,7 +179,7 @@ def test_long_texts_send_thumbnails_that_keep_the_peaks_and_the_chosen_head_exac
 def test_show_takes_a_transformers_tuple_or_an_array():
     layers = tuple(torch.rand(1, 2, 3, 3, requires_grad=True) for _ in range(4))
     for attention in layers, torch.cat(layers).detach().numpy():
-        (view,) = headscope.show(attention, ["Ġa", "##b", "c"]).views.values()
+        view = headscope.show(attention, ["Ġa", "##b", "c"]).maps
         assert torch.equal(view.values, torch.cat(layers))
         assert [tick.label for tick in view.keys] == ["a", "b", "c"]
 

@@ -1,383 +1,365 @@
-"""Each claim that a lesson makes, checked on that step's own model, sentence and settings."""
+"""Each claim that a lesson makes, checked on the panels that its slide really shows."""
 
-import math
-from functools import cache
-from types import SimpleNamespace
+from functools import cached_property
 
 import pytest
 import torch
 
 import headscope
-from headscope.analysis import positions, residual
-from headscope.analysis.compare import order_sensitivity, shuffled_words
 from headscope.analysis.heads import rank_heads, repeated_random_text
-from headscope.analysis.pair import explain_pair
-from headscope.analysis.predictions import top_predictions
-from headscope.analysis.readings import projected_norms, read_attention
-from headscope.model.positions import sinusoid_frequencies
-from headscope.model.sites import Head
-from headscope.syntax.induction import default_induction, induce, right_branching
-from headscope.syntax.parser import require_parser
-from headscope.syntax.phrases import kept_inside, only_in
-from headscope.syntax.tree import Bracket
-from headscope.ui.lessons import bundled_lessons, read_lesson
-from headscope.ui.params import PARAMS
+from headscope.analysis.readings import projected_norms
+from headscope.panels.lessons import bundled_lessons
 
-from pages import draws, open_page
+from pages import figures, open_page, panel, panels, words
 
 LESSONS = bundled_lessons()
 CLAIMS = {}
-load = cache(lambda name: headscope.load(name, device="cpu"))
 
 
 def claim(lesson, number):
     return lambda check: CLAIMS.setdefault((lesson, number), check)
 
 
-def scene(lesson, number):
-    """A step's settings, its run, and the same run with nothing switched off."""
-    given = SimpleNamespace(
-        **{name: param.default for name, param in PARAMS.items()} | LESSONS[lesson].steps[number - 1].settings
-    )
-    given.run = load(given.model).run
-    given.trace = given.run(
-        given.text, experiment=headscope.Experiment(given.ablate, given.ablate_attention, off=given.off)
-    )
-    given.clean = given.run(given.text)
-    given.weights = given.trace.attention[given.layer, given.head]
-    given.block = lambda hook: given.trace[f"blocks.{given.layer}.{hook}"]
-    return given
+class Slide:
+    def __init__(self, lesson, number):
+        self.app = open_page("learn", lesson=lesson, slide=number - 1, present=1)
+        self.first, self.last = figures(self.app)[0], figures(self.app)[-1]
+        self.view, self.banner = self.app.session_state["session"].view, words(self.app)
+
+    def __getitem__(self, title):
+        return panel(self.app, title)
+
+    @cached_property
+    def trace(self):
+        return panels(self.app)[0].shows.run.trace
+
+    @cached_property
+    def clean(self):
+        return self.trace.model.run(self.view.text)
+
+    def block(self, hook):
+        return self.trace[f"blocks.{self.view.layer}.{hook}"]
+
+    def series(self, title):
+        return {each.name: torch.as_tensor(each.values) for each in self[title].figure.series}
+
+    def brackets(self, title):
+        return {tuple(row[:3]) for row in self[title].table().rows}
+
+    @property
+    def lines(self):
+        """What the explorer's lines show."""
+        chosen = self.first.selection
+        return self.first.maps.matrix(chosen.layer, None if chosen.mean else chosen.head)
+
+    @property
+    def pinned(self):
+        """The pinned token, and its number for each key. Of equal keys the first counts."""
+        maps, token = self.first.maps, self.first.selection.token
+        row = zip(reversed(maps.keys), reversed(self.lines[token].tolist()), strict=True)
+        return maps.queries[token].label, {key.label: value for key, value in row}
 
 
-def brackets(trace):
-    return headscope.parse(trace).tree
-
-
-def looks_at(s, row=None):
-    return s.trace.tokens[(s.weights[s.token] if row is None else row).argmax()]
+def strongest(row):
+    return max(row, key=row.get)
 
 
 @claim("attention", 1)
 def the_looks_at_its_noun(s):
-    assert (s.trace.tokens[s.token], looks_at(s)) == ("the", "door")
-    assert float(s.weights[s.token].sum()) == pytest.approx(1)
+    token, row = s.pinned
+    assert (token, strongest(row), s.first.selection.layer, s.first.selection.head) == ("the", "door", 5, 1)
+    assert sum(row.values()) == pytest.approx(1)
 
 
 @claim("attention", 2)
-def queries_and_keys_have_32_numbers(s):
-    pair = explain_pair(s.trace, Head(s.layer, s.head), s.token, s.key)
-    assert len(pair.q) == len(pair.k) == 32
+def the_product_of_32_numbers_adds_up(s):
+    q, k, product = s.first.values
+    assert (len(q), torch.equal(q * k, product)) == (32, True)
+    assert float(s["Query, key"].facts["q·k"]) == pytest.approx(float(product.sum()), abs=1e-4)
 
 
 @claim("attention", 3)
 def the_softmax_keeps_the_order(s):
-    pair = explain_pair(s.trace, Head(s.layer, s.head), s.token, s.key)
-    assert pair.product / 32**0.5 == pytest.approx(float(pair.scores[s.key]), abs=1e-4)
-    assert torch.equal(pair.scores.argsort(), pair.weights.argsort())
-    assert pair.weights.min() > 0
+    scores, weights = s.series("Scores of")["score"], s.series("After the softmax")["weight"]
+    head, (key,) = s.view.chosen_head, s.first.picked
+    product = s.trace.vectors(head, "q")[s.view.token] @ s.trace.vectors(head, "k")[key]
+    torch.testing.assert_close(scores[key], product / 32**0.5)
+    torch.testing.assert_close(weights, scores.softmax(-1))
+    assert torch.equal(scores.argsort(), weights.argsort())
 
 
 @claim("attention", 4)
 def unscaled_heads_are_sharper(s):
     scores = "blocks.0.attn.hook_attn_scores"
     assert round(float(s.trace[scores].norm() / s.clean[scores].norm()), 1) == 5.7
-    assert (headscope.head_scores(s.trace)["entropy"][0] < headscope.head_scores(s.clean)["entropy"][0]).all()
+    shown, usual = (torch.special.entr(each[0]).sum((1, 2)) for each in (s.first.maps.values, s.clean.attention))
+    assert (shown < usual).all()
 
 
 @claim("attention", 5)
-def the_output_is_the_weighted_values(s):
-    head = Head(s.layer, s.head)
-    torch.testing.assert_close(s.weights @ s.trace.vectors(head, "v"), s.trace.vectors(head, "z"))
+def weights_are_multiplied_by_lengths(s):
+    head = s.view.chosen_head
+    weights = s.trace.attention[head[:2]]
+    torch.testing.assert_close(weights @ s.trace.vectors(head, "v"), s.trace.vectors(head, "z"))
+    torch.testing.assert_close(s.lines, weights * projected_norms(s.trace, "v")[head[:2]])
 
 
 @claim("attention", 6)
 def heads_differ(s):
-    scores = headscope.head_scores(s.trace)["next"]
-    assert scores.shape[1] == 8
-    assert scores.max() > 0.5
-    assert scores.min() < 0.03
+    scores = s.first.scores
+    assert (scores.title, scores.sort, scores.values.shape[1]) == ("next token", True, 8)
+    assert scores.values.max() > 0.5
+    assert scores.values.min() < 0.03
 
 
 @claim("block", 1)
 def every_step_keeps_the_shape(s):
     hooks = "resid_pre attn_out attn_sum resid_mid mlp_out mlp_sum resid_post".split()
     assert {s.block(f"hook_{hook}").shape for hook in hooks} == {(len(s.trace.tokens), 256)}
+    assert torch.equal(s["X in layer"].figure.values, s.block("hook_resid_pre"))
 
 
 @claim("block", 2)
 def only_attention_mixes_tokens(s):
+    assert torch.equal(s["X_mha"].figure.values, s.block("hook_attn_out"))
     for layers, mixes in ([], True), (range(6), False):
         first, second = (
-            s.run(text, experiment=headscope.Experiment(attention_layers=layers))["hook_final"]
-            for text in (s.text, s.text.replace("man", "dog"))
+            s.trace.model.run(text, experiment=headscope.Experiment(attention_layers=layers))["hook_final"]
+            for text in (s.view.text, s.view.text.replace("man", "dog"))
         )
         assert torch.allclose(first[5], second[5], atol=1e-5) != mixes
 
 
 @claim("block", 3)
 def attention_is_added(s):
-    assert torch.equal(s.block("hook_attn_sum"), s.block("hook_resid_pre") + s.block("hook_attn_out"))
+    total = s.block("hook_resid_pre") + s.block("hook_attn_out")
+    assert list(s.series("The parts")) == ["X", "X_mha", "X_add_1"]
+    torch.testing.assert_close(s.series("The parts")["X_add_1"], total.norm(dim=-1))
 
 
 @claim("block", 4)
 def layer_norm_standardises_then_scales(s):
-    standard, norm = (
-        residual.before_gain(s.trace, s.block("hook_attn_sum")),
-        s.trace.model.network.blocks.layers[s.layer].ln1,
+    assert s.series("Each token's mean")["normalised"].abs().max() < 1e-4
+    assert (s.series("Each token's variance")["normalised"] - 1).abs().max() < 1e-4
+    torch.testing.assert_close(
+        s.series("Each token's mean")["after the learned gain"], s.block("hook_resid_mid").mean(-1)
     )
-    mean, variance = residual.moments(standard)
-    assert max(mean.abs().max(), (variance - 1).abs().max()) < 1e-4
-    torch.testing.assert_close(standard * norm.weight + norm.bias, s.block("hook_resid_mid"))
 
 
 @claim("block", 5)
 def fewer_than_half_of_the_units_fire(s):
-    assert s.block("mlp.hook_post").shape[1] == 512
-    assert (s.block("mlp.hook_post") > 0).sum(-1).max() < 256
+    units = s["Which ReLU units fire"].figure.values
+    assert units.shape[1] == 512
+    assert units.isfinite().sum(-1).max() < 256
 
 
 @claim("block", 6)
 def the_feed_forward_is_added(s):
-    assert torch.equal(s.block("hook_mlp_sum"), s.block("hook_resid_mid") + s.block("hook_mlp_out"))
+    total = s.block("hook_resid_mid") + s.block("hook_mlp_out")
+    assert list(s.series("The parts")) == ["X_norm_1", "X_ff", "X_add_2"]
+    torch.testing.assert_close(s.series("The parts")["X_add_2"], total.norm(dim=-1))
 
 
 @claim("block", 7)
 def the_output_is_the_next_input(s):
-    assert torch.equal(s.block("hook_resid_post"), s.trace[f"blocks.{s.layer + 1}.hook_resid_pre"])
+    assert torch.equal(s["X_norm_2"].figure.values, s.trace[f"blocks.{s.view.layer + 1}.hook_resid_pre"])
     assert len({block.mlp.up.weight.data_ptr() for block in s.trace.model.network.blocks.layers}) == 6
 
 
 @claim("positions", 1)
-def order_is_invisible_without_positions(s):
-    order = shuffled_words(s.trace.encodings["blocks"], s.shuffle)
-    assert order_sensitivity(s.trace, order, headscope.Experiment(off=["positions"])).max() < 1e-4
+def order_is_invisible_on_the_right(s):
+    assert s.last.values.max() < 1e-4 < 0.5 < s.first.values.max()
 
 
 @claim("positions", 2)
 def later_dimensions_swing_more_slowly(s):
-    table = positions.position_table(s.trace.model)
-    assert len(table.unique(dim=0)) == len(table)
-    assert (table.diff(dim=0).unflatten(1, (-1, 2)).norm(dim=-1)[0].diff() < 0).all()
+    swings = [float(each.curve.diff().abs().max()) for each in s.first.series if int(each.name) % 2 == 0]
+    assert swings == sorted(set(swings), reverse=True)
+    signatures = torch.stack([each.values for each in s.first.series]).T
+    assert len(signatures.unique(dim=0)) == len(signatures)
 
 
 @claim("positions", 3)
 def the_base_sets_the_slowest_wave(s):
-    assert positions.wavelengths(sinusoid_frequencies(s.width, s.base)).max() < 63
-    assert positions.wavelengths(sinusoid_frequencies(s.trace.config.d_model)).max() > 58_000
+    assert s.series("Wavelengths")["wavelength"].max() < 63
+    assert panel(open_page("positions"), "Wavelengths").figure.series[0].values.max() > 58_000
 
 
 @claim("positions", 4)
 def every_word_looks_back(s):
-    assert s.weights.argmax(-1)[1:-2].tolist() == list(range(len(s.weights) - 3))
+    assert s.lines.argmax(-1)[1:-2].tolist() == list(range(len(s.lines) - 3))
 
 
 @claim("positions", 5)
 def the_pattern_goes_with_the_positions(s):
-    assert s.weights.diagonal(-1).mean() < s.clean.attention[s.layer, s.head].diagonal(-1).mean() / 3
+    assert s.lines.diagonal(-1).mean() < s.clean.attention[1, 0].diagonal(-1).mean() / 3
 
 
 @claim("positions", 6)
 def the_tree_loses_brackets(s):
-    assert len(only_in(brackets(s.clean), brackets(s.trace))) > len(brackets(s.clean).brackets) / 3
+    before = s.brackets("Before the change")
+    assert len(before) > len(before - s.brackets("After the change")) > len(before) / 3
 
 
 @claim("residual", 1)
 def every_sub_layer_adds_something(s):
-    assert min(residual.hook_norms(s.trace, hook).min() for hook in ("attn_out", "mlp_out")) > 0
+    assert min(s["What attention"].figure.values.min(), s["What the feed"].figure.values.min()) > 0
 
 
 @claim("residual", 2)
 def outputs_resemble_inputs(s):
-    assert residual.layer_cosines(s.trace).min() > 0
+    assert s["Cosine"].figure.values.min() > 0
 
 
 @claim("residual", 3)
 def without_residuals_they_do_not(s):
-    assert abs(residual.layer_cosines(s.trace).mean()) < 0.1
-    assert len(only_in(brackets(s.clean), brackets(s.trace))) > len(brackets(s.clean).brackets) / 2
+    assert abs(s["Cosine"].figure.values.mean()) < 0.1
+    before, after = (set(headscope.parse(trace).tree.brackets) for trace in (s.clean, s.trace))
+    assert len(before - after) > len(before) / 2
+    assert f"loses {len(before - after)} of its {len(before)} brackets" in s.banner
 
 
 @claim("residual", 4)
 def layer_norm_evens_out_lengths(s):
-    before, after = (
-        norms.std(-1) / norms.mean(-1)
-        for norms in (residual.hook_norms(s.trace, "mlp_sum"), s.trace.residual_norms[1:])
-    )
+    left, right = (torch.stack([each.values for each in chart.series]) for chart in (s.first, s.last))
+    after, before = (norms.std(0) / norms.mean(0) for norms in (left[:, 1:], right[:, 1::2]))
     assert (after < before / 2).all()
 
 
 @claim("residual", 5)
 def without_it_the_stream_grows(s):
-    assert (s.trace.residual_norms[-1] > 3 * s.clean.residual_norms[-1]).all()
+    assert (s["Norm of the stream"].figure.values[-1] > 3 * s.clean.residual_norms[-1]).all()
 
 
 @claim("phrases", 1)
 def the_subject_is_a_sure_noun_phrase(s):
-    parse = headscope.parse(s.trace)
-    assert Bracket("NP", 0, 3) in parse.tree.brackets
-    assert parse.confidence(Bracket("NP", 0, 3)) > 0.9
+    assert {row[:4]: row[4] for row in s["The parser's tree"].table().rows}["NP", 0, 3, "The old man"] > 0.9
+    assert s["Span chart"].figure.labels[0][2] == "NP"
 
 
 @claim("phrases", 2)
 def a_head_looks_inside_it(s):
-    shares, chance = kept_inside(s.trace, s.phrase.start, s.phrase.end)
-    assert shares[s.layer, s.head] > 2 * chance
-    assert s.weights[1:4, 1:4].sum(-1).mean() > 0.5
+    ranking, cells = s["Heads that look inside"].figure, s["Head 4.0"].figure
+    assert dict(ranking.rows)["4.0"] > 2 * ranking.baseline[1]
+    assert cells.values[slice(*cells.frame.rows), slice(*cells.frame.columns)].sum(-1).mean() > 0.5
 
 
 @claim("phrases", 3)
 def induction_finds_it_and_the_baseline_does_not(s):
-    assert (
-        Bracket("X", 0, 3)
-        in induce(s.trace.attention, s.trace.encodings["blocks"], default_induction(s.trace.model)).brackets
-    )
-    assert Bracket("X", 0, 3) not in right_branching(s.trace.words).brackets
+    assert ("X", 0, 3) in s.brackets("Induced from attention") - s.brackets("Right-branching")
 
 
 @claim("phrases", 4)
 def later_probes_score_higher(s):
-    parser = require_parser(s.trace.model)
-    assert parser.notes["probe_f1"][-1] - parser.notes["probe_f1"][0] == pytest.approx(10, abs=1)
-    assert len(only_in(brackets(s.trace), parser.parse(s.trace, 0).tree)) > len(
-        only_in(brackets(s.trace), parser.parse(s.trace, 5).tree)
-    )
+    here, gold = s.series("Syntax by layer").values()
+    assert gold[-1] - gold[0] == pytest.approx(10, abs=1)
+    assert here[-1] > here[0]
 
 
 @claim("phrases", 5)
 def the_tree_needs_attention(s):
-    assert len(only_in(brackets(s.clean), brackets(s.trace))) >= 2
+    assert len(s.brackets("Before the change") - s.brackets("After the change")) >= 2
 
 
 @claim("phrases", 6)
 def both_attachments_lead(s):
-    parse = headscope.parse(s.trace)
-    rival = next(tree for tree, _ in parse.ranked(2) if tree != parse.tree)
-    assert only_in(parse.tree, rival) | only_in(rival, parse.tree) == {Bracket("NP", 2, 7)}
-
-
-def next_token(trace):
-    return top_predictions(trace, len(trace.tokens) - 1, 1)[0].token
+    assert s.brackets("The parser's tree") ^ s.brackets("Runner-up 1") == {("NP", 2, 7)}
 
 
 @claim("induction", 1)
 def it_continues_the_list(s):
-    assert next_token(s.trace) == "cloud"
+    assert s["Next token after “window”"].figure.rows[0][0] == "cloud"
 
 
 @claim("induction", 2)
 def a_previous_token_head(s):
-    assert s.weights.diagonal(-1).min() > 0.9
+    assert s.lines.diagonal(-1).min() > 0.9
 
 
 @claim("induction", 3)
 def a_duplicate_token_head(s):
-    assert s.trace.tokens[s.token] == "window"
-    assert s.weights[s.token].argmax() == s.trace.tokens.index("window") < s.token
+    token, row = s.pinned
+    assert token == strongest(row) == "window"
 
 
 @claim("induction", 4)
 def an_induction_head(s):
-    assert looks_at(s) == "cloud"
-    assert not s.weights[:10].argmax(-1).any()
+    token, row = s.pinned
+    assert (token, strongest(row)) == ("window", "cloud")
+    assert not s.lines[:10].argmax(-1).any()
 
 
 @claim("induction", 5)
 def induction_heads_come_after_layer_4(s):
-    assert min(head.layer for head, _ in rank_heads(headscope.head_scores(s.trace)["induction"], 5)) > 4
+    assert s.first.scores.title == "induction"
+    assert min(head.layer for head, _ in rank_heads(s.first.scores.values, 5)) > 4
 
 
 @claim("induction", 6)
 def induction_heads_do_the_copying(s):
-    measure, scores = (
-        headscope.token_measure(s.clean, "cloud"),
-        headscope.head_scores(s.run(repeated_random_text(s.trace.model)))["induction"],
-    )
-    assert {head for head, _ in rank_heads(scores, 5)} == set(s.ablate)
-    assert measure(s.trace) < measure(s.clean) - math.log(10)
+    scores = headscope.head_scores(s.trace.model.run(repeated_random_text(s.trace.model)))["induction"]
+    assert {head for head, _ in rank_heads(scores, 5)} == set(s.view.ablate)
+    before = float(s.clean.logits[-1].softmax(-1).max())
+    assert f"before: “cloud” {before:.1%}" in s.banner
+    assert dict(s.first.rows)["cloud"] < before / 10
 
 
 @claim("explanation", 1)
 def it_says_mary(s):
-    assert next_token(s.trace) == "Mary"
+    assert s.first.rows[0][0] == "Mary"
 
 
 @claim("explanation", 2)
 def most_weight_is_on_the_first_token(s):
-    assert (s.token, s.trace.tokens[0]) == (len(s.trace.tokens) - 1, "When")
-    assert s.trace.attention[s.layer, :, s.token, 0].mean() > 0.5
+    assert (s.first.selection.token, s.first.selection.layer) == (len(s.lines) - 1, 9)
+    assert s.pinned[1]["When"] > 0.5
 
 
 @claim("explanation", 3)
 def by_norm_mary_wins(s):
-    row, lengths = (
-        read_attention(s.trace, "norms")[s.layer, :, s.token].mean(0),
-        projected_norms(s.trace, "v")[s.layer].mean(0),
-    )
-    assert row[s.trace.tokens.index("Mary")] > row[0]
+    lengths = projected_norms(s.trace, "v")[s.view.layer].mean(0)
+    assert s.pinned[1]["Mary"] > s.pinned[1]["When"]
     assert lengths[0] < lengths[1:].min() / 5
 
 
 @claim("explanation", 4)
 def head_10_7_looks_at_mary(s):
-    assert s.weights[s.token, s.trace.tokens.index("Mary")] > 0.5
+    assert s.pinned[1]["Mary"] > 0.5
 
 
 @claim("explanation", 5)
 def yet_it_opposes_her(s):
-    measure = headscope.token_measure(s.trace, s.watch, s.versus)
-    assert measure(s.run(s.text, ablate=[(10, 7)])) > measure(s.trace) + 0.5
+    assert s.last.quantity == "change in log P(Mary) − log P(John)"
+    assert dict(s.last.rows)["10.7"] > 0.5
 
 
 @claim("explanation", 6)
 def patching_agrees(s):
-    effects = headscope.patch_heads(s.trace, s.run(s.other), headscope.token_measure(s.trace, s.watch, s.versus))
+    effects = s["Patching by head"].figure.values
     assert effects[9, 9] > 0.3
     assert effects[10, 7] == effects.min() < -0.3
 
 
 STEPS = [
-    pytest.param(name, number, marks=[pytest.mark.pretrained] * ("model" in step.settings))
+    pytest.param(name, number, marks=[pytest.mark.pretrained] if "model" in step.settings else [])
     for name, lesson in LESSONS.items()
     for number, step in enumerate(lesson.steps, 1)
 ]
 
 
 @pytest.mark.parametrize(("lesson", "number"), STEPS)
-def test_a_step_is_true_and_draws(lesson, number):
-    s, step = scene(lesson, number), LESSONS[lesson].steps[number - 1]
-    CLAIMS[lesson, number](s)
+def test_a_step_is_true_of_its_slide(lesson, number):
+    slide, step = Slide(lesson, number), LESSONS[lesson].steps[number - 1]
+    CLAIMS[lesson, number](slide)
     assert set(step.say) == set(step.invite) == {"en", "zh"}
-    app = open_page("learn", lesson=lesson, slide=str(number - 1), present=str(number % 2))
-    assert not app.error
-    assert not app.warning
-    assert draws(app)
+    for app, count in (
+        (slide.app, len(step.panels[:2])),
+        (open_page("learn", lesson=lesson, slide=number - 1), len(step.panels)),
+    ):
+        assert [*app.error, *app.warning, *app.info] == []
+        assert len(panels(app)) == count
 
 
 def test_the_first_five_lessons_need_no_download():
     assert ["model" in lesson.steps[0].settings for lesson in LESSONS.values()] == [False] * 5 + [True] * 2
     assert all(5 <= len(lesson.steps) <= 8 for lesson in LESSONS.values())
-
-
-MINIMAL = 'format_version = 1\ntitle = "T"\n[[steps]]\nsay = "S"\nview = "heatmap"\n'
-
-
-def test_a_lesson_saved_on_windows_reads_the_same():
-    assert read_lesson(("\ufeff" + MINIMAL.replace("\n", "\r\n")).encode()) == read_lesson(MINIMAL.encode())
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (MINIMAL.replace("= 1", "= 2"), "format_version = 1"),
-        (MINIMAL.replace('"S"', '"S'), "line 4"),
-        (MINIMAL.replace("heatmap", "movie"), "Step 1 needs a view"),
-        (MINIMAL.replace("say", "sya"), "unknown field, sya"),
-        (MINIMAL + 'settings = {layer = "two"}', "Step 1 has a bad layer"),
-        (MINIMAL + "settings = {ablate = [7.10]}", "in quotes"),
-        (MINIMAL + "controls = 3", "controls"),
-        (MINIMAL.split("[[")[0], "1 to 50 steps"),
-    ],
-)
-def test_a_broken_lesson_names_the_cause(text, message):
-    with pytest.raises(headscope.HeadscopeError, match=message):
-        read_lesson(text.encode())

@@ -1,11 +1,14 @@
 """Every page with every kind of model and awkward text, without a browser."""
 
+import plotly.graph_objects as go
 import pytest
 
+from headscope.panels.spelling import TEXT
+from headscope.panels.view import SETTINGS
 from headscope.ui import settings
-from headscope.ui.params import PARAMS
+from headscope.viz.charts import Chart, Heatmap
 
-from pages import draws, messages, open_page
+from pages import click, figures, hosting, messages, open_page, panels, saved_rows, widget
 
 GOLD = "(S (NP (DT The) (NN cat)) (VP (VBD sat) (PP (IN on) (NP (PRP it)))))"
 VIEWS = [
@@ -30,9 +33,21 @@ VIEWS = [
 
 @pytest.fixture(autouse=True)
 def host():
-    settings.use(["--device=cpu"])
-    yield
-    settings.use([])
+    with hosting():
+        yield
+
+
+def check_panels(app, model):
+    """Each says how to read it, each chart is valid and names its axes, and each table says what it shows."""
+    for panel in panels(app):
+        assert panel.caption, panel.title
+        if isinstance(panel.figure, Chart):
+            layout = go.Figure(panel.figure.plotly()).layout
+            assert all([panel.title, layout.xaxis.title.text, layout.yaxis.title.text, panel.shows.measure])
+        if panel.table and panel.shows.model and not isinstance(panel.figure, Heatmap):
+            first = saved_rows(panel)[0]
+            assert (first["figure"], first["experiment"]) == (panel.title, panel.shows.experiment)
+            assert model in first["model"] or panel.title.startswith("B: ")
 
 
 @pytest.mark.parametrize(
@@ -60,19 +75,20 @@ def test_every_page_works_for_every_family(family, site, checkpoint):
     ]:
         app = open_page(page, **given | parameters)
         assert not app.error, (page, parameters, messages(app.error))
-        assert draws(app) or "no language head" in messages(app.info), (page, parameters)
+        assert figures(app) or "no language head" in messages(app.info), (page, parameters)
+        check_panels(app, folder)
 
 
 @pytest.mark.parametrize(
     "text",
-    ["Hi", "café 東京 🙂 naïve <b>a</b> $x$ :red[q]", "The dog ran home. " * 100],
+    ["Hi!", "café 東京 🙂 naïve <b>a</b> $x$ :red[q]", "The dog ran home. " * 100],
     ids=["short", "awkward", "long"],
 )
 def test_every_page_works_for_every_text(text):
     for page, parameters in VIEWS:
         app = open_page(page, text=text, **parameters)
         assert not app.error, (page, parameters, messages(app.error))
-        assert draws(app) or page == "predictions", (page, parameters)
+        assert figures(app) or page == "predictions", (page, parameters)
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta"])
@@ -82,8 +98,8 @@ def test_a_click_hides_the_chosen_word(family, checkpoint, tiny):
     app = open_page(
         "predictions", model=str(checkpoint(family)), text="The  lighthouse stood.", position=str(word.end - 1)
     )
-    next(button for button in app.button if button.label == "Hide this word").click().run()
-    assert app.text_input[0].value == f"The  {tiny(family).tokenizer.mask_token} stood."
+    click(app, "Hide this word")
+    assert app.text_area[0].value == f"The  {tiny(family).tokenizer.mask_token} stood."
     assert "Hide this word" not in [button.label for button in app.button]
 
 
@@ -91,11 +107,11 @@ def test_an_empty_box_prompts_and_a_long_text_gives_both_counts():
     assert "Type a sentence" in messages(open_page("attention", text="  ").info)
     app = open_page("block", text="a " * 600)
     assert "602 tokens; the limit is 512" in messages(app.error)
-    assert app.text_input[0].value == "a " * 600
+    assert app.text_area[0].value == "a " * 600
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, param in PARAMS.items() if param.read is not str and "model" not in name]
+    "name", [name for name, spelling in SETTINGS.items() if spelling is not TEXT and "model" not in name]
 )
 def test_a_bad_parameter_gets_a_notice_and_a_default(name):
     app = open_page("predictions", **{name: "-1x"})
@@ -117,21 +133,21 @@ def test_a_bad_parameter_gets_a_notice_and_a_default(name):
 def test_a_parameter_that_this_model_lacks_gets_a_notice(parameters):
     app = open_page("attention", **parameters)
     assert next(iter(parameters)) in messages(app.warning)
-    assert draws(app)
+    assert figures(app)
 
 
 def test_a_model_named_only_by_a_link_waits_for_a_click(checkpoint):
     app = open_page("residual", model=str(checkpoint("llama")))
-    assert not draws(app)
-    next(button for button in app.button if button.label == "Load this model").click().run()
-    assert draws(app)
+    assert not figures(app)
+    click(app, "Load this model")
+    assert figures(app)
 
 
 def test_a_failed_load_leaves_the_previous_model_usable(tmp_path):
     app = open_page("residual", model=str(tmp_path))
-    next(button for button in app.button if button.label == "Load this model").click().run()
+    click(app, "Load this model")
     assert "has no config.json. Still showing Headscope parser" in messages(app.error)
-    assert draws(app)
+    assert figures(app)
 
 
 def test_a_shared_server_opens_only_its_listed_models(checkpoint):
@@ -139,7 +155,7 @@ def test_a_shared_server_opens_only_its_listed_models(checkpoint):
     for name in str(checkpoint("bert")), "openai-community/gpt2":
         app = open_page("residual", model=name)
         assert "This server offers only" in messages(app.error)
-        assert len(app.selectbox[0].options) == 1
+        assert len(widget(app, "Model").options) == 1
 
 
 def test_changing_page_or_view_needs_no_forward_pass(monkeypatch):

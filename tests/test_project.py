@@ -12,11 +12,11 @@ from nbclient import NotebookClient
 
 import headscope
 from headscope import api, figures
-from headscope.ui.lessons import VIEWS
-from headscope.ui.params import PARAMS
+from headscope.panels.named import PANELS, VIEWS
+from headscope.panels.view import SETTINGS
 
 ROOT = Path(__file__).parent.parent
-SHIPPED = ("analysis", "assets", "cli", "model", "syntax", "ui", "viz", ".streamlit")
+SHIPPED = ("analysis", "assets", "cli", "model", "panels", "syntax", "ui", "viz", ".streamlit")
 
 
 def test_the_wheel_holds_every_file_that_the_app_needs(tmp_path):
@@ -47,7 +47,11 @@ def test_importing_the_package_is_light():
 
 def test_the_docs_name_everything_public():
     assert headscope.__all__ == api.__all__
-    for page, names in ("api", [*headscope.__all__, *figures.__all__]), ("links", PARAMS), ("lessons", VIEWS):
+    for page, names in (
+        ("api", [*headscope.__all__, *figures.__all__]),
+        ("links", SETTINGS),
+        ("lessons", [*PANELS, *VIEWS]),
+    ):
         text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
         assert [name for name in names if not re.search(rf"`[\w.]*\b{name}\b", text)] == []
 

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from weakref import WeakSet
 
+from ..panels.bench import Key
+
 T = TypeVar("T")
-Key = tuple[Hashable, ...]  # starts with the model's name
 
 BUDGET = 1_000_000_000
 SPARE = 50_000_000  # for results that no visitor has in use

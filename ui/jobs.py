@@ -1,86 +1,76 @@
-"""Heavy work takes turns, so that one visitor's sweep doesn't freeze the rest."""
+"""Heavy work takes turns on a thread of its own, so it outlives a rerun and doesn't freeze other visitors."""
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextvars import copy_context
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-import streamlit as st
-
-from ..model.model import Model
+from ..panels.bench import Job, Key
 from . import cache
-from .text import plain
 
 T = TypeVar("T")
-Progress = Callable[[float], object]
+LIGHT = 2e10  # multiply-adds, of which a laptop does some 5e10 a second. A light job runs at once, outside the queue
+_REPORT_PERIOD = 0.4  # seconds; the browser renders the whole page for each report
+_PATIENCE = 5.0  # seconds that a job goes on with nobody waiting; a rerun is back well within that
 
-# Costs are multiply-adds. A laptop does some 5e10 a second.
-LIGHT = 2e10  # runs at once, outside the queue
-_UNASKED = 2e11  # starts without a click
 
-_PROGRESS_PERIOD = 0.4  # seconds; the browser renders the whole page for each update
+class _AbandonedError(Exception):
+    pass
 
-_queue: list[object] = []
+
+@dataclass
+class _Turn:
+    result: Future[Any] = field(default_factory=Future)
+    share: float = 0.0
+    last_watched: float = field(default_factory=time.monotonic)
+
+    def progress(self, share: float) -> None:
+        self.share = min(share, 1.0)
+        if time.monotonic() - self.last_watched > _PATIENCE:
+            raise _AbandonedError
+
+
+_turns: dict[Key, _Turn] = {}  # in order; the first is running
 _moved = threading.Condition()
 
 
-def cost(model: Model, tokens: int) -> float:
-    """Of one forward pass, roughly."""
-    stacks = filter(None, (model.config, model.config.decoder))
-    return sum(tokens * c.n_layers * c.d_model * (4 * c.d_model + 2 * c.d_mlp + 2 * tokens) for c in stacks)
-
-
-def trace_bytes(model: Model, tokens: int) -> int:
-    """Of one trace, roughly."""
-    stacks = filter(None, (model.config, model.config.decoder))
-    return sum(4 * tokens * c.n_layers * (2 * c.n_heads * tokens + 2 * c.d_mlp + 10 * c.d_model) for c in stacks)
-
-
-@contextmanager
-def turn(label: str) -> Iterator[Progress]:
-    """Wait visibly for the jobs ahead, then show a progress bar. Leaving the page gives up the place."""
-    bar, ticket = st.empty(), object()
-    shown_at = 0.0
-
-    def progress(share: float) -> None:
-        nonlocal shown_at
-        if time.monotonic() - shown_at > _PROGRESS_PERIOD:
-            shown_at = time.monotonic()
-            bar.progress(min(share, 1.0), plain(label))
-
-    with _moved:
-        _queue.append(ticket)
+def run(job: Job[T], report: Callable[[float, int], object]) -> T:
+    """A cached result, or else the job's. While it waits, `report` is told the share done and the jobs ahead."""
+    if job.cost <= LIGHT or cache.recall(job.key) is not None:
+        return cache.remember(job.key, lambda: job.work(lambda _share: None), job.nbytes)
+    turn = _join(job)
+    while not wait([turn.result], timeout=_REPORT_PERIOD).done:
+        turn.last_watched = time.monotonic()
+        with _moved:
+            ahead = next((at for at, each in enumerate(_turns.values()) if each is turn), 0)
+        report(turn.share, ahead)
     try:
-        while ahead := _queue.index(ticket):
-            bar.progress(0.0, f"Waiting for {ahead} other job{'s' * (ahead > 1)} to finish…")
-            with _moved:
-                _moved.wait_for(lambda: _queue[0] is ticket, timeout=0.5)
-        progress(0.0)
-        yield progress
+        return turn.result.result()
+    except _AbandonedError:  # it was given up just as this visitor came
+        return run(job, report)
+
+
+def _join(job: Job[Any]) -> _Turn:
+    with _moved:
+        if job.key not in _turns:
+            _turns[job.key] = _Turn()
+            threading.Thread(target=copy_context().run, args=(_work, job, _turns[job.key]), daemon=True).start()
+        _turns[job.key].last_watched = time.monotonic()
+        return _turns[job.key]
+
+
+def _work(job: Job[Any], turn: _Turn) -> None:
+    with _moved:
+        _moved.wait_for(lambda: next(iter(_turns.values())) is turn)
+    try:
+        turn.progress(0.0)
+        turn.result.set_result(cache.remember(job.key, lambda: job.work(turn.progress), job.nbytes))
+    except Exception as error:  # handed to everyone who waits
+        turn.result.set_exception(error)
     finally:
         with _moved:
-            _queue.remove(ticket)
+            del _turns[job.key]
             _moved.notify_all()
-    bar.empty()
-
-
-def run(key: cache.Key, label: str, work: Callable[[Progress], T], size: float, expected_bytes: int = 0) -> T:
-    """A cached result, or else `work`, in its turn if it is heavy. It always takes one place on the page."""
-    with st.container(gap=None):
-        if size <= LIGHT or cache.recall(key) is not None:
-            return cache.remember(key, lambda: work(lambda _share: None), expected_bytes)
-        with turn(label) as progress:
-            return cache.remember(key, lambda: work(progress), expected_bytes)
-
-
-def offer(key: cache.Key, label: str, work: Callable[[Progress], T], size: float) -> T | None:
-    """The same, but a job of more than a few seconds waits for a click."""
-    if size > _UNASKED and cache.recall(key) is None:
-        button = st.empty()
-        if not button.button(
-            plain(label), type="primary", icon=":material/play_arrow:", help="This takes a while, so it waits for you."
-        ):
-            return None
-        button.empty()
-    return run(key, label, work, size)

@@ -1,17 +1,16 @@
 """The loaded models. Each is loaded once, on a worker thread, however many visitors ask."""
 
 import threading
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 
-import streamlit as st
-
-from ..model.catalogue import BUNDLED, CATALOGUE
+from ..model.catalogue import BUNDLED, model_title
 from ..model.errors import LoadError
 from ..model.loading import load
 from ..model.model import Model
-from . import cache, heap, jobs, settings
-from .text import plain
+from ..panels.bench import trace_bytes
+from . import cache, heap, settings
 
 _USUAL_TOKENS = 128
 _KEPT = 2  # besides the bundled and listed ones; comparing needs two
@@ -27,26 +26,25 @@ _models: dict[str, _Loading] = {}  # least recently used first
 _lock = threading.Lock()
 
 
-def title(name: str) -> str:
-    return CATALOGUE[name].title if name in CATALOGUE else name
-
-
 def preload() -> None:
     for name in BUNDLED, *settings.current().listed:
         _request(name).result.result()
 
 
-def get(name: str) -> Model:
-    """Wait for a model, showing how far its download has come."""
-    if settings.current().shared and name not in settings.current().offered:
-        raise LoadError(f"This server offers only: {', '.join(map(title, settings.current().offered))}.")
+def loaded(names: Collection[str]) -> list[str]:
+    """Those of `names` that are in memory now."""
+    with _lock:
+        return [name for name, loading in _models.items() if name in names and loading.result.done()]
+
+
+def get(name: str, report: Callable[[float, str], object]) -> Model:
+    """Wait for a model. Meanwhile `report` is told how far its download has come."""
+    host = settings.current()
+    if host.shared and name not in host.offered:
+        raise LoadError(f"This server offers only: {', '.join(map(model_title, host.offered))}.")
     loading = _request(name)
-    if not loading.result.done():
-        bar = st.empty()
-        while not wait([loading.result], timeout=0.2).done:
-            share, text = loading.progress or (0.0, f"Opening {title(name)}…")
-            bar.progress(share, plain(text))
-        bar.empty()
+    while not wait([loading.result], timeout=0.2).done:
+        report(*loading.progress or (0.0, f"Opening {model_title(name)}…"))
     return loading.result.result()
 
 
@@ -78,5 +76,5 @@ def _load(name: str, loading: _Loading) -> None:
         for old in spare[: max(len(spare) + 1 - _KEPT, 0)]:
             del _models[old]
             cache.forget(old)
-    heap.resize(jobs.trace_bytes(model, _USUAL_TOKENS) if name != BUNDLED else 0)
+    heap.resize(trace_bytes(model, _USUAL_TOKENS) if name != BUNDLED else 0)
     loading.result.set_result(model)

@@ -1,13 +1,9 @@
 """Showing text as text, wherever Streamlit would read it as Markdown."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from html import escape
 
 import streamlit as st
-
-from ..model.errors import HeadscopeError
 
 # Streamlit rewrites arrows, dashes and :shortcodes: after it has undone escapes, so they need an invisible break.
 _REWRITTEN = re.compile(r"(?<=:)(?=[\w/+-]+:)|(?<=[-<>])(?=[->=])")
@@ -23,18 +19,3 @@ def paragraph(text: str, style: str = "", language: str = "en") -> None:
 
 def caption(text: str) -> None:
     paragraph(text, "hs-caption")
-
-
-def readouts(values: Mapping[str, str]) -> None:
-    """Large numbers under their names. A row of st.metric takes far longer to render."""
-    items = (f"<div><dt>{escape(name)}</dt><dd>{escape(value)}</dd></div>" for name, value in values.items())
-    st.html(f'<dl class="hs-readouts">{"".join(items)}</dl>')
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    """Turn a mistake that the user can mend into a message, and go on with the rest of the page."""
-    try:
-        yield
-    except HeadscopeError as error:
-        st.error(plain(str(error)), icon=":material/error:")

@@ -2,9 +2,8 @@
 
 import gc
 import os
+from collections.abc import Callable
 from functools import cache
-from importlib import import_module
-from types import ModuleType
 
 from . import heap
 
@@ -19,12 +18,14 @@ def prepare() -> None:
 
 
 @cache
-def import_app() -> ModuleType:
+def import_app() -> Callable[[], None]:
     """Importing torch makes a million objects that stay for good, so the collector needn't walk them."""
     prepare()
     gc.disable()
     try:
-        return import_module("headscope.ui.main")
+        from .main import main
+
+        return main
     finally:
         gc.freeze()
         gc.enable()

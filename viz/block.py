@@ -1,17 +1,10 @@
-"""The diagram of a block, and charts of what flows through it."""
+"""The diagram of a block."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-import plotly.graph_objects as go
-import torch
-from torch import Tensor
-
-from ..analysis.residual import before_gain, moments
-from ..model.config import Config
-from ..model.trace import Trace
 from . import svg
-from .charts import COLOURS, GREY, Axis, heatmap, lines
-from .steps import Step, activation_name
+from .axes import COLOURS, GREY
+from .steps import Step
 
 _WIDTH, _HEIGHT, _GAP, _TOP = 112, 58, 26, 62
 _COLOURS = {"input": GREY, "attention": COLOURS[0], "add": COLOURS[1], "norm": COLOURS[2], "feed-forward": COLOURS[3]}
@@ -58,74 +51,3 @@ def block_diagram(steps: Sequence[Step], chosen: str | None = None, destination:
 def _arrow(path: str, x: float, y: float, angle: int, colour: str) -> list[str]:
     tip = svg.element("path", d="M0 0L-9 -5V5Z", fill=colour, transform=f"translate({x} {y}) rotate({angle})")
     return [svg.stroke(path, colour, 2, stroke_linejoin="round"), tip]
-
-
-def matrix_chart(values: Tensor, tokens: Axis, title: str) -> go.Figure:
-    reach = float(values.abs().flatten().kthvalue(max(1, int(0.99 * values.numel()))).values) or 1.0
-    reading = "A row for each token, a column for each dimension. Blue is positive, orange negative; the largest 1% share the end colours."
-    return heatmap(values, Axis("dimension"), tokens, "value", title, reading, signed=True, limits=(-reach, reach))
-
-
-def moment_charts(trace: Trace, before: Tensor, after: Tensor, tokens: Axis) -> tuple[go.Figure, go.Figure]:
-    stages = {"before": before, "normalised": before_gain(trace, before), "after the learned gain": after}
-    means, variances = ({name: moments(states)[which] for name, states in stages.items()} for which in (0, 1))
-    if trace.config.norm_kind == "rms":
-        squares = {name: states.square().mean(-1) for name, states in stages.items()}
-        return (
-            lines(means, tokens, "mean", "Each token's mean", "RMSNorm doesn't centre, so the mean is only rescaled."),
-            lines(
-                squares,
-                tokens,
-                "mean square",
-                "Each token's mean square",
-                "Normalising brings it to 1 for every token.",
-            ),
-        )
-    return (
-        lines(
-            means, tokens, "mean", "Each token's mean", "Taken over a token's dimensions. Normalising brings it to 0."
-        ),
-        lines(
-            variances,
-            tokens,
-            "variance",
-            "Each token's variance",
-            "Normalising brings it to 1, whatever it was before.",
-        ),
-    )
-
-
-def firing_charts(config: Config, before: Tensor, after: Tensor, tokens: Axis) -> tuple[go.Figure, go.Figure]:
-    """`before` and `after` are the feed-forward's hidden units on either side of the activation."""
-    name, fired = activation_name(config), before > 0
-    if config.activation == "relu" and not config.gated:
-        reading = "A blank cell is a unit that ReLU set to 0. A blue one fired, and stronger blue means harder."
-        units = heatmap(
-            after.masked_fill(~fired, torch.nan),
-            Axis("hidden unit"),
-            tokens,
-            "activation",
-            "Which ReLU units fire",
-            reading,
-        )
-        units.update_traces(colorscale=[[0, "rgba(26,133,200,0.35)"], [1, COLOURS[0]]])
-    else:
-        units = matrix_chart(after, tokens, f"Hidden units after {name}{' and the gate' * config.gated}").update_xaxes(
-            title_text="hidden unit"
-        )
-    reading = f"The share of the {config.d_mlp} units whose input to {name} is positive."
-    return units, lines(
-        {"firing": 100 * fired.float().mean(-1)},
-        tokens,
-        "units firing (%)",
-        "How many fire for each token",
-        reading,
-        bars=True,
-    )
-
-
-def length_chart(parts: Mapping[str, Tensor], tokens: Axis) -> go.Figure:
-    reading = "The length of each token's vector in the parts that are added, and in their sum."
-    return lines(
-        {name: part.norm(dim=-1) for name, part in parts.items()}, tokens, "norm", "The parts and their sum", reading
-    )

@@ -1,217 +1,258 @@
-"""The look that every Plotly chart shares.
+"""The three kinds of chart. Each is a value that gives both a Plotly figure and the table of what it draws."""
 
-Colours suit light and dark backgrounds alike. Each figure carries a line on how to read it, in `layout.meta`.
-"""
-
-import html
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from textwrap import wrap
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import plotly.graph_objects as go
+from plotly.colors import sequential
 from torch import Tensor
 
-# Okabe and Ito's colour-blind-safe set, less black and yellow, which each vanish in one theme.
-COLOURS = ("#1a85c8", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")
-GREY = "#8a8f98"
+from .axes import COLOURS, GREY, Axis, layer_axis, literal, numbers, shorten
+from .tables import Table
+
 _DASHES = ("solid", "dash", "dot", "dashdot")
-_DIVERGING = [[0, "#d55e00"], [0.4999, "rgba(213,94,0,0.04)"], [0.5001, "rgba(26,133,200,0.04)"], [1, "#1a85c8"]]
-_LONGEST_LABEL = 18
-_MOST_LABELLED_ROWS = 44
+_SCALES = {
+    "plain": "Viridis",
+    "signed": [[0, "#d55e00"], [0.4999, "rgba(213,94,0,0.04)"], [0.5001, "rgba(26,133,200,0.04)"], [1, "#1a85c8"]],
+    "root": [[(at / 9) ** 2, colour] for at, colour in enumerate(sequential.Viridis)],  # as in the thumbnails
+    "positive": [[0, "rgba(26,133,200,0.35)"], [1, COLOURS[0]]],
+}
 _MOST_CRISP_ROWS = 300  # more rows than pixels: unsmoothed, some would vanish
+_MOST_MARKED_POINTS = 40
+_LEGEND_UNDER = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
 
 
-class Axis(NamedTuple):
-    title: str
-    labels: Sequence[str] | None = None  # None: plain numbers
-
-
-def literal(text: str) -> str:
-    """Make text safe from Plotly's pseudo-HTML, its templates and MathJax."""
-    return html.escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")
-
-
-def shorten(text: str, longest: int = _LONGEST_LABEL) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
-
-
-def _axis(axis: Axis) -> tuple[list[str] | None, dict[str, Any]]:
-    """Numbered categories keep repeated labels apart and stop "2024" becoming a date; aliases hide the numbers."""
-    layout: dict[str, Any] = {
-        "title": {"text": literal(axis.title), "standoff": 14},
-        "automargin": True,
-        "exponentformat": "e",  # Plotly's own "200µ" reads as a unit
-        "tickfont": {"size": 13},
+def _plotly(traces: list[dict[str, Any]], height: int, **layout: Any) -> dict[str, Any]:
+    shared = {
+        "height": height,
+        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+        "hoverlabel": {"namelength": -1},
+        "dragmode": False,  # so that a swipe scrolls the page; the toolbar turns zooming on
     }
-    if axis.labels is None:
-        return None, layout
-    names = [f"{at}: {literal(label)}" for at, label in enumerate(axis.labels)]
-    numbered = len(names) > _MOST_LABELLED_ROWS  # only some labels fit, so each says where it is
-    aliases = {
-        name: f"{at}: " * numbered + literal(shorten(label))
-        for at, (name, label) in enumerate(zip(names, axis.labels, strict=True))
-    }
-    return names, layout | {"type": "category", "labelalias": aliases, "autotickangles": [0, -45, -90]}
+    return {"data": traces, "layout": shared | layout}
 
 
-def _figure(traces: Sequence[Mapping[str, Any]], title: str, reading: str, height: float, **layout: Any) -> go.Figure:
-    return go.Figure(
-        list(traces),
-        {
-            "title": {
-                "text": literal(title),
-                "x": 0,
-                "xanchor": "left",
-                "y": 1,
-                "yanchor": "top",
-                "pad": {"t": 10, "l": 4},
+class Frame(NamedTuple):
+    """Half-open ranges of a heatmap's cells."""
+
+    rows: tuple[int, int]
+    columns: tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Heatmap:
+    values: Tensor  # [y, x]; NaN and infinity leave a gap
+    x: Axis
+    y: Axis
+    quantity: str
+    scale: Literal["plain", "signed", "root", "positive"] = "plain"
+    limits: tuple[float, float] | None = None
+    labels: Sequence[Sequence[str]] | None = None  # written in the cells, where there is room
+    frame: Frame | None = None
+    divide: int | None = None  # dashed lines go before this row and column
+
+    def plotly(self) -> dict[str, Any]:
+        z, quantity = numbers(self.values), literal(self.quantity)
+        title = "<br>".join(map(literal, wrap(self.quantity, 12, max_lines=4, placeholder="…")))
+        label = "%{hovertext}<br>" if self.labels else ""
+        places = f"{literal(self.y.title)}: %{{y}}<br>{literal(self.x.title)}: %{{x}}"
+        trace = {
+            "type": "heatmap",
+            "z": z,
+            "x": self.x.places(z.shape[1]),
+            "y": self.y.places(len(z)),
+            "colorscale": _SCALES[self.scale],
+            "colorbar": {
+                "title": {"text": title},
+                "thickness": 12,
+                "exponentformat": "e",
+                "outlinewidth": 0,
+                "ypad": 0,
             },
-            "meta": {"reading": reading},
-            "height": int(height),
-            "margin": {"l": 8, "r": 8, "t": 44, "b": 8},
-            "hoverlabel": {"namelength": -1},
-            **layout,
-        },
-    )
-
-
-def numbers(values: Tensor | Sequence[float]) -> np.ndarray:
-    """Masked and overflowed values become gaps."""
-    array = np.array(values.detach().float().numpy() if isinstance(values, Tensor) else values, dtype=np.float32)
-    array[~np.isfinite(array)] = np.nan
-    return array
-
-
-def heatmap(
-    values: Tensor,
-    x: Axis,
-    y: Axis,
-    quantity: str,
-    title: str,
-    reading: str,
-    *,
-    signed: bool = False,
-    limits: tuple[float, float] | None = None,
-) -> go.Figure:
-    z = numbers(values)
-    (columns, x_layout), (rows, y_layout) = _axis(x), _axis(y)
-    if signed and limits is None:
-        reach = float(np.nanmax(np.abs(z), initial=1e-9))
-        limits = -reach, reach
-    trace = {
-        "type": "heatmap",
-        "z": z,
-        "x": columns,
-        "y": rows,
-        "colorscale": _DIVERGING if signed else "Viridis",
-        "colorbar": {
-            "title": {"text": literal(quantity), "side": "right"},
-            "thickness": 12,
-            "exponentformat": "e",
-            "outlinewidth": 0,
-        },
-        "hoverongaps": False,
-        "zsmooth": "fast" if len(z) > _MOST_CRISP_ROWS else False,
-        "hovertemplate": f"{literal(y.title)}: %{{y}}<br>{literal(x.title)}: %{{x}}<br>{literal(quantity)}: %{{z:.4f}}<extra></extra>",
-        **({"zmin": limits[0], "zmax": limits[1]} if limits else {}),
-    }
-    plain = {"showgrid": False, "zeroline": False}
-    if rows and len(rows) <= _MOST_LABELLED_ROWS:
-        y_layout["dtick"] = 1
-    height = min(max(170 + 24 * len(z), 280), 780 if rows else 440)
-    return _figure(
-        [trace], title, reading, height, xaxis=x_layout | plain, yaxis=y_layout | plain | {"autorange": "reversed"}
-    )
-
-
-def lines(
-    series: Mapping[str, Tensor | Sequence[float]] | Sequence[tuple[str, Tensor]],
-    x: Axis,
-    quantity: str,
-    title: str,
-    reading: str,
-    *,
-    at: Tensor | None = None,
-    bars: bool = False,
-    legend: str = "",
-    log: bool = False,
-) -> go.Figure:
-    """One line, or one set of bars, for each named series. `at` gives the x values of a numeric axis."""
-    names, x_layout = _axis(x)
-    named = list(series.items() if isinstance(series, Mapping) else series)
-    traces = []
-    for index, (name, values) in enumerate(named):
-        colour = COLOURS[index % len(COLOURS)]
-        trace = {"name": literal(shorten(name, 34)), "x": names if at is None else numbers(at), "y": numbers(values)}
-        trace["hovertemplate"] = (
-            f"{literal(x.title)}: %{{x}}<br>{literal(quantity)}: %{{y:.4f}}<extra>%{{fullData.name}}</extra>"
+            "hoverongaps": False,
+            "zsmooth": "fast" if len(z) > _MOST_CRISP_ROWS else False,
+            "hovertemplate": f"{label}{places}<br>{quantity}: %{{z:.4f}}<extra></extra>",
+        }
+        if self.limits:
+            trace["zmin"], trace["zmax"] = self.limits
+        elif self.scale == "signed":
+            trace["zmid"] = 0
+        if self.labels:
+            written = [list(map(literal, row)) for row in self.labels]
+            trace |= {"text": written, "hovertext": written, "texttemplate": "%{text}"}
+        plain = {"showgrid": False, "zeroline": False}
+        return _plotly(
+            [trace],
+            min(max(130 + 24 * len(z), 220), 740 if self.y.labels else 400),
+            xaxis=self.x.layout() | plain,
+            yaxis=self.y.layout() | plain | {"autorange": "reversed"},
+            shapes=list(self._shapes()),
         )
-        line = {"color": colour, "width": 2, "dash": _DASHES[index // len(COLOURS) % len(_DASHES)]}
-        style = {"type": "scatter", "mode": "lines+markers" if len(values) <= 40 else "lines", "line": line}
-        traces.append(trace | ({"type": "bar", "marker": {"color": colour}} if bars else style))
-    y_layout = _axis(Axis(quantity))[1] | ({"type": "log", "dtick": 1} if log else {"rangemode": "tozero"})
-    # A few entries fit under the chart; many need a column that scrolls.
-    under = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
-    placed = {"title": {"text": legend}} | (under if len(named) <= 4 else {})
-    return _figure(
-        traces,
-        title,
-        reading,
-        max(380, 180 + 20 * min(len(named), 16)),
-        xaxis=x_layout,
-        yaxis=y_layout,
-        legend=placed,
-        showlegend=len(named) > 1 or bool(legend),
-    )
+
+    def _shapes(self) -> Iterator[dict[str, Any]]:
+        def shape(kind: str, rows: tuple[int, int], columns: tuple[int, int], **line: object) -> dict[str, Any]:
+            (y0, y1), (x0, x1) = ((start - 0.5, end - 0.5) for start, end in (rows, columns))
+            return {"type": kind, "x0": x0, "x1": x1, "y0": y0, "y1": y1, "line": line}
+
+        if self.divide is not None:
+            at, whole = (self.divide, self.divide), (0, len(self.values))
+            yield shape("line", at, whole, color="white", dash="dash", width=1.5)
+            yield shape("line", whole, at, color="white", dash="dash", width=1.5)
+        if self.frame:
+            yield shape("rect", *self.frame, color="#ff5c39", width=2.5)
+
+    def table(self) -> Table:
+        def rows() -> Iterator[tuple[object, ...]]:
+            for (y, x), value in np.ndenumerate(numbers(self.values)):
+                if not np.isnan(value):
+                    label = (self.labels[y][x],) if self.labels else ()
+                    yield *self.y.cells(y), *self.x.cells(x), value, *label
+
+        labelled = ("label",) if self.labels else ()
+        return Table((*self.y.columns, *self.x.columns, self.quantity, *labelled), rows())
 
 
-def ranking(
-    rows: Sequence[tuple[str, float]], what: str, quantity: str, title: str, reading: str, digits: int = 3
-) -> go.Figure:
-    """Horizontal bars in the given order, each with its number."""
-    names, y_layout = _axis(Axis(what, [name for name, _ in rows]))
-    values = [value for _, value in rows]
-    form = ".1e" if 0 < max(map(abs, values), default=0) < 10 ** (1 - digits) else f".{digits}f"  # not all "0.000"
-    trace = {
-        "type": "bar",
-        "orientation": "h",
-        "x": values,
-        "y": names,
-        "marker": {"color": [COLOURS[0] if value >= 0 else COLOURS[4] for value in values]},
-        "text": [f"{value:{form}}" for value in values],
-        "textposition": "auto",
-        "textangle": 0,
-        "cliponaxis": False,
-        "hovertemplate": "%{y}: %{x:.5~g}<extra></extra>",
-    }
-    layout = {"xaxis": _axis(Axis(quantity))[1], "yaxis": y_layout | {"autorange": "reversed"}}
-    return _figure([trace], title, reading, max(120 + 26 * len(rows), 220), **layout)
-
-
-def head_map(values: Tensor, quantity: str, title: str, reading: str, signed: bool = False) -> go.Figure:
+def head_map(values: Tensor, quantity: str, signed: bool = False) -> Heatmap:
     """A number for every head, laid out like the explorer's grid."""
-    layers, heads = ([str(index) for index in range(size)] for size in values.shape)
-    return heatmap(values, Axis("head", heads), Axis("layer", layers), quantity, title, reading, signed=signed)
+    heads = Axis("head", [str(head) for head in range(values.shape[1])])
+    return Heatmap(values, heads, layer_axis(len(values)), quantity, "signed" if signed else "plain")
 
 
-def outline(figure: go.Figure, rows: tuple[int, int], columns: tuple[int, int]) -> None:
-    """Frame a half-open range of a heatmap's cells."""
-    (top, bottom), (left, right) = rows, columns
-    figure.add_shape(
-        type="rect",
-        x0=left - 0.5,
-        x1=right - 0.5,
-        y0=top - 0.5,
-        y1=bottom - 0.5,
-        line={"color": "#ff5c39", "width": 2.5},
-    )
+class Series(NamedTuple):
+    name: str
+    values: Tensor | Sequence[float]
+    curve: Tensor | None = None  # the function that `values` sample, sampled more finely over a range of its own
+    faint: bool = False  # one of a crowd, in grey
 
 
-def add_baseline(figure: go.Figure, value: float, name: str) -> None:
-    """Mark the number to beat on a ranking."""
-    figure.add_vline(value, line={"color": COLOURS[1], "dash": "dash", "width": 2}, name=literal(name), showlegend=True)
-    figure.update_layout(
-        showlegend=True, legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
-    )
-    figure.update_layout(height=figure.layout.height + 30)
-    figure.update_traces(showlegend=False, insidetextanchor="start")  # away from the line
+@dataclass(frozen=True, eq=False)
+class Lines:
+    series: Sequence[Series]
+    x: Axis
+    quantity: str
+    legend: str = ""  # what a series is
+    log: bool = False
+    bars: bool = False
+    picked: Collection[int] | None = None  # the bars to colour; the rest are grey
+    curves_at: Tensor | None = None  # where the curves are sampled
+
+    def plotly(self) -> dict[str, Any]:
+        named = [series for series in self.series if not series.faint]
+        traces = [trace for index, series in enumerate(named) for trace in self._traces(index, series)]
+        if len(named) < len(self.series):
+            traces.insert(0, self._crowd())
+        scale = {"type": "log", "tickvals": self._log_ticks()} if self.log else {"rangemode": "tozero"}
+        # A few entries fit under the chart; many need a column that scrolls.
+        legend = {"title": {"text": literal(self.legend)}} | (_LEGEND_UNDER if len(named) <= 4 else {})
+        return _plotly(
+            traces,
+            260 if self.bars else max(340, 140 + 20 * min(len(named), 16)),
+            xaxis=self.x.layout(),
+            yaxis=Axis(self.quantity).layout() | scale,
+            legend=legend,
+            showlegend=len(named) > 1 or bool(self.legend),
+        )
+
+    def _log_ticks(self) -> list[float]:
+        """Powers of ten, with 2 and 5 between them where there are few."""
+        powers = np.log10(np.concatenate([numbers(series.values) for series in self.series]))
+        low, high = int(np.floor(np.nanmin(powers))), int(np.ceil(np.nanmax(powers)))
+        steps = (1, 2, 5) if high - low <= 2 else (1,)
+        return [step * 10.0**power for power in range(low, high + 1) for step in steps]
+
+    def _traces(self, index: int, series: Series) -> Iterator[dict[str, Any]]:
+        colour, count = COLOURS[index % len(COLOURS)], len(series.values)
+        line = {"color": colour, "width": 2, "dash": _DASHES[index // len(COLOURS) % len(_DASHES)]}
+        hover = f"{literal(self.x.title)}: %{{x}}<br>{literal(self.quantity)}: %{{y:.4f}}"
+        trace = {
+            "name": literal(shorten(series.name, 34)),
+            "legendgroup": str(index),
+            "x": self.x.places(count),
+            "y": numbers(series.values),
+            "hovertemplate": hover + "<extra>%{fullData.name}</extra>",
+        }
+        if self.bars:
+            colours = colour if self.picked is None else [colour if at in self.picked else GREY for at in range(count)]
+            yield trace | {"type": "bar", "marker": {"color": colours}}
+        elif series.curve is None or self.curves_at is None:
+            mode = "lines+markers" if count <= _MOST_MARKED_POINTS else "lines"
+            yield trace | {"type": "scatter", "mode": mode, "line": line}
+        else:
+            curve = {"x": numbers(self.curves_at), "y": numbers(series.curve), "hovertemplate": "", "hoverinfo": "skip"}
+            yield trace | curve | {"type": "scatter", "mode": "lines", "line": line}
+            marker = {"color": colour, "size": 8 if count <= _MOST_MARKED_POINTS else 4}
+            yield trace | {"type": "scatter", "mode": "markers", "marker": marker, "showlegend": False}
+
+    def _crowd(self) -> dict[str, Any]:
+        """One trace with gaps draws much faster than many."""
+        crowd = [[*numbers(series.values), np.nan] for series in self.series if series.faint]
+        places = list(self.x.places(len(crowd[0]) - 1))
+        return {
+            "type": "scatter",
+            "x": [*places, places[-1]] * len(crowd),
+            "y": np.array(crowd, np.float32).flatten(),
+            "mode": "lines",
+            "line": {"color": GREY, "width": 0.6},
+            "opacity": 0.6,
+            "showlegend": False,
+            "hoverinfo": "skip",
+        }
+
+    def table(self) -> Table:
+        rows = (
+            (series.name, *self.x.cells(at), value)
+            for series in self.series
+            for at, value in enumerate(numbers(series.values))
+            if not np.isnan(value)
+        )
+        return Table((self.legend or "series", *self.x.columns, self.quantity), rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Horizontal bars in the given order, each with its number."""
+
+    rows: Sequence[tuple[str, float]]
+    what: str
+    quantity: str
+    digits: int = 3
+    baseline: tuple[str, float] | None = None  # the number to beat, and its name
+
+    def plotly(self) -> dict[str, Any]:
+        names, values = Axis(self.what, [name for name, _ in self.rows]), [value for _, value in self.rows]
+        tiny = 0 < max(map(abs, values)) < 10 ** (1 - self.digits)  # they would all read 0.000
+        trace = {
+            "type": "bar",
+            "orientation": "h",
+            "x": values,
+            "y": names.places(len(values)),
+            "marker": {"color": [COLOURS[0] if value >= 0 else COLOURS[4] for value in values]},
+            "text": [f"{value:.1e}" if tiny else f"{value:.{self.digits}f}" for value in values],
+            "textposition": "auto",
+            "textangle": 0,
+            "insidetextanchor": "start" if self.baseline else "end",  # away from the line
+            "cliponaxis": False,
+            "showlegend": False,
+            "hovertemplate": "%{y}: %{x:.5~g}<extra></extra>",
+        }
+        height = max(70 + 26 * len(values), 160)
+        layout: dict[str, Any] = {
+            "xaxis": Axis(shorten(self.quantity, 44)).layout(),
+            "yaxis": names.layout() | {"autorange": "reversed"},
+        }
+        if self.baseline:
+            name, value = self.baseline
+            line = {"type": "line", "x0": value, "x1": value, "y0": 0, "y1": 1, "yref": "paper", "showlegend": True}
+            line |= {"name": literal(f"{name}: {value:.{self.digits}f}")}
+            line |= {"line": {"color": COLOURS[1], "dash": "dash", "width": 2}}
+            layout |= {"shapes": [line], "showlegend": True, "legend": _LEGEND_UNDER}
+            height += 30
+        return _plotly([trace], height, **layout)
+
+    def table(self) -> Table:
+        return Table((self.what, self.quantity), [*self.rows, self.baseline] if self.baseline else self.rows)
+
+
+Chart = Heatmap | Lines | Ranking

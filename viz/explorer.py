@@ -3,22 +3,25 @@
 import json
 import uuid
 from base64 import b64encode
-from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from ..analysis.maps import AttentionMaps, attention_maps
+from ..analysis.maps import AttentionMaps
 from ..model.errors import TooLongError
 from ..model.files import write_whole
-from ..model.sites import site_names
-from ..model.trace import Trace
 from . import payload
 from .scripts import WEB, bundle, stylesheet
-from .tables import FORMAT_VERSION, check_size
+from .tables import FORMAT_VERSION, Table, attention_table, check_size
 
 MAX_VALUES = 20_000_000
 SITE_TITLES = {"self": "Encoder", "decoder": "Decoder", "cross": "Cross-attention"}
+MEANINGS = {
+    "weights": "Each row shows where one token looks; brighter means more weight.",
+    "scores": "Each row holds one token's scores. The softmax turns a row into weights, so only its differences matter.",
+    "norms": "Each weight times the length of the vector that it carries: how much a token really takes from another.",
+    "rollout": "How much of each token at this depth comes from each input token, if attention only mixed them.",
+}
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -41,60 +44,63 @@ h1 {{ font-size: 1.15rem; }}
 
 @dataclass(frozen=True, eq=False)
 class Explorer:
-    """Every head of one or more views. It shows itself in a notebook, and saves as one file."""
+    """Every head of one kind of attention. It shows itself in a notebook, and saves as one file."""
 
-    views: Mapping[str, AttentionMaps]
+    maps: AttentionMaps
     selection: payload.Selection
-    remark: str = ""
+    scores: payload.GridScores | None = None
+    about: tuple[str, ...] = ()  # lines that say what it shows
+    other_sites: tuple["Explorer", ...] = ()  # an encoder-decoder's, as further tabs
+
+    def describe(self) -> str:
+        """How to use it, and how to read it."""
+        sentences = [
+            "Click a thumbnail or use the arrow keys.",
+            MEANINGS[self.maps.reading],
+            "Stronger lines mean more.",
+        ]
+        if any(tick.continues for tick in self.maps.queries):
+            sentences.append("A dot marks a later piece of a word.")
+        return " ".join([*sentences, self.maps.note]).strip()
+
+    def table(self) -> Table:
+        table = attention_table(self.maps)
+        if self.scores is None:
+            return table
+        scores = self.scores.values.float().numpy()
+        return Table((*table.columns, self.scores.title), ((*row, scores[row[0], row[1]]) for row in table.rows))
 
     def fragment(self) -> str:
-        check_size(sum(view.values.numel() for view in self.views.values()), MAX_VALUES, "an HTML explorer")
+        sites = self, *self.other_sites
+        check_size(sum(each.maps.values.numel() for each in sites), MAX_VALUES, "an HTML explorer")
         tabs = [
             {
-                "title": title,
-                "bulk": b64encode(payload.bulk(view, with_detail=True)).decode(),
-                "focus": b64encode(payload.focus(view, self.selection if at == 0 else payload.Selection())).decode(),
+                "title": SITE_TITLES[each.maps.site],
+                "bulk": b64encode(payload.bulk(each.maps, with_detail=True)).decode(),
+                "focus": b64encode(
+                    payload.focus(each.maps, each.selection, each.scores, about=each.about, help=each.describe())
+                ).decode(),
             }
-            for at, (title, view) in enumerate(self.views.items())
+            for each in sites
         ]
         host = f"headscope-{uuid.uuid4().hex}"
         style = stylesheet(WEB / "controls.css", WEB / "explorer.css")
-        arguments = json.dumps([host, style, tabs, self.remark]).replace("<", "\\u003c")
+        arguments = json.dumps([host, style, tabs]).replace("<", "\\u003c")
         script = f"(() => {{\n{bundle(WEB / 'standalone.js')}\nshowStandalone(...{arguments});\n}})();"
         return f'<div id="{host}">This view needs JavaScript. In Jupyter, trust the notebook or run the cell again.</div>\n<script>{script}</script>'
 
     def page(self) -> str:
-        model = next(iter(self.views.values())).model
-        return _PAGE.format(
-            version=FORMAT_VERSION,
-            title=escape(f"Attention in {model}" if model else "Attention"),
-            body=self.fragment(),
-        )
+        title = f"Attention in {self.maps.model}" if self.maps.model else "Attention"
+        return _PAGE.format(version=FORMAT_VERSION, title=escape(title), body=self.fragment())
 
     def save(self, path: str | Path) -> None:
         write_whole(Path(path), self.page().encode())
 
     def __repr__(self) -> str:
-        return f"<Explorer of {list(next(iter(self.views.values())).values.shape)} attention>"
+        return f"<Explorer of {list(self.maps.values.shape)} attention>"
 
     def _repr_html_(self) -> str:
         try:
             return self.fragment()
         except TooLongError as error:
             return f"<p>{escape(str(error))}</p>"
-
-
-def trace_explorer(
-    trace: Trace, first: AttentionMaps | None = None, selection: payload.Selection | None = None
-) -> Explorer:
-    """An explorer with a tab for each kind of attention that the model has, opening on `first`."""
-    first = first or attention_maps(trace)
-    others = (
-        attention_maps(trace, site=site, reading=first.reading, unit=first.unit)
-        for site in site_names(trace.config)
-        if site != first.site
-    )
-    views = {SITE_TITLES[view.site]: view for view in (first, *others)}
-    return Explorer(
-        views, selection or payload.Selection(), f"Changed run: {trace.experiment}." if trace.experiment else ""
-    )

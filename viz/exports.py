@@ -1,37 +1,51 @@
-"""The file formats that a run can be saved in."""
+"""The files that hold a whole run. docs/formats.md describes them."""
 
-from typing import NamedTuple
+import io
+import json
+from typing import Any
 
-from ..analysis.maps import AttentionMaps
+import numpy as np
+from torch import Tensor
+
+from ..analysis.maps import attention_maps
 from ..model.sites import site_names
 from ..model.trace import Trace
-from . import explorer, tables
-from .payload import Selection
+from .tables import FORMAT_VERSION, MAX_TEXT_VALUES, check_size
 
 
-class Format(NamedTuple):
-    title: str
-    mime: str
-    most_values: int | None
+def weight_count(trace: Trace) -> int:
+    return sum(trace.pattern(site).numel() for site in site_names(trace.config))
 
 
-FORMATS = {
-    "html": Format("Offline page", "text/html", explorer.MAX_VALUES),
-    "csv": Format("CSV", "text/csv", tables.MAX_TEXT_VALUES),
-    "json": Format("JSON", "application/json", tables.MAX_TEXT_VALUES),
-    "npz": Format("NPZ", "application/octet-stream", None),
-}
+def _contents(trace: Trace, unit: str) -> dict[str, Any]:
+    maps = attention_maps(trace, unit=unit)
+    contents = {
+        "format_version": FORMAT_VERSION,
+        "model": trace.model.name,
+        "experiment": str(trace.experiment),
+        "unit": unit,
+        "tokens": trace.tokens,
+        "token_ids": trace.token_ids,
+        "labels": [tick.label for tick in maps.queries],
+        "attention": maps.values.float(),
+        "residual_norms": trace.residual_norms.float(),
+    }
+    if trace.config.decoder:
+        decoder, cross = (attention_maps(trace, site=site, unit=unit) for site in ("decoder", "cross"))
+        contents["target_labels"] = [tick.label for tick in decoder.queries]
+        contents |= {"decoder_attention": decoder.values.float(), "cross_attention": cross.values.float()}
+    return contents
 
 
-def fits(kind: str, trace: Trace) -> bool:
-    limit = FORMATS[kind].most_values
-    return limit is None or sum(trace.pattern(site).numel() for site in site_names(trace.config)) <= limit
+def trace_json(trace: Trace, unit: str = "piece") -> bytes:
+    contents = _contents(trace, unit)
+    count = sum(value.numel() for name, value in contents.items() if name.endswith("attention"))
+    check_size(count, MAX_TEXT_VALUES, "JSON")
+    return json.dumps(contents, ensure_ascii=False, separators=(",", ":"), default=Tensor.tolist).encode()
 
 
-def export(kind: str, trace: Trace, view: AttentionMaps, selection: Selection | None = None) -> bytes:
-    """HTML and CSV hold the view as shown. JSON and NPZ hold the weights of every site, in the view's unit."""
-    if kind == "html":
-        return explorer.trace_explorer(trace, view, selection).page().encode()
-    if kind == "csv":
-        return tables.attention_csv(view)
-    return (tables.trace_json if kind == "json" else tables.trace_npz)(trace, view.unit)
+def trace_npz(trace: Trace, unit: str = "piece") -> bytes:
+    buffer = io.BytesIO()
+    arrays: dict[str, Any] = {name: np.asarray(value) for name, value in _contents(trace, unit).items()}
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()

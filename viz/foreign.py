@@ -36,13 +36,13 @@ def show(
         if isinstance(labels, str):
             raise InputError("Give the tokens as a list of strings, not as one string.")
         if len(labels) != count:
-            hint = " For cross-attention, pass key_tokens too." * (what == "keys" and key_tokens is None)
+            hint = " For cross-attention, pass key_tokens too." if what == "keys" and key_tokens is None else ""
             raise InputError(f"The attention has {count} {what}, and there are {len(labels)} tokens for them.{hint}")
     queries = _ticks(tokens, sentence_b_start)
     keys = queries if key_tokens is None else _ticks(key_tokens, None)
     causal = key_tokens is None and len(keys) > 1 and not values.triu(1).any()
     is_weights = values.min() >= 0 and values.max() <= 1 + 1e-3
-    view = AttentionMaps(
+    maps = AttentionMaps(
         values,
         queries,
         keys,
@@ -51,8 +51,8 @@ def show(
         "weights" if is_weights else "scores",
         causal=causal,
     )
-    view.matrix(layer, head)  # refuses a head that isn't there
-    return Explorer({"Attention": view}, Selection(layer, head))
+    maps.matrix(layer, head)  # refuses a head that isn't there
+    return Explorer(maps, Selection(layer, head))
 
 
 def _stacked(attention: Any) -> Tensor:

@@ -15,14 +15,13 @@ import torch
 from torch import Tensor
 
 from ..analysis.maps import AttentionMaps
-from .attention import MEANINGS
-from .charts import COLOURS
+from ..analysis.readings import SHARES
+from .axes import COLOURS
 
 EXACT_VALUES = 400_000  # up to here every head goes as float32
 APP_VALUES = 2_500_000  # up to here every head goes in 16 bits; past it the app sends heads when they are picked
 MAX_OVERLAY = len(COLOURS) - 1
 _THUMBNAIL = 40
-_SHARES = ("weights", "rollout")  # readings that lie between 0 and 1
 _MASKED_BYTE, _MASKED_CODE = 255, 65535
 
 
@@ -57,28 +56,28 @@ def _pack(header: Mapping[str, Any], arrays: Mapping[str, Tensor]) -> bytes:
     return b"".join([struct.pack("<I", len(text)), text, *blobs])
 
 
-def _hidden(view: AttentionMaps, values: Tensor) -> Tensor:
+def _hidden(maps: AttentionMaps, values: Tensor) -> Tensor:
     """Masked cells as -inf, whatever the reading."""
-    if not view.causal:
+    if not maps.causal:
         return values
     return values.masked_fill(torch.ones(values.shape[-2:], dtype=torch.bool).triu(1), -torch.inf)
 
 
-def _ranges(view: AttentionMaps, values: Tensor) -> tuple[Tensor, Tensor]:
+def _ranges(maps: AttentionMaps, values: Tensor) -> tuple[Tensor, Tensor]:
     """Each head's lowest and highest value. Only scores can be negative."""
     high = values.amax((2, 3), keepdim=True)
-    if view.reading != "scores":
+    if maps.reading != "scores":
         return torch.zeros_like(high), high
     return torch.stack([layer.nan_to_num(neginf=torch.inf).amin((1, 2), keepdim=True) for layer in values]), high
 
 
-def _thumbnails(view: AttentionMaps) -> Tensor:
-    values = view.values.float()
-    shade = pooled = _hidden(view, _pooled(_pooled(values).mT).mT)
-    if view.reading not in _SHARES:
-        low, high = _ranges(view, values)
+def _thumbnails(maps: AttentionMaps) -> Tensor:
+    values = maps.values.float()
+    shade = pooled = _hidden(maps, _pooled(_pooled(values).mT).mT)
+    if maps.reading not in SHARES:
+        low, high = _ranges(maps, values)
         shade = (pooled - low) / (high - low).clamp(min=1e-30)
-    shade = shade.clamp(0, 1) ** (1 if view.reading == "scores" else 0.5)
+    shade = shade.clamp(0, 1) ** (1 if maps.reading == "scores" else 0.5)
     return shade.mul_(254).round_().masked_fill_(pooled.isneginf(), _MASKED_BYTE).to(torch.uint8)
 
 
@@ -95,49 +94,46 @@ def _pooled(values: Tensor) -> Tensor:
     return torch.from_numpy(np.stack([array[..., start:end, :].max(-2) for start, end in edges], axis=-2))
 
 
-def _in_full(view: AttentionMaps) -> dict[str, Tensor]:
-    values = view.values.float()
+def _in_full(maps: AttentionMaps) -> dict[str, Tensor]:
+    values = maps.values.float()
     if values.numel() <= EXACT_VALUES:
-        return {"exact": _hidden(view, values)}
-    low, high = _ranges(view, values)
-    codes = (_hidden(view, values) - low).mul_((_MASKED_CODE - 1) / (high - low).clamp(min=1e-30)).round_()
+        return {"exact": _hidden(maps, values)}
+    low, high = _ranges(maps, values)
+    codes = (_hidden(maps, values) - low).mul_((_MASKED_CODE - 1) / (high - low).clamp(min=1e-30)).round_()
     return {"low": low, "high": high, "codes": codes.nan_to_num_(0, neginf=_MASKED_CODE).to(torch.uint16)}
 
 
-def detail(view: AttentionMaps, digest: str) -> bytes:
+def detail(maps: AttentionMaps, digest: str) -> bytes:
     """Every head in full, for the bulk that has this digest."""
-    return _pack({"digest": digest}, _in_full(view) if view.values.numel() <= APP_VALUES else {})
+    return _pack({"digest": digest}, _in_full(maps) if maps.values.numel() <= APP_VALUES else {})
 
 
-def bulk(view: AttentionMaps, with_detail: bool = False) -> bytes:
+def bulk(maps: AttentionMaps, with_detail: bool = False) -> bytes:
     """The labels, and every head as a thumbnail."""
-    layers, heads = view.values.shape[:2]
-    thumbnails = _thumbnails(view)
+    layers, heads = maps.values.shape[:2]
+    thumbnails = _thumbnails(maps)
     header = {
-        "model": view.model,
         "layers": layers,
         "heads": heads,
-        "queries": [tick._asdict() for tick in view.queries],
-        "keys": [tick._asdict() for tick in view.keys],
+        "queries": [tick._asdict() for tick in maps.queries],
+        "keys": [tick._asdict() for tick in maps.keys],
         "thumbnail": thumbnails.shape[2:],
-        "reading": view.reading,
-        "quantity": view.quantity,
-        "meaning": MEANINGS[view.reading],
-        "isShare": view.reading in _SHARES,
-        "causal": view.causal,
-        "cross": view.site == "cross",
-        "note": view.note,
+        "reading": maps.reading,
+        "quantity": maps.quantity,
+        "isShare": maps.reading in SHARES,
+        "causal": maps.causal,
+        "site": maps.site,
         "colours": COLOURS,
     }
-    return _pack(header, {"thumbnails": thumbnails, **(_in_full(view) if with_detail else {})})
+    return _pack(header, {"thumbnails": thumbnails, **(_in_full(maps) if with_detail else {})})
 
 
-def focus(view: AttentionMaps, selection: Selection, scores: GridScores | None = None, **extra: object) -> bytes:
+def focus(maps: AttentionMaps, selection: Selection, scores: GridScores | None = None, **extra: object) -> bytes:
     """The selection, with its heads in float32."""
-    head = None if selection.mean else 0 if view.reading == "rollout" else selection.head
-    shown = [(selection.layer, head), *(() if selection.mean or view.reading == "rollout" else selection.overlay)]
+    head = None if selection.mean else 0 if maps.reading == "rollout" else selection.head
+    shown = [(selection.layer, head), *(() if selection.mean or maps.reading == "rollout" else selection.overlay)]
     arrays = {
-        f"{layer}.{'mean' if head is None else head}": _hidden(view, view.matrix(layer, head).float())
+        f"{layer}.{'mean' if head is None else head}": _hidden(maps, maps.matrix(layer, head).float())
         for layer, head in shown
     }
     listed = scores and {

@@ -43,11 +43,9 @@ def block_steps(config: Config, experiment: Experiment | None = None) -> list[St
             meaning,
         )
     ]
-    sublayers = [
-        ("attn", "ln1", "mid"),
-        *[("cross_attn", "ln_cross", "cross")] * config.cross_attention,
-        ("mlp", "ln2", "post"),
-    ]
+    sublayers = [("attn", "ln1", "mid"), ("mlp", "ln2", "post")]
+    if config.cross_attention:
+        sublayers.insert(1, ("cross_attn", "ln_cross", "cross"))
     stream = "X"
     for number, (sublayer, norm, stage) in enumerate(sublayers, 1):
         read = stream
@@ -70,9 +68,15 @@ def _tex(name: str) -> str:
     return name if name == "X" else r"X_\text{" + name[2:].replace("_", r"\_") + "}"
 
 
+def _linear(x: str, index: str, biased: bool) -> str:
+    return rf"{x}\, W_{index} + b_{index}" if biased else rf"{x}\, W_{index}"
+
+
 def _add(name: str, hook: str, stream: str, written: list[str], off: Sequence[str]) -> Step:
     reads = tuple(written) if "residual" in off else (stream, *written)
     meaning = "The residual path carries the stream past the sub-layer, which only has to supply a change."
+    if "residual" in off:
+        meaning = "The experiment has cut the residual path, so the sub-layer's output replaces the stream."
     return Step(name, "add", "Add", hook, reads, f"{_tex(name)} = {' + '.join(map(_tex, reads))}", meaning)
 
 
@@ -84,7 +88,9 @@ def _norm(config: Config, name: str, hook: str, read: str, off: Sequence[str]) -
     else:
         formula = rf"\gamma \odot \frac{{{x} - \mu}}{{\sqrt{{\sigma^2 + \epsilon}}}} + \beta"
         meaning = "Each token's vector is brought to mean 0 and variance 1, then given a learned gain γ and bias β."
-    right = x if "norm" in off else rf"\operatorname{{{norm_name(config)}}}({x}) = {formula}"
+    right = rf"\operatorname{{{norm_name(config)}}}({x}) = {formula}"
+    if "norm" in off:
+        right, meaning = x, "The experiment has turned normalisation off, so this step changes nothing."
     return Step(name, "norm", norm_name(config), hook, (read,), f"{_tex(name)} = {right}", meaning)
 
 
@@ -94,7 +100,7 @@ def _attention(config: Config, read: str, sublayer: str, off: Sequence[str]) -> 
     positioned = not cross and "positions" not in off
 
     def projected(source: str, letter: str) -> str:
-        value = f"{source} W_{letter}" + f" + b_{letter}" * config.qkv_bias
+        value = _linear(source, letter, config.qkv_bias)
         if letter != "V" and config.qk_norm:
             value = rf"\operatorname{{RMSNorm}}({value})"
         return rf"\operatorname{{rotate}}({value})" if letter != "V" and config.rotary and positioned else value
@@ -104,13 +110,15 @@ def _attention(config: Config, read: str, sublayer: str, off: Sequence[str]) -> 
         if config.scale_scores and "scaling" not in off
         else r"Q_h K_h^\top"
     )
-    scores += r" + B_h" * (config.positions == "relative" and positioned) + r" + \text{mask}" * (
-        config.causal and not cross
-    )
+    if config.positions == "relative" and positioned:
+        scores += " + B_h"
+    if config.causal and not cross:
+        scores += r" + \text{mask}"
+    heads = rf"\operatorname{{concat}}_h\!\left[\operatorname{{softmax}}\!\left({scores}\right) V_h\right]"
     source = r"X_\text{encoder}" if cross else x
     equation = (
         rf"\begin{{gathered}} {_tex(name)} = \operatorname{{MultiHeadAttention}}({x}{', ' + source if cross else ''})"
-        rf" = \operatorname{{concat}}_h\!\left[\operatorname{{softmax}}\!\left({scores}\right) V_h\right] W_O{' + b_O' * config.out_bias}"
+        rf" = {_linear(heads, 'O', config.out_bias)}"
         rf" \\[4pt] Q = {projected(x, 'Q')}, \quad K = {projected(source, 'K')}, \quad V = {projected(source, 'V')} \end{{gathered}}"
     )
     meaning = (
@@ -133,14 +141,14 @@ def _attention(config: Config, read: str, sublayer: str, off: Sequence[str]) -> 
 
 def _feed_forward(config: Config, read: str) -> Step:
     x = _tex(read)
-    inner = f"{x} W_1" + " + b_1" * config.mlp_bias
+    inner = _linear(x, "1", config.mlp_bias)
     hidden = (
         rf"\max(0,\ {inner})"
         if config.activation == "relu"
         else rf"\operatorname{{{activation_name(config)}}}({inner})"
     )
     if config.gated:
-        hidden = rf"\left[{hidden} \odot ({x} W_3{' + b_3' * config.mlp_bias})\right]"
+        hidden = rf"\left[{hidden} \odot ({_linear(x, '3', config.mlp_bias)})\right]"
     meaning = f"Each token, on its own, is widened to {config.d_mlp} units, passed through {activation_name(config)} and narrowed again."
-    equation = rf"{_tex('X_ff')} = {hidden}\, W_2{' + b_2' * config.mlp_bias}"
+    equation = f"{_tex('X_ff')} = {_linear(hidden, '2', config.mlp_bias)}"
     return Step("X_ff", "feed-forward", "Feed-forward", "hook_mlp_out", (read,), equation, meaning)

@@ -1,20 +1,27 @@
-"""Numbers as files: CSV, JSON and NPZ. docs/formats.md describes them."""
+"""Tables, and how they are written as CSV. docs/formats.md describes the files."""
 
 import csv
 import io
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from torch import Tensor
 
-from ..analysis.maps import AttentionMaps, attention_maps
+from ..analysis.maps import AttentionMaps
 from ..model.errors import TooLongError
-from ..model.trace import Trace
 
 FORMAT_VERSION = 1
 MAX_TEXT_VALUES = 5_000_000  # in a CSV or JSON file
+_VALUE_COLUMNS = {"weights": "weight", "scores": "score", "norms": "weighted_norm", "rollout": "rollout"}
+
+
+class Table(NamedTuple):
+    columns: Sequence[str]
+    rows: Iterable[Sequence[Any]]
+
+    def table(self) -> "Table":
+        """As a figure, a table is its own table."""
+        return self
 
 
 def _as_text(cell: object) -> object:
@@ -22,16 +29,26 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return _write_csv(header, (map(_as_text, row) for row in rows))
-
-
-def _write_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+def to_csv(table: Table) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows(rows)
+    writer.writerow(map(_as_text, table.columns))
+    writer.writerows(map(_as_text, row) for row in table.rows)
     return buffer.getvalue()
+
+
+def csv_file(table: Table) -> bytes:
+    """Excel reads a file as UTF-8 only if it starts with a byte-order mark. Plain ASCII needs none."""
+    text = to_csv(table)
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+def described(table: Table, about: Mapping[str, object]) -> Table:
+    """`table` with further columns that say what it shows. A text can be long, so only the first row fills them."""
+    about = {name: value for name, value in about.items() if name not in table.columns}
+    first, blank = tuple(about.values()), ("",) * len(about)
+    rows = ((*row, *(blank if at else first)) for at, row in enumerate(table.rows))
+    return Table((*table.columns, *about), rows)
 
 
 def check_size(count: int, limit: int, kind: str) -> None:
@@ -41,68 +58,15 @@ def check_size(count: int, limit: int, kind: str) -> None:
         )
 
 
-def attention_csv(view: AttentionMaps) -> bytes:
+def attention_table(maps: AttentionMaps) -> Table:
     """A row for each layer, head, query and key."""
-    check_size(view.values.numel(), MAX_TEXT_VALUES, "CSV")
-    queries, keys = ([_as_text(tick.label) for tick in axis] for axis in (view.queries, view.keys))
-    about = _as_text(view.model), view.site, view.unit, FORMAT_VERSION
+    check_size(maps.values.numel(), MAX_TEXT_VALUES, "CSV")
+    about = maps.model, maps.site, maps.unit, FORMAT_VERSION
 
     def rows() -> Iterator[tuple[object, ...]]:
-        for layer, head in np.ndindex(*view.values.shape[:2]):
-            for q, row in enumerate(view.values[layer, head].tolist()):
-                yield from (
-                    (layer, head, q, queries[q], k, keys[k], f"{value:.9g}", *about) for k, value in enumerate(row)
-                )
+        for layer, head in np.ndindex(*maps.values.shape[:2]):
+            for (q, k), value in np.ndenumerate(maps.values[layer, head].float().numpy()):
+                yield layer, head, q, maps.queries[q].label, k, maps.keys[k].label, value, *about
 
-    value = {"weights": "weight", "scores": "score", "norms": "weighted_norm", "rollout": "rollout"}[view.reading]
-    header = (
-        "layer",
-        "head",
-        "query_position",
-        "query",
-        "key_position",
-        "key",
-        value,
-        "model",
-        "site",
-        "unit",
-        "format_version",
-    )
-    # Excel reads a file as UTF-8 only if it starts with a byte-order mark. Plain ASCII needs none.
-    table = _write_csv(header, rows())
-    return table.encode("utf-8" if table.isascii() else "utf-8-sig")
-
-
-def _contents(trace: Trace, unit: str) -> dict[str, Any]:
-    view = attention_maps(trace, unit=unit)
-    contents = {
-        "format_version": FORMAT_VERSION,
-        "model": trace.model.name,
-        "experiment": str(trace.experiment),
-        "unit": unit,
-        "tokens": trace.tokens,
-        "token_ids": trace.token_ids,
-        "labels": [tick.label for tick in view.queries],
-        "attention": view.values,
-        "residual_norms": trace.residual_norms,
-    }
-    if trace.config.decoder:
-        decoder, cross = (attention_maps(trace, site=site, unit=unit) for site in ("decoder", "cross"))
-        labels = [tick.label for tick in decoder.queries]
-        contents |= {"target_labels": labels, "decoder_attention": decoder.values, "cross_attention": cross.values}
-    return contents
-
-
-def trace_json(trace: Trace, unit: str = "piece") -> bytes:
-    contents = _contents(trace, unit)
-    check_size(
-        sum(value.numel() for name, value in contents.items() if name.endswith("attention")), MAX_TEXT_VALUES, "JSON"
-    )
-    return json.dumps(contents, ensure_ascii=False, separators=(",", ":"), default=Tensor.tolist).encode()
-
-
-def trace_npz(trace: Trace, unit: str = "piece") -> bytes:
-    buffer = io.BytesIO()
-    arrays: dict[str, Any] = {name: np.asarray(value) for name, value in _contents(trace, unit).items()}
-    np.savez(buffer, allow_pickle=False, **arrays)
-    return buffer.getvalue()
+    places = "layer", "head", "query_position", "query", "key_position", "key"
+    return Table((*places, _VALUE_COLUMNS[maps.reading], "model", "site", "unit", "format_version"), rows())

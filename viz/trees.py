@@ -7,9 +7,9 @@ from typing import NamedTuple
 from ..syntax.induction import PHRASE, TAG
 from ..syntax.tree import Bracket, Tree
 from . import svg
-from .charts import COLOURS, GREY, shorten
+from .axes import COLOURS, GREY, shorten
 
-_WORD, _LABEL, _TAG, _MARGIN = 16, 14, 11, 8
+_WORD, _LABEL, _TAG, _MARGIN = 16, 15, 12, 8
 
 
 class Marks(NamedTuple):
@@ -59,7 +59,7 @@ def draw_tree(
             widths[at] += max(short, 0) / (bracket.end - bracket.start)
     edges, centres = _columns(widths)
     depths = [sum(b.start <= at < b.end for b in tree.brackets) for at in range(len(words))]
-    row = 46 if max(depths) <= 12 else 36 if max(depths) <= 20 else 28
+    row = 42 if max(depths) <= 12 else 36 if max(depths) <= 20 else 28
     baseline = 20 + row * max(depths) + 36
     branches: list[str] = []
     nodes: list[str] = []
@@ -95,42 +95,61 @@ def draw_tree(
     tree.fold(leaf, phrase)
     if selected:
         nodes.append(
-            svg.stroke(f"M{edges[selected.start] + 2:.1f} {baseline + 8}H{edges[selected.end] - 2:.1f}", COLOURS[0], 3)
+            svg.stroke(
+                f"M{edges[selected.start] + 2:.1f} {baseline + 8}H{edges[selected.end] - 2:.1f}",
+                COLOURS[0],
+                3,
+                data_chosen="",
+            )
         )
     return svg.drawing([*branches, *nodes], edges[-1] + _MARGIN, baseline + 14, f"Tree of: {' '.join(tree.words)}")
 
 
-def draw_arcs(words: Sequence[str], picks: Sequence[int], gold: Sequence[tuple[int, int, str]] = ()) -> svg.Drawing:
-    """Above the words, an arrow from each to the word it picks; below them, gold (from, to, relation) arrows."""
+class Dependency(NamedTuple):
+    word: int
+    head: int
+    relation: str
+
+
+def draw_arcs(
+    words: Sequence[str], picks: Sequence[int], gold: Sequence[Dependency] = (), from_head: bool = False
+) -> svg.Drawing:
+    """Above the words, an arrow from each to the word that it picks. Below them, the gold dependencies.
+
+    With gold, a pick is judged only if it starts where a dependency does. A relation is written under its
+    dependent, which has just one, so no two collide.
+    """
     words = [shorten(word, 28) for word in words]
-    relations = {end: relation for _, end, relation in gold} | {start: relation for start, _, relation in gold}
+    relations = {each.word: each.relation for each in gold}
     widths = [
         max(svg.text_width(word, _WORD), svg.text_width(relations.get(at, ""), _TAG), 20) + 14
         for at, word in enumerate(words)
     ]
     edges, centres = _columns(widths)
     arcs = [(start, end) for start, end in enumerate(picks) if end >= 0]
+    right = [(each.head, each.word) if from_head else (each.word, each.head) for each in gold]
 
     def rise(start: int, end: int) -> float:
         return 14 + 17 * abs(end - start) ** 0.62
 
-    middle = 26 + max((rise(*arc) for arc in arcs), default=0)
-
-    def arc(start: int, end: int, side: int, colour: str, dashed: bool = False) -> list[str]:
-        y = middle + 14 * side
+    def arc(start: int, end: int, y: float, side: int, colour: str, dashed: bool = False) -> list[str]:
         shift = 5 if end > start else -5
         x0, x1, peak = centres[start] + shift, centres[end] - shift, y + side * rise(start, end) * 4 / 3
         curve = f"M{x0:.1f} {y:.1f}C{x0:.1f} {peak:.1f} {x1:.1f} {peak:.1f} {x1:.1f} {y + 5 * side:.1f}"
         tip = svg.element("path", d=f"M{x1:.1f} {y:.1f}l-4 {8 * side}h8Z", fill=colour)
         return [svg.stroke(curve, colour, 1.8, stroke_dasharray="5 4" if dashed else None), tip]
 
-    right = {(start, end) for start, end, _ in gold}
+    middle = 26 + max((rise(*each) for each in arcs), default=0)
     parts = [svg.text(word, x, middle + 5, _WORD) for word, x in zip(words, centres, strict=True)]
+    parts += [svg.text(relation, centres[at], middle + 22, _TAG) for at, relation in relations.items()]
     for start, end in arcs:
-        wrong = bool(gold) and (start, end) not in right
-        parts += arc(start, end, -1, COLOURS[4] if wrong else COLOURS[0], wrong)
-    for start, end, relation in gold:
-        parts += arc(start, end, 1, GREY)
-        parts.append(svg.text(relation, (centres[start] + centres[end]) / 2, middle + 27 + rise(start, end), _TAG))
-    below = max((rise(start, end) + 20 for start, end, _ in gold), default=0)
+        if not gold or (start, end) in right:
+            parts += arc(start, end, middle - 14, -1, COLOURS[0])
+        elif any(start == asker for asker, _ in right):
+            parts += arc(start, end, middle - 14, -1, COLOURS[4], dashed=True)
+        else:
+            parts.append(svg.element("g", arc(start, end, middle - 14, -1, GREY), opacity="0.35"))
+    for start, end in right:
+        parts += arc(start, end, middle + 29, 1, GREY)
+    below = max((rise(*each) + 20 for each in right), default=0)
     return svg.drawing(parts, edges[-1] + _MARGIN, middle + 18 + below, f"Arcs over: {' '.join(words)}")

@@ -81,7 +81,7 @@ def train_encoder(
     embedder, spans = Embedder(features, config.d_model).to(device), SpanNetwork(config).to(device)
     _start_local(stack)
     encodings = [model.encode_words(example.words) for example in examples]
-    positions = sinusoid(max(map(len, encodings)), config.d_model).float().to(device)
+    positions = sinusoid(torch.arange(max(map(len, encodings))), config.d_model).float().to(device)
 
     def loss_of(indices: list[int]) -> Tensor:
         batch, encoded = [examples[index] for index in indices], [encodings[index] for index in indices]

@@ -13,7 +13,7 @@ import pytest
 
 import headscope
 from headscope.cli.main import main
-from headscope.ui.lessons import read_lesson
+from headscope.panels.lessons import read_lesson
 
 STORED = Path(__file__).parent / "stored"
 TEXT = "The café shut."

@@ -1,8 +1,11 @@
-// Receives every head in full, and leaves it for live.js, which is a separate component.
+// Receives every head in full and hands it to explorer.js, a separate component that may be mounted before or after.
 
 import { unpack } from "../../viz/web/data.js";
 
 export default function ({ data }) {
-  window.headscopeDetail = unpack(data);
-  window.dispatchEvent(new Event("headscope-detail"));
+  const detail = unpack(data);
+  const offer = () => window.dispatchEvent(new CustomEvent("headscope-detail", { detail }));
+  window.addEventListener("headscope-wants-detail", offer);
+  offer();
+  return () => window.removeEventListener("headscope-wants-detail", offer);
 }

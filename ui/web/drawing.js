@@ -1,31 +1,34 @@
 // Shows an SVG that viz/svg.py made, and reports clicks on its parts.
 
 import { make } from "../../viz/web/dom.js";
-import { saveButtons } from "../../viz/web/save.js";
 
-const SMALLEST_SCALE = 0.62; // below this, scrolling reads better than shrinking
-const LARGEST_SCALE = 1.2;
+export class Drawing {
+  constructor(parent, onPick) {
+    const pick = (event) => {
+      const part = event.target.closest("[data-pick]");
+      if (!part || (event.type === "keydown" && !["Enter", " "].includes(event.key))) return;
+      event.preventDefault();
+      onPick(part.dataset.pick);
+    };
+    this.scroller = make("div", { class: "hs-drawing", click: pick, keydown: pick });
+    parent.append(this.scroller);
+  }
 
-export default function ({ parentElement, data, setTriggerValue }) {
-  const svg = new DOMParser().parseFromString(data.svg, "image/svg+xml").documentElement;
-  const original = svg.cloneNode(true);
-  const width = Number(svg.getAttribute("width"));
-  svg.style.cssText = `min-width: ${width * SMALLEST_SCALE}px; max-width: calc(${width * LARGEST_SCALE}px * var(--hs-zoom, 1))`;
+  show(panel) {
+    this.original = new DOMParser().parseFromString(panel.svg, "image/svg+xml").documentElement;
+    const svg = this.original.cloneNode(true);
+    const focused = this.scroller.querySelector(":focus")?.dataset.pick;
+    svg.style.setProperty("--width", `${svg.getAttribute("width")}px`);
+    this.scroller.replaceChildren(svg);
+    [...svg.querySelectorAll("[data-pick]")].find((part) => part.dataset.pick === focused)?.focus({ preventScroll: true });
+    const chosen = svg.querySelector("[data-chosen]")?.getBoundingClientRect();
+    const frame = this.scroller.getBoundingClientRect();
+    if (chosen) this.scroller.scrollLeft += (chosen.left + chosen.right - frame.left - frame.right) / 2;
+  }
 
-  const pick = (event) => {
-    const part = event.target.closest("[data-pick]");
-    if (!part || (event.type === "keydown" && !["Enter", " "].includes(event.key))) return;
-    event.preventDefault();
-    setTriggerValue("pick", part.dataset.pick);
-  };
-  const old = parentElement.querySelector("figure");
-  const focused = parentElement.activeElement?.dataset.pick;
-  const scrolled = old?.querySelector(".scroll").scrollLeft ?? 0;
-  const scroller = make("div", { class: "scroll", click: pick, keydown: pick }, svg);
-  const save = saveButtons(data.title, () => [original.cloneNode(true), data.title]);
-  const bar = make("div", { class: "toolbar" }, make("strong", {}, data.title), save);
-  old?.remove();
-  parentElement.append(make("figure", {}, bar, scroller, make("figcaption", {}, data.reading)));
-  scroller.scrollLeft = scrolled;
-  [...svg.querySelectorAll("[data-pick]")].find((part) => part.dataset.pick === focused)?.focus({ preventScroll: true });
+  toSvg() {
+    return this.original.cloneNode(true);
+  }
+
+  close() {}
 }

@@ -64,7 +64,13 @@ export function formatValue(value) {
 }
 
 export function tickLabel(tick) {
-  return tick.continues ? `·${tick.label}` : tick.label;
+  const name = tick.continues ? `·${tick.label}` : tick.label;
+  return tick.writes ? `${name} → ${tick.writes}` : name;
+}
+
+/** Of a layer or a head, as the experiment's menu writes it. */
+export function partName({ site }, ...numbers) {
+  return site === "self" ? numbers.join(".") : `${site} ${numbers.join(".")}`;
 }
 
 export function tickAt(ticks, token) {

@@ -1,6 +1,6 @@
 // The explorer: the grid of heads, the lines and the shaded sentence, kept in step in the browser.
 
-import { matrixOf, tickAt } from "./data.js";
+import { matrixOf, partName, tickAt } from "./data.js";
 import { make } from "./dom.js";
 import { Grid } from "./grid.js";
 import { Lines } from "./lines.js";
@@ -28,20 +28,29 @@ export class Explorer {
       this.select({ overlay: [], mean: false });
     };
     this.meanButton = make("button", { click: () => this.select({ mean: !this.selection.mean }) }, "Layer mean");
-    const saveGrid = saveButtons("the grid of heads", () => [this.grid.toSvg(), "heads"]);
-    const saveLines = saveButtons("the lines", () => [this.lines.toSvg(this.title.textContent), this.title.textContent]);
+    const saveGrid = saveButtons("the grid of heads", () => this.saved(this.grid, this.gridName));
+    const saveLines = saveButtons("the lines", () => this.saved(this.lines, this.title.textContent));
     const bar = (...children) => make("div", { class: "toolbar" }, ...children);
-    const left = make("section", {}, bar(this.gridTitle, saveGrid), this.grid.element);
-    const right = make("section", {}, bar(this.title, this.overlayButton, this.meanButton, saveLines));
+    const left = make("section", { class: "heads" }, bar(this.gridTitle, saveGrid), this.grid.element);
+    const right = make("section", { class: "chosen" }, bar(this.title, this.overlayButton, this.meanButton, saveLines));
     right.append(this.legend, this.lines.element);
-    const panes = make("div", { class: "panes" }, left, right);
-    this.element = make("div", { class: "explorer" }, this.sentence.element, panes, this.help);
+    const board = make("div", { class: "board" }, this.sentence.element, left, right);
+    this.element = make("div", { class: "explorer" }, board, this.help);
     this.element.addEventListener("keydown", (event) => this.press(event));
     parent.append(this.element);
 
     // A canvas keeps its old ink when the theme changes; the colour transition in the CSS reports that change.
     this.element.addEventListener("transitionend", (event) => event.target === this.element && this.render());
-    new ResizeObserver(() => this.element.clientWidth !== this.width && this.render()).observe(this.element);
+    const resizes = new ResizeObserver(() => this.room() !== this.drawnIn && this.render());
+    for (const pane of [this.grid.pane, this.lines.scroller]) resizes.observe(pane);
+  }
+
+  room() {
+    return [this.grid.pane, this.lines.scroller].map((pane) => `${pane.offsetWidth} ${pane.offsetHeight}`).join();
+  }
+
+  saved(part, title) {
+    return { svg: part.toSvg(), title, notes: this.focus.about };
   }
 
   /** Show new data. With `keepSelection`, the user has moved on since the server made `focus`. */
@@ -54,10 +63,9 @@ export class Explorer {
     }
     Object.assign(this, { bulk, focus });
     if (isNew || !keepSelection) this.selection = { ...focus.selection };
-    this.grid.show(bulk, focus.scores);
-    const pieces = bulk.queries.some((tick) => tick.continues) ? "A dot marks a later piece of a word." : "";
-    const thumbnails = `Click a thumbnail or use the arrow keys. ${bulk.meaning} Stronger lines mean more.`;
-    this.help.textContent = `${thumbnails} ${pieces} ${bulk.note}`;
+    this.grid.show(bulk, focus.scores, focus.slide);
+    this.help.textContent = focus.help;
+    this.element.classList.toggle("slide", Boolean(focus.slide));
     this.render();
     if (isNew && this.pins.query !== null) this.lines.reveal(this.pins.query);
   }
@@ -110,7 +118,7 @@ export class Explorer {
   }
 
   press(event) {
-    if (this.focus.arrows === false || event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (this.focus.slide || event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key === "Escape") this.select({ token: null, key: null });
     else if (!this.grid.step(event.key)) return;
     event.preventDefault();
@@ -119,28 +127,30 @@ export class Explorer {
 
   render() {
     if (!this.bulk) return;
-    this.width = this.element.clientWidth;
     const { layer, head, mean, overlay } = this.selection;
     const single = this.isRollout ? [[layer, 0]] : mean ? [[layer, "mean"]] : null;
     const chosen = (single ?? [[layer, head], ...overlay]).map(([its, one], order) => {
-      const name = single ? `layer ${its}` : `${its}.${one}`;
+      const name = single ? `layer ${partName(this.bulk, its)}` : partName(this.bulk, its, one);
       return { layer: its, head: one, name, colour: this.bulk.colours[order] };
     });
-    const titles = this.isRollout ? `Rollout to layer ${layer}` : mean ? `Mean of layer ${layer}` : `Head ${layer}.${head}`;
-    this.title.textContent = chosen.length > 1 ? `Head ${layer}.${head} and ${chosen.length - 1} more` : titles;
+    const [{ name }] = chosen;
+    const titles = this.isRollout ? `Rollout to layer ${layer}` : mean ? `Mean of ${name}` : `Head ${name}`;
+    this.title.textContent = chosen.length > 1 ? `Head ${name} and ${chosen.length - 1} more` : titles;
     this.meanButton.hidden = this.overlayButton.hidden = this.isRollout;
     this.meanButton.ariaPressed = mean;
     this.overlayButton.ariaPressed = this.overlaying;
     this.legend.replaceChildren(...(this.overlaying && !this.isRollout ? this.chips(chosen) : []));
     this.grid.draw(chosen.length > 1 ? chosen : [{ ...chosen[0], colour: CHOSEN_FRAME }]);
     const { scores } = this.focus;
-    const all = scores?.sort ? `Heads by ${scores.title}` : this.isRollout ? "All layers" : "All heads";
-    this.gridTitle.textContent = this.grid.scrolls ? `${all} (scroll for more)` : all;
+    this.gridName = scores ? `Heads by ${scores.title}` : this.isRollout ? "All layers" : "All heads";
+    if (this.grid.cutTo) this.gridName = `The first ${this.grid.cutTo} heads by ${scores.title}`;
+    this.gridTitle.textContent = this.grid.scrolls ? `${this.gridName} (scroll for more)` : this.gridName;
     const matrices = chosen.map((each) => ({ ...each, ...matrixOf(this.bulk, this.focus, each.layer, each.head) }));
     this.heads = matrices.filter((each) => each.values);
     this.incomplete = this.heads.length < chosen.length;
     this.lines.measure();
     this.follow();
+    this.drawnIn = this.room();
     this.element.dataset.tokens = this.bulk.queries.length;
   }
 

@@ -1,12 +1,13 @@
 // Every head as a thumbnail, on one canvas.
 
 import { SHADES, shadeColour } from "./colour.js";
+import { partName } from "./data.js";
 import { clamp, make, prepareCanvas } from "./dom.js";
 import { caption, picture, shape, textWidth, vectorCells } from "./save.js";
 
 const GRID_GAP = 4;
-const GRID_HEIGHT = 560;
-const PANE_HEIGHT = 620;
+const SMALLEST_TILE = 14; // past this the grid scrolls
+const [LARGEST_TILE, NARROWEST_LABELLED] = [10, 2.7]; // in ems
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 export class Grid {
@@ -27,14 +28,14 @@ export class Grid {
     });
     this.legend = make("div", { class: "scale" });
     this.marks = make("div", { class: "frames" });
-    this.element = make("div", { class: "grid" }, make("div", { class: "tiles" }, this.canvas, this.marks), this.legend);
-    this.canvas.parentElement.style.maxHeight = `${PANE_HEIGHT}px`;
+    this.pane = make("div", { class: "tiles" }, this.canvas, this.marks);
+    this.element = make("div", { class: "grid" }, this.pane, this.legend);
   }
 
-  show(bulk, scores) {
+  show(bulk, scores, slide) {
     if (bulk !== this.bulk) this.atlas = atlasOf(bulk);
-    if (bulk === this.bulk && JSON.stringify(scores) === JSON.stringify(this.scores)) return;
-    Object.assign(this, { bulk, scores, look: null });
+    if (bulk === this.bulk && slide === this.slide && JSON.stringify(scores) === JSON.stringify(this.scores)) return;
+    Object.assign(this, { bulk, scores, slide, look: null });
     const { title, ticks } = this.scale();
     const stops = [0, 1, 2, 3, 4, 5, 6, 7, 8].map((stop) => shadeColour((254 * stop) / 8));
     const bar = make("div", { class: "bar" });
@@ -48,7 +49,13 @@ export class Grid {
   }
 
   get scrolls() {
-    return this.placed.height > PANE_HEIGHT;
+    return this.placed.height > this.pane.clientHeight;
+  }
+
+  /** How many heads it shows, if not all. */
+  get cutTo() {
+    const count = this.placed.tiles.length;
+    return count < this.bulk.layers * this.bulk.heads ? count : null;
   }
 
   scoreRange() {
@@ -65,7 +72,7 @@ export class Grid {
 
   describe({ layer, head, index }) {
     const score = this.scores ? `, ${this.scores.title} ${this.scores.values[index].toFixed(4)}` : "";
-    return this.bulk.reading === "rollout" ? `Layer ${layer}` : `Head ${layer}.${head}${score}`;
+    return this.bulk.reading === "rollout" ? `Layer ${layer}` : `Head ${partName(this.bulk, layer, head)}${score}`;
   }
 
   /** Place the tiles and the labels. The canvas and the SVG both draw from this. */
@@ -73,29 +80,30 @@ export class Grid {
     const { layers, heads } = this.bulk;
     const sorted = Boolean(this.scores?.sort);
     const flowing = sorted || heads === 1;
-    const columns = heads === 1 ? Math.ceil(Math.sqrt(layers)) : sorted ? Math.min(heads, 8) : heads;
-    const rows = Math.ceil((layers * heads) / columns);
-    const [left, top, under] = flowing ? [4, 4, sorted ? 28 : 16] : [42, 38, 0];
-    const across = (this.canvas.parentElement.clientWidth - left) / columns - GRID_GAP;
-    const down = sorted ? Infinity : Math.max(GRID_HEIGHT / rows - GRID_GAP - under, 40); // a ranking may scroll
-    const size = Math.max(Math.floor(Math.min(across, down, 130)), 10);
+    const type = parseFloat(getComputedStyle(this.canvas).fontSize);
+    const [left, top, under] = (flowing ? [0.3, 0.3, sorted ? 2.2 : 1.2] : [3, 2.6, 0]).map((ems) => Math.round(ems * type));
+    const room = { across: this.pane.clientWidth - left, down: this.pane.clientHeight - top, under, type };
+    const { columns, size } = flowing ? flow(layers * heads, room) : table(layers, heads, room);
+    const allRows = Math.ceil((layers * heads) / columns);
+    // Nobody scrolls a slide, so there a long ranking ends with the screen.
+    const rows = sorted && this.slide ? clamp(Math.floor(room.down / (size + GRID_GAP + under)), 1, allRows) : allRows;
     const order = Array.from({ length: layers * heads }, (_, index) => index);
     if (sorted) order.sort((a, b) => this.scores.values[b] - this.scores.values[a]);
     const labels = [];
-    const tiles = order.map((index, slot) => {
+    const tiles = order.slice(0, rows * columns).map((index, slot) => {
       const [layer, head] = [Math.floor(index / heads), index % heads];
       const x = left + (slot % columns) * (size + GRID_GAP);
       const y = top + Math.floor(slot / columns) * (size + GRID_GAP + under);
-      if (flowing) labels.push([heads === 1 ? `layer ${layer}` : `${layer}.${head}`, x + size / 2, y + size + 14]);
-      if (sorted) labels.push([this.scores.values[index].toFixed(2), x + size / 2, y + size + 26]);
-      if (!flowing && layer === 0 && (size > 15 || head % 2 === 0)) labels.push([`${head}`, x + size / 2, top - 7]);
-      if (!flowing && head === 0) labels.push([`${layer}`, left - 14, y + size / 2 + 4]);
+      if (flowing) labels.push([heads === 1 ? `layer ${layer}` : `${layer}.${head}`, x + size / 2, y + size + type]);
+      if (sorted) labels.push([this.scores.values[index].toFixed(2), x + size / 2, y + size + 2 * type]);
+      if (!flowing && layer === 0 && (size > 1.1 * type || head % 2 === 0)) labels.push([`${head}`, x + size / 2, top - type / 2]);
+      if (!flowing && head === 0) labels.push([`${layer}`, left - type, y + (size + 0.7 * type) / 2]);
       return { index, layer, head, x, y };
     });
     const width = left + columns * (size + GRID_GAP);
     const height = top + rows * (size + GRID_GAP + under);
-    if (!flowing) labels.push(["head", (left + width) / 2, 12], ["layer", 12, (top + height) / 2, true]);
-    return { tiles, labels, size, columns, width, height };
+    if (!flowing) labels.push(["head", (left + width) / 2, 0.9 * type], ["layer", 0.9 * type, (top + height) / 2, true]);
+    return { tiles, labels, size, columns, width, height, type };
   }
 
   /** A scored tile's fill, its number, and ink that can be read on that fill. */
@@ -118,8 +126,10 @@ export class Grid {
   /** The frames are elements over the canvas, so that choosing a head doesn't draw every tile again. */
   draw(chosen) {
     this.chosen = chosen;
-    const look = [this.canvas.parentElement.clientWidth, getComputedStyle(this.canvas).color, window.devicePixelRatio].join();
-    if (look !== this.look) this.drawTiles();
+    const look = [this.pane.clientWidth, this.pane.clientHeight, getComputedStyle(this.canvas).color, window.devicePixelRatio].join();
+    const isNew = look !== this.look;
+    if (isNew) this.drawTiles();
+    if (isNew && this.scrolls && !this.scores) this.reveal([...this.frames()][0]);
     this.look = look;
     const frames = [...this.frames()].map(({ x, y, side, colour }) => {
       const frame = make("i");
@@ -131,7 +141,7 @@ export class Grid {
 
   drawTiles() {
     this.placed = this.layout();
-    const { tiles, labels, size, width, height } = this.placed;
+    const { tiles, labels, size, width, height, type } = this.placed;
     const context = prepareCanvas(this.canvas, width, height);
     const [rows, columns] = this.bulk.thumbnail;
     const { color, fontFamily } = getComputedStyle(this.canvas);
@@ -149,7 +159,7 @@ export class Grid {
       context.fillStyle = ink;
       if (size >= 24) context.fillText(number, x + size / 2, y + size / 2 + 4);
     }
-    Object.assign(context, { fillStyle: color, font: `13px ${fontFamily}` });
+    Object.assign(context, { fillStyle: color, font: `${type}px ${fontFamily}` });
     for (const [text, x, y, upright] of labels) {
       context.save();
       context.translate(x, y);
@@ -160,7 +170,7 @@ export class Grid {
   }
 
   toSvg() {
-    const { tiles, labels, size, width, height } = this.placed;
+    const { tiles, labels, size, width, height, type } = this.placed;
     const [rows, columns] = this.bulk.thumbnail;
     const middle = { "text-anchor": "middle" };
     const parts = tiles.flatMap(({ index, layer, head, x, y }) => {
@@ -173,7 +183,7 @@ export class Grid {
       return [shape("rect", { ...box, fill }), ...(size >= 24 ? [written] : [])];
     });
     for (const [text, x, y, upright] of labels) {
-      parts.push(caption(text, x, y, { ...middle, transform: `rotate(${upright ? -90 : 0} ${x} ${y})` }));
+      parts.push(caption(text, x, y, { ...middle, "font-size": type, transform: `rotate(${upright ? -90 : 0} ${x} ${y})` }));
     }
     for (const { x, y, side, colour } of this.frames()) {
       parts.push(shape("rect", { x, y, width: side, height: side, fill: "none", stroke: colour, "stroke-width": 4 }));
@@ -201,9 +211,28 @@ export class Grid {
     const row = clamp(Math.floor(slot / columns) + ARROWS[key][0], 0, Math.ceil(tiles.length / columns) - 1);
     const next = tiles[row * columns + clamp((slot % columns) + ARROWS[key][1], 0, columns - 1)] ?? tiles[slot];
     this.onPick(next.layer, next.head, null);
-    const pane = this.canvas.parentElement;
-    pane.scrollTop = clamp(pane.scrollTop, next.y + this.placed.size + 32 - pane.clientHeight, next.y - 40);
+    this.reveal(next);
     return true;
+  }
+
+  reveal({ y }) {
+    const { pane } = this;
+    pane.scrollTop = clamp(pane.scrollTop, y + this.placed.size + 32 - pane.clientHeight, y - 40);
+  }
+}
+
+/** A row for each layer, and a column for each head. */
+function table(rows, columns, { across, down, type }) {
+  const size = Math.min(across / columns - GRID_GAP, Math.max(down / rows - GRID_GAP, SMALLEST_TILE), LARGEST_TILE * type);
+  return { columns, size: Math.max(Math.floor(size), 10) };
+}
+
+/** Labelled tiles in reading order: the largest that all fit, or else the smallest that have room for a label. */
+function flow(count, { across, down, under, type }) {
+  const most = Math.max(Math.floor(across / (NARROWEST_LABELLED * type + GRID_GAP)), 1);
+  for (let columns = 1; ; columns++) {
+    const size = Math.floor(Math.min(across / columns - GRID_GAP, LARGEST_TILE * type));
+    if (columns === most || Math.ceil(count / columns) * (size + GRID_GAP + under) <= down) return { columns, size };
   }
 }
 

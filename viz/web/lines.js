@@ -5,7 +5,7 @@ import { formatValue, tickLabel } from "./data.js";
 import { clamp, make, prepareCanvas } from "./dom.js";
 import { caption, picture, shape, textWidth } from "./save.js";
 
-const LINES_HEIGHT = 520;
+const SHORTEST_ROW = 17;
 const FAINTEST = 0.01;
 const MOST_LINES = 700; // on screen at once; the strongest win
 const LEVELS = 32;
@@ -28,20 +28,23 @@ export class Lines {
 
   show(bulk) {
     this.bulk = bulk;
-    const count = Math.max(bulk.queries.length, bulk.keys.length);
-    this.row = clamp(Math.floor(LINES_HEIGHT / count), 19, 38);
-    this.height = Math.min(count * this.row, LINES_HEIGHT + 40);
-    this.scroller.style.cssText = `--row: ${this.row}px; --type: clamp(13px, ${this.row * 0.6}px, 17px * var(--hs-zoom, 1)); height: ${this.height}px`;
-    const letters = Math.max(...[...bulk.queries, ...bulk.keys].map((tick) => tick.label.length + 2 * tick.part));
+    this.count = Math.max(bulk.queries.length, bulk.keys.length);
+    const letters = Math.max(...[...bulk.queries, ...bulk.keys].map((tick) => tickLabel(tick).length + 2 * tick.part));
     this.scroller.style.setProperty("--letters", letters + 2);
-    this.between.style.height = `${count * this.row}px`;
-    this.sides = bulk.cross ? ["target: looking", "source: looked at"] : ["query: looking", "key: looked at"];
+    const looking = bulk.queries.some((tick) => tick.writes) ? "target: reading → writing" : "query: looking";
+    this.sides = [looking, bulk.site === "cross" ? "source: looked at" : "key: looked at"];
     this.heading.replaceChildren(...this.sides.map((side) => make("span", {}, side)));
     [bulk.queries, bulk.keys].forEach((ticks, side) => this.columns[side].show(ticks));
   }
 
   /** Reading sizes makes the browser lay the page out, so a hover uses the ones kept here. */
   measure() {
+    const room = this.scroller.clientHeight;
+    const type = parseFloat(getComputedStyle(this.scroller).fontSize);
+    this.row = Math.floor(clamp(room / this.count, SHORTEST_ROW, 2.4 * type));
+    this.height = Math.min(this.count * this.row, room);
+    this.scroller.style.setProperty("--row", `${this.row}px`);
+    this.between.style.height = `${this.count * this.row}px`;
     this.width = this.between.clientWidth;
     this.top = this.scroller.scrollTop;
   }
@@ -116,14 +119,13 @@ export class Lines {
     }
   }
 
-  toSvg(title) {
+  toSvg() {
     const { queries, keys, quantity } = this.bulk;
-    const widest = (ticks) => Math.max(100, ...ticks.map((tick) => textWidth(tickLabel(tick), 14))) + 22;
-    const [left, span, top] = [widest(queries) + 50, 240, 72];
-    const count = Math.max(queries.length, keys.length);
+    const widest = (ticks) => Math.max(110, ...ticks.map((tick) => textWidth(tickLabel(tick), 14))) + 22;
+    const [left, span, top] = [widest(queries) + 50, 240, 46];
+    const { count } = this;
     const width = left + span + widest(keys) + 50;
-    const parts = [caption(title, 10, 20, { "font-size": 15, "font-weight": "bold" })];
-    parts.push(caption(`Stronger lines mean a higher ${quantity}.`, 10, 40));
+    const parts = [caption(`Stronger lines mean a higher ${quantity}.`, 10, 14)];
     parts.push(caption(this.sides[0], left - 8, top - 8, { "text-anchor": "end", opacity: 0.7 }));
     parts.push(caption(this.sides[1], left + span + 8, top - 8, { opacity: 0.7 }));
     for (const { ends, colour, opacity, width: thickness } of this.strokes(0, count, 40 * MOST_LINES)) {
@@ -143,9 +145,9 @@ export class Lines {
     }
     const foot = top + count * this.row + 22;
     this.heads.forEach(({ name, colour }, at) => {
-      parts.push(shape("rect", { x: 10 + 80 * at, y: foot - 10, width: 12, height: 12, fill: colour }));
-      parts.push(caption(name, 27 + 80 * at, foot));
+      parts.push(shape("rect", { x: 10 + 100 * at, y: foot - 10, width: 12, height: 12, fill: colour }));
+      parts.push(caption(name, 27 + 100 * at, foot));
     });
-    return picture(width, foot + 12, parts);
+    return picture(Math.max(width, 100 * this.heads.length + 20), foot + 12, parts);
   }
 }

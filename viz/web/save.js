@@ -3,6 +3,7 @@
 import { make } from "./dom.js";
 
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+const NARROWEST_FILE = 420;
 const MOST_PNG_PIXELS = 16000;
 export const EXPORT_FONT = "Arial, Helvetica, sans-serif";
 
@@ -63,8 +64,30 @@ function paperOf(element) {
   return Number(getComputedStyle(element).color.match(/\d+/)[0]) > 128 ? "#121212" : "#ffffff";
 }
 
+function wrapped(text, width, size) {
+  const lines = [""];
+  for (const word of text.match(/\S{1,30}\s*/gu) ?? []) {
+    if (lines.at(-1) && textWidth(lines.at(-1) + word, size) > width) lines.push("");
+    lines[lines.length - 1] += word;
+  }
+  return lines;
+}
+
+/** A figure under its title and its numbers, and over the notes that say what it shows. */
+function framed({ svg, title, facts = [], notes }) {
+  const [own, height] = ["width", "height"].map((side) => parseFloat(svg.getAttribute(side)));
+  const width = Math.max(own, NARROWEST_FILE);
+  const write = (texts, top, size, style) =>
+    texts.flatMap((text) => wrapped(text, width - 20, size)).map((line, at) => caption(line, 10, top + 1.35 * size * (at + 1), { "font-size": size, ...style }));
+  const above = write([title, ...facts.map((fact) => fact.join(": "))], 0, 15, { "font-weight": "bold" });
+  const top = 21 * above.length + 8;
+  const below = write(notes, top + height, 11, { opacity: 0.8 });
+  svg.setAttribute("y", top);
+  return picture(width, top + height + 15 * below.length + 10, [...above, svg, ...below]);
+}
+
 /** Download `svg` in the colours of the page round `beside`. */
-export async function savePicture(svg, name, format, beside) {
+async function savePicture(svg, name, format, beside) {
   svg.setAttribute("color", getComputedStyle(beside).color);
   svg.prepend(shape("rect", { width: "100%", height: "100%", fill: paperOf(beside) }));
   // eslint-disable-next-line no-control-regex -- XML has no way to write these
@@ -84,10 +107,13 @@ export async function savePicture(svg, name, format, beside) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
-/** PNG and SVG buttons. `build(format)` gives [svg, name], or a promise of them. */
+/** PNG and SVG buttons. `build(format)` gives what `framed` takes, or a promise of it. */
 export function saveButtons(what, build) {
   const button = (format) => {
-    const click = async ({ target }) => savePicture(...(await build(format)), format, target);
+    const click = async ({ target }) => {
+      const figure = await build(format);
+      await savePicture(framed(figure), figure.title, format, target);
+    };
     return make("button", { click, "aria-label": `Save ${what} as ${format.toUpperCase()}` }, format.toUpperCase());
   };
   return make("span", { class: "save" }, button("png"), button("svg"));

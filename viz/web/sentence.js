@@ -30,8 +30,9 @@ export class Sentence {
       const breakable = words.flatMap((word) => [word, make("wbr")]);
       return { spans, element: make("div", name ? { "data-name": name } : {}, ...breakable) };
     };
-    const queries = row(bulk.queries, "query", bulk.cross && "target");
-    const keys = bulk.cross ? row(bulk.keys, "key", "source") : queries;
+    const cross = bulk.site === "cross";
+    const queries = row(bulk.queries, "query", cross && "target");
+    const keys = cross ? row(bulk.keys, "key", "source") : queries;
     this.spans = { query: queries.spans, key: keys.spans };
     this.text.classList.toggle("long", bulk.keys.length > 40);
     this.text.replaceChildren(...new Set([queries.element, keys.element]));
@@ -60,11 +61,11 @@ export class Sentence {
       this.readout.textContent = `Shaded by the mean ${quantity} received. Hover a token to follow it; click to pin it.`;
       return;
     }
-    const partner = pins[toKey ? "query" : "key"] ?? strengths.indexOf(Math.max(...strengths));
-    const names = [own[followed.at].label, ticks[partner].label];
-    const value = head.between(followed, partner);
+    const values = others.map((_, other) => head.between(followed, other));
+    const partner = pins[toKey ? "query" : "key"] ?? values.indexOf(Math.max(...values));
+    const names = [own[followed.at], ticks[partner]].map(({ label, writes }) => (writes ? `“${label}” (writing “${writes}”)` : `“${label}”`));
     const [from, to] = toKey ? names.reverse() : names;
-    const shading = toKey ? `who looks at “${to}”` : `where “${from}” looks`;
-    this.readout.textContent = `Shaded by ${shading}. “${from}” → “${to}”: ${quantity} ${formatValue(value)}`;
+    const shading = toKey ? `who looks at ${to}` : `where ${from} looks`;
+    this.readout.textContent = `Shaded by ${shading}. ${from} → ${to}: ${quantity} ${formatValue(values[partner])}`;
   }
 }

@@ -11,23 +11,25 @@ function fromBase64(text) {
   return bytes;
 }
 
-export function showStandalone(hostId, style, tabs, remark) {
+export function showStandalone(hostId, style, tabs) {
   // A notebook can show one output twice, so the id may not be unique.
   const host = [...document.querySelectorAll(`[id="${hostId}"]`)].find((each) => !each.shadowRoot);
   if (!host) return;
   host.dataset.lmSuppressShortcuts = true; // JupyterLab leaves our arrow keys alone
   const root = host.attachShadow({ mode: "open" });
   const bar = make("div", { class: "toolbar tabs" });
-  root.append(make("style", {}, style), bar);
+  const about = make("p", { class: "about" });
+  root.append(make("style", {}, style), about, bar);
   const explorer = new Explorer(root);
   const buttons = tabs.map((tab) => make("button", { click: () => open(tab) }, tab.title));
 
   function open(tab) {
     tab.data ??= [tab.bulk, tab.focus].map((text) => unpack(fromBase64(text)));
     buttons.forEach((button, at) => (button.ariaPressed = tabs[at] === tab));
+    about.replaceChildren(...tab.data[1].about.map((line) => make("span", {}, line)));
     explorer.show(...tab.data);
   }
 
-  bar.append(...(tabs.length > 1 ? buttons : []), ...(remark ? [make("strong", {}, remark)] : []));
+  bar.append(...(tabs.length > 1 ? buttons : []));
   open(tabs[0]);
 }

@@ -1,0 +1,61 @@
+"""Where results are computed and kept."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from ..model.catalogue import CATALOGUE
+from ..model.loading import load
+from ..model.model import Model
+
+T = TypeVar("T")
+Key = tuple[Hashable, ...]  # the model's name, then every other input
+Progress = Callable[[float], object]
+
+
+@dataclass(frozen=True)
+class Job(Generic[T]):
+    """Work that runs a model, and so may be slow."""
+
+    key: Key
+    label: str
+    work: Callable[[Progress], T]
+    cost: float  # multiply-adds, roughly
+    nbytes: int = 0  # of the result, roughly
+    optional: bool = False  # if it is long, it waits to be asked for
+
+
+class File(NamedTuple):
+    name: str
+    content: bytes
+
+
+class Bench:
+    """Does everything at once, for one caller. The app's own shares a cache, takes turns and shows progress."""
+
+    offered: Sequence[str] = tuple(CATALOGUE)  # the models that a page may suggest
+    treebank: File | None = None
+
+    def __init__(self) -> None:
+        self._results: dict[Key, Any] = {}
+
+    def remember(self, key: Key, compute: Callable[[], T]) -> T:
+        if key not in self._results:
+            self._results[key] = compute()
+        return self._results[key]
+
+    def do(self, job: Job[T]) -> T:
+        return self.remember(job.key, lambda: job.work(lambda _share: None))
+
+    def model(self, name: str) -> Model:
+        return self.remember((name, "model"), lambda: load(name))
+
+
+def pass_cost(model: Model, tokens: int) -> float:
+    stacks = filter(None, (model.config, model.config.decoder))
+    return sum(tokens * c.n_layers * c.d_model * (4 * c.d_model + 2 * c.d_mlp + 2 * tokens) for c in stacks)
+
+
+def trace_bytes(model: Model, tokens: int) -> int:
+    stacks = filter(None, (model.config, model.config.decoder))
+    return sum(4 * tokens * c.n_layers * (2 * c.n_heads * tokens + 2 * c.d_mlp + 10 * c.d_model) for c in stacks)

@@ -1,0 +1,48 @@
+"""A view as the parameters of a URL, and back."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote_plus
+
+from ..viz.axes import shorten
+from .view import DEFAULTS, SETTINGS, View
+
+LONGEST_VALUE = 12_000  # encoded characters; servers refuse much longer URLs
+_OMITTED = "omitted"  # lists the settings that were too long
+_ALWAYS = ("model", "text", "layer", "head")
+
+
+def write_link(view: View) -> dict[str, str]:
+    link, omitted = {}, []
+    for name, spelling in SETTINGS.items():
+        value = getattr(view, name)
+        if name in _ALWAYS or value != DEFAULTS[name]:
+            text = spelling.write(value)
+            if len(quote_plus(text[: LONGEST_VALUE + 1], errors="replace")) <= LONGEST_VALUE:
+                link[name] = text
+            else:
+                omitted.append(name)
+    return link | {_OMITTED: ",".join(omitted)} if omitted else link
+
+
+def read_link(link: Mapping[str, str]) -> tuple[dict[str, Any], list[str]]:
+    """The settings that a link gives, and a notice for each that it couldn't."""
+    values: dict[str, Any] = {}
+    notices: list[str] = []
+    for name, text in link.items():
+        if name == _OMITTED:
+            lost = [each for each in text.split(",") if each in SETTINGS]
+            notices += [f"A link can't hold so long a value for {each}. Enter it again." for each in lost]
+            values |= {each: "" for each in lost if isinstance(DEFAULTS[each], str)}
+        elif name not in SETTINGS:
+            notices.append(f"The link has an unknown parameter, {shorten(name, 40)}, which was ignored.")
+        else:
+            try:
+                values[name] = SETTINGS[name].read(text)
+            except ValueError as error:
+                notices.append(refusal(name, text, shorten(str(error), 120).rstrip(".")))
+    return values, notices
+
+
+def refusal(name: str, text: str, reason: str) -> str:
+    return f"The link's {name}={shorten(text, 40)} was replaced by the default: {reason}."

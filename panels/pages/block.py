@@ -1,0 +1,191 @@
+"""The Inside a block page: one layer, a step at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from ...analysis.residual import before_gain, largest_difference, moments
+from ...model.config import Config
+from ...model.sites import StackName, stack_config
+from ...viz.axes import Axis
+from ...viz.block import block_diagram
+from ...viz.charts import Heatmap, Lines, Series
+from ...viz.scales import clipping_note, needs_log, signed_limits
+from ...viz.steps import Step, activation_name, block_steps, norm_name
+from .. import choices
+from ..controls import Button, Choice, Group
+from ..panel import Panel, Section, sentences, shows
+from ..run import Run
+from ..view import View
+from . import attention
+
+_ORDERS = {
+    "post": "Post-norm: each sub-layer's output is added to the stream, and the sum is normalised.",
+    "pre": "Pre-norm: each sub-layer reads a normalised copy, and adds its output to the stream itself.",
+    "parallel": "Parallel: attention and the feed-forward both read the block's input, and their outputs are added together.",
+}
+
+
+def page(run: Run, view: View) -> Iterator[Section]:
+    yield Section(CONTROLS, [diagram, equation, matrix, *DETAILS])
+
+
+def _config(run: Run, view: View) -> Config:
+    return stack_config(run.model.config, view.stack)
+
+
+def _steps(run: Run, view: View) -> dict[str, Step]:
+    return {step.name: step for step in block_steps(_config(run, view), run.experiment)}
+
+
+def _step(run: Run, view: View) -> Step:
+    return _steps(run, view)[view.step]
+
+
+def _values(run: Run, view: View, hook: str) -> Tensor:
+    return run.trace[f"{view.stack}.{view.layer}.{hook}"]
+
+
+def _head(run: Run, view: View) -> Choice | None:
+    return choices.head(run, view) if _step(run, view).kind == "attention" else None
+
+
+def stepper(run: Run, view: View) -> Group:
+    names = list(_steps(run, view))
+    at, count = view.layer * len(names) + names.index(view.step), _config(run, view).n_layers * len(names)
+
+    def button(label: str, icon: str, to: int) -> Button:
+        place = {"layer": to // len(names), "step": names[to % len(names)]}
+        return Button(label, place, icon, disabled=not 0 <= to < count)
+
+    return Group("step", [button("Step back", "arrow_back", at - 1), button("Next step", "arrow_forward", at + 1)])
+
+
+def diagram(run: Run, view: View) -> Panel:
+    config = _config(run, view)
+    after_the_last = "final norm" if config.final_norm else "output"
+    destination = "next block" if view.layer < config.n_layers - 1 else after_the_last
+    picture = block_diagram(list(_steps(run, view).values()), view.step, destination)
+    changed = {"norm", "residual"} & set(run.experiment.off)
+    caption = sentences("Click a step.", "" if changed else _ORDERS[config.norm_placement])
+    return Panel(f"Layer {view.layer}", picture, caption, shows(run), size="strip", picks=lambda name: {"step": name})
+
+
+def equation(run: Run, view: View) -> Panel:
+    step = _step(run, view)
+    tokens, width = _values(run, view, step.hook).shape
+    is_last = step.name == list(_steps(run, view))[-1]
+    hand_over = _hand_over(run, view, step) if is_last else ""
+    caption = sentences(step.meaning, f"Shape: {tokens} tokens × {width} dimensions.", hand_over)
+    return Panel("", None, caption, shows(run), size="strip", equation=step.equation)
+
+
+def _hand_over(run: Run, view: View, step: Step) -> str:
+    config, following = _config(run, view), view.layer + 1
+    if following == config.n_layers:
+        final = f"It goes through one final {norm_name(config)}." if config.final_norm else ""
+        return sentences(f"This is the last block, so {step.name} is the stack's output.", final)
+    gap = largest_difference(_values(run, view, step.hook), run.trace[f"{view.stack}.{following}.hook_resid_pre"])
+    return f"{step.name} is the block's output, and it is layer {following}'s input X. Largest difference between the two: {gap:g}."
+
+
+def activation(run: Run, stack: StackName, hook: str, title: str, across: str = "dimension") -> Panel:
+    values = run.trace[hook]
+    limits = signed_limits(values)
+    chart = Heatmap(values, Axis(across), choices.token_axis(run, stack), "value", "signed", limits)
+    caption = sentences("A row for each token. Blue is positive, orange negative.", clipping_note(values, limits))
+    return Panel(title, chart, caption, shows(run, hook))
+
+
+def matrix(run: Run, view: View) -> Panel:
+    step = _step(run, view)
+    panel = activation(run, view.stack, f"{view.stack}.{view.layer}.{step.hook}", f"{step.name} in layer {view.layer}")
+    return panel if step.kind in ("attention", "add") else replace(panel, size="wide")
+
+
+def step_heatmap(run: Run, view: View) -> Panel | None:
+    """By piece, like the matrix beside it."""
+    if _step(run, view).kind != "attention":
+        return None
+    own = "decoder" if view.stack == "decoder" else "self"
+    return attention.heatmap(
+        run, View(site="cross" if view.step == "X_cross" else own, layer=view.layer, head=view.head)
+    )
+
+
+def _by_token(run: Run, view: View, named: dict[str, Tensor], quantity: str, title: str, caption: str) -> Panel:
+    series = [Series(name, values) for name, values in named.items()]
+    every = torch.cat(list(named.values()))
+    log = quantity != "mean" and every.min() > 0 and any(map(needs_log, (every, *named.values())))
+    chart = Lines(series, choices.token_axis(run, view.stack), quantity, log=bool(log))
+    return Panel(title, chart, caption, shows(run, f"{quantity} at {view.step} in layer {view.layer}"))
+
+
+def parts_and_sum(run: Run, view: View) -> Panel | None:
+    steps = _steps(run, view)
+    if steps[view.step].kind != "add":
+        return None
+    lengths = {name: _values(run, view, steps[name].hook).norm(dim=-1) for name in (*steps[view.step].reads, view.step)}
+    caption = "The length of each token's vector in the parts that are added, and in their sum."
+    return _by_token(run, view, lengths, "norm", "The parts and their sum", caption)
+
+
+def _stages(run: Run, view: View) -> dict[str, Tensor]:
+    """Of a norm that is at work, or else none."""
+    steps = _steps(run, view)
+    if steps[view.step].kind != "norm" or "norm" in run.experiment.off:
+        return {}
+    before, after = (_values(run, view, steps[name].hook) for name in (steps[view.step].reads[0], view.step))
+    return {"before": before, "normalised": before_gain(run.trace, before), "after the learned gain": after}
+
+
+def means(run: Run, view: View) -> Panel | None:
+    if not (stages := _stages(run, view)):
+        return None
+    caption = "Taken over a token's dimensions. Normalising brings it to 0."
+    if _config(run, view).norm_kind == "rms":
+        caption = "RMSNorm doesn't centre, so the mean is only rescaled."
+    values = {name: moments(states)[0] for name, states in stages.items()}
+    return _by_token(run, view, values, "mean", "Each token's mean", caption)
+
+
+def spreads(run: Run, view: View) -> Panel | None:
+    if not (stages := _stages(run, view)):
+        return None
+    caption = "Normalising brings it to 1, whatever it was before."
+    if _config(run, view).norm_kind == "rms":
+        squares = {name: states.square().mean(-1) for name, states in stages.items()}
+        return _by_token(run, view, squares, "mean square", "Each token's mean square", caption)
+    variances = {name: moments(states)[1] for name, states in stages.items()}
+    return _by_token(run, view, variances, "variance", "Each token's variance", caption)
+
+
+def hidden_units(run: Run, view: View) -> Panel | None:
+    if _step(run, view).kind != "feed-forward":
+        return None
+    config, hook = _config(run, view), f"{view.stack}.{view.layer}.mlp.hook_post"
+    if config.gated:
+        return activation(
+            run, view.stack, hook, f"Hidden units after {activation_name(config)} and the gate", "hidden unit"
+        )
+    if config.activation != "relu":
+        return activation(run, view.stack, hook, f"Hidden units after {activation_name(config)}", "hidden unit")
+    fired = run.trace[hook].masked_fill(run.trace[hook] <= 0, torch.nan)
+    chart = Heatmap(fired, Axis("hidden unit"), choices.token_axis(run, view.stack), "activation", "positive")
+    caption = "A blank cell is a unit that ReLU set to 0. A blue one fired, and stronger blue means harder."
+    return Panel("Which ReLU units fire", chart, caption, shows(run, hook))
+
+
+def firing(run: Run, view: View) -> Panel | None:
+    if _step(run, view).kind != "feed-forward":
+        return None
+    config, share = _config(run, view), 100 * (_values(run, view, "mlp.hook_pre") > 0).float().mean(-1)
+    chart = Lines([Series("firing", share)], choices.token_axis(run, view.stack), "units firing (%)", bars=True)
+    caption = f"The share of the {config.d_mlp} units whose input to {activation_name(config)} is positive."
+    return Panel("How many fire for each token", chart, caption, shows(run, f"units firing in layer {view.layer}"))
+
+
+CONTROLS = (choices.stack, choices.layer, _head, stepper)
+DETAILS = (step_heatmap, parts_and_sum, means, spreads, hidden_units, firing)  # each belongs to one kind of step

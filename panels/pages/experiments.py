@@ -1,0 +1,36 @@
+"""The Experiments page: which panels each of its sections has."""
+
+from collections.abc import Iterator
+
+from .. import choices
+from ..controls import Choice
+from ..panel import Section
+from ..run import Run
+from ..view import View
+from . import compare, order, sweeps, watching
+
+_SECTIONS = {"heads": "Which heads matter?", "compare": "Compare", "patch": "Patch", "order": "Word order"}
+_LEADS = {
+    "heads": "A weight shows where a head looks, not whether it matters. Here each head is switched off in turn, and one output is watched.",
+    "compare": "A is the sentence and model above. Give B another sentence, another model, or both.",
+    "patch": "Run a second sentence B, but copy in one activation from your sentence A. Where that brings A's answer back, the difference is carried.",
+    "order": "Shuffle the words, run the model again, and compare each token's vector with the one that it had before.",
+}
+
+
+def page(run: Run, view: View) -> Iterator[Section]:
+    yield Section([section], lead=_LEADS[view.experiment])
+    if view.experiment == "heads":
+        yield Section([choices.site, *watching.CONTROLS], [sweeps.effects, sweeps.strongest_effects])
+    elif view.experiment == "patch":
+        panels = [sweeps.patched_heads, sweeps.strongest_patches, sweeps.patched_stream]
+        yield Section([sweeps.other_sentence, choices.site, *watching.CONTROLS], panels)
+    elif view.experiment == "order":
+        yield Section([order.shuffle], [order.with_positions, order.without_positions])
+    else:
+        yield Section([compare.other_sentence, compare.other_model])
+        yield Section(compare.CONTROLS, [compare.first, compare.second, compare.difference, compare.ranking])
+
+
+def section(run: Run, view: View) -> Choice:
+    return Choice("experiment", "Section", _SECTIONS, view.experiment, style="tabs")

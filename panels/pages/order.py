@@ -1,0 +1,69 @@
+"""What word order does to a model, with and without its positions."""
+
+from dataclasses import replace
+
+from torch import Tensor
+
+from ...analysis.compare import order_sensitivity, shuffled_words
+from ...viz.axes import depth_axis, shorten
+from ...viz.charts import Heatmap
+from ...viz.scales import bulk_limits, clipping_note
+from ..bench import Job
+from ..choices import token_axis
+from ..controls import Button, Prompt
+from ..panel import Panel, sentences, shows
+from ..run import Run
+from ..view import View
+
+_ROUNDING = 1e-4  # of a vector's length
+
+
+def shuffle(run: Run, view: View) -> Button:
+    return Button("Shuffle again", {"shuffle": view.shuffle + 1}, "shuffle")
+
+
+def _variant(run: Run, positioned: bool) -> Run:
+    run = run.unblocked("Blocked links name positions, which the shuffle changes, so they don't apply here.")
+    off = set(run.experiment.off) - {"positions"} if positioned else {*run.experiment.off, "positions"}
+    return run.under(replace(run.experiment, off=tuple(off)))
+
+
+def _moved(run: Run, order: list[int]) -> Tensor:
+    def work(_progress: object) -> Tensor:
+        return order_sensitivity(run.model, run.source, order, run.experiment)
+
+    key = run.model.name, "order", run.source, run.experiment, *order
+    return run.bench.do(Job(key, "Running the shuffled text…", work, 2 * run.cost))
+
+
+def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:
+    if len(run.source.words) < 2:
+        raise Prompt("Type two words or more, so that there is an order to shuffle.")
+    order = shuffled_words(run.source, view.shuffle)
+    variant = _variant(run, positioned)
+    moved = _moved(variant, order)
+    limits = 0.0, max(bulk_limits(_moved(_variant(run, each), order))[1] for each in (True, False))
+    chart = Heatmap(moved, token_axis(run), depth_axis(len(moved) - 1), "relative change", limits=limits)
+    shuffled = shorten(" ".join(run.source.labels[token] for token in order), 200)
+    if positioned:
+        meaning = f"How far each token's vector moves, as a share of its length, in the order “{shuffled}”."
+    elif moved.max() < _ROUNDING:
+        meaning = "No difference: without positions each token gets the same vector wherever it stands."
+    elif run.model.config.causal:
+        meaning = (
+            "A decoder still feels order without positions, because its mask lets each token see only earlier ones."
+        )
+    else:
+        meaning = "Without positions an encoder can't tell order, so this is rounding, which the layers have magnified."
+    about = shows(run, f"relative change of each vector in the order {shuffled}")
+    about = about._replace(experiment=str(variant.experiment), remark=variant.remark, run=None)
+    facts = {"Largest change": f"{float(moved.max()):.4f}"}
+    return Panel(title, chart, sentences(meaning, clipping_note(moved, limits)), about, facts=facts)
+
+
+def with_positions(run: Run, view: View) -> Panel:
+    return _panel(run, view, True, "With positional encoding")
+
+
+def without_positions(run: Run, view: View) -> Panel:
+    return _panel(run, view, False, "With positional encoding off")

@@ -1,0 +1,44 @@
+"""The pair of tokens that the Attention page is about. Every panel there takes it from here."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+from ...analysis.heads import strongest_link
+from ...analysis.maps import AttentionMaps, Tick, tick_at
+from ..run import Run
+from ..view import View
+
+
+class ChosenPair(NamedTuple):
+    maps: AttentionMaps
+    row: int
+    column: int
+
+    @property
+    def query(self) -> Tick:
+        return self.maps.queries[self.row]
+
+    @property
+    def key(self) -> Tick:
+        return self.maps.keys[self.column]
+
+    @property
+    def masked(self) -> bool:
+        return self.maps.causal and self.column > self.row
+
+    @property
+    def by_head(self) -> Tensor:
+        return self.maps.values[:, :, self.row, self.column]
+
+
+def chosen_pair(run: Run, view: View) -> ChosenPair:
+    """The pinned tokens. For one that isn't pinned, or is hidden, the strongest link that is shown."""
+    maps = run.maps(view)
+    row, column = tick_at(maps.queries, view.token), tick_at(maps.keys, view.key)
+    return ChosenPair(maps, *strongest_link(maps, view.layer, view.single_head, row, column))
+
+
+def describe_reading(maps: AttentionMaps) -> str:
+    described = f"{maps.quantity} by {maps.unit}"
+    return f"{described} ({maps.note})" if maps.note else described

@@ -1,0 +1,153 @@
+"""Switching off, and patching, each head in turn."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import NamedTuple
+
+from torch import Tensor
+
+from ...analysis.compare import joint
+from ...analysis.measures import Measure
+from ...analysis.sweeps import check_aligned, head_effects, noise_floor, patch_heads, patch_stream
+from ...model.errors import InputError
+from ...model.sites import site_config
+from ...viz.axes import Axis, layer_axis
+from ...viz.charts import Heatmap, head_map
+from ..bench import Job, Progress
+from ..controls import Prompt, Text
+from ..panel import Panel, Shows, sentences, shows, shows_both
+from ..run import Run
+from ..view import View
+from .rankings import largest_changes
+from .watching import watched, watched_sentence, watches_phrase
+
+_EITHER_SIGN = "The largest changes of either sign. Blue raises the measure; orange lowers it."
+
+
+def _cost(run: Run, site: str, edits_per_layer: int) -> float:
+    return run.cost * site_config(run.model.config, site).n_layers * edits_per_layer / 2
+
+
+def switch_off_each(run: Run, measure: Measure, key: Hashable, site: str, by: str) -> tuple[Tensor, float]:
+    """The change for each head, and the least change that isn't rounding."""
+    trace = run.trace
+
+    def work(progress: Progress) -> tuple[Tensor, float]:
+        return head_effects(trace, measure, by, site, progress), noise_floor(trace, measure, site)
+
+    cost = _cost(run, site, site_config(run.model.config, site).n_heads)
+    return run.bench.do(
+        Job(run.key("effects", key, site, by), "Switch off each head in turn", work, cost, optional=True)
+    )
+
+
+def _effects(run: Run, view: View) -> tuple[Tensor, float, str, Shows]:
+    subject, measure, key = watched(run, view)
+    changes, floor = switch_off_each(subject, measure, key, view.site, view.by)
+    quantity = f"change in {measure.name}"
+    how = "each head is zeroed" if view.by == "zero" else "each head is set to its mean"
+    return changes, floor, quantity, shows(subject, f"{quantity} when {how}")
+
+
+def effects(run: Run, view: View) -> Panel:
+    (subject, measure, _), (changes, floor, quantity, about) = watched(run, view), _effects(run, view)
+    title, now = "Effect of switching off each head", measure(subject.trace)
+    facts = {f"Now: {measure.name}": f"{now:.3f}"}
+    if changes.abs().max() <= floor:
+        return Panel(
+            title, None, "No difference: no single head changes this output beyond rounding.", about, facts=facts
+        )
+    how = "The change when that head alone is zeroed."
+    if view.by == "mean":
+        how = "The change when that head alone is set to its mean."
+    sign = "Orange heads were helping: without them the output falls."
+    if measure.at_most is not None:
+        sign = f"This measure starts at {measure.at_most:g} and can only fall, so orange heads are those that change the output most."
+    return Panel(title, head_map(changes, quantity, signed=True), sentences(how, sign), about, facts=facts)
+
+
+def strongest_effects(run: Run, view: View) -> Panel | None:
+    changes, floor, quantity, about = _effects(run, view)
+    chart = largest_changes(changes, quantity, view.site, floor)
+    caption = _EITHER_SIGN if watched(run, view).measure.at_most is None else "The largest falls."
+    return Panel("The heads that matter most", chart, caption, about) if chart.rows else None
+
+
+def other_sentence(run: Run, view: View) -> Text:
+    return Text("other", "Sentence B, with as many tokens as A", view.other, "Change one word of the sentence above")
+
+
+class _Patching(NamedTuple):
+    source: Run
+    into: Run
+    measure: Measure
+    by_head: Tensor
+    by_token: Tensor
+    floor: float
+
+    @property
+    def quantity(self) -> str:
+        return f"change in {self.measure.name}"
+
+    @property
+    def shows(self) -> Shows:
+        return shows_both(self.source, self.into, f"{self.quantity} in B, when an activation comes from A")
+
+
+def _patching(run: Run, view: View) -> _Patching:
+    if not view.other.strip():
+        raise Prompt("Type sentence B, or choose the example “Who gets the drink?” with GPT-2.")
+    source, measure, key = watched(run, view)
+    into = replace(run, text=view.other, written=(), target=run.encodings.get("decoder"))  # both read one target
+    if watches_phrase(run):
+        if len(into.sentences) != len(run.sentences):
+            raise InputError(
+                f"Patching needs as many sentences in B as in A, not {len(into.sentences)} and {len(run.sentences)}."
+            )
+        into = into.sentence(watched_sentence(run, view))
+    check_aligned(source.encodings, into.encodings)
+    if source.words and len(source.source.words) != len(into.source.words):
+        raise InputError("A phrase is watched by the places of its words, so B needs as many words as A.")
+    a, b, site, stack = source.trace, into.trace, view.site, view.stack
+
+    def work(progress: Progress) -> tuple[Tensor, Tensor, float]:
+        by_head = patch_heads(a, b, measure, site, lambda share: progress(share / 2))
+        by_token = patch_stream(a, b, measure, stack, lambda share: progress(0.5 + share / 2))
+        return by_head, by_token, noise_floor(b, measure, site)
+
+    cost = _cost(source, site, site_config(run.model.config, site).n_heads + len(source.encodings[stack])) / 2
+    job = Job(
+        source.key("patch", into.key(), key, site), "Patch each head and each position", work, cost, optional=True
+    )
+    return _Patching(source, into, measure, *run.bench.do(job))
+
+
+def patched_heads(run: Run, view: View) -> Panel:
+    patch = _patching(run, view)
+    a, b = (patch.measure(each.trace) for each in (patch.source, patch.into))
+    title, facts = "Patching by head", {f"{patch.measure.name} in A": f"{a:.3f}", "In B": f"{b:.3f}"}
+    if patch.by_head.abs().max() <= patch.floor:
+        caption = "No difference: no head carries anything from A that this output reads."
+        if run.model.config.causal:
+            caption += " In a decoder, an output reads only the tokens up to its own position."
+        return Panel(title, None, caption, patch.shows, facts=facts)
+    caption = "The change in B when that head writes what it wrote in A. Blue raises the measure; orange lowers it."
+    return Panel(title, head_map(patch.by_head, patch.quantity, signed=True), caption, patch.shows, facts=facts)
+
+
+def strongest_patches(run: Run, view: View) -> Panel | None:
+    patch = _patching(run, view)
+    chart = largest_changes(patch.by_head, patch.quantity, view.site, patch.floor)
+    return Panel("The heads that carry most", chart, _EITHER_SIGN, patch.shows) if chart.rows else None
+
+
+def patched_stream(run: Run, view: View) -> Panel | None:
+    patch = _patching(run, view)
+    if patch.by_token.abs().max() <= patch.floor:
+        return None
+    tokens = Axis(
+        "token", list(map(joint, *(each.encodings[view.stack].labels for each in (patch.source, patch.into))))
+    )
+    chart = Heatmap(patch.by_token, tokens, layer_axis(len(patch.by_token)), patch.quantity, "signed")
+    caption = "Each cell copies one token's vector as it enters one layer. Colour shows where the information sits at each depth."
+    return Panel("Patching by layer and position", chart, caption, patch.shows, size="wide")

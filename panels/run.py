@@ -1,0 +1,200 @@
+"""A model on one text under one experiment. Nothing is computed until it is read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar
+
+from ..analysis.maps import AttentionMaps, attention_maps
+from ..analysis.predictions import predicted_positions
+from ..analysis.residual import overflowed
+from ..model.encoding import Encoding
+from ..model.errors import InputError
+from ..model.experiment import Experiment
+from ..model.generation import Written, usual_target_length
+from ..model.model import Model
+from ..model.sites import StackName
+from ..model.trace import Trace
+from ..model.words import split_sentences, split_words
+from ..syntax.parser import Parse, encode_sentence, parse, require_parser
+from .bench import Bench, Job, Key, Progress, pass_cost, trace_bytes
+from .controls import Prompt
+from .view import View
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    model: Model
+    bench: Bench
+    text: str
+    experiment: Experiment = field(default_factory=Experiment)
+    pair: str | None = None
+    target: str | Encoding | None = None  # None: an encoder-decoder writes its own
+    length: int | None = None  # the most that it writes
+    written: tuple[int, ...] = ()  # the ids of the end of `text`, where a decoder wrote that
+    words: tuple[str, ...] | None = None  # where `text` was given as a parser's words
+    remark: str = ""  # why this experiment isn't quite the visitor's
+
+    @staticmethod
+    def of_view(view: View, model: Model, bench: Bench) -> Run:
+        architecture = model.config.architecture
+        pair = view.pair.strip() if architecture == "encoder" else ""
+        target = view.target.strip() if architecture == "encoder-decoder" else ""
+        return Run(model, bench, view.text, view.intervention, pair or None, target or None, view.length, view.written)
+
+    @cached_property
+    def source(self) -> Encoding:
+        """What the first stack reads."""
+        if self.words:
+            return encode_sentence(self.model, self.words)
+        if not self.text.strip():
+            raise Prompt("Type a sentence above and press Enter, or pick an example.")
+        return self.model.encode(self.text, self.pair, self.written)
+
+    @cached_property
+    def encodings(self) -> dict[StackName, Encoding]:
+        if self.words or not self.model.config.decoder:
+            return {"blocks": self.source}
+        if self.target is None:
+            return {"blocks": self.source, "decoder": self.model.encode_written_target(self.write())}
+        target = self.model.encode_target(self.target) if isinstance(self.target, str) else self.target
+        return {"blocks": self.source, "decoder": target}
+
+    @property
+    def output_encoding(self) -> Encoding:
+        return self.encodings.get("decoder", self.source)
+
+    @property
+    def asked_positions(self) -> list[int]:
+        return predicted_positions(self.model, self.output_encoding)
+
+    @property
+    def cost(self) -> float:
+        return pass_cost(self.model, max(map(len, self.encodings.values())))
+
+    @cached_property
+    def trace(self) -> Trace:
+        model, encodings, experiment = self.model, self.encodings, self.experiment
+
+        def work(progress: Progress) -> Trace:
+            return model.trace(encodings, experiment, progress=progress)
+
+        # Only ids decide the numbers, so texts that differ in spacing or case share a pass.
+        read = tuple(tuple((piece.id, piece.segment) for piece in each.pieces) for each in encodings.values())
+        nbytes = trace_bytes(model, max(map(len, read)))
+        trace = self.bench.do(
+            Job((model.name, "trace", read, experiment), "Running the model…", work, self.cost, nbytes)
+        )
+        if experiment and overflowed(trace):
+            raise InputError(
+                "Under this experiment the numbers grow past what floating point can hold, so there is nothing to draw."
+            )
+        return replace(trace, encodings=encodings)
+
+    def write(self, most_tokens: int | None = None) -> Written:
+        model, source, experiment = self.model, self.source, self.experiment
+        most = min(most_tokens or self.length or usual_target_length(source), model.token_limit)
+
+        def work(progress: Progress) -> Written:
+            return model.write(source, most, experiment, progress)
+
+        key = model.name, "written", tuple(source.ids), experiment, most
+        return self.bench.do(Job(key, "Generating…", work, most * pass_cost(model, len(source) + most)))
+
+    def key(self, *more: Hashable) -> Key:
+        return self.model.name, tuple(self.encodings.values()), self.experiment, *more
+
+    def derive(self, name: Hashable, compute: Callable[[], T]) -> T:
+        return self.bench.remember(self.key(name), compute)
+
+    def maps(self, view: View) -> AttentionMaps:
+        """Attention in the view's site, reading and unit, with or without special tokens."""
+        trace = self.trace
+
+        def compute() -> AttentionMaps:
+            hidden, renormalised = view.special != "shown", view.special == "renormalised"
+            return attention_maps(
+                trace,
+                site=view.site,
+                reading=view.reading,
+                unit=view.unit,
+                hide_special=hidden,
+                renormalised=renormalised,
+            )
+
+        options = view.reading, view.unit, view.special
+        if options == ("weights", "piece", "shown"):
+            return compute()  # the trace's own tensor, which is kept already
+        return self.derive(("maps", view.site, *options), compute)
+
+    def parse(self, probe: int | None = None) -> Parse:
+        parser = require_parser(self.model)
+        return self.derive(("parse", probe), lambda: parser.parse(self.trace, probe))
+
+    def under(self, experiment: Experiment) -> Run:
+        return replace(self, experiment=experiment)
+
+    def unblocked(self, remark: str) -> Run:
+        """For another text than the one whose tokens the blocked links count."""
+        if not self.experiment.blocked:
+            return self
+        return replace(self, experiment=replace(self.experiment, blocked=()) or Experiment(), remark=remark)
+
+    def of_words(self, words: Sequence[str]) -> Run:
+        return Run(self.model, self.bench, " ".join(words), self.experiment, words=tuple(words), remark=self.remark)
+
+    @cached_property
+    def sentences(self) -> list[list[str]]:
+        self.source  # noqa: B018  # refuses a huge text before it is split
+        texts, whole = filter(None, (self.text, self.pair)), self.model.tokenizer.special_tokens
+        return [each for text in texts for each in split_sentences(text, split_words(text, whole))]
+
+    def sentence(self, index: int | None) -> Run:
+        """One sentence on its own, split into treebank words, as a parser must read it."""
+        alone = self.of_words(self.sentences[index or 0])
+        if not self.experiment.blocked:
+            return alone
+        links = self._links_within(alone.source, sum(map(len, self.sentences[: index or 0])))
+        dropped = len(links) < len(self.experiment.blocked)
+        remark = "A tree is made from its sentence alone, so blocked links that reach outside it don't apply."
+        experiment = replace(self.experiment, blocked=links) or Experiment()
+        return replace(alone, experiment=experiment, remark=remark if dropped else "")
+
+    def _links_within(self, sentence: Encoding, words_before: int) -> list[tuple[int, int]]:
+        """Blocked links count tokens of the whole text. These are the ones inside a sentence, renumbered."""
+        links, whole = [(q, k) for q, k, site in self.experiment.blocked if site == "self"], self.source.ids
+        if sentence.ids == whole:
+            return links
+        inner, lead = [piece.id for piece in sentence.pieces if piece.span], sentence.words[0].start
+        starts = (at for at in range(lead + words_before, len(whole)) if whole[at : at + len(inner)] == inner)
+        start = next(starts, len(whole))
+        moved = [(q - start, k - start) for q, k in links]
+        return [(q + lead, k + lead) for q, k in moved if 0 <= q < len(inner) and 0 <= k < len(inner)]
+
+    @property
+    def described_experiment(self) -> str:
+        return str(self.experiment)
+
+
+class FinishedRun(Run):
+    """A trace that someone made from Python. It is read as it is, and as one sentence."""
+
+    def __init__(self, trace: Trace) -> None:
+        super().__init__(trace.model, Bench(), " ".join(trace.words), trace.experiment)
+        vars(self).update(trace=trace, source=trace.encodings["blocks"], encodings=dict(trace.encodings))
+
+    def sentence(self, index: int | None) -> Run:
+        return self
+
+    def parse(self, probe: int | None = None) -> Parse:
+        return parse(self.trace)
+
+    @property
+    def described_experiment(self) -> str:
+        if not self.trace.hooks:
+            return str(self.experiment)
+        return f"{self.experiment}; custom hooks" if self.experiment else "custom hooks"

@@ -1,0 +1,172 @@
+"""A visitor's settings, as one frozen value. The fields are the parameters of a link, which docs/links.md lists."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeVar
+
+from ..analysis.heads import HEAD_SCORES
+from ..analysis.readings import READINGS
+from ..model.catalogue import BUNDLED, canonical
+from ..model.experiment import PARTS, Experiment, Layer, Link
+from ..model.sites import SITES, Head, StackName
+from ..syntax.tree import Bracket
+from ..viz.payload import MAX_OVERLAY
+from .spelling import (
+    BRACKET,
+    FLAG,
+    HEAD,
+    INDEX,
+    LAYER,
+    LINK,
+    TEXT,
+    Spelling,
+    list_of,
+    number_up_to,
+    one_of,
+    whole_number,
+)
+
+T = TypeVar("T")
+FIRST_SENTENCE = "The little girl who found the ball opened the garden door."
+MOST_DIMENSIONS = 6
+RUNNERS_UP = 5
+
+
+def _setting(default: T, spelling: Spelling) -> T:
+    return field(default=default, metadata={"spelling": spelling})
+
+
+def _choice(*options: str) -> Any:
+    return _setting(options[0], one_of(*options))
+
+
+@dataclass(frozen=True)
+class View:
+    """None leaves the choice to the page, which makes it for the model and text in hand."""
+
+    model: str = _setting(BUNDLED, Spelling(lambda text: canonical(text.strip()) or BUNDLED))
+    text: str = _setting(FIRST_SENTENCE, TEXT)
+    pair: str = _setting("", TEXT)
+    target: str = _setting("", TEXT)
+    written: tuple[int, ...] = _setting((), list_of(whole_number(most=9_999_999), repeats=True))  # the end of `text`
+    length: int | None = _setting(None, whole_number(least=1))  # the most tokens that an encoder-decoder writes
+
+    # The selection
+    site: str = _choice(*SITES)
+    layer: int = _setting(2, INDEX)
+    head: int = _setting(1, INDEX)
+    head_chosen: bool = False  # until it is, the model opens on a head of its own
+    mean: bool = _setting(False, FLAG)
+    overlay: tuple[Head, ...] = _setting((), list_of(HEAD, MAX_OVERLAY))
+    token: int | None = _setting(None, INDEX)
+    key: int | None = _setting(None, INDEX)
+
+    # Attention
+    reading: str = _choice(*READINGS)
+    unit: str = _choice("piece", "word")
+    special: str = _choice("shown", "renormalised", "hidden")
+    score: str = _choice("", *HEAD_SCORES, "link")
+    grid: str = _choice("sort", "colour")
+
+    # The experiment
+    ablate: tuple[Head, ...] = _setting((), list_of(HEAD))
+    ablate_attention: tuple[Layer, ...] = _setting((), list_of(LAYER))
+    ablate_mlp: tuple[Layer, ...] = _setting((), list_of(LAYER))
+    by: Any = _choice("zero", "mean")
+    block: tuple[Link, ...] = _setting((), list_of(LINK, 50))
+    off: tuple[str, ...] = _setting((), list_of(one_of(*PARTS)))
+
+    # Positions, the residual stream, the block and predictions
+    positions: str = _choice("model", "sandbox")
+    dimensions: tuple[int, ...] | None = _setting(None, list_of(INDEX, MOST_DIMENSIONS))
+    table: str = _choice("start", "whole")
+    base: int = _setting(10000, whole_number(2, 1_000_000))
+    width: int = _setting(64, whole_number(2, 512))
+    residual: str = _choice("norms", "writes", "cosines")
+    step: str = _setting("X", TEXT)
+    position: int | None = _setting(None, INDEX)
+
+    # Syntax
+    syntax: str | None = _setting(None, one_of("tree", "runners", "layers", "induced", "arcs", "gold"))
+    sentence: int | None = _setting(None, INDEX)
+    phrase: Bracket | None = _setting(None, BRACKET)
+    rank: int = _setting(0, whole_number(most=RUNNERS_UP - 1))
+    tree_heads: tuple[Head, ...] | None = _setting(None, list_of(HEAD))
+    bias: float | None = _setting(None, number_up_to(3))
+    gold: str = _setting("", TEXT)
+
+    # Treebanks
+    upload: str = _setting("", TEXT)  # the file's name; the bench holds the file
+    label: str = _setting("all", TEXT)
+    direction: str = _choice("dependent", "head")
+    survey_bias: float = _setting(0.0, number_up_to(3))
+    treebank_head: Head | None = _setting(None, HEAD)
+    treebank_sentence: int | None = _setting(None, whole_number(most=9_999_999))
+
+    # Experiments
+    experiment: str = _choice("heads", "compare", "patch", "order")
+    watch: str = _setting("", TEXT)
+    versus: str = _setting("", TEXT)
+    other: str = _setting("", TEXT)
+    other_model: str = _setting("", Spelling(lambda text: canonical(text.strip())))
+    other_layer: int | None = _setting(None, INDEX)
+    other_head: int | None = _setting(None, INDEX)
+    shuffle: int = _setting(0, INDEX)
+
+    # Lessons
+    lesson: str = _setting("", TEXT)
+    slide: int = _setting(0, INDEX)
+    language: str = _choice("en", "zh")
+    present: bool = _setting(False, FLAG)
+
+    def change(self, **values: Any) -> "View":
+        """This view with new values, and without those that pointed into what was replaced."""
+        changed = [name for name, value in values.items() if value != getattr(self, name)]
+        stale = {name: DEFAULTS[name] for each in changed for name in _POINTING_INTO.get(each, ())}
+        if "layer" in values or "head" in values:
+            stale["head_chosen"] = True
+        return replace(self, **stale | values)
+
+    @property
+    def chosen_head(self) -> Head:
+        return Head(self.layer, self.head, self.site)
+
+    @property
+    def single_head(self) -> int | None:
+        """None where the layer's heads are averaged."""
+        return None if self.mean or self.reading == "rollout" else self.head
+
+    @property
+    def stack(self) -> StackName:
+        return SITES[self.site].stack
+
+    @property
+    def intervention(self) -> Experiment:
+        """What is switched off. The name `experiment` is taken in links, by the Experiments page's section."""
+        changes = Experiment(self.ablate, self.ablate_attention, self.ablate_mlp, self.by, self.block, self.off)
+        return changes or Experiment()
+
+
+DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(View)}
+SETTINGS: dict[str, Spelling] = {each.name: each.metadata["spelling"] for each in fields(View) if each.metadata}
+EXPERIMENT = ("ablate", "ablate_attention", "ablate_mlp", "by", "block", "off")
+LESSON = ("lesson", "slide", "language", "present")
+
+_IN_THE_TEXT = ("written", "length", "token", "key", "block", "position", "sentence", "phrase", "rank")
+_IN_THE_MODEL = ("site", "head_chosen", "mean", "overlay", "ablate", "ablate_attention", "ablate_mlp", "dimensions")
+_POINTING_INTO = {
+    "text": _IN_THE_TEXT,
+    "pair": _IN_THE_TEXT,
+    "target": _IN_THE_TEXT,
+    "model": (*_IN_THE_TEXT, *_IN_THE_MODEL, "tree_heads", "bias", "treebank_head"),
+    "site": ("token", "key", "overlay"),
+    "sentence": ("phrase", "rank"),
+    "upload": ("label", "treebank_head", "treebank_sentence"),
+    "label": ("treebank_head", "treebank_sentence"),
+    "direction": ("treebank_head",),
+    "other_model": ("other_layer", "other_head"),
+    "lesson": ("slide",),
+}
+
+
+def defaults(*names: str) -> dict[str, Any]:
+    return {name: DEFAULTS[name] for name in names}

@@ -1,0 +1,49 @@
+"""All that we assume about Streamlit beyond its documented API. pyproject.toml pins the version that has it."""
+
+from pathlib import Path
+
+from streamlit import runtime
+from streamlit.components.v1 import declare_component
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+
+def _test_id(name: str) -> str:
+    return f'[data-testid="{name}"]'
+
+
+# Parts of Streamlit's page. Our style sheets name them as $main and so on, and our scripts are handed them.
+SELECTORS = {
+    "app": _test_id("stApp"),
+    "scroller": _test_id("stMain"),
+    "main": _test_id("stMainBlockContainer"),
+    "header": _test_id("stHeader"),
+    "sidebar": _test_id("stSidebar"),
+    "sidebar_link": _test_id("stSidebarNavLink"),
+    "sidebar_closer": f"{_test_id('stSidebarCollapseButton')} button",
+    "wrapper": _test_id("stLayoutWrapper"),
+    "column": _test_id("stVerticalBlock"),
+    "row": _test_id("stHorizontalBlock"),
+    "element": _test_id("stElementContainer"),
+    "empty": _test_id("stEmpty"),
+    "buttons": _test_id("stButtonGroup"),
+    "primary": 'button[kind="primary"]',
+    "tag": "[data-tag]",
+    "typing_hint": _test_id("InputInstructions"),
+    "stale": '[data-stale="true"]',
+}
+
+
+def runtime_id() -> int:
+    """Each runtime has its own registry of components, and tests start many."""
+    return id(runtime.get_instance())
+
+
+def served_url(name: str, folder: Path) -> str:
+    """Streamlit serves the folder of a declared component, whatever it holds."""
+    return f"component/{declare_component(name, path=folder).name}"
+
+
+def came_through_history() -> bool:
+    """Whether the browser's Back or Forward button caused this run."""
+    context = get_script_run_ctx()
+    return bool(context and context.is_history_navigation)

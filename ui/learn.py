@@ -1,0 +1,147 @@
+"""The Learn page: a lesson's words over the panels that its step names."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from ..model.errors import HeadscopeError
+from ..panels import slides
+from ..panels.controls import Choice
+from ..panels.fit import Change
+from ..panels.lessons import Lesson, LessonStep, bundled_lessons, read_lesson, worded
+from . import screen
+from .session import Session
+from .text import paragraph, plain
+from .widgets import Widgets, row
+
+_OWN = "own"
+_WORDS = {
+    "en": {
+        "back": "Back",
+        "next": "Next",
+        "present": "Present",
+        "leave": "Leave",
+        "restore": "Restore this step's example",
+        "own": "Your own lesson",
+        "lesson": "Lesson",
+    },
+    "zh": {
+        "back": "上一步",
+        "next": "下一步",
+        "present": "演示",
+        "leave": "退出",
+        "restore": "恢复本步的例子",
+        "own": "自己的课程",
+        "lesson": "课程",
+    },
+}
+
+
+def show(visitor: Session) -> None:
+    lessons = bundled_lessons() | ({_OWN: visitor.own_lesson} if visitor.own_lesson else {})
+    if visitor.view.lesson == _OWN and _OWN not in lessons:
+        _ask_for_the_file(visitor, lessons)
+        return
+    lesson = _arrive(visitor, lessons)
+    step = lesson.steps[visitor.view.slide]
+    if not visitor.presenting:
+        _menu(visitor, lessons)
+    _card(visitor, lesson, step)
+    if visitor.presenting:
+        screen.show_slide(visitor, partial(slides.slide, step), slides.step_controls(step), "model" in step.controls)
+    else:
+        screen.show_page(visitor, partial(slides.step_page, step), controls=slides.step_controls(step))
+
+
+def _arrive(visitor: Session, lessons: dict[str, Lesson]) -> Lesson:
+    """A step's settings are applied on coming to it. After that the view is the learner's to change."""
+    view, changes = visitor.view, []
+    if view.lesson not in lessons:
+        changes.append(Change("lesson", view.lesson, "there is no such lesson here"))
+        view = replace(view, lesson=next(iter(lessons)))
+    steps = lessons[view.lesson].steps
+    if view.slide >= len(steps):
+        changes.append(Change("slide", view.slide, f"here it must be 0 to {len(steps) - 1}"))
+        view = replace(view, slide=0)
+    visitor.settle(view, [change for change in changes if change.value])
+    if visitor.step_set_up != (view.lesson, view.slide):
+        step, linked = steps[view.slide], [name for name, by in visitor.given_by.items() if by == "link"]
+        visitor.view = replace(slides.step_view(step, view), **{name: getattr(view, name) for name in linked})
+        visitor.step_set_up, visitor.wanted_model = (view.lesson, view.slide), None
+        visitor.given_by = dict.fromkeys(step.settings, "lesson")
+        visitor.given_by |= dict.fromkeys(linked, "link")
+    return lessons[view.lesson]
+
+
+def _ask_for_the_file(visitor: Session, lessons: dict[str, Lesson]) -> None:
+    if visitor.presenting:
+        visitor.change(present=False)
+        st.rerun()
+    st.info(
+        "This link is to your own lesson, and a link can't hold a file. Choose it again, and you come back to this step."
+    )
+    _uploader(visitor)
+    st.button("Open the built-in lessons", on_click=visitor.change, kwargs={"lesson": next(iter(lessons))})
+
+
+def _menu(visitor: Session, lessons: dict[str, Lesson]) -> None:
+    view, widgets = visitor.view, Widgets("lessons")
+    words = _WORDS[view.language]
+    titles = {
+        name: f"{n}. {worded(lesson.title, view.language)}" for n, (name, lesson) in enumerate(lessons.items(), 1)
+    }
+    with row("hs-lesson-menu"):
+        widgets.show(Choice("lesson", words["lesson"], titles, view.lesson, width=460))
+        widgets.show(Choice("language", "Language", {"en": "English", "zh": "简体中文"}, view.language, style="tabs"))
+        st.button(words["present"], icon=":material/co_present:", on_click=visitor.change, kwargs={"present": True})
+        with st.popover(words["own"], icon=":material/upload_file:"):
+            _uploader(visitor)
+
+
+def _uploader(visitor: Session) -> None:
+    key = "hs-lesson-file"
+
+    def uploaded() -> None:
+        visitor.lesson_error = ""
+        try:
+            if file := st.session_state[key]:
+                awaited = visitor.view.lesson == _OWN and visitor.own_lesson is None
+                visitor.own_lesson = read_lesson(file.getvalue())
+                if not awaited:
+                    visitor.change(lesson=_OWN, slide=0)
+                    visitor.step_set_up = None
+        except HeadscopeError as error:
+            visitor.lesson_error = str(error)
+
+    label = "A lesson file (TOML). docs/lessons.md describes the format."
+    if st.file_uploader(label, key=key, on_change=uploaded, max_upload_size=1) and visitor.lesson_error:
+        st.error(plain(visitor.lesson_error), icon=":material/error:")
+
+
+def _card(visitor: Session, lesson: Lesson, step: LessonStep) -> None:
+    view, count = visitor.view, len(lesson.steps)
+    words, language = _WORDS[view.language], view.language
+
+    def move(steps: int) -> None:
+        visitor.change(slide=min(max(visitor.view.slide + steps, 0), count - 1))
+
+    def restore() -> None:
+        visitor.step_set_up, visitor.given_by = None, {}
+
+    with st.container(key="hs-lesson", gap=None):
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            paragraph(f"{worded(lesson.title, language)} · {view.slide + 1}/{count}", "hs-lesson-title", language)
+            if not slides.is_as_written(step, view):
+                st.button(words["restore"], icon=":material/undo:", type="tertiary", on_click=restore)
+            st.button(words["back"], key="hs-back", disabled=view.slide == 0, on_click=move, args=(-1,))
+            st.button(
+                words["next"], key="hs-next", type="primary", disabled=view.slide == count - 1, on_click=move, args=(1,)
+            )
+            if visitor.presenting:
+                st.button(
+                    words["leave"], key="hs-leave", type="tertiary", on_click=visitor.change, kwargs={"present": False}
+                )
+        paragraph(worded(step.say, language), "hs-say", language)
+        if step.invite:
+            paragraph(worded(step.invite, language), "hs-invite", language)

@@ -1,0 +1,43 @@
+"""Turning what the visitor can mend into a message, so that the rest of the page goes on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from ..model.errors import HeadscopeError
+from ..panels.controls import Prompt
+from .bench import NeedsClick
+from .text import plain
+from .widgets import Widgets
+
+
+class Messages:
+    """Several panels may fail for one reason, which is said once."""
+
+    def __init__(self) -> None:
+        self.said: set[str] = set()
+        self.widgets = Widgets("message")
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (HeadscopeError, NeedsClick) as error:
+            if str(error) not in self.said:
+                self.said.add(str(error))
+                with st.container(key=f"hs-strip-message-{len(self.said)}", gap="xsmall"):
+                    self._say(error)
+
+    def _say(self, error: Exception) -> None:
+        message = plain(str(error))
+        if isinstance(error, NeedsClick):
+            st.info(message)
+            st.button(plain(error.label), type="primary", icon=":material/play_arrow:", on_click=error.approve)
+        elif isinstance(error, Prompt):
+            st.info(message)
+            with st.container(horizontal=True):
+                for button in error.buttons:
+                    self.widgets.show(button)
+        else:
+            st.error(message, icon=":material/error:")

@@ -1,0 +1,32 @@
+"""The menu of pages."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+# By group, each page's URL path and title. Those of the first group stand on their own.
+MENU = {
+    "": {"attention": "Attention", "positions": "Positions", "residual": "Residual stream", "learn": "Learn"},
+    "Inside the model": {"block": "Inside a block", "predictions": "Predictions"},
+    "Investigate": {"syntax": "Syntax", "treebank": "Treebank", "experiments": "Experiments"},
+}
+
+
+def chosen_page(show: Callable[[str], None]) -> StreamlitPage:
+    groups = {
+        group: [
+            st.Page(partial(show, path), title=title, url_path=path, default=path == "attention")
+            for path, title in pages.items()
+        ]
+        for group, pages in MENU.items()
+    }
+    st.session_state["pages"] = {
+        path: page for group in MENU for path, page in zip(MENU[group], groups[group], strict=True)
+    }
+    return st.navigation(groups, position="top")
+
+
+def go_to(path: str) -> None:
+    st.switch_page(st.session_state["pages"][path])

@@ -1,0 +1,78 @@
+"""The model picker."""
+
+import streamlit as st
+
+from ..model.catalogue import BUNDLED, CATALOGUE, canonical, model_title
+from ..model.errors import HeadscopeError, LoadError
+from ..model.model import Model
+from ..panels.inputs import with_model
+from . import settings
+from .bench import AppBench
+from .session import LEARN, Session
+from .text import plain
+
+_OTHER = "\0other"
+
+
+def _describe(name: str) -> str:
+    if name not in CATALOGUE:
+        return "Another model or folder…" if name == _OTHER else name
+    entry = CATALOGUE[name]
+    size = f"{entry.megabytes} MB" if entry.megabytes else "built in"
+    return f"{entry.title} · {entry.architecture} · {size}"
+
+
+def menu(visitor: Session) -> None:
+    """It always names the model in use, or the one on its way."""
+    host, key, shown = settings.current(), "hs-model", visitor.wanted_model or visitor.view.model
+    names = host.offered if host.shared else list(dict.fromkeys([*host.offered, shown, _OTHER]))
+    st.session_state[key] = shown if shown in names else None
+
+    def picked() -> None:
+        visitor.typed_model = "" if st.session_state[key] == _OTHER else None
+        if visitor.typed_model is None:
+            visitor.change(model=st.session_state[key])
+
+    st.selectbox(
+        "Model", names, format_func=_describe, key=key, on_change=picked, label_visibility="collapsed", width=305
+    )
+
+
+def name_box(visitor: Session) -> None:
+    if visitor.typed_model is None:
+        return
+    key = f"hs-typed-model-{visitor.page}"
+    st.session_state.setdefault(key, visitor.typed_model)
+
+    def typed() -> None:
+        visitor.typed_model = st.session_state[key]
+        if name := st.session_state[key].strip():
+            visitor.change(model=canonical(name))
+
+    st.text_input(
+        "Hugging Face name or local folder", key=key, on_change=typed, placeholder="such as distilbert/distilgpt2"
+    )
+
+
+def load(visitor: Session, bench: AppBench) -> Model:
+    """The visitor's model. One that fails leaves the view as it was, unless a lesson needs it."""
+    wanted = visitor.wanted_model
+    name = wanted or visitor.view.model
+    try:
+        model = bench.model(name)
+    except HeadscopeError as error:
+        if visitor.page == LEARN and not wanted:
+            raise LoadError(f"This lesson needs {model_title(name)}. {error}") from None
+        if name == visitor.view.model == BUNDLED:
+            raise
+        if not wanted:  # a link's model, or one that has since gone
+            visitor.view = visitor.view.change(model=BUNDLED)
+        visitor.wanted_model, visitor.load_error = None, f"{error} Still showing {model_title(visitor.view.model)}."
+        st.rerun()  # so that the picker names the model in use
+    if wanted:
+        visitor.view, visitor.wanted_model, visitor.typed_model = with_model(visitor.view, model, wanted), None, None
+        st.rerun()  # the text may have changed with it
+    if visitor.load_error:
+        st.error(plain(visitor.load_error), icon=":material/error:")
+        visitor.load_error = ""
+    return model

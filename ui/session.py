@@ -1,0 +1,96 @@
+"""What one visitor has chosen. The view is mirrored in the URL, so a link or a reload restores it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import streamlit as st
+
+from ..panels.bench import File, Key
+from ..panels.fit import Change
+from ..panels.lessons import Lesson
+from ..panels.link import read_link, refusal, write_link
+from ..panels.view import LESSON, SETTINGS, View
+from . import cache, internals
+
+LEARN = "learn"
+
+
+@dataclass
+class Session:
+    page: str = ""  # empty until the first run
+    own_view: View = field(default_factory=View)
+    lesson_view: View | None = None  # lessons have their own, so they never disturb the visitor's
+    step_set_up: tuple[str, int] | None = None  # the lesson and slide whose settings that view started from
+    given_by: dict[str, Literal["link", "lesson"]] = field(default_factory=dict)  # settings that nobody chose here
+    notices: list[str] = field(default_factory=list)
+
+    wanted_model: str | None = None  # the view changes only once it has loaded
+    typed_model: str | None = None  # None while the box for a name is closed
+    load_error: str = ""
+    approved_models: set[str] = field(default_factory=set)
+    approved_job: Key | None = None
+
+    pairing: bool = False  # whether the second sentence's box stays open while it is empty
+    treebank: File | None = None
+    own_lesson: Lesson | None = None
+    lesson_error: str = ""
+    explorer_serial: int = 0
+    hold: cache.Hold = field(default_factory=cache.Hold)
+
+    @property
+    def view(self) -> View:
+        if self.page != LEARN:
+            return self.own_view
+        return self.lesson_view or View(**{name: getattr(self.own_view, name) for name in LESSON})
+
+    @view.setter
+    def view(self, view: View) -> None:
+        if self.page == LEARN:
+            self.lesson_view = view
+        else:
+            self.own_view = view
+
+    @property
+    def presenting(self) -> bool:
+        return self.page == LEARN and self.view.present
+
+    def change(self, **values: Any) -> None:
+        """What a control calls."""
+        self.given_by = {}
+        if "model" in values:
+            self.wanted_model = values.pop("model")
+        self.approved_models.update(filter(None, [self.wanted_model, values.get("other_model")]))
+        self.view = self.view.change(**values)
+
+    def settle(self, view: View, changes: list[Change]) -> None:
+        """Take a view that was fitted to its model and text. Only a link's or a lesson's mistake earns a notice."""
+        self.view = view
+        for name, value, reason in changes:
+            spelt = SETTINGS[name].write(value)
+            if self.given_by.get(name) == "link":
+                self.notices.append(refusal(name, spelt, reason))
+            elif self.given_by.get(name) == "lesson":
+                self.notices.append(f"This step's {name} = {spelt} was replaced by the default: {reason}.")
+
+    def arrive(self, page: str) -> None:
+        """The URL is read only when the visitor comes by it. At other times it may lag behind the view."""
+        by_link = not self.page or internals.came_through_history()
+        self.page = page
+        if by_link:
+            values, notices = read_link(st.query_params.to_dict())
+            self.view = replace(View(**values), head_chosen="layer" in values or "head" in values)
+            self.given_by = dict.fromkeys(values, "link")
+            self.notices += notices
+            if page == LEARN:  # a link that we wrote has the text, and all the rest of the step's view
+                self.step_set_up = (self.view.lesson, self.view.slide) if "text" in values else None
+
+    def update_link(self) -> None:
+        link = write_link(self.view)
+        if link != st.query_params.to_dict():
+            st.query_params.from_dict(link)
+
+
+def current() -> Session:
+    if "session" not in st.session_state:
+        st.session_state["session"] = Session()
+    return st.session_state["session"]

@@ -1,1 +1,0 @@
-"""The pages, and the views that pages and lessons are made of."""

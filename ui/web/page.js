@@ -1,0 +1,40 @@
+// What the whole page needs from the browser: Enter in a text box, sound history, and presenting.
+
+import { present } from "./presenting.js";
+
+let selectors;
+let acted = false;
+
+/** Streamlit sends a text area on Ctrl+Enter. Here Enter sends it, and Shift+Enter breaks the line. */
+function sendOnEnter(event) {
+  const plain = event.key === "Enter" && !event.shiftKey && !event.ctrlKey && !event.metaKey && !event.isComposing;
+  if (!plain || !event.target.matches("[class*=st-key-hs-text] textarea")) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+  event.target.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", ctrlKey: true, bubbles: true, cancelable: true }));
+}
+
+/** Streamlit adds to the history for a page's bare address and again for its link. One action should add one entry. */
+function recordOnce(...entry) {
+  const record = acted && location.search ? History.prototype.pushState : History.prototype.replaceState;
+  acted = false;
+  record.apply(history, entry);
+}
+
+function noteAction(event) {
+  acted = event.type !== "popstate";
+}
+
+/** On a phone the menu covers the page, and Streamlit leaves it open. */
+function closeMenu(event) {
+  if (event.target.closest(selectors.sidebar_link)) document.querySelector(selectors.sidebar_closer)?.click();
+}
+
+export default function ({ data }) {
+  selectors = data.selectors;
+  history.pushState = recordOnce;
+  for (const type of ["click", "keydown", "change", "popstate"]) window.addEventListener(type, noteAction, true);
+  window.addEventListener("keydown", sendOnEnter, true);
+  window.addEventListener("click", closeMenu);
+  present(data.presenting);
+}

@@ -1,0 +1,90 @@
+"""What every chart shares: its colours, its axes, and text that stays text. Colours suit light and dark alike."""
+
+import html
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from ..analysis.maps import AttentionMaps, Tick
+
+# Okabe and Ito's colour-blind-safe set, less black and yellow, which each vanish in one theme.
+COLOURS = ("#1a85c8", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")
+GREY = "#8a8f98"
+_LONGEST_LABEL = 28
+_MOST_UNNUMBERED = 44
+
+
+def literal(text: str) -> str:
+    """Make text safe from Plotly's pseudo-HTML, its templates and MathJax."""
+    return html.escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")
+
+
+def shorten(text: str, longest: int = 18) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def numbers(values: Tensor | Sequence[float]) -> np.ndarray:
+    """Masked and overflowed values become gaps."""
+    array = np.array(values.detach().float().numpy() if isinstance(values, Tensor) else values, dtype=np.float32)
+    array[~np.isfinite(array)] = np.nan
+    return array
+
+
+class Axis(NamedTuple):
+    title: str
+    labels: Sequence[str] | None = None  # None: numbers
+    first: int = 0  # of those numbers
+    named: Mapping[int, str] | None = None  # the only numbers to mark, and what to write there
+
+    def places(self, count: int) -> Any:
+        """Numbered categories keep repeated labels apart, and stop "2024" becoming a date."""
+        if self.labels is None:
+            return np.arange(self.first, self.first + count, dtype=np.float32)
+        return [f"{at}: {literal(label)}" for at, label in enumerate(self.labels)]
+
+    def layout(self) -> dict[str, Any]:
+        layout: dict[str, Any] = {
+            "title": {"text": literal(self.title), "standoff": 10},
+            "automargin": True,
+            "autotickangles": [0, -45, -90] if self.labels else [0, -90],
+            "exponentformat": "e",  # Plotly's own "200µ" reads as a unit
+        }
+        if self.named:
+            return layout | {"tickvals": list(self.named), "ticktext": list(map(literal, self.named.values()))}
+        if self.labels is None:
+            return layout
+        shown = [literal(shorten(label, _LONGEST_LABEL)) for label in self.labels]
+        if len(shown) > _MOST_UNNUMBERED:  # only some labels fit, so each says where it is
+            shown = [f"{at}: {label}" for at, label in enumerate(shown)]
+        aliases = dict(zip(self.places(len(shown)), shown, strict=True))
+        return layout | {"type": "category", "labelalias": aliases}
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """In a table, labels come with their place, since they may repeat."""
+        return (self.title,) if self.labels is None else (f"{self.title} number", self.title)
+
+    def cells(self, at: int) -> tuple[object, ...]:
+        return (self.first + at,) if self.labels is None else (at, self.labels[at])
+
+
+def tick_names(ticks: Sequence[Tick]) -> list[str]:
+    return [f"{shorten(t.name, 12)} → {shorten(t.writes, 12)}" if t.writes else shorten(t.name) for t in ticks]
+
+
+def attention_axes(maps: AttentionMaps) -> tuple[Axis, Axis]:
+    """The key axis and the query axis."""
+    keys = "source key (looked at)" if maps.site == "cross" else "key (looked at)"
+    queries = "query: reading → writing" if any(tick.writes for tick in maps.queries) else "query (looking)"
+    return Axis(keys, tick_names(maps.keys)), Axis(queries, tick_names(maps.queries))
+
+
+def layer_axis(layers: int) -> Axis:
+    return Axis("layer", [str(layer) for layer in range(layers)])
+
+
+def depth_axis(layers: int) -> Axis:
+    """The first block's input, then each block's output."""
+    return Axis("layer", ["input", *map(str, range(layers))])
