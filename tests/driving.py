@@ -7,12 +7,13 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from urllib.parse import urlencode
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 from playwright.sync_api import expect
 
-PAGES = ["", "positions", "residual", "block", "predictions", "syntax", "treebank", "experiments", "learn"]
-TIMEOUT_MS = 90_000
+from headscope.ui.navigation import MENU
+
+TIMEOUT_MS = 30_000
 expect.set_options(timeout=TIMEOUT_MS)
 
 
@@ -75,9 +76,22 @@ def visit(page, url, path="", **parameters):
     settle(page)
 
 
+def menu_entry(page, title):
+    """A page's link, with its group opened if it is in one."""
+    for group, pages in MENU.items():
+        if group and title in pages.values():
+            page.get_by_test_id("stTopNavSection").filter(has_text=group).click()
+            return page.get_by_test_id("stTopNavDropdownLink").filter(has_text=title)
+    return page.get_by_role("link", name=title, exact=True).first
+
+
 def go_to(page, title):
-    page.get_by_role("link", name=title, exact=True).first.click()
+    menu_entry(page, title).click()
     settle(page)
+
+
+def link(page):
+    return {name: values[0] for name, values in parse_qs(urlsplit(page.url).query).items()}
 
 
 def type_sentence(page, text):

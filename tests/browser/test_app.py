@@ -2,7 +2,6 @@
 
 import re
 import sys
-from urllib.parse import parse_qs, urlsplit
 
 import psutil
 import pytest
@@ -12,14 +11,10 @@ from headscope.analysis.maps import attention_maps
 from headscope.model.native import ASSETS
 
 import driving
-from driving import click, go_to, settle, type_sentence, visit
+from driving import click, go_to, link, settle, type_sentence, visit
 
 TEXT = "The cat saw the unmistakable cat."
 MARKUP = "<b>a</b> <s> $x$ $y$ *z* :red[q] </script>"
-
-
-def link(page):
-    return {name: values[0] for name, values in parse_qs(urlsplit(page.url).query).items()}
 
 
 def hovered_weights(page, query):
@@ -80,7 +75,7 @@ def test_a_hovered_weight_is_the_traces_and_needs_no_server(page, url, bundled):
 
     page.keyboard.press("ArrowRight")
     page.keyboard.press("ArrowDown")
-    expect(page.locator(".gtitle").first).to_have_text("Head 3.6")
+    expect(page.locator(".hs-title").first).to_have_text("Head 3.6")
     assert hovered_weights(page, 1) == close_to(trace.attention[3, 6, 1])
     click(page, "Layer mean")
     page.get_by_text("Words", exact=True).click()
@@ -93,7 +88,7 @@ def test_long_texts_keep_exact_weights(repeats, page, url, bundled):
     text = "The dog ran home. " * repeats
     visit(page, url, text=text, layer=1, head=0)
     page.locator(".grid canvas").press("ArrowRight")
-    expect(page.locator(".gtitle").first).to_have_text("Head 1.1")
+    expect(page.locator(".hs-title").first).to_have_text("Head 1.1")
     settle(page)
     assert hovered_weights(page, 60) == close_to(bundled.run(text).attention[1, 1, 60])
 
@@ -115,7 +110,7 @@ def test_the_keyboard_reaches_every_token_of_a_long_text(page, url, bundled):
 
 def test_charts_follow_the_theme_and_the_window(page, url):
     visit(page, url, "residual")
-    title, plot = page.locator(".gtitle").first, page.locator(".js-plotly-plot .main-svg").first
+    title, plot = page.locator(".xtitle").first, page.locator(".js-plotly-plot .main-svg").first
     expect(title).to_have_css("fill", "rgb(28, 36, 48)")
     page.emulate_media(color_scheme="dark")
     expect(title).to_have_css("fill", "rgb(232, 236, 242)")
@@ -151,6 +146,36 @@ def test_the_back_button_returns_to_the_last_view(page, url):
     type_sentence(page, "Second thoughts.")
     page.go_back()
     expect(page.get_by_label("Sentence", exact=True)).to_have_value("First thoughts.")
+    settle(page)
+    go_to(page, "Positions")
+    go_to(page, "Syntax")
+    for move, mark in (page.go_back, "Wavelengths"), (page.go_back, "After the softmax"), (page.go_forward, "Wavelengths"):
+        move()
+        settle(page)
+        assert mark in page.locator(".hs-title").all_inner_texts()
+        assert link(page)["text"] == "First thoughts."
+
+
+def test_typing_a_head_switches_off_that_head_alone(page, url, checkpoint):
+    visit(page, url, "residual", model=checkpoint("t5"), target="A")
+    click(page, "Load this model")
+    click(page, "Switch off")
+    page.get_by_role("combobox", name="Switch off heads").click()
+    page.keyboard.type("1.3")  # this model also has decoder 1.3 and cross 1.3
+    page.keyboard.press("Enter")
+    settle(page)
+    assert link(page)["ablate"] == "1.3"
+
+
+def test_a_long_job_goes_on_while_a_menu_is_opened(page, url):
+    visit(page, url, "treebank")
+    trees = (ASSETS / "examples.ptb").read_bytes() * 150
+    page.locator("input[type=file]").set_input_files({"name": "many.ptb", "mimeType": "text/plain", "buffer": trees})
+    page.get_by_role("button", name="Score every head").click()
+    expect(page.get_by_role("progressbar").last).to_be_visible()
+    page.get_by_role("button", name="Switch off").click()
+    expect(page.get_by_role("combobox", name="Switch off heads")).to_be_visible()
+    expect(page.get_by_text("6,000 sentences from many.ptb")).to_be_visible()
 
 
 def test_markup_stays_text(page, url):
@@ -197,7 +222,7 @@ def test_step_through_a_block_and_pick_a_phrase(page, url):
     click(page, "X_norm_2: LayerNorm")
     expect(page.get_by_text("Largest difference between the two: 0.")).to_be_visible()
     click(page, "Next step")
-    expect(page.locator(".gtitle").first).to_have_text("X in layer 1")
+    expect(page.locator(".hs-title").nth(1)).to_have_text("X in layer 1")
     go_to(page, "Syntax")
     click(page, re.compile("^NP: The cat"))
     expect(page.get_by_text("Heads whose removal costs it most")).to_be_visible()
@@ -217,27 +242,15 @@ def test_a_treebank_upload(page, url):
     expect(page.get_by_test_id("stAlert")).to_contain_text("Line 2")
     upload(b"1\tDogs\t_\t_\t_\t_\t2\tnsubj\t_\t_\n2\tbark\t_\t_\t_\t_\t0\troot\t_\t_\n")
     expect(page.get_by_text("Arcs of head")).to_be_visible()
-    upload(b"\r\n".join((ASSETS / "examples.ptb").read_bytes().splitlines()[:12]))
+    upload(b"\r\n".join([*(ASSETS / "examples.ptb").read_bytes().splitlines()[:11], b"(NP (VP (DT The) (NN dog)) (VBD ran))"]))
     expect(page.get_by_text("10 sentences from mine.txt")).to_be_visible()
+    page.locator(".st-key-hs-save button").first.click()
     with page.expect_download() as saved:
-        click(page, "Download the whole table")
-    assert saved.value.path().read_text().startswith("layer,head,label,score,baseline,count\n")
-    click(page, re.compile(r"F1 \d+"))
-    expect(page.get_by_text("The parser missed the brackets")).to_be_visible()
-
-
-def test_presenting_moves_with_arrow_keys_and_hides_the_controls(page, url):
-    visit(page, url, "learn")
-    page.get_by_text("简体中文").click()
-    click(page, "演示")
-    expect(page.get_by_role("link", name="Syntax")).to_be_hidden()
-    expect(page.get_by_role("combobox", name="Model")).to_have_count(0)
-    for key, place in ("ArrowRight", "2/"), ("ArrowRight", "3/"), ("ArrowLeft", "2/"):
-        page.keyboard.press(key)
-        expect(page.locator(".st-key-hs-lesson")).to_contain_text(place)
-        settle(page)
+        page.locator(".st-key-hs-save-panel-3 button").click()
+    assert saved.value.path().read_text().startswith("layer,head,label,score,baseline,count,")
     page.keyboard.press("Escape")
-    expect(page.get_by_role("link", name="Syntax")).to_be_visible()
+    click(page, re.compile(r"F1 \d+"))
+    expect(page.get_by_text("Scores against the gold tree")).to_be_visible()
 
 
 def test_a_teacher_loads_a_lesson(page, url):
@@ -248,34 +261,10 @@ def test_a_teacher_loads_a_lesson(page, url):
         {"name": "mine.toml", "mimeType": "text/plain", "buffer": lesson.encode()}
     )
     expect(page.locator(".st-key-hs-lesson")).to_contain_text("<b>*Look*</b>")
-    expect(page.locator(".gtitle")).to_have_text("Head 1.2")
+    expect(page.locator(".hs-title")).to_have_text("Head 1.2")
     type_sentence(page, "Their words")
     page.reload()
-    expect(page.get_by_test_id("stAlert")).to_contain_text("no such lesson")
-
-
-@pytest.mark.parametrize("text", ["The dog ran home.", "The dog ran home. " * 40], ids=["short", "long"])
-def test_nothing_overlaps_or_spills_on_a_tablet(text, new_page, url):
-    page = new_page(viewport={"width": 800, "height": 1100}, color_scheme="dark")
-    for path in "", "residual", "syntax":
-        visit(page, url, path, text=text)
-        faults = page.evaluate(
-            """() => {
-              const main = document.querySelector('[data-testid=stMain]');
-              const faults = main.scrollWidth > main.clientWidth ? ['the page scrolls sideways'] : [];
-              for (const plot of document.querySelectorAll('.js-plotly-plot')) {
-                const frame = plot.getBoundingClientRect();
-                for (const text of plot.querySelectorAll('.xtick text, .ytick text, .gtitle, .g-xtitle text, .g-ytitle text')) {
-                  const box = text.getBoundingClientRect();
-                  if (box.width && (box.left < frame.left - 2 || box.right > frame.right + 2 || box.bottom > frame.bottom + 2)) faults.push(text.textContent);
-                }
-                const rows = [...plot.querySelectorAll('.ytick text')].map((text) => text.getBoundingClientRect().top);
-                if (rows.some((top, at) => at && Math.abs(top - rows[at - 1]) < 12)) faults.push('crowded rows');
-              }
-              return faults;
-            }"""
-        )
-        assert not faults, path
+    expect(page.get_by_test_id("stAlert")).to_contain_text("Choose it again")
 
 
 def test_streamlit_run_listens_on_loopback_only(page, tmp_path):

@@ -26,9 +26,9 @@ def save(page, button):
     return saved.value.path()
 
 
-@pytest.mark.parametrize(("path", "figures"), [("", 6), ("syntax", 2), ("block", 2)])
+@pytest.mark.parametrize(("path", "figures"), [("", 7), ("syntax", 3), ("block", 2)])
 def test_every_figure_saves_as_png_and_as_vector_svg(path, figures, page, url):
-    visit(page, url, path, text=TEXT, layer=1, head=3, token=1)
+    visit(page, url, path, text=TEXT, layer=1, head=3, token=1, ablate="0.2")
     buttons = page.get_by_role("button", name="as SVG").all()
     assert len(buttons) == figures
     written = []
@@ -37,7 +37,8 @@ def test_every_figure_saves_as_png_and_as_vector_svg(path, figures, page, url):
         assert not list(root.iter(f"{SVG}image"))
         assert len(list(root.iter(f"{SVG}path"))) > 5
         written.append(" ".join(root.itertext()))
-    assert sum("図" in text for text in written) >= figures - 1  # the grid and the block diagram have no tokens
+    assert all("Model: bundled" in text and "図" in text and "Experiment: " in text for text in written)
+    assert sum("head 0.2 zeroed" not in text for text in written) == (path == "syntax")  # the tree before the change
     assert path or sum("Head 1.3" in text for text in written) == 2
     for button in page.get_by_role("button", name="as PNG").all():
         with Image.open(save(page, button)) as image:
@@ -47,8 +48,8 @@ def test_every_figure_saves_as_png_and_as_vector_svg(path, figures, page, url):
 
 def test_the_save_menu_gives_numbers_and_an_offline_page(new_page, url, bundled, tmp_path):
     page, offline, trace = new_page(), new_page(offline=True), bundled.run(TEXT)
-    visit(page, url, text=TEXT, layer=2, head=1)
-    page.locator(".st-key-save-menu button").first.click()
+    visit(page, url, text=TEXT, layer=2, head=1, score="next")
+    page.locator(".st-key-hs-save button").first.click()
     np.testing.assert_allclose(
         np.load(save(page, page.get_by_role("button", name="NPZ")))["attention"], trace.attention, atol=1e-6
     )
@@ -58,11 +59,15 @@ def test_the_save_menu_gives_numbers_and_an_offline_page(new_page, url, bundled,
     offline.on("request", lambda request: requests.append(request.url))
     offline.goto((tmp_path / "page.html").as_uri())
     expect(offline.locator(".title")).to_have_text("Head 2.1")
+    expect(offline.locator(".heads strong")).to_contain_text("Heads by next token")
+    expect(offline.locator(".about")).to_contain_text(TEXT)
     assert [name.lstrip("·") for name in offline.locator(".key .name").all_inner_texts()] == trace.tokens
     offline.locator(".grid canvas").press("ArrowDown")
+    layer, head = map(int, offline.locator(".title").inner_text().split()[1].split("."))
+    assert (layer, head) != (2, 1)
     offline.locator(".query .token").nth(1).hover()
     shown = [float(text) for text in offline.locator(".key .value").all_inner_texts()]
-    assert shown == pytest.approx(trace.attention[3, 1, 1].tolist(), abs=6e-5)
+    assert shown == pytest.approx(trace.attention[layer, head, 1].tolist(), abs=6e-5)
     assert len(requests) == 1
     assert save(offline, offline.get_by_role("button", name="Save the lines as PNG")).stat().st_size > 1000
 

@@ -28,6 +28,7 @@ export class Column {
         if (!this.ticks[next]) return;
         onStep(next);
         this.rows.get(next).focus({ preventScroll: true });
+        this.rows.get(next).scrollIntoView({ block: "nearest" });
       },
     });
   }

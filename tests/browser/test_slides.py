@@ -1,0 +1,86 @@
+"""Presenting, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from headscope.panels.lessons import bundled_lessons
+
+from driving import click, settle, type_sentence, visit
+
+SCREENS = (1280, 720), (1024, 768), (1920, 1080)
+LESSONS = [
+    pytest.param(name, marks=[pytest.mark.pretrained] if "model" in lesson.steps[0].settings else [])
+    for name, lesson in bundled_lessons().items()
+]
+# What is wrong with the slide on screen, once its charts are drawn.
+FAULTS = """async () => {
+  const frame = () => new Promise(requestAnimationFrame);
+  do { await frame(); await frame(); } while (document.querySelector('.hs-plot[aria-busy=true]'));
+  const roots = [document, ...[...document.querySelectorAll('[class*=st-key-hs] div')].map((each) => each.shadowRoot).filter(Boolean)];
+  const all = (selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]);
+  const faults = [];
+  for (const pane of all('[data-testid=stMain], .tiles, .scroller, .text, .hs-table, .hs-drawing')) {
+    if (pane.scrollHeight > pane.clientHeight + 2 || pane.scrollWidth > pane.clientWidth + 2) faults.push(`${pane.className} scrolls`);
+  }
+  const figures = all('.hs-figure:has(*), .board').map((each) => each.getBoundingClientRect());
+  const words = document.querySelector('.st-key-hs-lesson').getBoundingClientRect();
+  if (!figures.some((box) => box.height > 0.3 * innerHeight)) faults.push('no large figure');
+  if (figures.some((box) => box.top < words.bottom || box.bottom > innerHeight || box.right > innerWidth)) faults.push('a figure is cut');
+  const least = (selector, pixels) => all(selector).forEach((text) => {
+    const size = parseFloat(getComputedStyle(text).fontSize) * (text.getScreenCTM ? Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b) : 1);
+    if (size < pixels) faults.push(`${text.textContent} is ${size.toFixed(1)} px`);
+  });
+  least('.hs-say', 20);
+  least('.token .name, .xtick text, .ytick text, .hs-drawing text:not([opacity]), .hs-caption', 12);
+  if (all('.hs-invite:lang(zh)').some((text) => getComputedStyle(text).fontStyle !== 'normal')) faults.push('false italics');
+  return [...new Set(faults)];
+}"""
+
+
+def at_step(page, number):
+    expect(page.locator(".hs-lesson-title")).to_contain_text(f"· {number}/")
+
+
+@pytest.mark.parametrize("lesson", LESSONS)
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_every_step_fits_every_screen(lesson, language, page, url):
+    visit(page, url, "learn", lesson=lesson, language=language, present=1)
+    faults = {}
+    for number in range(1, len(bundled_lessons()[lesson].steps) + 1):
+        at_step(page, number)
+        settle(page)
+        for width, height in SCREENS:
+            page.set_viewport_size({"width": width, "height": height})
+            if found := page.evaluate(FAULTS):
+                faults[number, width] = found
+        page.keyboard.press("PageDown")
+    assert faults == {}
+
+
+def test_the_keys_work_after_any_control(page, url):
+    def move(key, to):
+        page.keyboard.press(key)
+        at_step(page, to)
+        settle(page)
+
+    visit(page, url, "learn", lesson="positions")
+    click(page, "Present")
+    expect(page.get_by_role("link", name="Positions")).to_be_hidden()
+    type_sentence(page, "My own words")
+    move("ArrowRight", 2)
+    page.get_by_role("combobox", name="Dimensions").click()
+    page.keyboard.press("Escape")
+    settle(page)
+    expect(page.get_by_role("button", name="Leave")).to_be_visible()
+    move("ArrowRight", 3)
+    page.get_by_role("slider").press("Home")
+    settle(page)
+    move("ArrowRight", 4)
+    page.locator(".query .token").nth(2).click()
+    move("ArrowDown", 5)
+    page.get_by_text("normalisation", exact=True).click()
+    move("ArrowLeft", 4)
+    page.get_by_label("Sentence", exact=True).click()
+    move("PageUp", 3)
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("link", name="Positions")).to_be_visible()
