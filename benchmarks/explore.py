@@ -13,7 +13,7 @@ from stopwatch import WINDOW, floor_app, time_click, time_rerun
 
 _FRAME_MS = 1000 / 60
 _DRAWN = """document.querySelector('[data-testid=stApp]').dataset.testScriptState === 'notRunning'
-  && !document.querySelector('.hs-chart[aria-busy=true]')"""
+  && !document.querySelector('.hs-plot[aria-busy=true]')"""
 _LAST_CHARTS = {
     "Positions": "Wavelengths",
     "Residual stream": "The sums through",
@@ -66,16 +66,15 @@ def _interactions(page: Page, tokens: int, sent: list[Any]) -> None:
 
 def _changes(page: Page, one_chart: Page) -> None:
     """Each page and a view option, until every chart on it is drawn."""
-    has = "[...document.querySelectorAll('.gtitle')].some((title) => title.textContent.startsWith('{}'))"
-    clicks = {
-        name: (page.get_by_role("link", name=name, exact=True), has.format(last)) for name, last in _LAST_CHARTS.items()
-    }
+    has = "[...document.querySelectorAll('.hs-title')].some((title) => title.textContent.startsWith('{}'))"
+    clicks = {name: has.format(last) for name, last in _LAST_CHARTS.items()}
     for unit, summed in ("Words", "true"), ("Pieces", "false"):
-        clicks[unit] = page.get_by_text(unit, exact=True), f"deep('.help').textContent.includes('summed') === {summed}"
+        clicks[unit] = f"deep('.help').textContent.includes('summed') === {summed}"
     times: dict[str, list[float]] = {name: [] for name in clicks}
     floors = []
     for _ in range(6):
-        for name, (target, done) in clicks.items():
+        for name, done in clicks.items():
+            target = driving.menu_entry(page, name) if name in _LAST_CHARTS else page.get_by_text(name, exact=True)
             times[name].append(time_click(target, f"{done} && {_DRAWN}"))
         floors += [time_rerun(one_chart), time_rerun(one_chart)]
     floor = median(floors[2:])

@@ -17,7 +17,7 @@ def _first_picture(browser: Browser) -> float:
     with driving.app() as (url, _):
         page.goto(url, wait_until="commit")
         page.wait_for_function(
-            "[...document.querySelectorAll('.st-key-explorer div')].some((host) => host.shadowRoot?.querySelector('[data-tokens]'))",
+            "[...document.querySelectorAll('.st-key-hs-wide-explorer div')].some((host) => host.shadowRoot?.querySelector('[data-tokens]'))",
             timeout=driving.TIMEOUT_MS,
         )
         page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")

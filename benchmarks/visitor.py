@@ -35,7 +35,9 @@ class Visitor:
         """Type a sentence, and return the seconds until the whole page has arrived."""
         request = BackMsg()
         request.rerun_script.query_string = self.query
-        if text is not None:
+        if text is None:
+            request.rerun_script.is_history_navigation = True  # so that the link is read
+        else:
             request.rerun_script.widget_states.widgets.add(id=self.box, string_value=text)
         self.tokens, self.texts, self.problems = "", "", []
         start = time.perf_counter()
@@ -49,11 +51,11 @@ class Visitor:
             self._read(message.delta.new_element)
 
     def _read(self, element: Any) -> None:
-        if element.text_input.label == "Sentence":
-            self.box = element.text_input.id
+        if element.text_area.label == "Sentence":
+            self.box = element.text_area.id
         if element.HasField("alert") or element.HasField("exception"):
             self.problems.append(element.alert.body.replace("\\", "") or element.exception.message)
         self.texts += element.html.body
-        if element.bidi_component.component_name == "headscope_live":
+        if element.bidi_component.component_name == "headscope_explorer":
             _focus, bulk = _headers(element.bidi_component.bytes)
             self.tokens = "".join(tick["label"] for tick in bulk["keys"] if not tick["special"])

@@ -13,7 +13,9 @@ import headscope
 def test_a_tree_with_awkward_characters_compiles(bundled, tmp_path):
     tree = headscope.parse(bundled.run("“It’s $5 & 10% [off],” said #1 a_b {x} ~ ^ \\ < = > café.")).tree
     assert {"$", "%", "&", "“", "”"} <= set(tree.words)
-    document = f"\\documentclass{{article}}\\usepackage{{forest}}\\begin{{document}}\n{tree.forest()}\n\\end{{document}}"
+    document = (
+        f"\\documentclass{{article}}\\usepackage{{forest}}\\begin{{document}}\n{tree.forest()}\n\\end{{document}}"
+    )
     (tmp_path / "tree.tex").write_text(document, encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "tree.tex"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")

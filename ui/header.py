@@ -22,12 +22,11 @@ def buttons(visitor: Session, run: Run, view: View) -> bool:
         st.button(
             "Pair",
             icon=":material/add:",
-            help="Add a second sentence",
             on_click=setattr,
             args=(visitor, "pairing", True),
         )
     if architecture == "decoder":
-        write_on = st.button("Continue", icon=":material/edit_note:", help="Let the model write on")
+        write_on = st.button("Continue", icon=":material/edit_note:")
     model = run.model
 
     def picked() -> None:

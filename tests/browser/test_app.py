@@ -149,7 +149,11 @@ def test_the_back_button_returns_to_the_last_view(page, url):
     settle(page)
     go_to(page, "Positions")
     go_to(page, "Syntax")
-    for move, mark in (page.go_back, "Wavelengths"), (page.go_back, "After the softmax"), (page.go_forward, "Wavelengths"):
+    for move, mark in (
+        (page.go_back, "Wavelengths"),
+        (page.go_back, "After the softmax"),
+        (page.go_forward, "Wavelengths"),
+    ):
         move()
         settle(page)
         assert mark in page.locator(".hs-title").all_inner_texts()
@@ -242,7 +246,11 @@ def test_a_treebank_upload(page, url):
     expect(page.get_by_test_id("stAlert")).to_contain_text("Line 2")
     upload(b"1\tDogs\t_\t_\t_\t_\t2\tnsubj\t_\t_\n2\tbark\t_\t_\t_\t_\t0\troot\t_\t_\n")
     expect(page.get_by_text("Arcs of head")).to_be_visible()
-    upload(b"\r\n".join([*(ASSETS / "examples.ptb").read_bytes().splitlines()[:11], b"(NP (VP (DT The) (NN dog)) (VBD ran))"]))
+    upload(
+        b"\r\n".join(
+            [*(ASSETS / "examples.ptb").read_bytes().splitlines()[:11], b"(NP (VP (DT The) (NN dog)) (VBD ran))"]
+        )
+    )
     expect(page.get_by_text("10 sentences from mine.txt")).to_be_visible()
     page.locator(".st-key-hs-save button").first.click()
     with page.expect_download() as saved:

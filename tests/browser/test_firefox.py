@@ -30,7 +30,9 @@ def firefox(tmp_path):
 
 def test_type_pin_change_page_go_back_and_present(firefox, url, bundled):
     def until(script):
-        return Wait(firefox, timeout=driving.TIMEOUT_MS / 1000).until(lambda _: firefox.execute_script(f"return {script}"), message=script)
+        return Wait(firefox, timeout=driving.TIMEOUT_MS / 1000).until(
+            lambda _: firefox.execute_script(f"return {script}"), message=script
+        )
 
     def link():
         return parse_qs(urlsplit(firefox.get_url()).query)
@@ -56,5 +58,7 @@ def test_type_pin_change_page_go_back_and_present(firefox, url, bundled):
     firefox.navigate(f"{url}/learn?present=1")
     until(f"{EXPLORER}?.querySelector('.slide[data-tokens]')")
     firefox.actions.sequence("key", "keys").key_down(Keys.PAGE_DOWN).key_up(Keys.PAGE_DOWN).perform()
-    until("document.querySelector('.hs-lesson-title').textContent.endsWith('2/6') && document.querySelector('.hs-plot .xtick')")
+    until(
+        "document.querySelector('.hs-lesson-title').textContent.endsWith('2/6') && document.querySelector('.hs-plot .xtick')"
+    )
     assert until("[document.querySelector('.hs-panel').getBoundingClientRect().bottom - innerHeight]")[0] <= 0
