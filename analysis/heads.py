@@ -105,8 +105,9 @@ def repeated_random_text(model: Model, length: int = 25, seed: int = 0) -> str:
 
 
 def clearest_head(maps: AttentionMaps) -> Head:
-    """The head whose tokens most surely pick out one other word."""
-    sureness = maps.values.masked_fill(_dull(maps), 0).amax(-1).mean(-1)
+    """The head whose tokens most surely pick out one other word, and not all the same one."""
+    usual = maps.values.sum(-2, keepdim=True) / (~maps.masked).sum(0)
+    sureness = (maps.values - usual).masked_fill(_dull(maps), 0).amax(-1).mean(-1)
     return rank_heads(sureness, 1, maps.site)[0][0]
 
 

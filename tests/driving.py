@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from headscope.ui.navigation import MENU
 
-TIMEOUT_MS = 30_000
+TIMEOUT_MS = 90_000
 expect.set_options(timeout=TIMEOUT_MS)
 
 

@@ -4,9 +4,12 @@ import re
 from dataclasses import replace
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from headscope.analysis.heads import clearest_head
+from headscope.analysis.maps import attention_maps
 from headscope.panels.bench import Bench
 from headscope.panels.fit import open_run
 from headscope.panels.link import read_link, write_link
@@ -45,10 +48,15 @@ def test_a_fitted_view_runs_stays_as_it_is_and_survives_its_link(bundled, tiny, 
 def test_the_first_sentence_has_no_key_and_a_model_opens_on_its_clearest_head(tiny):
     assert "key" not in FIRST_SENTENCE
     run, view, _ = open_run(View(), tiny("bert"), Bench())
-    ordinary = [at for at, token in enumerate(run.trace.tokens) if token.isalnum()]
-    weights = run.trace.attention[:, :, ordinary][..., ordinary]
-    weights.diagonal(dim1=-2, dim2=-1).zero_()
-    assert (view.layer, view.head) == divmod(int(weights.amax(-1).mean(-1).argmax()), 4)
+    assert (view.layer, view.head) == clearest_head(run.maps(View()))[:2] != (0, 0)
+
+
+def test_the_clearest_head_is_not_one_that_rests_on_one_word_or_on_itself(tiny):
+    maps = attention_maps(tiny("bert").run("the cat sat on the mat"))
+    itself = torch.eye(len(maps.keys))
+    values = torch.full_like(maps.values, 1 / len(itself))
+    values[0, 1], values[0, 2], values[1, 3] = itself, itself[3], 0.7 * itself.roll(1, 0) + 0.3 * itself
+    assert clearest_head(replace(maps, values=values))[:2] == (1, 3)
 
 
 def test_a_mistyped_model_leaves_the_view_as_it_was():
