@@ -129,7 +129,7 @@ def _phrase_rules(view: View, model: Model, text: Text) -> Iterator[_Rule]:
 def open_run(view: View, model: Model, bench: Bench) -> tuple[Run, View, list[Change]]:
     """The run that a view asks for, the view as it fits that run, and what had to change."""
     if not view.head_chosen:
-        layer, head = _opening_head(model, bench)
+        layer, head = _opening_head(model, bench, view.site if view.site in site_names(model.config) else "self")
         view = view.change(layer=layer, head=head)
     changes: list[Change] = []
     # Reading the text needs a view that fits the model, and writing a target needs one that fits the text.
@@ -156,15 +156,15 @@ def _everything(run: Run) -> Text:
     return Text(run.encodings)
 
 
-def _opening_head(model: Model, bench: Bench) -> tuple[int, int]:
+def _opening_head(model: Model, bench: Bench, site: str) -> tuple[int, int]:
     if model.name in CATALOGUE and (head := CATALOGUE[model.name].opens_on):
         return head
 
     def measure() -> tuple[int, int]:
-        run = Run(model, bench, FIRST_SENTENCE, target="" if model.config.decoder else None)
-        return clearest_head(run.maps(View()))[:2]
+        run = Run(model, bench, FIRST_SENTENCE, target="" if site == "self" else None)
+        return clearest_head(run.maps(View(site=site)))[:2]
 
     try:
-        return bench.remember((model.name, "opening head"), measure)
+        return bench.remember((model.name, "opening head", site), measure)
     except HeadscopeError:  # the token limit is below even that sentence
         return 0, 0

@@ -158,7 +158,7 @@ _POINTING_INTO = {
     "pair": _IN_THE_TEXT,
     "target": _IN_THE_TEXT,
     "model": (*_IN_THE_TEXT, *_IN_THE_MODEL, "tree_heads", "bias", "treebank_head"),
-    "site": ("token", "key", "overlay"),
+    "site": ("token", "key", "overlay", "head_chosen"),
     "sentence": ("phrase", "rank"),
     "upload": ("label", "treebank_head", "treebank_sentence"),
     "label": ("treebank_head", "treebank_sentence"),

@@ -94,3 +94,8 @@ def test_even_attention_keeps_just_the_chance_share_inside(bundled):
 def test_every_model_has_default_heads(bundled, tiny):
     assert len({head.layer for head in default_induction(bundled).heads}) > 1
     assert {head.layer for head in default_induction(tiny("gpt2")).heads} == {1}
+
+
+def test_confidence_takes_a_plain_tuple(bundled):
+    parse = headscope.parse(bundled.run("The dog barked at the man."))
+    assert parse.confidence(("NP", 0, 2)) > 0.9 > 0.1 > parse.confidence(("NP", 1, 3))

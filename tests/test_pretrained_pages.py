@@ -48,8 +48,8 @@ def test_gpt2s_first_token_does_not_flatten_the_word_order_maps():
     assert chart.values.median() > chart.limits[1] / 8 < chart.values.max() / 40
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
-def test_every_model_opens_on_a_head_with_a_clear_pattern(name):
-    weights = panels(open_page("attention", model=name))[1].figure.values.nan_to_num()
+@pytest.mark.parametrize(("name", "site"), [*((name, "self") for name in CATALOGUE), (T5, "decoder"), (T5, "cross")])
+def test_every_model_opens_on_a_head_with_a_clear_pattern(name, site):
+    weights = panels(open_page("attention", model=name, site=site))[1].figure.values.nan_to_num()
     assert weights.amax(-1).mean() > 0.6
     assert len(weights.argmax(-1).unique()) > len(weights) / 2

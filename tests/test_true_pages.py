@@ -53,7 +53,7 @@ def test_compare_counts_weight_that_moves_to_words_that_only_one_text_has(bundle
 )
 def test_compare_ranks_nothing_where_nothing_aligns_or_differs(link, verdict):
     app = open_page("experiments", experiment="compare", text="Dogs bark.", **link)
-    assert [(each.figure, each.caption.split(":")[0]) for each in panels(app)[2:]] in (
+    assert [(each.figure, each.caption.split(":")[0]) for each in panels(app)[:-2]] in (
         [(None, verdict)],
         [(None, verdict)] * 2,
     )

@@ -29,7 +29,7 @@ def page(run: Run, view: View) -> Iterator[Section]:
         yield Section([order.shuffle], [order.with_positions, order.without_positions])
     else:
         yield Section([compare.other_sentence, compare.other_model])
-        yield Section(compare.CONTROLS, [compare.first, compare.second, compare.difference, compare.ranking])
+        yield Section(compare.CONTROLS, [compare.ranking, compare.difference, compare.first, compare.second])
 
 
 def section(run: Run, view: View) -> Choice:
