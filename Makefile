@@ -7,7 +7,7 @@ run: .venv/app-installed
 	$(BIN)/headscope $(FLAGS)
 
 test: .venv/dev-installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 # Downloads about 4 GB of models the first time.
 test-pretrained: .venv/dev-installed

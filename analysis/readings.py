@@ -23,10 +23,23 @@ def read_attention(trace: Trace, reading: str, site: str = "self") -> Tensor:
     if reading == "scores":
         return torch.stack([trace[SITES[site].hook(layer, "attn_scores")] for layer in range(len(weights))])
     if reading == "norms":  # ‖α·f(x)‖ of Kobayashi et al. (2020); α is never negative, so it factors out
-        return weights * projected_norms(trace, "v", site)[:, :, None, :]
+        return _as_written(trace, site, weights) * projected_norms(trace, "v", site)[:, :, None, :]
     if reading == "rollout":
         return rollout(trace, site)[:, None]
     raise InputError(f"There is no reading {reading!r}. Choose from {', '.join(READINGS)}.")
+
+
+def _silenced(by_query: Tensor, by: str) -> Tensor:
+    return by_query.mean(-2, keepdim=True).expand_as(by_query) if by == "mean" else torch.zeros_like(by_query)
+
+
+def _as_written(trace: Trace, site: str, weights: Tensor) -> Tensor:
+    """The weights that would give what each head really writes, though it is switched off."""
+    off = trace.experiment.heads_off(trace.config, site)
+    weights = weights.clone() if off else weights
+    for layer, head, _ in off:
+        weights[layer, head] = _silenced(weights[layer, head], trace.experiment.by)
+    return weights
 
 
 def projected_norms(trace: Trace, kind: str, site: str = "self") -> Tensor:
@@ -35,6 +48,8 @@ def projected_norms(trace: Trace, kind: str, site: str = "self") -> Tensor:
     norms = []
     for layer in range(config.n_layers):
         vectors = torch.stack([trace.vectors(Head(layer, head, site), kind) for head in range(config.n_heads)])
+        if kind == "z" and (layer, site) in trace.experiment.attention_layers:  # that is done after hook_z
+            vectors = _silenced(vectors, trace.experiment.by)
         w_o = trace.model.network.attention_of(Head(layer, 0, site)).out.weight.T.unflatten(0, (config.n_heads, -1))
         norms.append((vectors.to(w_o) @ w_o).norm(dim=-1).cpu())
     return torch.stack(norms)

@@ -86,6 +86,12 @@ class Experiment:
         changes += [f"{PARTS[part]} off" for part in self.off]
         return "; ".join(changes) or "no change"
 
+    def heads_off(self, config: Config, site: str) -> set[Head]:
+        """Those that are off alone, and those that are off with their layer."""
+        count = site_config(config, site).n_heads
+        with_layer = (Head(layer, head, its) for layer, its in self.attention_layers for head in range(count))
+        return {head for head in (*self.heads, *with_layer) if head.site == site}
+
     def check(self, config: Config) -> None:
         for head in self.heads:
             check_head(config, head)

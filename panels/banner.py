@@ -11,6 +11,7 @@ from ..syntax.phrases import only_in
 from ..viz.axes import shorten
 from .controls import Button
 from .inputs import written_text
+from .pages.predictions import chosen_position
 from .panel import Panel
 from .run import Run
 from .view import View
@@ -43,16 +44,15 @@ def _before_and_after(run: Run, view: View) -> Outcome:
     if model.config.decoder and not run.words:
         before, after = map(written_text, (unchanged, run))
         return Outcome([f"Output before: “{before}”", f"Output after: “{after}”"])
-    if not run.words and (asked := run.asked_positions):
-        before, after = (_favourites(each, asked[0]) for each in (unchanged, run))
+    if not run.words and model.network.head and (run.asked_positions or view.position is not None):
+        at = chosen_position(run, view)
+        before, after = (_favourites(each, at) for each in (unchanged, run))
+        place = f"token {at}, “{run.source.labels[at]}”"
         if model.config.causal:
-            return Outcome([f"Next token before: {before}", f"Next token after: {after}"])
-        return Outcome([f"Masked word before: {before}", f"Masked word after: {after}"])
+            return Outcome([f"What follows {place}, before: {before}", f"And after: {after}"])
+        return Outcome([f"The guess at {place}, before: {before}", f"And after: {after}"])
     if find_parser(model):
-        line = _tree_change(run.sentence(view.sentence))
-        if len(run.sentences) > 1:
-            line = f"Sentence {(view.sentence or 0) + 1}: {line}"
-        return Outcome([line], Button("See the trees", {"syntax": "tree"}, page="syntax", quiet=True))
+        return _first_tree_change(run, view)
     similarity = output_similarity(unchanged.trace, run.trace)
     return Outcome([f"The output vectors' mean cosine with the unchanged ones is {similarity:.4f}."])
 
@@ -62,9 +62,29 @@ def _favourites(run: Run, position: int) -> str:
     return ", ".join(f"“{token}” {probability:.1%}" for token, _, probability in top)
 
 
-def _tree_change(run: Run) -> str:
+def _first_tree_change(run: Run, view: View) -> Outcome:
+    """The chosen sentence's if its tree changes, or else the first that does."""
+    count, chosen = len(run.sentences), view.sentence or 0
+    changed = (at for at in (chosen, *range(count)) if any(_lost_and_gained(run.sentence(at))))
+    at = next(changed, None)
+    line = _tree_change(run.sentence(at or 0))
+    if count > 1:
+        line = (
+            f"All {count} sentences' trees have the same brackets before and after."
+            if at is None
+            else f"Sentence {at + 1}: {line}"
+        )
+    changes = {"syntax": "tree", "sentence": view.sentence if at in (None, chosen) else at}
+    return Outcome([line], Button("See the trees", changes, page="syntax", quiet=True))
+
+
+def _lost_and_gained(run: Run) -> tuple[int, int]:
     before, after = run.under(Experiment()).parse().tree, run.parse().tree
-    lost, gained = only_in(before, after), only_in(after, before)
+    return len(only_in(before, after)), len(only_in(after, before))
+
+
+def _tree_change(run: Run) -> str:
+    (lost, gained), count = _lost_and_gained(run), len(run.under(Experiment()).parse().tree.brackets)
     if not lost and not gained:
         return "The parser's tree has the same brackets before and after."
-    return f"The parser's tree loses {len(lost)} of its {len(before.brackets)} brackets and gains {len(gained)}."
+    return f"The parser's tree loses {lost} of its {count} brackets and gains {gained}."

@@ -60,7 +60,7 @@ def with_model(view: View, model: Model, name: str) -> View:
 def pair_box(run: Run, view: View) -> Text | None:
     if run.model.config.architecture != "encoder":
         return None
-    return Text("pair", "Second sentence (B)", view.pair, "The model reads both sentences as one input")
+    return Text("pair", "Second sentence", view.pair, "The model reads both sentences as one input")
 
 
 def target_box(run: Run, view: View) -> Text | None:
@@ -110,4 +110,14 @@ def note_on_language(run: Run, view: View) -> Note | None:
     return Note(f"{message} A multilingual model, such as FacebookAI/xlm-roberta-base, fits it.")
 
 
-NOTES = (note_on_language, note_on_target)
+def note_on_unread_text(run: Run, view: View) -> Note | None:
+    """It is kept for a model that can read it."""
+    title = model_title(run.model.name)
+    if view.pair.strip() and run.pair is None:
+        return Note(
+            f"{title} reads one text, so your second sentence is left out.", [Button("Forget it", {"pair": ""})]
+        )
+    return None
+
+
+NOTES = (note_on_language, note_on_unread_text, note_on_target)

@@ -27,7 +27,7 @@ def step_page(step: LessonStep, run: Run, view: View) -> Iterator[Section]:
     if step.view:
         yield from VIEWS[step.view](run, view)
     else:
-        yield Section(panels=[partial(_named_panel, name) for name in step.panels])
+        yield Section(panels=[partial(_named_panel, step, name) for name in step.panels])
 
 
 def slide(step: LessonStep, run: Run, view: View) -> Iterator[Section]:
@@ -35,9 +35,10 @@ def slide(step: LessonStep, run: Run, view: View) -> Iterator[Section]:
     yield Section(panels=[panel for section in step_page(step, run, view) for panel in section.panels])
 
 
-def _named_panel(name: str, run: Run, view: View) -> Panel:
+def _named_panel(step: LessonStep, name: str, run: Run, view: View) -> Panel | None:
+    """One that the learner's changes have left empty gives way to the next. The lesson's own mistake is reported."""
     panel = PANELS[name](run, view)
-    if panel is None:
+    if panel is None and is_as_written(step, view):
         raise Prompt(f"The panel {name} has nothing to show with this model and these settings.")
     return panel
 

@@ -111,7 +111,7 @@ def test_the_logit_lens_ends_at_the_real_prediction(tiny):
         [each.probability for each in top], rel=1e-4
     )
     masked = tiny("bert").run("The [MASK] sat.")
-    assert predicted_positions(masked) == [masked.tokens.index("[MASK]")]
+    assert predicted_positions(masked.model, masked.encodings["blocks"]) == [masked.tokens.index("[MASK]")]
 
 
 def test_position_tables_are_the_ones_that_the_run_used(tiny):

@@ -101,3 +101,14 @@ def test_a_lesson_without_its_model_has_no_picture():
         app = open_page("learn", lesson="induction", present=1)
         assert ("This lesson needs GPT-2" in messages(app.error), panels(app)) == (True, [])
         assert widget(click(app, "Leave"), "Model").value is None
+
+
+def test_a_learners_sentence_keeps_the_slide_and_can_follow_them():
+    app = choose(open_page("learn", lesson="phrases", slide=1, present=1), "Sentence", "She ate a sandwich.")
+    assert len(figures(app)) == 2
+    assert panels(click(click(app, "Next"), "Use my sentence"))[0].shows.text == "She ate a sandwich ."
+
+
+def test_a_panel_that_the_learner_empties_gives_way_to_the_next():
+    app = open_page("learn", lesson="block", slide=2, present=1, step="X_ff")
+    assert ([each.title for each in panels(app)], messages(app.info)) == (["Layer 1", "X_ff in layer 1"], "")

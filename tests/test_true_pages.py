@@ -8,6 +8,7 @@ import torch
 
 import headscope
 from headscope.analysis.maps import attention_maps
+from headscope.analysis.readings import projected_norms
 from headscope.panels.bench import Bench
 from headscope.panels.fit import open_run
 from headscope.panels.named import PAGES
@@ -208,3 +209,37 @@ def test_bfloat16_exports_and_draws(checkpoint):
         run, view, _ = open_run(View(text="The cat sat.", experiment="order"), model, Bench())
         made = [panel(run, view) for section in make(run, view) for panel in section.panels]
         assert all(each.csv() for each in made if each and each.table)
+
+
+@pytest.mark.parametrize("by", ["zero", "mean"])
+def test_a_layer_that_is_off_reads_as_its_heads_off_one_by_one(by, bundled):
+    whole, each = (
+        bundled.run("The cat sat down.", experiment=headscope.Experiment(by=by, **off))
+        for off in ({"attention_layers": [3]}, {"heads": [(3, head) for head in range(8)]})
+    )
+    torch.testing.assert_close(projected_norms(whole, "z")[3], projected_norms(each, "z")[3])
+    taken = attention_maps(whole, reading="norms").values
+    torch.testing.assert_close(taken[3], attention_maps(each, reading="norms").values[3])
+    assert (taken[3].any(), taken[3].std(-2).max() < 1e-6, taken[2].std(-2).max() > 0.01) == (by == "mean", True, True)
+
+
+def test_the_banner_predicts_where_the_chart_does(folders):
+    app = open_page("predictions", model=folders["gpt2"], text="The cat sat on the mat", ablate="1.0", position=2)
+    token, probability = panels(app)[0].figure.rows[0]
+    assert "What follows token 2" in words(app)
+    assert f"And after: “{token}” {probability:.1%}" in words(app)
+
+
+def test_the_banner_finds_the_sentence_whose_tree_changes():
+    app = open_page("residual", text="Hello! The man who saw the dog ran to the old house.", ablate_attention="0,1,2")
+    assert "Sentence 2: The parser's tree loses" in words(app)
+
+
+def test_an_experiment_that_a_new_text_clears_is_named():
+    app = choose(open_page("residual", block="2-1", ablate="1.0"), "Sentence", "Dogs bark.")
+    assert "cleared: token 2 blocked from token 1. Back" in messages(app.warning)
+    assert not click(app, "Reset").warning
+
+
+def test_a_second_sentence_that_is_not_read_is_mentioned(folders):
+    assert "second sentence is left out" in words(open_page("residual", model=folders["gpt2"], pair="A dog"))

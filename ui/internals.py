@@ -17,6 +17,7 @@ SELECTORS = {
     "scroller": _test_id("stMain"),
     "main": _test_id("stMainBlockContainer"),
     "header": _test_id("stHeader"),
+    "menu_place": f"{_test_id('stToolbar')} > div > :last-child",
     "sidebar": _test_id("stSidebar"),
     "sidebar_link": _test_id("stSidebarNavLink"),
     "sidebar_closer": f"{_test_id('stSidebarCollapseButton')} button",

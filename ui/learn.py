@@ -23,6 +23,7 @@ _WORDS = {
         "present": "Present",
         "leave": "Leave",
         "restore": "Restore this step's example",
+        "mine": "Use my sentence",
         "own": "Your own lesson",
         "lesson": "Lesson",
     },
@@ -32,6 +33,7 @@ _WORDS = {
         "present": "演示",
         "leave": "退出",
         "restore": "恢复本步的例子",
+        "mine": "用我的句子",
         "own": "自己的课程",
         "lesson": "课程",
     },
@@ -75,14 +77,12 @@ def _arrive(visitor: Session, lessons: dict[str, Lesson]) -> Lesson:
 
 
 def _ask_for_the_file(visitor: Session, lessons: dict[str, Lesson]) -> None:
-    if visitor.presenting:
-        visitor.change(present=False)
-        st.rerun()
     st.info(
         "This link is to your own lesson, and a link can't hold a file. Choose it again, and you come back to this step."
     )
     _uploader(visitor)
-    st.button("Open the built-in lessons", on_click=visitor.change, kwargs={"lesson": next(iter(lessons))})
+    leave = {"lesson": next(iter(lessons)), "present": False}
+    st.button("Open the built-in lessons", key="hs-leave", on_click=visitor.change, kwargs=leave)
 
 
 def _menu(visitor: Session, lessons: dict[str, Lesson]) -> None:
@@ -109,7 +109,7 @@ def _uploader(visitor: Session) -> None:
                 awaited = visitor.view.lesson == _OWN and visitor.own_lesson is None
                 visitor.own_lesson = read_lesson(file.getvalue())
                 if not awaited:
-                    visitor.change(lesson=_OWN, slide=0)
+                    visitor.change(lesson=_OWN)  # an edited file opens on the same step
                     visitor.step_set_up = None
         except HeadscopeError as error:
             visitor.lesson_error = str(error)
@@ -129,11 +129,16 @@ def _card(visitor: Session, lesson: Lesson, step: LessonStep) -> None:
     def restore() -> None:
         visitor.step_set_up, visitor.given_by = None, {}
 
+    if view.text != slides.step_view(step, view).text:
+        visitor.learners_text = view.text
     with st.container(key="hs-lesson", gap=None):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             paragraph(f"{worded(lesson.title, language)} · {view.slide + 1}/{count}", "hs-lesson-title", language)
             if not slides.is_as_written(step, view):
                 st.button(words["restore"], icon=":material/undo:", type="tertiary", on_click=restore)
+            elif visitor.learners_text:
+                mine = {"text": visitor.learners_text}
+                st.button(words["mine"], icon=":material/edit:", type="tertiary", on_click=visitor.change, kwargs=mine)
             st.button(words["back"], key="hs-back", disabled=view.slide == 0, on_click=move, args=(-1,))
             st.button(
                 words["next"], key="hs-next", type="primary", disabled=view.slide == count - 1, on_click=move, args=(1,)

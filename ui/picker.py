@@ -70,7 +70,8 @@ def load(visitor: Session, bench: AppBench) -> Model:
         visitor.wanted_model, visitor.load_error = None, f"{error} Still showing {model_title(visitor.view.model)}."
         st.rerun()  # so that the picker names the model in use
     if wanted:
-        visitor.view, visitor.wanted_model, visitor.typed_model = with_model(visitor.view, model, wanted), None, None
+        visitor.move_to(with_model(visitor.view, model, wanted))
+        visitor.wanted_model = visitor.typed_model = None
         st.rerun()  # the text may have changed with it
     if visitor.load_error:
         st.error(plain(visitor.load_error), icon=":material/error:")

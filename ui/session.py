@@ -1,5 +1,6 @@
 """What one visitor has chosen. The view is mirrored in the URL, so a link or a reload restores it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -9,7 +10,8 @@ from ..panels.bench import File, Key
 from ..panels.fit import Change
 from ..panels.lessons import Lesson
 from ..panels.link import read_link, refusal, write_link
-from ..panels.view import LESSON, SETTINGS, View
+from ..panels.view import EXPERIMENT, LESSON, SETTINGS, View
+from ..viz.axes import shorten
 from . import cache, internals
 
 LEARN = "learn"
@@ -33,6 +35,7 @@ class Session:
     pairing: bool = False  # whether the second sentence's box stays open while it is empty
     treebank: File | None = None
     own_lesson: Lesson | None = None
+    learners_text: str = ""  # the last that was typed in a lesson
     lesson_error: str = ""
     explorer_serial: int = 0
     hold: cache.Hold = field(default_factory=cache.Hold)
@@ -60,7 +63,15 @@ class Session:
         if "model" in values:
             self.wanted_model = values.pop("model")
         self.approved_models.update(filter(None, [self.wanted_model, values.get("other_model")]))
-        self.view = self.view.change(**values)
+        self.move_to(self.view.change(**values), asked=values)
+
+    def move_to(self, view: View, asked: Collection[str] = ()) -> None:
+        """Say so if a new text or model has cost the visitor some of their experiment."""
+        before, self.view = self.view, view
+        went = {name: getattr(before, name) for name in EXPERIMENT if name not in asked and not getattr(view, name)}
+        if experiment := View(by=before.by, **went).intervention:
+            lost = shorten(str(experiment), 200)
+            self.notices.append(f"This was for the old text or model, and is cleared: {lost}. Back restores it.")
 
     def settle(self, view: View, changes: list[Change]) -> None:
         """Take a view that was fitted to its model and text. Only a link's or a lesson's mistake earns a notice."""

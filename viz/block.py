@@ -35,6 +35,7 @@ def block_diagram(steps: Sequence[Step], chosen: str | None = None, destination:
             "fill_opacity": "0.34" if on else "0.08",
             "stroke": colour,
             "stroke_width": 3.5 if on else 1.2,
+            "data_chosen": "" if on else None,
         }
         box = svg.element("rect", x=x, y=_TOP, width=_WIDTH, height=_HEIGHT, rx=9, **style)
         labels = (

@@ -133,8 +133,8 @@ def draw_arcs(
         return 14 + 17 * abs(end - start) ** 0.62
 
     def arc(start: int, end: int, y: float, side: int, colour: str, dashed: bool = False) -> list[str]:
-        shift = 5 if end > start else -5
-        x0, x1, peak = centres[start] + shift, centres[end] - shift, y + side * rise(start, end) * 4 / 3
+        way = 1 if end > start else -1  # the ends differ, so that two words that pick each other show two arcs
+        x0, x1, peak = centres[start] + 10 * way, centres[end] - 3 * way, y + side * rise(start, end) * 4 / 3
         curve = f"M{x0:.1f} {y:.1f}C{x0:.1f} {peak:.1f} {x1:.1f} {peak:.1f} {x1:.1f} {y + 5 * side:.1f}"
         tip = svg.element("path", d=f"M{x1:.1f} {y:.1f}l-4 {8 * side}h8Z", fill=colour)
         return [svg.stroke(curve, colour, 1.8, stroke_dasharray="5 4" if dashed else None), tip]
@@ -150,6 +150,7 @@ def draw_arcs(
         else:
             parts.append(svg.element("g", arc(start, end, middle - 14, -1, GREY), opacity="0.35"))
     for start, end in right:
-        parts += arc(start, end, middle + 29, 1, GREY)
+        found = (start, end) in arcs
+        parts += arc(start, end, middle + 29, 1, COLOURS[0] if found else COLOURS[4], dashed=not found)
     below = max((rise(*each) + 20 for each in right), default=0)
     return svg.drawing(parts, edges[-1] + _MARGIN, middle + 18 + below, f"Arcs over: {' '.join(words)}")

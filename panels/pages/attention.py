@@ -96,7 +96,15 @@ def explorer(run: Run, view: View) -> Panel:
     if others and view.single_head is not None:
         overlaid = ", ".join(str(Head(*head, view.site)) for head in (view.chosen_head[:2], *others))
         about = about._replace(measure=f"{about.measure}; heads {overlaid} overlaid")
-    return Panel("All heads", figure, sentences(on_scores, figure.describe()), about, size="wide")
+    return Panel(
+        "All heads", figure, sentences(on_scores, figure.describe(), _on_heads_off(run, view)), about, size="wide"
+    )
+
+
+def _on_heads_off(run: Run, view: View) -> str:
+    if view.reading == "norms" or not run.experiment.heads_off(run.model.config, view.site):
+        return ""
+    return "A head that is switched off still looks, but what it finds isn't written."
 
 
 def standalone_explorer(run: Run, view: View) -> Explorer:
@@ -158,7 +166,7 @@ def attention_heatmap(maps: AttentionMaps, layer: int, head: int | None) -> tupl
     caption = sentences(
         MEANINGS[maps.reading],
         "Blank cells are masked: a token can't see later ones." if maps.causal else "",
-        "" if second is None else "Dashed lines part sentence A from sentence B.",
+        "" if second is None else "Dashed lines part the first sentence from the second.",
     )
     return chart, caption
 

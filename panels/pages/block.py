@@ -29,7 +29,7 @@ _ORDERS = {
 
 
 def page(run: Run, view: View) -> Iterator[Section]:
-    yield Section(CONTROLS, [diagram, equation, matrix, *DETAILS])
+    yield Section(CONTROLS, [diagram, equation, matrix, *DETAILS], "Click a step of the diagram.")
 
 
 def _config(run: Run, view: View) -> Config:
@@ -69,7 +69,7 @@ def diagram(run: Run, view: View) -> Panel:
     destination = "next block" if view.layer < config.n_layers - 1 else after_the_last
     picture = block_diagram(list(_steps(run, view).values()), view.step, destination)
     changed = {"norm", "residual"} & set(run.experiment.off)
-    caption = sentences("Click a step.", "" if changed else _ORDERS[config.norm_placement])
+    caption = "The block's steps, in order." if changed else _ORDERS[config.norm_placement]
     return Panel(f"Layer {view.layer}", picture, caption, shows(run), size="strip", picks=lambda name: {"step": name})
 
 

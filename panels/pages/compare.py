@@ -14,6 +14,7 @@ from ...viz.axes import attention_axes
 from ...viz.charts import Heatmap
 from .. import choices
 from ..controls import Choice, Prompt, Text
+from ..inputs import written_text
 from ..panel import Panel, sentences, shows, shows_both
 from ..run import Run
 from ..view import View
@@ -127,7 +128,10 @@ CONTROLS = (site, unit, layer, head, other_layer, other_head, special)
 
 def _heatmap(letter: str, side: _Side) -> Panel:
     title = f"{letter}: {model_title(side.run.model.name)}, head {side.head}"
-    return Panel(title, *attention_heatmap(side.maps, *side.head[:2]), shows(side.run, describe_reading(side.maps)))
+    chart, caption = attention_heatmap(side.maps, *side.head[:2])
+    if side.head.site != "self" and side.run.target is None:
+        caption = sentences(caption, f"{letter} wrote its own target: “{written_text(side.run)}”")
+    return Panel(title, chart, caption, shows(side.run, describe_reading(side.maps)))
 
 
 def first(run: Run, view: View) -> Panel:
@@ -140,7 +144,7 @@ def second(run: Run, view: View) -> Panel:
 
 def difference(run: Run, view: View) -> Panel:
     a, b = _sides(run, view)
-    title = "The difference, B − A"
+    title = f"The difference in head {a.head}, B − A" if a.head == b.head else "The difference, B − A"
     about = shows_both(a.run, b.run, f"B's head {b.head} − A's head {a.head}, in {describe_reading(a.maps)}")
     if not have_a_word_in_common(a.maps, b.maps):
         return Panel(title, None, "Nothing aligns: the two texts have no word in common.", about)

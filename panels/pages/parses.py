@@ -60,9 +60,7 @@ def _clickable(sentence: Run, view: View, title: str, caption: str, marks: trees
 
 
 def tree(run: Run, view: View) -> Panel:
-    return _clickable(
-        run.sentence(view.sentence), view, "The parser's tree", "Click a phrase to see which heads find it."
-    )
+    return _clickable(run.sentence(view.sentence), view, "The parser's tree", "Each label names the phrase under it.")
 
 
 def tree_before(run: Run, view: View) -> Panel:
@@ -78,9 +76,7 @@ def tree_after(run: Run, view: View) -> Panel:
     sentence = run.sentence(view.sentence)
     marks = trees.gained(only_in(sentence.parse().tree, sentence.under(Experiment()).parse().tree))
     caption = "Gained brackets are marked +." if marks.brackets else "No bracket is gained."
-    return _clickable(
-        sentence, view, "After the change", f"{caption} Click a phrase to see which heads find it.", marks
-    )
+    return _clickable(sentence, view, "After the change", caption, marks)
 
 
 def other_sentence(run: Run, view: View, index: int) -> Panel:

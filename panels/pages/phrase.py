@@ -10,13 +10,14 @@ from ...syntax.tree import Bracket
 from ...viz.axes import shorten
 from ...viz.charts import Frame
 from .. import choices
-from ..controls import Button, Prompt
+from ..controls import Button
 from ..panel import Panel, shows
 from ..run import Run
 from ..view import View
 from .attention import attention_heatmap
 from .rankings import best_heads
 from .sweeps import switch_off_each
+from .watching import chosen_phrase
 
 layer, head = choices.layer, choices.head
 _SHOWN = 6
@@ -25,10 +26,9 @@ _SWITCHED_OFF_TOGETHER = 3
 
 def _chosen(run: Run, view: View) -> tuple[Run, Bracket, str]:
     """The sentence, the phrase and its name."""
-    if view.phrase is None:
-        raise Prompt("Select a phrase in the tree first.")
     sentence = run.sentence(view.sentence)
-    return sentence, view.phrase, f"[{view.phrase.label} {shorten(sentence.parse().tree.text(view.phrase), 40)}]"
+    phrase = chosen_phrase(sentence, view)
+    return sentence, phrase, f"[{phrase.label} {shorten(sentence.parse().tree.text(phrase), 40)}]"
 
 
 def _shares(sentence: Run, phrase: Bracket) -> tuple[Tensor, float]:

@@ -132,6 +132,7 @@ def patched_heads(run: Run, view: View) -> Panel:
             caption += " In a decoder, an output reads only the tokens up to its own position."
         return Panel(title, None, caption, patch.shows, facts=facts)
     caption = "The change in B when that head writes what it wrote in A. Blue raises the measure; orange lowers it."
+    caption = sentences(caption, "B reads A's target." if run.model.config.decoder else "")
     return Panel(title, head_map(patch.by_head, patch.quantity, signed=True), caption, patch.shows, facts=facts)
 
 

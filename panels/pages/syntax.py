@@ -14,6 +14,7 @@ from . import gold, induced, parses, phrase
 
 _MOST_OTHER_SENTENCES = 8
 _LEADS = {
+    "tree": "Click a phrase to see which heads find it.",
     "runners": "The parser gives every possible tree a probability. These are the likeliest rivals of the one that it chose.",
     "layers": "A small probe was trained on each layer's output, with the model frozen. Its tree shows how much syntax that layer already holds.",
     "induced": "No training: where two neighbouring words attend very differently, cut the sentence, then cut each half the same way (Kim et al. 2020).",
@@ -57,9 +58,9 @@ def _trees(run: Run, view: View) -> Iterator[Section]:
         if changed:
             yield Section(panels=[parses.tree_before])
     elif changed:
-        yield Section([section, sentence], [parses.tree_before, parses.tree_after, parses.span_chart])
+        yield Section([section, sentence], [parses.tree_before, parses.tree_after, parses.span_chart], _LEADS["tree"])
     else:
-        yield Section([section, sentence], [parses.tree, parses.span_chart])
+        yield Section([section, sentence], [parses.tree, parses.span_chart], _LEADS["tree"])
     others = [at for at in range(len(run.sentences)) if at != (view.sentence or 0)]
     if others:
         unshown = len(others) - _MOST_OTHER_SENTENCES

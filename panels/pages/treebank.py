@@ -44,11 +44,10 @@ class _Treebank(NamedTuple):
 
 def page(run: Run, view: View) -> Iterator[Section]:
     yield Section([upload, _close], lead=_LEAD)
-    yield Section([label, bias, direction], [summary, every_head, best, labels])
-    if _treebank(run, view).of_trees:
-        yield Section(panels=[worst])
-    else:
+    yield Section([label, bias, direction], [summary, every_head, best])
+    if not _treebank(run, view).of_trees:
         yield Section([head, sentence], [arcs])
+    yield Section(panels=[labels, worst])
 
 
 def upload(run: Run, view: View) -> Upload:
@@ -265,7 +264,7 @@ def arcs(run: Run, view: View) -> Panel | None:
     shown = next(islice(_sentences(bank.content), _index(run, view), None))
     every = map(Dependency, range(len(shown.words)), shown.heads, shown.relations)
     gold = [each for each in every if each.head >= 0 and chosen in (ALL, each.relation)]
-    caption = "Above: the word that each word attends to most, solid blue where the treebank agrees and dashed orange where not. Below: the treebank."
+    caption = "Above: the word that each word attends to most. Below: the treebank. Solid blue arcs are in both, and dashed orange ones in one only. Pale ones start at a word that isn't judged."
     if not gold:
         caption = f"Each arrow goes to the word that a word attends to most. This sentence has no {chosen} to check them against."
     words = run.unblocked(_UNBLOCKED).of_words(shown.words)

@@ -43,7 +43,8 @@ def watched_sentence(run: Run, view: View) -> int:
     return next((at for at, (a, b) in enumerate(zip(run.sentences, theirs, strict=False)) if a != b), 0)
 
 
-def _phrase(sentence: Run, view: View) -> Bracket:
+def chosen_phrase(sentence: Run, view: View) -> Bracket:
+    """Until one is chosen, the first inside the sentence."""
     brackets = sentence.parse().tree.brackets
     return view.phrase or brackets[min(1, len(brackets) - 1)]
 
@@ -56,7 +57,7 @@ def _likeliest(run: Run, view: View) -> Prediction:
 def watched(run: Run, view: View) -> Watched:
     if watches_phrase(run):
         sentence = run.sentence(watched_sentence(run, view))
-        chosen = _phrase(sentence, view)
+        chosen = chosen_phrase(sentence, view)
         return Watched(sentence, phrase_measure(sentence.trace, *chosen), chosen)
     if not _watches_token(run):
         return Watched(run, vector_measure(run.trace), "vectors")
@@ -73,7 +74,7 @@ def phrase(run: Run, view: View) -> Choice | None:
     if not watches_phrase(run):
         return None
     index = watched_sentence(run, view)
-    tree, chosen = run.sentence(index).parse().tree, _phrase(run.sentence(index), view)
+    tree, chosen = run.sentence(index).parse().tree, chosen_phrase(run.sentence(index), view)
     options = {each: f"[{each.label} {shorten(tree.text(each), 50)}]" for each in (*tree.brackets, chosen)}
     return Choice("phrase", "Watch the phrase", options, chosen, width=380, also={"sentence": index})
 

@@ -68,6 +68,10 @@ def arithmetic(run: Run, view: View) -> Panel:
     if view.reading == "rollout":
         rows = [*_piece_rows(run, view, merging(None)), *_merging_rows(run, view, merging(None))]
         caption = "Rollout multiplies ½ of each layer's mean attention plus ½ of staying put, so it has no q or k."
+        if view.site == "cross":
+            caption = (
+                "This layer's mean cross-attention is multiplied by the encoder's whole rollout, so it has no q or k."
+            )
     elif view.mean:
         heads = [merging(head).value for head in range(maps.values.shape[1])]
         rows = [(maps.title(view.layer, head), maps.quantity, value) for head, value in enumerate(heads)]
@@ -98,7 +102,10 @@ def _head_rows(run: Run, view: View) -> Iterator[Row]:
     if view.reading == "norms":
         weighted = float(run.maps(_by_piece(view)).matrix(view.layer, view.head)[q.start, k.start])
         length = f"{weighted / weight:.4f}" if weight else "the length"
-        yield "Norm-weighted", f"{weight:.4f} × {length}, for the vector that “{k.name}” hands over", weighted
+        working = f"{weight:.4f} × {length}, for the vector that “{k.name}” hands over"
+        if view.chosen_head in run.experiment.heads_off(run.model.config, view.site):
+            working = "what is left with this head switched off"
+        yield "Norm-weighted", working, weighted
 
 
 def _piece_rows(run: Run, view: View, merging: Merging) -> Iterator[Row]:

@@ -216,9 +216,7 @@ def test_menus_change_the_text_the_model_and_the_experiment(page, url, checkpoin
     expect(page.get_by_label("Sentence", exact=True)).to_have_value(re.compile(r"telescope\..+"))
     click(page, "Switch off")
     page.get_by_text("positional encoding").click()
-    expect(page.locator(".st-key-hs-banner")).to_contain_text(
-        re.compile("Next token before.*Next token after", re.DOTALL)
-    )
+    expect(page.locator(".st-key-hs-banner")).to_contain_text(re.compile("What follows.*before.*And after", re.DOTALL))
 
 
 def test_step_through_a_block_and_pick_a_phrase(page, url):

@@ -27,7 +27,7 @@ function labelsOf(axis) {
   return Object.values(axis.labelalias ?? {});
 }
 
-export function fitted(chart, width, height, { size, family }) {
+export function fitted(chart, width, height, { size, family, color }) {
   const { xaxis, yaxis, showlegend } = chart.layout;
   const [rows, columns] = [labelsOf(yaxis), labelsOf(xaxis)];
   if (!rows.length) return chart;
@@ -42,7 +42,9 @@ export function fitted(chart, width, height, { size, family }) {
   if (cells.type !== "heatmap" || !cells.text) return chart;
   const room = 0.92 * across;
   const type = Math.min(size, 0.85 * down, Math.max(room / emsWide(cells.text.flat(), family), SMALLEST_ROW_TYPE * size));
+  // Plotly picks a label's colour as if no cell let the page show through.
+  const textfont = String(cells.colorscale).includes("rgba") ? { size: type, color } : { size: type };
   if (type < SMALLEST_TYPE) delete cells.texttemplate;
-  else Object.assign(cells, { textfont: { size: type }, text: cells.text.map((row) => row.map((label) => cut(label, room / type, family))) });
+  else Object.assign(cells, { textfont, text: cells.text.map((row) => row.map((label) => cut(label, room / type, family))) });
   return chart;
 }

@@ -145,9 +145,9 @@ export class Lines {
     }
     const foot = top + count * this.row + 22;
     this.heads.forEach(({ name, colour }, at) => {
-      parts.push(shape("rect", { x: 10 + 100 * at, y: foot - 10, width: 12, height: 12, fill: colour }));
-      parts.push(caption(name, 27 + 100 * at, foot));
+      parts.push(shape("rect", { x: 10 + 130 * at, y: foot - 10, width: 12, height: 12, fill: colour }));
+      parts.push(caption(name.startsWith("layer") ? name : `head ${name}`, 27 + 130 * at, foot));
     });
-    return picture(Math.max(width, 100 * this.heads.length + 20), foot + 12, parts);
+    return picture(Math.max(width, 130 * this.heads.length + 20), foot + 12, parts);
   }
 }
