@@ -41,7 +41,7 @@ export class Explorer {
 
     // A canvas keeps its old ink when the theme changes; the colour transition in the CSS reports that change.
     this.element.addEventListener("transitionend", (event) => event.target === this.element && this.render());
-    const resizes = new ResizeObserver(() => this.room() !== this.drawnIn && this.render());
+    const resizes = new ResizeObserver(() => this.element.isConnected && this.room() !== this.drawnIn && this.render());
     for (const pane of [this.grid.pane, this.lines.scroller]) resizes.observe(pane);
   }
 

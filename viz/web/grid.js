@@ -230,10 +230,10 @@ function table(rows, columns, { across, down, type }) {
 /** Labelled tiles in reading order: the largest that all fit, or else the smallest that have room for a label. */
 function flow(count, { across, down, under, type }) {
   const most = Math.max(Math.floor(across / (NARROWEST_LABELLED * type + GRID_GAP)), 1);
-  for (let columns = 1; ; columns++) {
-    const size = Math.floor(Math.min(across / columns - GRID_GAP, LARGEST_TILE * type));
-    if (columns === most || Math.ceil(count / columns) * (size + GRID_GAP + under) <= down) return { columns, size };
-  }
+  const sizeOf = (columns) => Math.floor(Math.min(across / columns - GRID_GAP, LARGEST_TILE * type));
+  let columns = 1;
+  while (columns < most && Math.ceil(count / columns) * (sizeOf(columns) + GRID_GAP + under) > down) columns++;
+  return { columns, size: sizeOf(columns) };
 }
 
 function atlasOf({ layers, heads, thumbnail: [rows, columns], arrays }) {
