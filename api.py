@@ -15,7 +15,7 @@ from .model.errors import HeadscopeError
 from .model.experiment import Experiment
 from .model.model import DEFAULT_MAX_TOKENS, Model
 from .model.trace import Trace
-from .syntax.parser import parse
+from .syntax.parser import find_parser, parse
 from .syntax.phrases import phrase_measure
 from .viz.foreign import show
 
@@ -50,4 +50,5 @@ def load(
     `device` is "cpu", "cuda" or "mps"; "auto" takes the best present. `progress(share, text)` follows downloads.
     """
     model = loading.load(name, device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
+    find_parser(model)  # refuses another model's
     return replace(model, draw=lambda trace: figures.explorer(trace)._repr_html_())

@@ -10,6 +10,7 @@ from ..model.errors import InputError
 from ..model.sites import check_index
 from ..model.trace import Trace
 from ..model.transformer import stack_hook
+from .predictions import predicted_positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,7 @@ def token_measure(
     model, final = trace.model, stack_hook(trace.output_stack, "hook_final")
     pieces = trace.encodings[trace.output_stack].pieces
     if position is None:
-        masks = [at for at, piece in enumerate(pieces) if piece.spelling == model.tokenizer.mask_token]
-        position = masks[0] if masks and not trace.config.output.causal else len(pieces) - 1
+        position = [*predicted_positions(model, trace.encodings[trace.output_stack]), len(pieces) - 1][0]
     check_index(position, len(pieces), "token")
     ids = [_token_id(trace, each) for each in (token, versus) if each is not None]
 

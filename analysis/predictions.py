@@ -20,14 +20,14 @@ class Prediction(NamedTuple):
 
 
 def predicted_positions(model: Model, encoding: Encoding) -> list[int]:
-    """Where the model was asked something: at each typed mask, or else after a decoder's last token.
+    """Where the model was asked something: at each typed mask, or else after a decoder's last word.
 
     `encoding` is what its last stack read.
     """
     if model.network.head is None:
         return []
     if model.config.output.causal:
-        return [len(encoding) - 1]
+        return [encoding.open_length - 1]
     return [at for at, piece in enumerate(encoding.pieces) if piece.spelling == model.tokenizer.mask_token]
 
 

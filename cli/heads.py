@@ -2,13 +2,14 @@
 
 import sys
 from argparse import Namespace
+from collections import Counter
 
 from tqdm import tqdm
 
 from ..model.errors import InputError
 from ..model.files import check_writable, write_whole
 from ..syntax.survey import COLUMNS, survey
-from ..syntax.treebank import read_lines, read_treebank
+from ..syntax.treebank import describe_dropped, read_lines, read_treebank
 from ..viz.tables import Table, to_csv
 from .common import load_model, use_utf8_output
 
@@ -16,7 +17,8 @@ from .common import load_model, use_utf8_output
 def run(arguments: Namespace) -> None:
     if arguments.output:
         check_writable(arguments.output)
-    sentences = read_treebank(read_lines(arguments.treebank))
+    dropped: Counter[str] = Counter()
+    sentences = read_treebank(read_lines(arguments.treebank), dropped)
     model = load_model(arguments)
     with tqdm(desc="Scoring heads", unit=" sentences", delay=1) as bar:
 
@@ -32,6 +34,10 @@ def run(arguments: Namespace) -> None:
         write_whole(arguments.output, table.encode())
     else:
         use_utf8_output()
-        sys.stdout.write(table)
+        print(table, end="", flush=True)
     parser = f" The parser's labelled F1 is {report.parser_score.labelled_f1:.1f}." if report.parser_score else ""
     print(f"Scored {report.sentences} sentences, and skipped {report.skipped} over a limit.{parser}", file=sys.stderr)
+    if report.too_short:
+        print(f"Too short to have a bracket to find: {report.too_short:,}.", file=sys.stderr)
+    if dropped:
+        print(describe_dropped(dropped), file=sys.stderr)

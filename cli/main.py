@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -47,6 +48,9 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--port", type=_number(1, 65535), metavar="N", help="default: 8501, or the next that is free")
     parser.add_argument(
         "--host", default="127.0.0.1", metavar="H", help="the address to listen on (default: this machine only)"
+    )
+    parser.add_argument(
+        "--behind-proxy", nargs="+", default=[], metavar="NAME", help="host names by which a proxy reaches a local app"
     )
     parser.add_argument("--shared", action="store_true", help="serve others: only the listed models, and no downloads")
     parser.add_argument(
@@ -117,13 +121,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv, defaults)
     try:
         import_module(f"headscope.cli.{arguments.command or 'serve'}").run(arguments)
+        sys.stdout.flush()
     except HeadscopeError as error:
         print("headscope:", *str(error).splitlines(), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("headscope: interrupted.", file=sys.stderr)
         return 130
-    except BrokenPipeError:  # the reader, such as `head`, has all it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):  # there the reader, such as `head`, has all it wants
+            print(
+                f"headscope: {error.filename or 'Writing the output failed'}: {error.strerror or error}.",
+                file=sys.stderr,
+            )
+        with suppress(OSError):  # or Python would fail again on what is left in the buffer
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return 0

@@ -11,6 +11,7 @@ from ..model.errors import InputError
 from ..ui import settings, tuning
 
 APP = Path(__file__).parent.parent / "app.py"
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _WILDCARDS = ("0.0.0.0", "::")
 
 
@@ -25,9 +26,13 @@ def run(arguments: Namespace) -> None:
     if arguments.host in _WILDCARDS:
         # Given no address to print, Streamlit asks a web service for this machine's public one.
         options.append(f"--browser.serverAddress={socket.gethostname()}")
+    if arguments.behind_proxy:
+        options += [f"--server.allowedHosts={name}" for name in (*_LOOPBACK, *arguments.behind_proxy)]
+    elif arguments.shared or arguments.host not in _LOOPBACK:
+        options.append("--server.allowedHosts=*")  # others come by names that we can't know
     if arguments.shared:
         options.append("--client.showErrorDetails=none")
-    elif arguments.host not in ("127.0.0.1", "localhost", "::1"):
+    elif arguments.host not in _LOOPBACK:
         print(
             "Warning: without --shared, anyone who can reach this port can open folders and start downloads.",
             file=sys.stderr,

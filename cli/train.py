@@ -1,6 +1,5 @@
 """`headscope train`."""
 
-import shutil
 import sys
 from argparse import Namespace
 
@@ -19,8 +18,7 @@ def run(arguments: Namespace) -> None:
         raise InputError("--teacher needs --text to label.")
     if arguments.width % 8:
         raise InputError(f"--width must be a multiple of 8, the number of heads, not {arguments.width}.")
-    if not work.exists() and any((output / name).exists() for name in (native.MANIFEST, native.WEIGHTS, "config.json")):
-        raise InputError(f"{output} already holds a model. Choose another folder, or delete it first.")
+    native.refuse_if_taken(output)
     recipe = Recipe(
         treebanks=tuple(arguments.treebanks),
         dev=tuple(arguments.dev),
@@ -41,6 +39,6 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"Can't make the folder {error.filename}: {error.strerror}.") from None
     parser = train(recipe, output, Workspace(work))
     if not arguments.work:
-        shutil.rmtree(work)
+        Workspace(work).clear()
     score = f" Labelled F1 on the dev trees: {parser.notes['f1']}." if parser.notes else ""
     print(f"Saved to {output}.{score}", file=sys.stderr)

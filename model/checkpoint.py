@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from .config import Activation
-from .errors import LoadError
+from .errors import LoadError, first_line
 
 # In order of preference.
 WEIGHT_FILES = (
@@ -35,10 +35,10 @@ _ACTIVATIONS: dict[str, Activation] = {
 
 
 class Settings:
-    """A config.json, read with the defaults that `transformers` gives to absent fields."""
+    """A file of settings, read with the defaults that `transformers` gives to absent fields."""
 
-    def __init__(self, values: Mapping[str, Any]) -> None:
-        self.values = values
+    def __init__(self, values: Mapping[str, Any], file: str = "config.json") -> None:
+        self.values, self.file = values, file
 
     def get(self, field: str, default: Any = None) -> Any:
         value = self.values.get(field)
@@ -47,7 +47,7 @@ class Settings:
     def size(self, field: str, default: int | None = None) -> int:
         value = self.get(field, default)
         if not isinstance(value, int) or value < 1:
-            raise LoadError(f"config.json needs a positive whole number for {field}, and has {value!r}.")
+            raise LoadError(f"{self.file} needs a positive whole number for {field}, and has {value!r}.")
         return value
 
     def only(self, field: str, *handled: Any) -> None:
@@ -58,7 +58,7 @@ class Settings:
     def refusal(self, field: str) -> LoadError:
         value = json.dumps(self.get(field))[:80]
         return LoadError(
-            f"config.json sets {field} = {value}, which changes the maths in a way Headscope doesn't handle."
+            f"{self.file} sets {field} = {value}, which changes the result in a way Headscope doesn't handle."
         )
 
     def activation(self, field: str, default: str) -> Activation:
@@ -71,8 +71,7 @@ class Settings:
 
 
 def damaged(path: Path, error: Exception) -> LoadError:
-    cause = (str(error).splitlines() or [type(error).__name__])[0][:120]
-    return LoadError(f"{path} is truncated or damaged ({cause}). Delete it and fetch it again.")
+    return LoadError(f"{path} is truncated or damaged ({first_line(error)}). Delete it and fetch it again.")
 
 
 def read_json(path: Path) -> dict[str, Any]:

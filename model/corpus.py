@@ -1,7 +1,6 @@
 """Running a model over any number of texts, in batches and in constant memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
 from typing import TypeVar
 
 from .batching import by_length
@@ -14,6 +13,21 @@ _WINDOW = 256  # texts read ahead and sorted by length
 _BATCH_TOKENS = 1024
 
 
+def _windows(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """If reading fails, what came before it is still given."""
+    window: list[Item] = []
+    try:
+        for item in items:
+            window.append(item)
+            if len(window) == _WINDOW:
+                yield window
+                window = []
+    except InputError:
+        yield window
+        raise
+    yield window
+
+
 def in_batches(
     items: Iterable[Item],
     encode: Callable[[Item], Encoding],
@@ -23,8 +37,7 @@ def in_batches(
 
     `work` is given items of like length with their encodings, and returns a result for each.
     """
-    items = iter(items)
-    while window := list(islice(items, _WINDOW)):
+    for window in _windows(items):
         results: dict[int, Result | InputError] = {}
         encoded: list[tuple[int, Encoding]] = []
         for index, item in enumerate(window):

@@ -3,11 +3,14 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import NamedTuple
+
+import regex
 
 from .words import Span
 
+_MARKS = regex.compile(r"\p{M}+")
 _VISIBLE = str.maketrans({" ": "␣", "\n": "↵", "\r": "␍", "\t": "⇥"})
 
 
@@ -47,6 +50,11 @@ class Encoding:
         return [piece.id for piece in self.pieces]
 
     @property
+    def open_length(self) -> int:
+        """Without the tokens that a tokenizer adds to close a text. A decoder goes on from there."""
+        return self.words[-1].end if self.words else len(self)
+
+    @property
     def words(self) -> list[Unit]:
         return [unit for unit in self.units if not unit.added]
 
@@ -62,6 +70,7 @@ def preceded_by(added: Sequence[Piece], encoding: Encoding) -> Encoding:
 def describe(pieces: Sequence[Piece], texts: Sequence[str], words: Sequence[Sequence[Span]]) -> Encoding:
     """Label the pieces of one or two texts, and group them by the given word spans."""
     pieces = [_trimmed(piece, texts[piece.part]) for piece in pieces]
+    pieces = [_with_marks(piece, after, texts[piece.part]) for piece, after in zip_longest(pieces, pieces[1:])]
     labels: list[str] = []
     units: list[Unit] = []
     for (added, part), group in groupby(pieces, key=lambda piece: (piece.span is None, piece.part)):
@@ -87,6 +96,15 @@ def _trimmed(piece: Piece, text: str) -> Piece:
         start += len(typed) - len(typed.lstrip())
         end = start + len(typed.strip())
     return piece._replace(span=(start, end))
+
+
+def _with_marks(piece: Piece, following: Piece | None, text: str) -> Piece:
+    """Give a piece back the accents that were typed after its last letter, if normalising took them away."""
+    if piece.span is None or piece.span[0] == piece.span[1]:
+        return piece
+    room = following.span[0] if following and following.span and following.part == piece.part else len(text)
+    marks = _MARKS.match(text, piece.span[1], room)
+    return piece._replace(span=(piece.span[0], marks.end())) if marks else piece
 
 
 def _labels(pieces: Sequence[Piece], text: str) -> list[str]:

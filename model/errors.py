@@ -22,3 +22,8 @@ class UnknownHookError(HeadscopeError, KeyError):
 
 class LoadError(HeadscopeError):
     """A model that can't be fetched, read or converted."""
+
+
+def first_line(error: BaseException) -> str:
+    """Enough of a library's message to name the cause."""
+    return (str(error).splitlines() or [type(error).__name__])[0][:120].rstrip(".")

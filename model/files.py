@@ -1,22 +1,35 @@
-"""Writing a file whole or not at all."""
+"""Writing files whole or not at all."""
 
 import os
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import InputError
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Replace `path` in one step, so that a failure leaves what was there."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    write_together({path: content})
+
+
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """Replace the files only once all are written, and in order, so that a failure leaves what was there."""
+    drafts: dict[Path, Path] = {}
     try:
-        try:
-            draft.write_bytes(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        for path, content in contents.items():
+            if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+                path.write_bytes(content)
+            else:
+                drafts[path] = path.resolve().with_name(f".{path.name}.{os.getpid()}.part")
+                drafts[path].write_bytes(content)
+        for path, draft in drafts.items():
+            draft.replace(path.resolve())
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror}.") from None
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
 
 
 def check_writable(path: Path) -> None:

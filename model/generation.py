@@ -44,7 +44,7 @@ def write(
         states = run_batch(network, batch, [final], experiment=experiment, resume=resume)[final]
         return int(network.unembed(states[0, -1]).argmax())
 
-    given = config.start_ids if config.decoder else text.ids
+    given = config.start_ids if config.decoder else text.ids[: text.open_length]
     written: list[int] = []
     while len(written) < most_tokens:
         chosen = next_id([*given, *written])

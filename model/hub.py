@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx2
 import huggingface_hub as hub
@@ -12,37 +12,70 @@ from huggingface_hub import errors
 from tqdm import tqdm
 
 from .checkpoint import choose_weight_file, shard_names
-from .errors import LoadError
-from .tokenizer_hub import tokenizer_files
+from .errors import LoadError, first_line
+from .tokenizing.loading import SETTINGS_FILES, WHOLE, tokenizer_files
 
 Progress = Callable[[float, str], object]  # the share done, and what is being done
+ANSWER_SECONDS = 15
+# Another tool may have left these out of the cache, so each must be there or be marked as absent.
+_OPTIONAL = WHOLE, *SETTINGS_FILES, "generation_config.json"
+_TOKENIZER_SETTINGS = SETTINGS_FILES[0]
 
 
-def fetch(name: str, check_config: Callable[[Path], object], progress: Progress | None = None) -> Path:
-    """Return a folder with the model's files. `check_config` may refuse it before any weights are fetched."""
+class _Unavailable(LoadError):
+    """The hub didn't give what was asked, whatever the model is like."""
+
+
+class Fetched(NamedTuple):
+    folder: Path
+    settings_known: bool  # False where the hub couldn't be asked whether the tokenizer has any
+
+
+def fetch(name: str, check: Callable[[Path], object], progress: Progress | None = None) -> Fetched:
+    """Get a model's files into the cache. `check` may refuse it before any weights are fetched."""
     with _explained(name):
         folder = cached_folder(name)
-        if folder is not None:
-            return folder
-        bar = _bar_class(progress) if progress else None
-        # list_repo_files would retry for 20 seconds before saying that there is no network.
-        files = [file.rfilename for file in hub.HfApi().model_info(name, timeout=15).siblings or ()]
-        if "config.json" not in files:
-            raise LoadError(f"{name} has no config.json, so it isn't a transformers checkpoint.")
-        folder = Path(hub.hf_hub_download(name, "config.json", tqdm_class=bar)).parent
-        check_config(folder)
-        weight_file = choose_weight_file(files, name)
-        small = [*tokenizer_files(files, name), *{"generation_config.json"}.intersection(files)]
-        # Weights come last, so a folder that has them is whole.
-        for file in [*small, weight_file]:
-            hub.hf_hub_download(name, file, tqdm_class=bar)
-        for file in shard_names(folder, weight_file):
-            hub.hf_hub_download(name, file, tqdm_class=bar)
-        return folder
+    unknown = [file for file in _OPTIONAL if hub.try_to_load_from_cache(name, file) is None]
+    if folder and not unknown:
+        return Fetched(folder, True)
+    try:
+        with _explained(name):
+            return Fetched(_download(name, check, progress), True)
+    except _Unavailable as error:
+        settings_known = _TOKENIZER_SETTINGS not in unknown
+        if folder and (settings_known or (folder / WHOLE).exists()):
+            return Fetched(folder, settings_known)
+        lacking = f" The cached copy lacks {_TOKENIZER_SETTINGS}, without which text may be misread." if folder else ""
+        raise LoadError(f"{error}{lacking}") from None
+
+
+def _download(name: str, check: Callable[[Path], object], progress: Progress | None) -> Path:
+    bar = _bar_class(progress) if progress else None
+    # list_repo_files would retry for 20 seconds before saying that there is no network.
+    files = [file.rfilename for file in hub.HfApi().model_info(name, timeout=ANSWER_SECONDS).siblings or ()]
+    if "config.json" not in files:
+        raise LoadError(f"{name} has no config.json, so it isn't a transformers checkpoint.")
+    weight_file = choose_weight_file(files, name)
+    for file in dict.fromkeys(["config.json", *tokenizer_files(files, name), *filter(files.__contains__, _OPTIONAL)]):
+        folder = Path(hub.hf_hub_download(name, file, tqdm_class=bar)).parent
+    for file in set(_OPTIONAL).difference(files):
+        _mark_absent(folder, file)
+    check(folder)
+    hub.hf_hub_download(name, weight_file, tqdm_class=bar)
+    for file in shard_names(folder, weight_file):
+        hub.hf_hub_download(name, file, tqdm_class=bar)
+    return folder
+
+
+def _mark_absent(snapshot: Path, file: str) -> None:
+    """In the cache's own way, which every tool that shares it reads."""
+    marks = snapshot.parent.parent / ".no_exist" / snapshot.name
+    marks.mkdir(parents=True, exist_ok=True)
+    (marks / file).touch()
 
 
 def cached_folder(name: str) -> Path | None:
-    """The model's folder if an earlier download left it whole. This needs no network."""
+    """The model's folder if the cache has its config, a vocabulary and its weights. This needs no network."""
     config = hub.try_to_load_from_cache(name, "config.json")
     if not isinstance(config, str):
         return None
@@ -73,23 +106,37 @@ def _bar_class(progress: Progress) -> type[tqdm]:
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
+    except LoadError:
+        raise
     except errors.HFValidationError:
-        raise LoadError(
+        raise _Unavailable(
             f"{name!r} is neither a folder nor a Hugging Face name such as openai-community/gpt2."
         ) from None
     except errors.GatedRepoError:
-        raise LoadError(
+        raise _Unavailable(
             f"{name} is gated. Accept its terms on huggingface.co, then sign in with `hf auth login`."
         ) from None
     except errors.RepositoryNotFoundError:
-        raise LoadError(f"No folder or public Hugging Face model is named {name!r}. Check the spelling.") from None
+        raise _Unavailable(f"No folder or public Hugging Face model is named {name!r}. Check the spelling.") from None
     except errors.HfHubHTTPError as error:
         status = error.response.status_code
         advice = (
             "Check the spelling, and that you have access." if status < 500 and status != 429 else "Try again later."
         )
-        raise LoadError(f"Hugging Face refused {name!r} (HTTP {status}). {advice}") from None
+        raise _Unavailable(f"Hugging Face refused {name!r} (HTTP {status}). {advice}") from None
     except (httpx2.TransportError, errors.LocalEntryNotFoundError, ConnectionError):
-        raise LoadError(f"Can't reach Hugging Face, and {name} isn't downloaded yet. Check the network.") from None
+        raise _Unavailable(f"Can't reach Hugging Face to download {name}. Check the network, and try again.") from None
+    except ImportError:
+        raise _Unavailable(
+            f"Can't download {name} through a SOCKS proxy. Run `pip install socksio`, or unset ALL_PROXY."
+        ) from None
     except OSError as error:
-        raise LoadError(f"Downloading {name} failed: {str(error).splitlines()[0]}") from None
+        raise _Unavailable(f"Downloading {name} failed: {first_line(error)}. Try again.") from None
+    except RuntimeError as error:  # all that the Xet client raises
+        advice = "Try again later, or set HF_HUB_DISABLE_XET=1 to download without Xet."
+        raise _Unavailable(f"Hugging Face's storage failed to send {name} ({first_line(error)}). {advice}") from None
+    except Exception as error:  # the client trusts what it is sent, and so fails in many ways
+        advice = "Check HF_ENDPOINT and any proxy, or sign in to your network."
+        raise _Unavailable(
+            f"What came back for {name} isn't an answer from Hugging Face ({first_line(error)}). {advice}"
+        ) from None

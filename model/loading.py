@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import psutil
 import torch
 from torch import Tensor
 
@@ -13,11 +12,14 @@ from . import native
 from .catalogue import BUNDLED, canonical
 from .checkpoint import Settings, damaged, read_json, read_optional_json, read_tensors, read_weights
 from .config import Config
-from .converters import convert_config, convert_weights
+from .converters import convert_config, convert_weights, repeats_another
+from .converters.identify import identified
 from .errors import InputError, LoadError
+from .memory import host_memory
 from .model import DEFAULT_MAX_TOKENS, Model
-from .tokenizer_hub import load_tokenizers
-from .tokenizer_words import WordTokenizer
+from .tokenizing.by_word import WordTokenizer
+from .tokenizing.loading import load_tokenizers
+from .tokenizing.vocabularies import read_sentencepiece
 from .transformer import Transformer
 
 
@@ -36,29 +38,37 @@ def load(
         raise InputError(f"The token limit must be at least 1, not {max_tokens}.")
     place = choose_device(device)
     folder = native.ASSETS / "bundled" if name == BUNDLED else Path(os.path.expanduser(name))
+    settings_known = True
     if not os.path.isdir(folder):
         if folder.is_absolute() or name.startswith("."):
             raise LoadError(f"There is no folder {name}. Give the folder that holds config.json.")
         from .hub import fetch  # slow to import, and the bundled model doesn't need it
 
         name = canonical(name)
-        folder = fetch(name, lambda fetched: _checked_settings(fetched, place, dtype), progress)
+        folder, settings_known = fetch(name, lambda fetched: _check_early(fetched, place, dtype), progress)
 
     if not (folder / native.MANIFEST).exists():
-        settings = _checked_settings(folder, place, dtype)
-        tokenizers = load_tokenizers(folder, settings.get("model_type"))
-        config, tensors = convert_weights(settings, read_weights(folder))
+        _check_fits(_settings(folder), place, dtype)
+        weights = read_weights(folder)
+        settings = identified(_settings(folder), weights)
+        config, tensors = convert_weights(settings, weights)
+        tokenizers = load_tokenizers(folder, settings, as_saved=not settings_known)
         return Model(name, assemble(config, tensors, place, dtype), *tokenizers, max_tokens)
 
     manifest = native.read_versioned(folder / native.MANIFEST, native.FORMAT_VERSION)
+    native.check_parts(folder)
     if "base" in manifest:
         base = load(manifest["base"], device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
         return replace(base, name=name, folder=folder)
     try:
         config = Config(**manifest["config"])
-        tokenizer = WordTokenizer((folder / native.VOCABULARY).read_bytes())
-    except (KeyError, TypeError, OSError, RuntimeError) as error:
-        raise damaged(folder, error) from None
+    except (KeyError, TypeError) as error:
+        raise damaged(folder / native.MANIFEST, error) from None
+    tokenizer = WordTokenizer(read_sentencepiece(folder / native.VOCABULARY).serialized_model_proto())
+    if (size := tokenizer.processor.get_piece_size()) != config.vocab_size:
+        raise LoadError(
+            f"{folder / native.VOCABULARY} is another model's: it has {size} pieces, not {config.vocab_size}."
+        )
     tensors = {native.network_name(name): tensor for name, tensor in read_tensors(folder / native.WEIGHTS).items()}
     return Model(name, assemble(config, tensors, place, dtype), tokenizer, tokenizer, max_tokens, folder)
 
@@ -95,15 +105,29 @@ def _skeleton(config: Config) -> Transformer:
         return Transformer(config)
 
 
-def _checked_settings(folder: Path, device: torch.device, dtype: torch.dtype) -> Settings:
-    """Read the config, and refuse a model that we can't run or that won't fit."""
+def _settings(folder: Path) -> Settings:
     generation = read_optional_json(folder / "generation_config.json")
     token_ids = {
         field: value for field, value in generation.items() if field.endswith("_token_id") and value is not None
     }
-    settings = Settings(read_json(folder / "config.json") | token_ids)
-    needed = sum(parameter.numel() for parameter in _skeleton(convert_config(settings)).parameters()) * dtype.itemsize
-    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+    return Settings(read_json(folder / "config.json") | token_ids)
+
+
+def _check_early(folder: Path, device: torch.device, dtype: torch.dtype) -> None:
+    """Refuse what we can before any weights are fetched."""
+    settings = _settings(folder)
+    _check_fits(settings, device, dtype)
+    if settings.get("model_type"):
+        load_tokenizers(folder, settings)
+
+
+def _check_fits(settings: Settings, device: torch.device, dtype: torch.dtype) -> None:
+    """Refuse a model that we can't run, or that won't fit in memory."""
+    if not settings.get("model_type") and settings.get("vocab_size"):
+        return  # its weights may yet tell what it is
+    config = convert_config(settings)
+    own = (each for name, each in _skeleton(config).named_parameters() if not repeats_another(name, settings, config))
+    needed = sum(tensor.numel() for tensor in own) * dtype.itemsize
+    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else host_memory().free
     if needed > free:
-        raise LoadError(f"This model needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free.")
-    return settings
+        raise LoadError(f"This model needs about {needed / 1e9:.2f} GB of memory, and {free / 1e9:.2f} GB is free.")

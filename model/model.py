@@ -19,7 +19,7 @@ from .generation import Written, usual_target_length, write
 from .hooks import Hook, Selector, check_hooks, selected
 from .runner import pad, run_batch
 from .sites import SITES, StackName, site_config, site_names, stack_config
-from .tokenizer import Tokenizer
+from .tokenizing.tokenizer import Tokenizer
 from .trace import Trace
 from .transformer import Batch, Tokens, Transformer
 
@@ -219,7 +219,7 @@ class Model:
     ) -> str:
         """Greedily write a decoder's continuation of `text`, or an encoder-decoder's target for it."""
         encoding, decode = self.encode(text), self.target_tokenizer.decode
-        given = self.config.start_ids if self.config.decoder else encoding.ids
+        given = self.config.start_ids if self.config.decoder else encoding.ids[: encoding.open_length]
         written = self.write(encoding, max_new_tokens, experiment, progress)
         # Decoding it all keeps the space before the first new token.
         return decode([*given, *written.ids]).removeprefix(decode(given)).rstrip("\ufffd")

@@ -1,32 +1,36 @@
-"""Splitting text into words and sentences as English treebanks do, keeping each word's place in the text."""
+"""Splitting text into words as English treebanks do, keeping each word's place in the text."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import lru_cache
 
 import regex
 
 Span = tuple[int, int]  # half-open, as everywhere in Headscope
 
-_STRAIGHT = str.maketrans({"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "`": "'"})
+_STRAIGHT = str.maketrans(dict.fromkeys("“”„", '"') | dict.fromkeys("‘’`´ʼ＇", "'"))
+INVISIBLE = "\u00ad\u2060"  # a soft hyphen and a word joiner only tell a typesetter where a word may break
 _CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--{_CJK}]"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_\u200c{INVISIBLE}]--{_CJK}]"
 _CLITIC = r"(?i:n't|'(?:s|m|d|re|ve|ll))\b"
-_ABBREVIATION = r"Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Inc|Corp|Ltd|Co|Gen|Gov|Sen|Rep|Fig|Ph\.D|vs|etc|al|cf"
+# These come before a name or a number, and so never end a sentence.
+TITLES = r"Mrs?|Ms|Messrs|Drs?|Prof|Rev|Fr|Hon|Pres|Gov|Sens?|Reps?|Gen|Lt|Col|Maj|Capt|Sgt|Cpl|Pvt|Adm|Cmdr|Brig|Mt|Ft|vs|cf"
+_ABBREVIATION = r"St|Jr|Sr|Inc|Corp|Ltd|Co|Bros|Dept|Univ|Ave|Blvd|Rd|Figs?|Ph\.D|etc|al|approx"
+_STATE = r"Ala|Ariz|Calif|Colo|Conn|Fla|Ga|Ind|Kan|Ky|Md|Mich|Minn|Mont|Neb|Nev|Okla|Ore|Tenn|Tex|Va|Vt|Wis|Wyo"
 _MONTH = r"Jan|Feb|Aug|Sept?|Oct|Nov|Dec"
+_NUMBERED = r"[Nn]os?|[Vv]ol|pp?|Mar|Apr|Jun|Jul|Art|Sec|Ch|Eq"  # words or names too, unless a number follows
 _PREFIX = r"(?i:e|co|de|re|un|ex|pre|non|mid|anti|semi|post|multi|inter)-(?=\p{L})"
 _SPACED_CJK = regex.compile(rf"{_CJK} +{_CJK}")
-_PARAGRAPH = regex.compile(r"\n\s*\n")
-_CLOSERS = {'"', "'", "''", ")", "]"}
+_PLAIN = str.maketrans("\u00a0\u202f", "  ", INVISIBLE)
 
 
 def straighten(text: str) -> str:
-    """Turn curly quotes straight, one character for one."""
+    """Turn curly quotes and look-alike apostrophes straight, one character for one."""
     return text.translate(_STRAIGHT)
 
 
 def plain_word(word: str) -> str:
     """The spelling that parsers read: treebanks write one quotation mark in several ways."""
-    return '"' if word in ("``", "''") else straighten(word)
+    return '"' if word in ("``", "''") else straighten(word).translate(_PLAIN).strip() or word
 
 
 @lru_cache(maxsize=32)
@@ -36,7 +40,9 @@ def _word_pattern(whole: tuple[str, ...], spaced_cjk: bool) -> regex.Pattern[str
         *map(regex.escape, whole),
         r"(?:https?://|www\.)[^\s<>\"]*[\w/]",
         r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+",
-        rf"(?:{_ABBREVIATION}|{_MONTH})\.(?!\s*$)",  # at the very end, the dot is the sentence's
+        rf"(?:{TITLES}|{_ABBREVIATION}|{_STATE}|{_MONTH})\.(?!\s*$)",  # at the very end, the dot is the sentence's
+        rf"(?:{_NUMBERED})\.(?= ?\d)",
+        r"(?<=, )(?:Del|Ill|La|Mass|Miss|Mo|Pa|Wash)\.(?=,)",  # states that are words too
         r"\p{L}(?:\.\p{L}\b)+(?:\.(?!\s*$))?",
         r"[A-HJ-Z]\.(?= \p{Lu}\p{Ll})",  # an initial
         r"\d+(?:[.,:/]\d+)+",
@@ -58,19 +64,3 @@ def split_words(text: str, whole: Collection[str] = ()) -> list[Span]:
     present = tuple(sorted((token for token in whole if token in text), key=lambda token: (-len(token), token)))
     pattern = _word_pattern(present, bool(_SPACED_CJK.search(text)))
     return [match.span() for match in pattern.finditer(straighten(text))]
-
-
-def split_sentences(text: str, spans: Sequence[Span]) -> list[list[str]]:
-    """Group the words at `spans` into sentences."""
-    sentences: list[list[str]] = [[]]
-    ended, previous_end = False, 0
-    for start, end in spans:
-        word, gap = text[start:end], text[previous_end:start]
-        closes = not gap and straighten(word) in _CLOSERS
-        opens = bool(gap) and not word[0].islower() and word[0] not in ",;:.)]"
-        if sentences[-1] and ((ended and (opens or sentences[-1][-1] in "。！？")) or _PARAGRAPH.search(gap)):
-            sentences.append([])
-        sentences[-1].append(word)
-        ended = word == "." or word[0] in "!?。！？" or (ended and closes)
-        previous_end = end
-    return [sentence for sentence in sentences if sentence]

@@ -1,6 +1,7 @@
 """What a model offers for a setting, and the controls that several pages share."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from ..analysis.maps import Tick, ticks
 from ..model.catalogue import model_title
@@ -10,7 +11,7 @@ from ..model.sites import Head, StackName, site_config, site_names, stack_config
 from ..syntax.parser import find_parser
 from ..viz.axes import Axis, shorten, tick_names
 from ..viz.explorer import SITE_TITLES
-from .controls import Button, Choice, Slider
+from .controls import Button, Choice, Group, Several, Slider
 from .run import Run
 from .view import View
 
@@ -97,3 +98,20 @@ def sentence_choice(run: Run, index: int) -> Choice | None:
     count = len(run.sentences)
     options = {at: f"{at + 1} of {count}: {shorten(' '.join(words), 50)}" for at, words in enumerate(run.sentences)}
     return Choice("sentence", "Which sentence", options, index, width=380) if count > 1 else None
+
+
+def sentence_splits(run: Run, view: View) -> Group | None:
+    """Offered wherever the text could be read as more than one sentence."""
+    words = [word for sentence in run.sentences for word in sentence]
+    if len(run.sentences) == 1 and not any(word[-1] in ".!?…:;" for word in words[:-1]):
+        return None
+    options = {
+        at: f"{shorten(words[at], 20)} (word {at + 1}, after {shorten(words[at - 1], 20)})"
+        for at in range(1, len(words))
+    }
+    starts = tuple(accumulate(map(len, run.sentences[:-1])))
+    chosen = Several(
+        "starts", "A new sentence starts at", options, starts, placeholder="nowhere: it is one sentence", width=420
+    )
+    undo = None if view.starts is None else Button("Split automatically", {"starts": None}, "undo", quiet=True)
+    return Group("splits", [chosen, undo], "Fix the split", "content_cut")

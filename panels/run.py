@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import TypeVar
 
 from ..analysis.maps import AttentionMaps, attention_maps
@@ -15,9 +16,10 @@ from ..model.errors import InputError
 from ..model.experiment import Experiment
 from ..model.generation import Written, usual_target_length
 from ..model.model import Model
+from ..model.sentences import sentence_starts
 from ..model.sites import StackName
 from ..model.trace import Trace
-from ..model.words import split_sentences, split_words
+from ..model.words import split_words
 from ..syntax.parser import Parse, encode_sentence, parse, require_parser
 from .bench import Bench, Job, Key, Progress, pass_cost, trace_bytes
 from .controls import Prompt
@@ -37,6 +39,7 @@ class Run:
     length: int | None = None  # the most that it writes
     written: tuple[int, ...] = ()  # the ids of the end of `text`, where a decoder wrote that
     words: tuple[str, ...] | None = None  # where `text` was given as a parser's words
+    starts: tuple[int, ...] | None = None  # the words that start a sentence, where the visitor has said
     remark: str = ""  # why this experiment isn't quite the visitor's
 
     @staticmethod
@@ -44,7 +47,17 @@ class Run:
         architecture = model.config.architecture
         pair = view.pair.strip() if architecture == "encoder" else ""
         target = view.target.strip() if architecture == "encoder-decoder" else ""
-        return Run(model, bench, view.text, view.intervention, pair or None, target or None, view.length, view.written)
+        return Run(
+            model,
+            bench,
+            view.text,
+            view.intervention,
+            pair or None,
+            target or None,
+            view.length,
+            view.written,
+            starts=view.starts,
+        )
 
     @cached_property
     def source(self) -> Encoding:
@@ -148,10 +161,23 @@ class Run:
         return Run(self.model, self.bench, " ".join(words), self.experiment, words=tuple(words), remark=self.remark)
 
     @cached_property
-    def sentences(self) -> list[list[str]]:
+    def _split(self) -> tuple[list[str], list[int]]:
+        """The treebank words of the text and of its pair, and which of them seem to start a sentence."""
         self.source  # noqa: B018  # refuses a huge text before it is split
-        texts, whole = filter(None, (self.text, self.pair)), self.model.tokenizer.special_tokens
-        return [each for text in texts for each in split_sentences(text, split_words(text, whole))]
+        words: list[str] = []
+        starts: list[int] = []
+        for text in filter(None, (self.text, self.pair)):
+            spans = split_words(text, self.model.tokenizer.special_tokens)
+            starts += [len(words) + at for at in sentence_starts(text, spans)]
+            words += [text[start:end] for start, end in spans]
+        return words, starts
+
+    @cached_property
+    def sentences(self) -> list[list[str]]:
+        words, starts = self._split
+        if self.starts is not None:
+            starts = sorted({0, *(at for at in self.starts if at < len(words))})
+        return [words[start:end] for start, end in pairwise([*starts, len(words)])]
 
     def sentence(self, index: int | None) -> Run:
         """One sentence on its own, split into treebank words, as a parser must read it."""

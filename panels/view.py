@@ -87,6 +87,7 @@ class View:
 
     # Syntax
     syntax: str | None = _setting(None, one_of("tree", "runners", "layers", "induced", "arcs", "gold"))
+    starts: tuple[int, ...] | None = _setting(None, list_of(INDEX))  # the words that start another sentence
     sentence: int | None = _setting(None, INDEX)
     phrase: Bracket | None = _setting(None, BRACKET)
     rank: int = _setting(0, whole_number(most=RUNNERS_UP - 1))
@@ -154,8 +155,9 @@ LESSON = ("lesson", "slide", "language", "present")
 _IN_THE_TEXT = ("written", "length", "token", "key", "block", "position", "sentence", "phrase", "rank")
 _IN_THE_MODEL = ("site", "head_chosen", "mean", "overlay", "ablate", "ablate_attention", "ablate_mlp", "dimensions")
 _POINTING_INTO = {
-    "text": _IN_THE_TEXT,
-    "pair": _IN_THE_TEXT,
+    "text": (*_IN_THE_TEXT, "starts"),
+    "pair": (*_IN_THE_TEXT, "starts"),
+    "starts": ("sentence", "phrase", "rank"),
     "target": _IN_THE_TEXT,
     "model": (*_IN_THE_TEXT, *_IN_THE_MODEL, "tree_heads", "bias", "treebank_head"),
     "site": ("token", "key", "overlay", "head_chosen"),

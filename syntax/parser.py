@@ -16,7 +16,7 @@ from ..model import native
 from ..model.catalogue import BERT
 from ..model.checkpoint import damaged, read_tensors
 from ..model.encoding import Encoding
-from ..model.errors import InputError, TooLongError
+from ..model.errors import InputError, LoadError, TooLongError
 from ..model.model import Model
 from ..model.runner import pad, run_batch
 from ..model.trace import Trace
@@ -27,8 +27,7 @@ from .tree import Bracket, Tree
 
 MAX_WORDS = 250  # the chart's cost grows with the cube of this
 FORMAT_VERSION = 1
-MANIFEST = "parser.json"
-WEIGHTS = "parser.safetensors"
+MANIFEST, WEIGHTS = native.PARSER_MANIFEST, native.PARSER_WEIGHTS
 
 
 def encode_sentence(model: Model, words: Sequence[str]) -> Encoding:
@@ -157,13 +156,12 @@ class Parser:
         rows = zip(sentences, tags.argmax(-1).tolist(), found, strict=True)
         return [build_tree(self.network.config, sentence, ids[: len(sentence)], spans) for sentence, ids, spans in rows]
 
-    def save(self, folder: Path) -> None:
+    def parts(self) -> native.Parts:
         networks = torch.nn.ModuleList([self.network, *self.probes])
-        native.write_half(folder / WEIGHTS, networks.state_dict())
         config = asdict(self.network.config)
         probes = [{"layers": probe.config.layers, "d_span": probe.config.d_span} for probe in self.probes]
         values = {"format_version": FORMAT_VERSION, "config": config, "probes": probes, "notes": self.notes or {}}
-        native.write_json(folder / MANIFEST, values)
+        return {WEIGHTS: native.half_precision(networks.state_dict()), MANIFEST: values}
 
 
 def parser_folder(model: Model) -> Path | None:
@@ -174,7 +172,11 @@ def find_parser(model: Model) -> Parser | None:
     folder = parser_folder(model)
     if folder is None or not (folder / MANIFEST).exists():
         return None
-    return _read_parser(folder, (folder / MANIFEST).stat().st_mtime_ns)
+    parser = _read_parser(folder, (folder / MANIFEST).stat().st_mtime_ns)
+    configs = [network.config for network in (parser.network, *parser.probes)]
+    if any(each.d_model != model.config.d_model or max(each.layers) >= model.config.n_layers for each in configs):
+        raise LoadError(f"{folder / MANIFEST} is another model's parser: it reads layers that this model doesn't have.")
+    return parser
 
 
 def require_parser(model: Model) -> Parser:
@@ -208,7 +210,9 @@ def as_sentence(trace: Trace) -> Trace:
     words = [text[start:end] for start, end in split_words(text, model.tokenizer.special_tokens)]
     encoding = encode_sentence(model, words)  # refuses a sentence over the limit
     # A pretrained model's tokens can straddle treebank words, as "didn" does; then it must read them split.
-    return trace if words == trace.words else model.trace({"blocks": encoding}, trace.experiment, trace.hooks)
+    # It must also read curly quotes as straight ones.
+    same = words == trace.words and encoding.ids == trace.token_ids
+    return trace if same else model.trace({"blocks": encoding}, trace.experiment, trace.hooks)
 
 
 def parse(trace: Trace) -> Parse:

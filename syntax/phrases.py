@@ -56,6 +56,6 @@ def only_in(tree: Tree, other: Tree) -> set[Bracket]:
 
 def unmatched(tree: Tree, other: Tree, gold: Tree) -> set[Bracket]:
     """The same, by the scorer's rules: punctuation, found by the gold tags, makes no difference."""
-    positions = positions_without_punctuation(gold.tags)
+    positions = positions_without_punctuation(gold)
     extra = scored_brackets(tree, gold) - scored_brackets(other, gold)
     return {bracket for bracket in tree.brackets if scored_form(bracket, positions) in extra}

@@ -7,15 +7,15 @@ from itertools import accumulate
 
 from ..model.errors import InputError
 from ..model.words import Span
+from .punctuation import is_punctuation
 from .tree import Bracket, Tree
 
-PUNCTUATION = frozenset({",", ":", "``", "''", "."})
 IGNORED_LABELS = frozenset({"NML", "NX"})  # treebanks disagree on these
 
 
-def positions_without_punctuation(tags: Sequence[str]) -> list[int]:
+def positions_without_punctuation(gold: Tree) -> list[int]:
     """Where each gap between words falls once punctuation is taken out."""
-    return [0, *accumulate(int(tag not in PUNCTUATION) for tag in tags)]
+    return [0, *accumulate(int(not marks) for marks in map(is_punctuation, gold.words, gold.tags))]
 
 
 def scored_form(bracket: Bracket, positions: Sequence[int]) -> Bracket | None:
@@ -29,7 +29,7 @@ def scored_form(bracket: Bracket, positions: Sequence[int]) -> Bracket | None:
 def scored_brackets(tree: Tree, gold: Tree) -> Counter[Bracket]:
     if len(tree.words) != len(gold.words):
         raise InputError(f"The gold tree has {len(gold.words)} words, and the sentence has {len(tree.words)}.")
-    positions = positions_without_punctuation(gold.tags)
+    positions = positions_without_punctuation(gold)
     return Counter(filter(None, (scored_form(bracket, positions) for bracket in tree.brackets)))
 
 
@@ -59,7 +59,7 @@ class Score:
         self.matched += (wanted & found).total()
         self.gold_count += wanted.total()
         self.predicted_count += found.total()
-        length = positions_without_punctuation(gold.tags)[-1]
+        length = positions_without_punctuation(gold)[-1]
         if spans := inner_spans(wanted, length):
             self.unlabelled_sum += span_f1(spans, inner_spans(found, length))
             self.unlabelled_count += 1

@@ -14,11 +14,11 @@ from ..model.errors import InputError
 from ..model.experiment import Experiment
 from ..model.model import Model
 from .corpus import Analysed, process
+from .dependencies import Dependencies
 from .induction import distances, split_spans, with_bias, word_attention
 from .parser import find_parser
 from .scoring import Score, inner_spans, positions_without_punctuation, scored_brackets
 from .tree import Tree
-from .treebank import Dependencies
 
 ALL = "all"
 COLUMNS = ("layer", "head", "label", "score", "baseline", "count")
@@ -50,6 +50,11 @@ class Survey:
     reasons: list[str] = field(default_factory=list)  # for the first few skipped
     parser_score: Score | None = None
     worst: list[Miss] = field(default_factory=list)
+
+    @property
+    def too_short(self) -> int:
+        """The trees that have no phrase but single words and the whole, and so count only for the parser."""
+        return self.sentences - self.results[ALL].total if self.of_trees else 0
 
     def rows(self) -> Iterator[tuple[int, int, str, float, float, int]]:
         """The table under COLUMNS: each label's heads, best first."""
@@ -152,12 +157,12 @@ class _TreeTally(_Tally):
 
 
 def gold_spans(gold: Tree) -> set[tuple[int, int]]:
-    return inner_spans(scored_brackets(gold, gold), positions_without_punctuation(gold.tags)[-1])
+    return inner_spans(scored_brackets(gold, gold), positions_without_punctuation(gold)[-1])
 
 
 def found_spans(gold: Tree, gaps: Tensor) -> Tensor:
     """[row, start, end]: the inner spans that each row of gaps gives, counted without punctuation."""
-    positions = torch.tensor(positions_without_punctuation(gold.tags))
+    positions = torch.tensor(positions_without_punctuation(gold))
     length = int(positions[-1])
     starts, ends = (positions[side] for side in split_spans(gaps))
     found = torch.zeros(len(gaps), length + 1, length + 1, dtype=torch.bool)

@@ -1,14 +1,15 @@
 """A constituency tree: tagged words, and labelled brackets over them."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
 ESCAPES = {"(": "-LRB-", ")": "-RRB-", "{": "-LCB-", "}": "-RCB-", "[": "-LSB-", "]": "-RSB-"}
-_ROUND = str.maketrans({bracket: ESCAPES[bracket] for bracket in "()"})
+_WRITTEN = str.maketrans({"(": ESCAPES["("], ")": ESCAPES[")"], " ": "\u00a0"})
 _LATEX = str.maketrans(
     {
         **{c: f"\\{c}" for c in "#$%&_{}"},
@@ -44,7 +45,7 @@ class Tree:
     def __str__(self) -> str:
         """Penn brackets on one line."""
         tops = self.fold(
-            lambda at: f"({self.tags[at]} {self.words[at].translate(_ROUND)})",
+            lambda at: f"({self.tags[at]} {self.words[at].translate(_WRITTEN)})",
             lambda bracket, children: f"({bracket.label} {' '.join(children)})",
         )
         return f"(TOP {' '.join(tops)})"
@@ -72,6 +73,14 @@ class Tree:
                 (path[-1][1] if path else top).append(made)
         return top
 
+    def without(self, places: Collection[int]) -> "Tree":
+        """Leave out some words, and the brackets that then hold none."""
+        kept = [at for at in range(len(self.words)) if at not in places]
+        moved = [0, *accumulate(int(at not in places) for at in range(len(self.words)))]
+        brackets = (Bracket(label, moved[start], moved[end]) for label, start, end in self.brackets)
+        words, tags = (tuple(each[at] for at in kept) for each in (self.words, self.tags))
+        return Tree(words, tags, tuple(each for each in brackets if each.start < each.end))
+
     def text(self, bracket: Bracket) -> str:
         return " ".join(self.words[bracket.start : bracket.end])
 
@@ -79,7 +88,7 @@ class Tree:
 def unescape(word: str) -> str:
     for bracket, escape in ESCAPES.items():
         word = word.replace(escape, bracket)
-    return word
+    return re.sub(r"\\([/*()])", r"\1", word)
 
 
 def _latex(text: str) -> str:

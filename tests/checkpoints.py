@@ -107,19 +107,28 @@ def _fast_tokenizer(kind):
     return tokenizer
 
 
+def sentencepiece_model(**options):
+    proto = io.BytesIO()
+    options = {"vocab_size": 80, "hard_vocab_limit": False, "character_coverage": 1.0, "minloglevel": 2} | options
+    sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(CORPUS), model_writer=proto, **options)
+    return proto.getvalue()
+
+
 def _marian_tokenizer(folder):
     vocabulary = {"</s>": 0, "<unk>": 1, "<pad>": 2, ">>de<<": 3}
     for name, size in ("source", 70), ("target", 90):
-        proto = io.BytesIO()
-        options = {"vocab_size": size, "model_type": "bpe", "character_coverage": 1.0, "minloglevel": 2}
-        sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(CORPUS), model_writer=proto, **options)
-        (folder / f"{name}.spm").write_bytes(proto.getvalue())
-        processor = sentencepiece.SentencePieceProcessor(model_proto=proto.getvalue())
+        proto = sentencepiece_model(vocab_size=size, model_type="bpe")
+        (folder / f"{name}.spm").write_bytes(proto)
+        processor = sentencepiece.SentencePieceProcessor(model_proto=proto)
         for piece in map(processor.id_to_piece, range(3, size)):
             vocabulary.setdefault(piece, len(vocabulary))
-    (folder / "vocab.json").write_text(json.dumps(vocabulary), encoding="utf-8")
+    write_json(folder / "vocab.json", vocabulary)
+
+
+def write_json(path, values):
+    path.write_text(json.dumps(values), encoding="utf-8")
 
 
 def edit_config(folder, **fields):
     path = folder / "config.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+    write_json(path, json.loads(path.read_text()) | fields)

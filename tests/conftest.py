@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 import headscope
+from headscope.cli.main import main
 
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -25,3 +26,18 @@ def checkpoint(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny(checkpoint):
     return cache(lambda family: headscope.load(checkpoint(family), device="cpu"))
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs the command line, and gives its status, output and errors."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as exit_:
+            status = exit_.code
+        return status, *capsys.readouterr()
+
+    return run

@@ -1,38 +1,23 @@
-"""The command line, and training through it."""
+"""The command line."""
 
 import csv
 import io
-import json
 import socket
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
-import headscope
-from headscope.cli.main import main
 from headscope.model.native import ASSETS
-from headscope.model.training import loop
-from headscope.syntax.training import scratch
-from headscope.syntax.training.tidy import tidy
 from headscope.syntax.treebank import read_trees
 
+import driving
+
 EXAMPLES = str(ASSETS / "examples.ptb")
-SMALL = ["--layers", "2", "--width", "32", "--device", "cpu"]
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        capsys.readouterr()
-        try:
-            status = main([str(argument) for argument in arguments])
-        except SystemExit as exit_:
-            status = exit_.code
-        return status, *capsys.readouterr()
-
-    return run
 
 
 @pytest.mark.parametrize("method", ["parser", "attention"])
@@ -130,58 +115,41 @@ def test_a_wildcard_host_names_itself_so_that_streamlit_asks_no_web_service(run,
     assert f"--browser.serverAddress={socket.gethostname()}" in started
 
 
-def test_a_new_encoder_learns_from_trees_and_a_teacher(run, tmp_path):
-    text = tmp_path / "text.txt"
-    text.write_text("The dog barked at the moon.\nWe can't find the keys.\n")
-    taught = ["--teacher", "bundled", "--text", text, "--embeddings", "bundled"]
-    status, _, err = run(
-        "train", EXAMPLES, "--output", tmp_path / "model", "--dev", EXAMPLES, "--epochs", 100, *SMALL, *taught
-    )
-    assert status == 0, err
-    notes = json.loads((tmp_path / "model" / "parser.json").read_text())["notes"]
-    assert notes["f1"] > 60  # on its own training trees: this shows only that it learns
-    assert len(notes["probe_f1"]) == 2
-    assert headscope.parse(headscope.load(tmp_path / "model").run("The 東 sat.")).tree.words == (
-        "The",
-        "東",
-        "sat",
-        ".",
-    )
-    assert not (tmp_path / "model" / "unfinished").exists()
+def test_the_trees_before_a_bad_byte_are_written(run, tmp_path):
+    (tmp_path / "in.txt").write_bytes(b"Hi there.\n" * 299 + b"caf\xe9\nMore.\n")
+    status, out, err = run("parse", tmp_path / "in.txt")
+    assert (status, len(out.splitlines()), "Line 300 isn't UTF-8" in err) == (1, 299, True)
 
 
-def test_a_head_trains_on_a_frozen_model(run, tmp_path, checkpoint):
-    assert run("train", EXAMPLES, "--output", tmp_path, "--base", checkpoint("bert"), "--epochs", 1)[0] == 0
-    (tmp_path / "text.txt").write_text("The dog barked at the moon.\n")
-    taught = ["--teacher", tmp_path, "--text", tmp_path / "text.txt", "--epochs", 1]
-    assert run("train", EXAMPLES, "--output", tmp_path / "taught", "--base", checkpoint("bert"), *taught)[0] == 0
-    model = headscope.load(tmp_path / "taught")
-    assert model.config.positions == "learned"
-    assert headscope.parse(model.run("She didn't go.")).tree.words == ("She", "did", "n't", "go", ".")
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("command", ["parse", "heads"])
+def test_a_full_disk_gets_one_line(command):
+    with open("/dev/full", "w") as full:
+        given = {"input": "(S (NN a) (VP (VB b) (NN c)))", "stdout": full, "stderr": subprocess.PIPE, "text": True}
+        done = subprocess.run([sys.executable, "-m", "headscope", command, "-"], **given)
+    assert (done.returncode, done.stderr) == (1, "headscope: Writing the output failed: No space left on device.\n")
 
 
-def test_training_resumes_to_the_same_weights(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    arguments = ["train", EXAMPLES, "--epochs", 6, *SMALL, "--output"]
-    run(*arguments, tmp_path / "whole")
-    steps, loss = [], scratch.summed_loss
-
-    def interrupt_once(*given):
-        steps.append(None)
-        if len(steps) == 4:
-            raise KeyboardInterrupt
-        return loss(*given)
-
-    monkeypatch.setattr(scratch, "summed_loss", interrupt_once)
-    assert run(*arguments, tmp_path / "resumed")[0] == 130
-    assert run(*arguments, tmp_path / "resumed")[0] == 0
-    assert len(steps) == 6 + 1
-    whole, resumed = (
-        headscope.load(tmp_path / name).run("The cat sat.")["hook_final"] for name in ("whole", "resumed")
-    )
-    torch.testing.assert_close(whole, resumed, atol=5e-3, rtol=0)
+def test_heads_reports_what_it_left_out(run, tmp_path):
+    (tmp_path / "joined.ptb").write_text("\ufeff(S (-NONE- *) (NN a) (VP (VB b) (NN c)))\n" * 3, encoding="utf-8")
+    err = run("heads", tmp_path / "joined.ptb")[2]
+    assert "Scored 3 sentences" in err
+    assert "traces and empty elements: 3" in err
 
 
-def test_treebank_habits_are_evened_out():
-    (tree,) = read_trees(["(TITLE (NP (NML (NN a) (NN b)) (SU /) (SBAR (NP (WDT that)) (S (VP (VBZ is))))))"])
-    assert str(tidy(tree)) == "(TOP (NP (NN a) (NN b) (SBAR (WHNP (WDT that)) (S (VP (VBZ is))))))"
+@pytest.mark.parametrize(
+    ("flags", "accepted"),
+    [([], ["localhost"]), (["--behind-proxy", "class.test"], ["localhost", "class.test"]), (["--shared"], None)],
+)
+def test_a_local_app_answers_only_to_its_own_names(flags, accepted):
+    def opens(port, host):
+        with socket.create_connection(("127.0.0.1", port)) as ours:
+            try:  # the name goes only in the Host header
+                with connect(f"ws://{host}/_stcore/stream", sock=ours, subprotocols=["streamlit"]):
+                    return True
+            except InvalidStatus:
+                return False
+
+    names, port = ["localhost", "class.test", "other.test"], driving.free_port()
+    with driving.app(*flags, port=port):
+        assert [name for name in names if opens(port, name)] == (accepted or names)

@@ -18,6 +18,8 @@ from headscope.model.sites import site_names
 from headscope.viz import exports, payload, tables
 from headscope.viz.steps import block_steps
 
+from checkpoints import original
+
 MARKUP = "<b>a</b> <s> $x$ $y$ *z* :red[q] </script> %{z}"
 
 
@@ -208,3 +210,27 @@ def test_thumbnails_are_the_square_root_of_max_pooling(queries, keys):
     pooled = torch.nn.functional.adaptive_max_pool2d(values, (min(queries, 40), min(keys, 40)))
     sent = unpack(payload.bulk(AttentionMaps(values, *axes, site="cross")))["thumbnails"]
     assert np.array_equal(sent, (254 * pooled.sqrt()).round().flatten())
+
+
+@pytest.mark.parametrize(
+    ("tokens", "labels"),
+    [
+        (["caf", "Ã©", "Ġdidn", "âĢ", "Ļ", "t"], ["caf", "é", "didn", "’ (1/2)", "’ (2/2)", "t"]),
+        (["café", "à", "Ångström"], ["café", "à", "Ångström"]),
+    ],
+)
+def test_show_makes_byte_level_tokens_readable(tokens, labels):
+    assert [tick.label for tick in headscope.show(torch.eye(len(tokens))[None, None], tokens).maps.keys] == labels
+
+
+@pytest.mark.parametrize("cached", [True, False])
+def test_show_takes_the_attention_that_generate_returns(cached, checkpoint):
+    model, options = original("gpt2", checkpoint("gpt2")), {"output_attentions": True, "use_cache": cached}
+    written = model.generate(torch.tensor([[5, 6, 7]]), max_new_tokens=4, return_dict_in_generate=True, **options)
+    maps = headscope.show(written.attentions, list("abcdefg")).maps
+    torch.testing.assert_close(maps.values, torch.cat(model(written.sequences[:, :-1], **options).attentions))
+
+
+def test_a_masked_score_is_an_empty_cell(tiny):
+    text = tables.to_csv(tables.attention_table(attention_maps(tiny("gpt2").run("The cat"), reading="scores")))
+    assert ("inf" in text, text.splitlines()[2].split(",")[6]) == (False, "")

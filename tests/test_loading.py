@@ -1,24 +1,19 @@
-"""Folders, the hub (a stand-in on loopback), and what goes wrong with each."""
+"""Checkpoint folders, and what goes wrong with them."""
 
-import hashlib
 import json
 import shutil
-import socket
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
 
-import huggingface_hub
-import psutil
 import pytest
 import torch
 import transformers as hf
 from safetensors.torch import load_file, save_file
 
 import headscope
+from headscope.model import loading, memory
+from headscope.model.memory import Memory
 from headscope.model.native import ASSETS
 
-from checkpoints import edit_config
+from checkpoints import edit_config, write_json
 
 TEXT = "The cat sat."
 
@@ -105,17 +100,6 @@ def test_half_precision_weights_run_in_float32(copy):
     assert headscope.load(path.parent).run(TEXT).attention.dtype == torch.float32
 
 
-@pytest.mark.parametrize(
-    ("family", "tokenizer"), [("bert", hf.BertTokenizer), ("roberta", hf.RobertaTokenizer), ("gpt2", hf.GPT2Tokenizer)]
-)
-def test_old_vocabulary_files_tokenize_as_in_transformers(family, tokenizer, copy, tiny):
-    folder = copy(family)
-    tiny(family).tokenizer.backend.model.save(str(folder))
-    (folder / "tokenizer.json").unlink()
-    text = "The Cat didn't  sit, café."
-    assert headscope.load(folder).encode(text).ids == tokenizer.from_pretrained(folder)(text).input_ids
-
-
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     (tmp_path / "headscope.json").write_text('{"format_version": 2}')
     with pytest.raises(headscope.HeadscopeError, match="Upgrade Headscope"):
@@ -128,85 +112,62 @@ def test_an_absent_device_is_refused():
         headscope.load(device="tpu")
 
 
-@pytest.fixture
-def hub(checkpoint, tmp_path, monkeypatch):
-    """Serves one model, test/tiny, and records which of its files were fetched."""
-    files = {path.name: path.read_bytes() for path in checkpoint("gpt2").iterdir()} | {
-        "pytorch_model.bin": b"x",
-        "tf_model.h5": b"x",
-    }
-    fetched = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            path, status, headers, body = self.path.split("?")[0], 200, {"X-Repo-Commit": "a" * 40}, b""
-            if "test/gated" in path and "/resolve/" in path:
-                status, headers = 403, {"X-Error-Code": "GatedRepo"}
-            elif "test/tiny" not in path and "test/gated" not in path:
-                status, headers = 404, {"X-Error-Code": "RepoNotFound"}
-            elif path.startswith("/api/"):
-                body = json.dumps({"id": "test/tiny", "siblings": [{"rfilename": name} for name in files]}).encode()
-            else:
-                body = files[path.rsplit("/", 1)[1]]
-                headers["ETag"] = f'"{hashlib.sha256(body).hexdigest()}"'
-                fetched.append(path.rsplit("/", 1)[1])
-            self.send_response(status)
-            for name, value in (headers | {"Content-Length": len(body)}).items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body * (self.command == "GET"))
-
-        do_HEAD = do_GET
-
-        def log_message(self, *_):
-            pass
-
-    def point_at(port):
-        endpoint = f"http://127.0.0.1:{port}"
-        monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", endpoint)
-        monkeypatch.setattr(
-            huggingface_hub.constants,
-            "HUGGINGFACE_CO_URL_TEMPLATE",
-            endpoint + "/{repo_id}/resolve/{revision}/{filename}",
-        )
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server, socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))  # ours, and never listening
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        point_at(server.server_port)
-        yield SimpleNamespace(fetched=fetched, disconnect=lambda: point_at(deaf.getsockname()[1]))
-        server.shutdown()
+@pytest.mark.parametrize("family", ["bert", "roberta", "albert", "distilbert", "gpt2", "neox", "t5"])
+def test_a_config_without_model_type_is_known_by_its_tensors(family, copy, tiny):
+    edit_config(folder := copy(family), model_type=None, architectures=None)
+    assert headscope.load(folder).config == tiny(family).config
 
 
-def test_a_download_shows_progress_takes_only_what_is_needed_and_then_opens_offline(hub):
-    reports = []
-    online = headscope.load("test/tiny", progress=lambda share, text: reports.append((share, text)))
-    assert set(hub.fetched) == {"config.json", "generation_config.json", "tokenizer.json", "model.safetensors"}
-    assert any(share == 1 and "model.safetensors" in text for share, text in reports)
-    hub.disconnect()
-    assert torch.equal(headscope.load("test/tiny").run(TEXT).logits, online.run(TEXT).logits)
+def test_tensors_that_leave_the_family_open_are_not_guessed_at(copy):
+    edit_config(folder := copy("llama"), model_type=None)
+    with pytest.raises(headscope.HeadscopeError, match="no model_type"):
+        headscope.load(folder)
+
+
+@pytest.mark.parametrize("architectures", [["T5EncoderModel"], None])
+def test_t5s_encoder_alone_is_an_encoder(architectures, copy):
+    theirs = hf.T5EncoderModel.from_pretrained(folder := copy("t5"), attn_implementation="eager").eval()
+    theirs.save_pretrained(saved := folder / "encoder")
+    shutil.copy(folder / "tokenizer.json", saved)
+    edit_config(saved, architectures=architectures)
+    trace = headscope.load(saved, device="cpu").run(TEXT)
+    assert trace.config.architecture == "encoder"
+    torch.testing.assert_close(trace["hook_final"], theirs(torch.tensor([trace.token_ids])).last_hidden_state[0])
+
+
+def test_a_decoder_goes_on_from_its_last_word_and_not_from_a_separator(copy, checkpoint):
+    folder = copy("gpt2")
+    shutil.copy(checkpoint("bert") / "tokenizer.json", folder)
+    write_json(folder / "tokenizer_config.json", {"tokenizer_class": "BertTokenizer"})
+    trace = headscope.load(folder, device="cpu").run(TEXT)
+    assert trace.tokens[-2:] == [".", "[SEP]"]
+    likeliest, best = trace.logits[-2].log_softmax(-1).max(-1)
+    assert headscope.token_measure(trace, int(best))(trace) == pytest.approx(float(likeliest), abs=1e-5)
+    assert trace.model.write(trace.encodings["blocks"], 1).ids == (int(best),)
+
+
+@pytest.mark.parametrize("family", ["xlm-roberta", "bert-untied", "albert", "gpt2", "llama", "llama3", "t5", "bart"])
+def test_the_memory_needed_counts_shared_tensors_once(family, checkpoint, tiny, monkeypatch):
+    size = sum({each.data_ptr(): each.nbytes for each in tiny(family).network.parameters()}.values())
+    monkeypatch.setattr(loading, "host_memory", lambda: Memory(size, size))
+    headscope.load(checkpoint(family), device="cpu")
+    monkeypatch.setattr(loading, "host_memory", lambda: Memory(size, size - 1))
+    with pytest.raises(headscope.HeadscopeError, match="of memory"):
+        headscope.load(checkpoint(family), device="cpu")
 
 
 @pytest.mark.parametrize(
-    ("name", "message"),
-    [("test/typo", "Check the spelling"), ("test/gated", "is gated"), ("not a name!", "neither a folder nor")],
+    "files",
+    [
+        {"memory.max": "5000\n", "memory.stat": "anon 2000\nfile 2500\n"},
+        {"memory/memory.limit_in_bytes": "5000\n", "memory/memory.stat": "total_rss 2000\n"},
+    ],
 )
-def test_a_name_that_cannot_be_fetched(name, message, hub):
-    with pytest.raises(headscope.HeadscopeError, match=message):
-        headscope.load(name)
-
-
-def test_no_network(hub):
-    hub.disconnect()
-    with pytest.raises(headscope.HeadscopeError, match="Can't reach Hugging Face"):
-        headscope.load("test/tiny")
-
-
-def test_a_model_too_big_for_memory_is_refused_before_its_weights_are_fetched(hub, monkeypatch):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
-    with pytest.raises(headscope.HeadscopeError, match="of memory"):
-        headscope.load("test/tiny", device="cpu")
-    assert set(hub.fetched) == {"config.json"}
+def test_a_containers_limit_counts(files, tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "CGROUP", tmp_path)
+    (tmp_path / "memory").mkdir()
+    (tmp_path / "memory.max").write_text("max\n")
+    assert memory.host_memory().total > 10**8
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert memory.host_memory() == (5000, 3000)

@@ -5,7 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
-from headscope.model.words import split_sentences, split_words
+from headscope.model.sentences import sentence_starts
+from headscope.model.words import split_words
+from headscope.syntax.parser import as_sentence
+
+from pages import choose, open_page, panels
 
 
 def words(text):
@@ -42,16 +46,54 @@ def test_words(text, expected):
     assert words(text) == expected.split()
 
 
-def test_sentences():
-    text = 'Dr. Lee left. "Why?" she asked. It cost 3.5 dollars (really.) Yes!\n\nno stop\nhere'
-    found = [" ".join(sentence) for sentence in split_sentences(text, split_words(text))]
-    assert found == [
-        "Dr. Lee left .",
-        '" Why ? " she asked .',
-        "It cost 3.5 dollars ( really . )",
-        "Yes !",
-        "no stop here",
-    ]
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Dr. Lee left.", '"Why?" she asked.', "It cost 3.5 dollars (really.)", "Yes!"],
+        ["Lt. Col. Diaz of Fresno, Calif., said the No. 1 worry was fuel."],
+        ["Sgt. J. Smith of Acme Inc. met the U.S. Senate on Mar. 5, e.g. at 5 p.m. in St. Louis."],
+        ["Prices rose in the U.S.", "Shares fell."],
+        ["We left at 5 p.m.", "It was dark."],
+        ["She said no.", "It is art.", "Go in."],
+        ["i went home.", "then i slept."],
+        ["他来了。", "我走了！"],
+        ["no stop\n\n", "here\nor here"],
+    ],
+    ids=lambda sentences: sentences[0][:12],
+)
+def test_sentences(sentences):
+    text = " ".join(sentences)
+    spans = split_words(text)
+    assert [spans[at][0] for at in sentence_starts(text, spans)] == [text.index(each) for each in sentences]
+
+
+def test_a_visitor_can_correct_a_split():
+    app = open_page("syntax", text="We met the U.S. Marines in town. Yes.", starts="8")
+    assert panels(app)[0].shows.text == "We met the U.S. Marines in town ."
+    assert panels(open_page("syntax", text="Go home. Now.", starts=""))[0].shows.text == "Go home . Now ."
+    assert "starts" not in choose(app, "Sentence", "Another text.").query_params
+
+
+@pytest.mark.parametrize("typed", ["I donʼt co\u00adoperate.", "I don´t cooper\u2060ate."])
+def test_a_typesetters_marks_make_no_difference_to_a_parser(typed, bundled, tiny):
+    plain = "I don't cooperate."
+    assert bundled.encode(typed).ids == bundled.encode(plain).ids
+    assert tiny("gpt2").encode_words(words(typed)).ids == tiny("gpt2").encode_words(words(plain)).ids
+
+
+def test_a_parser_on_a_pretrained_model_reads_curly_quotes_straight(tiny):
+    curly, straight = (as_sentence(tiny("bert").run(text)) for text in ("She said “no”.", 'She said "no".'))
+    assert curly.token_ids == straight.token_ids
+
+
+def test_a_label_keeps_an_accent_that_the_tokenizer_strips(tiny):
+    assert "".join(tiny("bert").run("the\u0301 ho\u0308me\u0301").tokens[1:-1]) == "the\u0301ho\u0308me\u0301"
+
+
+def test_a_word_may_hold_a_space(bundled, tiny):
+    for model in bundled, tiny("bert"), tiny("gpt2"):
+        given_words = ["in", "New York", "1\u00a01/2", "\u00ad"]
+        assert [word.label for word in model.encode_words(given_words).words] == given_words
 
 
 @given(st.text(st.characters(exclude_categories=["Cs", "Cc", "Cf", "Cn"]), max_size=40))

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import headscope
 from headscope.model.native import ASSETS
 from headscope.syntax.scoring import Score
+from headscope.syntax.survey import survey
 from headscope.syntax.tree import Bracket, Tree
 from headscope.syntax.treebank import Dependencies, read_lines, read_treebank
 
@@ -20,8 +21,9 @@ CONLLU = (
 )
 
 
-def read(content):
-    return list(read_treebank(read_lines(io.BytesIO(content.encode() if isinstance(content, str) else content))))
+def read(content, dropped=None):
+    stream = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    return list(read_treebank(read_lines(stream), dropped))
 
 
 @pytest.mark.parametrize(
@@ -38,6 +40,9 @@ def read(content):
         CLEAN.replace("\n", "\r"),
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", " "),
+        CLEAN.replace(" ", "\u00a0"),
+        "".join(f"\ufeff{line}" for line in CLEAN.splitlines(True)),
+        "".join(f"\ufeff{line}" for line in CLEAN.splitlines()),
     ],
 )
 def test_trees_as_people_save_them(content):
@@ -49,6 +54,9 @@ def test_trees_as_people_save_them(content):
     "content",
     [
         CONLLU * 2,
+        ("\ufeff" + CONLLU) * 2,
+        ("\ufeff# sent_id = 1\n" + CONLLU.rstrip()) * 2,
+        "# global.columns = ID FORM DEPREL HEAD\n" + "1\tI\tnsubj\t3\n2\t'm\tcop\t3\n3\there\troot\t0\n\n" * 2,
         "My corpus\n"
         + (
             "# text = I'm here\n1-2\tI'm"
@@ -72,6 +80,8 @@ def test_conllu_as_people_save_it(content):
         (CLEAN + "(S (NP (NN a))", "Line 3: .* never closes"),
         (CLEAN + "(S (NN a)))", r"Line 3: .* one too many"),
         (CLEAN + "S (NP (NN a)))", r"Line 3: .* '\(' is missing"),
+        ("(S the dog (VP (VBD barked)))", "Line 1: .* tags are missing"),
+        ("# global.columns = ID FORM UPOS\n1\tHi\tINTJ\n", "without the column HEAD"),
         ("(S (NP the cat))", "Line 1: the word 'cat' has no tag"),
         (CLEAN + "(S (NP) (NN a))", r"Line 3: \(NP\) is empty"),
         ("(S " * 5000 + "(NN a)" + ")" * 5000, "limit of 200"),
@@ -87,6 +97,63 @@ def test_conllu_as_people_save_it(content):
 def test_a_broken_file_gets_its_line_and_cause(content, message):
     with pytest.raises(headscope.HeadscopeError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("leaf", "word"),
+    [
+        ("1\u00a01/2", "1\u00a01/2"),
+        (r"1\/2", "1/2"),
+        (r"\*", "*"),
+        (r":\)", ":)"),
+        (r":\(", ":("),
+        (":\\", ":\\"),
+        ("\\", "\\"),
+        ("0", "0"),
+        ("*very*", "*very*"),
+    ],
+)
+@pytest.mark.parametrize("gap", [" ", "\n  "])
+def test_awkward_words(leaf, word, gap):
+    trees = read(f"(S (NP (NN a){gap}(SYM {leaf})){gap}(VP (VB b)))\n" * 2)
+    assert [(tree.words, tree.brackets[1]) for tree in trees] == [(("a", word, "b"), ("NP", 0, 2))] * 2
+    assert read(str(trees[0])) == trees[:1]
+
+
+HISTORICAL = "( (IP (NP (PRO He)) (VBD said) (CP (C 0) (IP (NP (PRO it)) (VBD rained)))) (ID A,1))"
+
+
+def test_what_is_dropped_is_counted():
+    dropped = Counter()
+    more = "( (IP (NP-SBJ *pro*) (VB *) (NUM 0) (CODE <P_1>)) (ID A,2))\n( (CODE <heading>))\n(S (-NONE- *T*-1))"
+    trees = read(f"A title\n{HISTORICAL}\nA remark\n{more}", dropped)
+    assert [tree.words for tree in trees] == [("He", "said", "it", "rained"), ("0",)]
+    assert dropped == {
+        "lines outside the data": 2,
+        "traces and empty elements": 4,
+        "IDs and notes": 4,
+        "trees with no words": 2,
+    }
+    read("1-2\tI'm" + "\t_" * 8 + "\n" + CONLLU.replace("\n\n", "\n3.1\tgone" + "\t_" * 8), dropped := Counter())
+    assert dropped == {"multiword ranges": 1, "empty nodes": 1}
+
+
+@pytest.mark.parametrize(
+    ("tree", "baseline"),
+    [
+        (HISTORICAL, 66.67),
+        *(
+            (f"( (IP (NP (PN 我)) (VP (VV 喝) (NP (NN 茶))) ({stop})))", 100)
+            for stop in (". .", "PU 。", "$. !", "PONCT .", "Fp .", "SF .", "PUNC ؟", "SYM-X ।")
+        ),
+    ],
+)
+def test_the_baseline_on_other_treebanks(tree, baseline, bundled):
+    assert survey(bundled, read(tree)).results["all"].baselines["right-branching"] == pytest.approx(baseline, abs=0.01)
+
+
+def test_a_form_with_a_space_is_scored_as_one_word(bundled):
+    assert survey(bundled, read(CONLLU.replace("here", "New York"))).results["all"].total == 2
 
 
 @st.composite

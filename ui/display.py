@@ -47,8 +47,9 @@ def _figure(figure: Chart | Drawing | Table | None) -> dict[str, Any]:
         return {"table": [figure.columns, *rows]}
     if figure is None:
         return {}
-    folder = internals.served_url("plotly", Path(plotly.__file__).parent / "package_data")
-    return {"chart": figure.plotly(), "plotly": f"{folder}/plotly.min.js"}
+    # Streamlit won't follow a link out of the folder that it serves, and uv may install files as links.
+    script = (Path(plotly.__file__).parent / "package_data" / "plotly.min.js").resolve()
+    return {"chart": figure.plotly(), "plotly": f"{internals.served_url('plotly', script.parent)}/{script.name}"}
 
 
 def _typed_array(values: np.ndarray) -> dict[str, str]:

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from tokenizers import decoders, pre_tokenizers
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ..analysis.maps import AttentionMaps, Tick
 from ..model.errors import InputError
@@ -26,8 +28,11 @@ def show(
 ) -> Explorer:
     """Explore a `transformers` tuple of [1, head, query, key] tensors, or an array [layer, head, query, key].
 
-    `tokens` label the queries, and the keys too unless cross-attention gives `key_tokens`.
+    It takes the attention that `generate` returns too. `tokens` label the queries, and the keys too unless cross-attention gives `key_tokens`.
     """
+    if _is_generated(attention):
+        attention = _joined_steps(attention)
+        tokens = tokens[:-1] if len(tokens) == attention[0].shape[-2] + 1 else tokens  # the last token was never read
     values = _stacked(attention)
     for labels, count, what in (
         (tokens, values.shape[2], "queries"),
@@ -53,6 +58,22 @@ def show(
     )
     maps.matrix(layer, head)  # refuses a head that isn't there
     return Explorer(maps, Selection(layer, head))
+
+
+def _is_generated(attention: Any) -> bool:
+    """`generate` gives a tuple of layers for each token that it wrote."""
+    first = attention[0] if isinstance(attention, tuple | list) and attention else None
+    return isinstance(first, tuple | list) and bool(first) and isinstance(first[0], Tensor) and first[0].dim() == 4
+
+
+def _joined_steps(steps: Sequence[Sequence[Tensor]]) -> list[Tensor]:
+    """With its cache, `generate` gives one more row at each step; without, all the rows again."""
+    if steps[-1][0].shape[-2] > 1:
+        return list(steps[-1])
+    keys = steps[-1][0].shape[-1]
+    return [
+        torch.cat([pad(rows, (0, keys - rows.shape[-1])) for rows in layer], -2) for layer in zip(*steps, strict=True)
+    ]
 
 
 def _stacked(attention: Any) -> Tensor:
@@ -88,10 +109,23 @@ def _stacked(attention: Any) -> Tensor:
     return values
 
 
+def _readable(tokens: list[str]) -> list[str]:
+    """Byte-level BPE writes each byte as a letter of its own. Tokens that split a character are numbered."""
+    decode, whole = decoders.ByteLevel().decode, "".join(tokens)
+    if not set(whole) <= set(pre_tokenizers.ByteLevel.alphabet()) or ("Ġ" not in whole and "\ufffd" in decode(tokens)):
+        return tokens
+    labels: list[str] = []
+    for end in range(1, len(tokens) + 1):
+        count, text = end - len(labels), decode(tokens[len(labels) : end]).replace("\n", "↵")
+        if not text.endswith("\ufffd") or end == len(tokens):
+            labels += [f"{text} ({part}/{count})" for part in range(1, count + 1)] if count > 1 else [text]
+    return labels
+
+
 def _ticks(tokens: Sequence[str], second: int | None) -> tuple[Tick, ...]:
     """Drop the marks that WordPiece, byte-level BPE and SentencePiece put on pieces."""
     ticks = []
-    for at, token in enumerate(map(str, tokens)):
+    for at, token in enumerate(_readable(list(map(str, tokens)))):
         continues = token.startswith("##") and len(token) > 2
         label = token[2:] if continues else token.lstrip("Ġ▁").replace("Ċ", "↵").strip() or "␣"
         ticks.append(Tick(label, at, at + 1, continues=continues, part=int(second is not None and at >= second)))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -25,7 +26,9 @@ class Table(NamedTuple):
 
 
 def _as_text(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula; a leading apostrophe stops that."""
+    """A spreadsheet would run text that starts like a formula; a leading apostrophe stops that. So would `-inf`."""
+    if isinstance(cell, float | np.floating):
+        return cell if math.isfinite(cell) else ""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 

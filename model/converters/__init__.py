@@ -30,6 +30,8 @@ FAMILIES: dict[str, tuple[Callable[[Settings], Config], Callable[[Weights, Confi
 
 def convert_config(settings: Settings) -> Config:
     family = settings.get("model_type")
+    if family is None:
+        raise LoadError("config.json has no model_type, so this isn't a transformers checkpoint.")
     if not isinstance(family, str) or family not in FAMILIES:
         raise LoadError(f"Headscope doesn't support the architecture {family!r}. It runs {', '.join(FAMILIES)}.")
     settings.only("quantization_config")
@@ -39,6 +41,15 @@ def convert_config(settings: Settings) -> Config:
     config = FAMILIES[family][0](settings)
     settings.only("is_causal", config.causal)
     return config
+
+
+def repeats_another(name: str, settings: Settings, config: Config) -> bool:
+    """Whether one of our tensors will be the very same as another, and so take no memory."""
+    if name == "head.weight":
+        return settings.get("tie_word_embeddings", config.positions != "rotary")
+    if settings.get("model_type") == "albert" and name.startswith("blocks.layers."):
+        return int(name.split(".")[2]) >= settings.size("num_hidden_groups", 1)
+    return name == "decoder.token_table" and settings.get("share_encoder_decoder_embeddings", True)
 
 
 def convert_weights(settings: Settings, tensors: Mapping[str, Tensor]) -> tuple[Config, dict[str, Tensor]]:

@@ -36,6 +36,8 @@ def t5_config(settings: Settings) -> Config:
         gated=projection.startswith("gated-"),
         mlp_bias=False,
     )
+    if "T5EncoderModel" in settings.get("architectures", ()):
+        return encoder
     scaled = settings.get("scale_decoder_outputs", settings.get("tie_word_embeddings", True))
     decoder = replace(
         encoder,
@@ -62,7 +64,9 @@ def _block(config: Config) -> dict[str, str]:
 
 
 def t5_weights(weights: Weights, config: Config, _settings: Settings) -> None:
-    for ours, theirs, stack in ("blocks", "encoder", config), ("decoder", "decoder", config.output):
+    for ours, theirs, stack in ("blocks", "encoder", config), ("decoder", "decoder", config.decoder):
+        if stack is None:
+            return
         weights.ours[f"{ours}.token_table"] = weights.first("shared.weight", f"{theirs}.embed_tokens.weight")
         bias = f"{theirs}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
         weights.ours[f"{ours}.bias_table"] = weights.first(bias)

@@ -2,7 +2,9 @@
 
 import hashlib
 import io
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +15,7 @@ from ..files import write_whole
 
 T = TypeVar("T")
 _CHUNK = 2000
+_OURS = re.compile(r"\.?[a-z]+\d*-[0-9a-f]{16}\.pt(\.\d+\.part)?")  # a kill may leave a draft
 
 
 class Workspace:
@@ -31,6 +34,14 @@ class Workspace:
         buffer = io.BytesIO()
         torch.save(value, buffer)
         write_whole(path, buffer.getvalue())
+
+    def clear(self) -> None:
+        """Delete our files, and the folder too if nobody else's are in it."""
+        for path in self.folder.iterdir():
+            if _OURS.fullmatch(path.name):
+                path.unlink()
+        with suppress(OSError):
+            self.folder.rmdir()
 
     def map(self, kind: str, key: object, items: Sequence[T], work: Callable[[Sequence[T]], list[Any]]) -> list[Any]:
         """Apply `work` a chunk at a time, keeping each chunk's results."""

@@ -1,15 +1,17 @@
 """A pasted tree against the model's tree for the same words."""
 
+from collections import Counter
+
 from ...syntax import induction
 from ...syntax.parser import find_parser
 from ...syntax.phrases import unmatched
 from ...syntax.scoring import Score
 from ...syntax.tree import Tree
-from ...syntax.treebank import read_one_tree
+from ...syntax.treebank import describe_dropped, read_one_tree
 from ...viz import trees
 from ...viz.tables import Table
 from ..controls import Prompt, Text
-from ..panel import Panel, shows
+from ..panel import Panel, sentences, shows
 from ..run import Run
 from ..view import View
 from .induced import sentence_gaps, shows_induction
@@ -22,10 +24,10 @@ def box(run: Run, view: View) -> Text:
     return Text("gold", "A gold tree in Penn brackets", view.gold, "(S (NP (PRP She)) (VP (VBD left)) (. .))")
 
 
-def _gold(run: Run, view: View) -> tuple[Tree, Run]:
+def _gold(run: Run, view: View, dropped: Counter[str] | None = None) -> tuple[Tree, Run]:
     if not view.gold.strip():
         raise Prompt("Paste a tree and press Enter. The model parses that tree's own words.")
-    gold = read_one_tree(view.gold, _MOST_CHARACTERS)
+    gold = read_one_tree(view.gold, _MOST_CHARACTERS, dropped)
     remark = "Blocked links count the tokens of the text at the top, so they don't apply to the gold tree's words."
     return gold, run.unblocked(remark).of_words(gold.words)
 
@@ -35,7 +37,8 @@ def _induced(sentence: Run, view: View) -> Tree:
 
 
 def scores(run: Run, view: View) -> Panel:
-    gold, sentence = _gold(run, view)
+    dropped: Counter[str] = Counter()
+    gold, sentence = _gold(run, view, dropped)
     found = {}
     if find_parser(run.model):
         found["Parser, labelled F1"] = Score().add(gold, sentence.parse().tree).labelled_f1
@@ -48,7 +51,7 @@ def scores(run: Run, view: View) -> Panel:
     return Panel(
         "Scores against the gold tree",
         None,
-        "100 means that every bracket agrees. Punctuation doesn't count.",
+        sentences("100 means that every bracket agrees. Punctuation doesn't count.", describe_dropped(dropped)),
         shows_induction(sentence, view),
         size="strip",
         facts=facts,

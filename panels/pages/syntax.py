@@ -6,7 +6,7 @@ from functools import partial
 from ...model.catalogue import model_title
 from ...syntax.parser import find_parser
 from .. import choices
-from ..controls import Choice
+from ..controls import Choice, Group
 from ..panel import PanelMaker, Section, sentences
 from ..run import Run
 from ..view import View
@@ -73,5 +73,5 @@ def section(run: Run, view: View) -> Choice:
     return Choice("syntax", "Section", choices.syntax_sections(run.model), _section(run, view), style="tabs")
 
 
-def sentence(run: Run, view: View) -> Choice | None:
-    return choices.sentence_choice(run, view.sentence or 0)
+def sentence(run: Run, view: View) -> Group:
+    return Group("sentence", [choices.sentence_choice(run, view.sentence or 0), choices.sentence_splits(run, view)])

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -11,9 +12,11 @@ from ...analysis.heads import rank_heads
 from ...model.errors import InputError
 from ...model.native import ASSETS
 from ...model.sites import Head
+from ...syntax.dependencies import Dependencies
 from ...syntax.parser import MAX_WORDS
+from ...syntax.penn import MAX_DEPTH
 from ...syntax.survey import ALL, COLUMNS, Survey, survey
-from ...syntax.treebank import MAX_DEPTH, Dependencies, read_lines, read_treebank
+from ...syntax.treebank import describe_dropped, read_lines, read_treebank
 from ...viz.axes import shorten
 from ...viz.charts import head_map
 from ...viz.tables import Table
@@ -40,6 +43,7 @@ class _Treebank(NamedTuple):
     words: int
     of_trees: bool
     first_with: dict[str, int]  # the first sentence that has each relation
+    dropped: str
 
 
 def page(run: Run, view: View) -> Iterator[Section]:
@@ -61,8 +65,8 @@ def _close(run: Run, view: View) -> Button | None:
     return Button("Use the bundled examples", {"upload": ""}) if view.upload else None
 
 
-def _sentences(content: bytes) -> Iterator[Any]:
-    return read_treebank(read_lines(io.BytesIO(content)))
+def _sentences(content: bytes, dropped: Counter[str] | None = None) -> Iterator[Any]:
+    return read_treebank(read_lines(io.BytesIO(content)), dropped)
 
 
 def _treebank(run: Run, view: View) -> _Treebank:
@@ -74,16 +78,17 @@ def _treebank(run: Run, view: View) -> _Treebank:
     else:
         raise Prompt(f"A link can't hold a file. Upload {shorten(view.upload, 80)} again to see its scores.")
 
-    def measure(_progress: Progress) -> tuple[int, int, bool, dict[str, int]]:
+    def measure(_progress: Progress) -> tuple[int, int, bool, dict[str, int], str]:
         size = words = 0
         first_with: dict[str, int] = {}
-        for size, each in enumerate(_sentences(content), 1):
+        dropped: Counter[str] = Counter()
+        for size, each in enumerate(_sentences(content, dropped), 1):
             words += len(each.words)
             for relation in each.relations if isinstance(each, Dependencies) else ():
                 first_with.setdefault(relation, size - 1)
         if not size:
             raise InputError("The treebank has no sentences.")
-        return size, words, not first_with, first_with
+        return size, words, not first_with, first_with, describe_dropped(dropped)
 
     digest = hashlib.sha256(content).digest()
     job = Job(("", "treebank", digest), "Reading the treebank…", measure, cost=5e4 * len(content))
@@ -163,6 +168,8 @@ def summary(run: Run, view: View) -> Panel:
         "" if view.upload else easy,
         f"Skipped over a limit: {report.skipped:,}." if report.skipped else "",
         *report.reasons,
+        f"Too short to have a bracket to find: {report.too_short:,}." if report.too_short else "",
+        _treebank(run, view).dropped,
     )
     return Panel(
         f"{report.sentences:,} sentences from {name}",

@@ -2,6 +2,7 @@
 
 import random
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,15 +16,16 @@ from ...model.config import Config
 from ...model.errors import InputError
 from ...model.loading import choose_device, load
 from ...model.model import Model
-from ...model.tokenizer_words import WordTokenizer
+from ...model.tokenizing.by_word import WordTokenizer
 from ...model.training.workspace import Workspace
 from ...model.transformer import Transformer
 from ...model.words import split_words
 from ..network import ParserConfig, SpanNetwork
 from ..parser import MAX_WORDS, Parser, require_parser
+from ..penn import read_trees
 from ..scoring import Score
 from ..tree import Tree
-from ..treebank import read_lines, read_trees
+from ..treebank import describe_dropped, read_lines
 from . import teacher as teaching
 from .examples import Example, inventory, to_examples
 from .frozen import blend, train_on_vectors, word_vectors
@@ -62,23 +64,26 @@ def train(recipe: Recipe, output: Path, workspace: Workspace) -> Parser:
     if recipe.base:
         model = load(recipe.base, device=recipe.device)
         parser = Parser(_train_head(recipe, model, _fitting(model, trees), workspace))
-        native.save_pointer(output, str(Path(model.name).resolve()) if Path(model.name).is_dir() else model.name)
+        parts = native.pointer_parts(str(Path(model.name).resolve()) if Path(model.name).is_dir() else model.name)
     else:
-        model, parser = _train_new(recipe, trees, output, workspace)
+        model, parser, parts = _train_new(recipe, trees, workspace)
     parser = replace(parser, notes=_measure(model, parser, _fitting(model, dev)) if dev else None)
-    parser.save(output)
+    native.save_folder(output, parts | parser.parts())
     return parser
 
 
 def _read(paths: Sequence[Path]) -> list[Tree]:
     trees = []
     for path in paths:
+        dropped: Counter[str] = Counter()
         try:
-            found = list(read_trees(read_lines(path)))
+            found = list(read_trees(read_lines(path), dropped))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         if not found:
             raise InputError(f"{path} has no Penn trees.")
+        if dropped:
+            print(f"{path}: {describe_dropped(dropped)}", file=sys.stderr)
         trees += found
     return trees
 
@@ -122,7 +127,7 @@ def _train_head(recipe: Recipe, model: Model, trees: list[Tree], workspace: Work
     )
 
 
-def _train_new(recipe: Recipe, trees: list[Tree], output: Path, workspace: Workspace) -> tuple[Model, Parser]:
+def _train_new(recipe: Recipe, trees: list[Tree], workspace: Workspace) -> tuple[Model, Parser, native.Parts]:
     text = list(dict.fromkeys(_sentences(recipe.texts)))
     taught, labels, tags = teach(recipe, text, trees, workspace) if recipe.teacher else ([], *inventory(trees))
     gold = to_examples(trees, labels, tags)
@@ -138,9 +143,9 @@ def _train_new(recipe: Recipe, trees: list[Tree], output: Path, workspace: Works
     spans = train_encoder(
         model, features, config, _fitting(model, gold + taught), recipe.epochs, recipe.seed, checkpoint
     )
-    native.save_encoder(output, network, tokenizer)
+    parts = native.encoder_parts(network, tokenizer)
 
-    model = load(output, device=recipe.device)  # probes and scores then see the weights as saved
+    network.half().float().eval().requires_grad_(False)  # probes and scores then see the weights as saved
     sample = _fitting(model, random.Random(recipe.seed).sample(gold, min(len(gold), _PROBE_SENTENCES)))
     vectors = word_vectors(model, [example.words for example in sample], range(recipe.layers))
     probes = []
@@ -152,7 +157,7 @@ def _train_new(recipe: Recipe, trees: list[Tree], output: Path, workspace: Works
                 probe, read, sample, _PROBE_EPOCHS, recipe.seed, workspace.path(f"probe{layer}", checkpoint.name)
             )
         )
-    return model, Parser(spans, probes)
+    return model, Parser(spans, probes), parts
 
 
 def _sentences(paths: Sequence[Path]) -> Iterator[tuple[str, ...]]:

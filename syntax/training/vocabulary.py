@@ -8,7 +8,7 @@ from sentencepiece import SentencePieceTrainer
 from torch import Tensor
 
 from ...model.model import Model
-from ...model.tokenizer_words import WordTokenizer
+from ...model.tokenizing.by_word import WordTokenizer
 from ...model.words import plain_word
 
 MIN_VOCABULARY = 500  # the 256 bytes, and room for an alphabet

@@ -1,12 +1,13 @@
 """The tokenizer of models that Headscope trains: treebank words, each split by SentencePiece."""
 
+import re
 from collections.abc import Sequence
 
 from sentencepiece import SentencePieceProcessor
 
-from .encoding import Piece
+from ..encoding import Piece
+from ..words import INVISIBLE, Span, straighten
 from .tokenizer import Tokenizer
-from .words import Span, straighten
 
 
 class WordTokenizer(Tokenizer):
@@ -20,7 +21,8 @@ class WordTokenizer(Tokenizer):
         pieces = [self._added(self.processor.bos_id(), 0)]
         for part, (text, spans) in enumerate(zip(texts, words, strict=True)):
             for start, end in spans:
-                pieces += self._word(straighten(text[start:end]), start, part)
+                for run in re.finditer(r"[^ ]+", straighten(text[start:end])):  # a treebank's word may hold spaces
+                    pieces += self._word(run.group(), start + run.start(), part)
             pieces.append(self._added(self.processor.eos_id(), part))
         return pieces
 
@@ -28,7 +30,8 @@ class WordTokenizer(Tokenizer):
         return Piece(token_id, self.spelling(token_id), part=part, special=True)
 
     def _word(self, word: str, start: int, part: int) -> list[Piece]:
-        character_of_byte = [at for at, character in enumerate(word, start) for _ in character.encode()]
+        shown = [(at, each) for at, each in enumerate(word, start) if each not in INVISIBLE] or [(start, word[0])]
+        word, character_of_byte = "".join(each for _, each in shown), [at for at, each in shown for _ in each.encode()]
         pieces, read = [], 0
         for index, token_id in enumerate(self.processor.encode(word)):
             spelling = self.spelling(token_id)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 
-from .encoding import Encoding, Piece, describe
-from .words import Span, plain_word, split_words
+from ..encoding import Encoding, Piece, describe
+from ..words import Span, plain_word, split_words
 
 
 def _shared_length(first: str, second: str) -> int:
@@ -57,7 +57,8 @@ class Tokenizer(ABC):
     def encode_continued(self, text: str, written: Sequence[int]) -> Encoding:
         """Tokenize a text whose end is the spelling of `written`, keeping those very tokens."""
         typed = text.removesuffix(self.spell(written))
-        pieces = self.split([typed], [split_words(typed, self.special_tokens)])
+        start = self.encode(typed)
+        pieces = start.pieces[: start.open_length]
         return self._described(text, [*pieces, *self._written_pieces(written, len(typed))])
 
     def _described(self, text: str, pieces: Sequence[Piece]) -> Encoding:

@@ -1,0 +1,73 @@
+"""Reading dependencies from CoNLL-U, and from CoNLL-U Plus, which names its own columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import conllu
+from conllu.exceptions import ParseException
+
+from ..model.errors import InputError
+
+_USUAL_COLUMNS = "ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"
+_NEEDED = "ID", "FORM", "HEAD", "DEPREL"
+_COLUMNS = re.compile(r"\s*#\s*global\.columns\s*=(.*)")
+DEPENDENCIES_START = re.compile(rf"\s*\d+(?:[-.]\d+)?(?:\t[^\t]*){{6}}|{_COLUMNS.pattern}")
+_JOINT = re.compile("\ufeff(?=#|1\t|1-2\t)")  # where a file follows one that has no last line break
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    words: tuple[str, ...]
+    heads: tuple[int, ...]  # each word's head by position; -1 for the root
+    relations: tuple[str, ...]
+
+
+def read_conllu(lines: Iterable[str], dropped: Counter[str]) -> Iterator[Dependencies]:
+    rows: list[tuple[int, conllu.Token]] = []
+    columns: Sequence[str] = _USUAL_COLUMNS
+    numbered = enumerate(chain(lines, [""]), 1)
+    for number, line in ((number, part) for number, whole in numbered for part in _JOINT.split(whole)):
+        if named := _COLUMNS.match(line):
+            columns = _named_columns(named.group(1), number)
+        token = _row(line, number, columns) if line.strip() and not line.lstrip().startswith("#") else None
+        if rows and (token["id"] == 1 if token else not line.strip()):
+            yield _sentence(rows)
+            rows = []
+        if token and isinstance(token["id"], tuple):
+            dropped["multiword ranges" if "-" in token["id"] else "empty nodes"] += 1
+        elif token:
+            rows.append((number, token))
+
+
+def _named_columns(names: str, number: int) -> list[str]:
+    columns = names.upper().split()
+    if absent := [name for name in _NEEDED if name not in columns]:
+        raise InputError(f"Line {number}: heads can't be scored without the column {absent[0]}.")
+    return columns
+
+
+def _row(line: str, number: int, columns: Sequence[str]) -> conllu.Token:
+    cells = dict(zip(columns, line.strip().split("\t"), strict=False))
+    if not all(name in cells for name in _NEEDED):
+        raise InputError(
+            f"Line {number}: a CoNLL-U row has {len(columns)} tab-separated columns, and this has {len(cells)}."
+        )
+    # The library also splits on runs of spaces, which a word may hold.
+    needed = "\t".join(" ".join(cells[name].split()) or "_" for name in _NEEDED)
+    try:
+        return conllu.parse(needed, fields=[name.lower() for name in _NEEDED])[0][0]
+    except ParseException as error:
+        raise InputError(f"Line {number}: {error}") from None
+
+
+def _sentence(rows: list[tuple[int, conllu.Token]]) -> Dependencies:
+    for position, (number, token) in enumerate(rows, 1):
+        if token["id"] != position:
+            raise InputError(f"Line {number}: expected word {position} of the sentence, and found {token['id']}.")
+        if token["head"] is None or not 0 <= token["head"] <= len(rows):
+            raise InputError(f"Line {number}: the head must be 0 to {len(rows)}, and is {token['head'] or '_'}.")
+    words, heads, relations = zip(*((t["form"], t["head"] - 1, t["deprel"]) for _, t in rows), strict=True)
+    return Dependencies(words, heads, relations)
