@@ -16,6 +16,7 @@ _CLITIC = r"(?i:n't|'(?:s|m|d|re|ve|ll))\b"
 TITLES = r"Mrs?|Ms|Messrs|Drs?|Prof|Rev|Fr|Hon|Pres|Gov|Sens?|Reps?|Gen|Lt|Col|Maj|Capt|Sgt|Cpl|Pvt|Adm|Cmdr|Brig|Mt|Ft|vs|cf"
 _ABBREVIATION = r"St|Jr|Sr|Inc|Corp|Ltd|Co|Bros|Dept|Univ|Ave|Blvd|Rd|Figs?|Ph\.D|etc|al|approx"
 _STATE = r"Ala|Ariz|Calif|Colo|Conn|Fla|Ga|Ind|Kan|Ky|Md|Mich|Minn|Mont|Neb|Nev|Okla|Ore|Tenn|Tex|Va|Vt|Wis|Wyo"
+_OPENER = r"The|This|That|Then|There|They|He|She|It|We|You|So|But|And|In|If"  # no surname
 _MONTH = r"Jan|Feb|Aug|Sept?|Oct|Nov|Dec"
 _NUMBERED = r"[Nn]os?|[Vv]ol|pp?|Mar|Apr|Jun|Jul|Art|Sec|Ch|Eq"  # words or names too, unless a number follows
 _PREFIX = r"(?i:e|co|de|re|un|ex|pre|non|mid|anti|semi|post|multi|inter)-(?=\p{L})"
@@ -44,7 +45,7 @@ def _word_pattern(whole: tuple[str, ...], spaced_cjk: bool) -> regex.Pattern[str
         rf"(?:{_NUMBERED})\.(?= ?\d)",
         r"(?<=, )(?:Del|Ill|La|Mass|Miss|Mo|Pa|Wash)\.(?=,)",  # states that are words too
         r"\p{L}(?:\.\p{L}\b)+(?:\.(?!\s*$))?",
-        r"[A-HJ-Z]\.(?= \p{Lu}\p{Ll})",  # an initial
+        rf"[A-HJ-Z]\.(?= (?!(?:{_OPENER})\b)\p{{Lu}}[\p{{Ll}}.])",  # an initial
         r"\d+(?:[.,:/]\d+)+",
         _CLITIC,
         r"(?i:can(?=not\b)|gon(?=na\b)|wan(?=na\b)|got(?=ta\b))",

@@ -34,7 +34,10 @@ def read_conllu(lines: Iterable[str], dropped: Counter[str]) -> Iterator[Depende
             columns = _named_columns(named.group(1), number)
         token = _row(line, number, columns) if line.strip() and not line.lstrip().startswith("#") else None
         if rows and (token["id"] == 1 if token else not line.strip()):
-            yield _sentence(rows)
+            if len(rows) > 1 and all(each["form"] == "_" for _, each in rows):
+                dropped["sentences whose words are withheld"] += 1
+            else:
+                yield _sentence(rows)
             rows = []
         if token and isinstance(token["id"], tuple):
             dropped["multiword ranges" if "-" in token["id"] else "empty nodes"] += 1
@@ -50,10 +53,11 @@ def _named_columns(names: str, number: int) -> list[str]:
 
 
 def _row(line: str, number: int, columns: Sequence[str]) -> conllu.Token:
-    cells = dict(zip(columns, line.strip().split("\t"), strict=False))
-    if not all(name in cells for name in _NEEDED):
+    given = line.strip().split("\t")
+    cells = dict(zip(columns, given, strict=False))
+    if not all(name in cells for name in _NEEDED) or (len(given) > len(columns) and not cells["HEAD"].isdigit()):
         raise InputError(
-            f"Line {number}: a CoNLL-U row has {len(columns)} tab-separated columns, and this has {len(cells)}."
+            f"Line {number}: a CoNLL-U row has {len(columns)} tab-separated columns, and this has {len(given)}."
         )
     # The library also splits on runs of spaces, which a word may hold.
     needed = "\t".join(" ".join(cells[name].split()) or "_" for name in _NEEDED)

@@ -9,19 +9,21 @@ from ..model.errors import InputError
 from .tree import Bracket, Tree, unescape
 
 MAX_DEPTH = 200
-OUTSIDE = "lines outside the data"
 TREE_START = re.compile(r"\s*\(\s*(?:\(|[^\s()]*\s*(?:\(|$)|[A-Z][^()]*\(.*\)\s*$)")
+LINE_NAME = re.compile(r"(?:[^\s()]+\t|\d+[.:]? )\s*(?=\(.*\)\s*\)\s*$)")  # before a tree on its line
+_TIGER_TAG = r"(?<=\()\$\((?=\s)"  # `$(`, for German's brackets and quotes
 # A byte-order mark stands wherever files were joined.
-_TOKEN = re.compile(r"[()]|(?:\\\(|[^\s()\ufeff])+")
-_TOKEN_WITH_ESCAPES = re.compile(r"[()]|(?:\\[()]|[^\s()\ufeff])+")
+_TOKEN = re.compile(rf"{_TIGER_TAG}|[()]|(?:\\\(|[^\s()\ufeff])+")
+_TOKEN_WITH_ESCAPES = re.compile(rf"{_TIGER_TAG}|[()]|(?:\\[()]|[^\s()\ufeff])+")
 _NO_BREAK_SPACES = "\u00a0\u2007\u202f"
 _ROOTS = {"", "TOP", "ROOT", "S1"}
 _NEW_ROOT = re.compile(r"\(\s*(?:\(|TOP\b|ROOT\b)")
 
 # The Penn historical corpora, and those modelled on them, have no -NONE-.
-_NOTES = {"CODE", "METADATA"}
+_NOTES = {"CODE", "METADATA", "-DFL-"}  # the last is Switchboard's
 _SILENT_PHRASE = re.compile(r"C|W?(?:NP|PP|ADVP|ADJP|QP|NUMP)|CP|IP|VP|WPRO|XP")
-_TRACE = re.compile(r"\*(?:T|ICH|CL|OP|RNR|EXP|PRO|pro|con|exp|arb)\*(?:-\d+)?|\*-\d+")
+_TRACE = re.compile(r"\*(?:0|T|ICH|CL|OP|RNR|EXP|PRO|pro|con|exp|arb)\*(?:-\d+)?|\*-\d+")
+_STARRED = re.compile(r"\*[^*]+\*(?:-\d+)?")  # emphasis too, so it counts only in a phrase's place
 _NUMBER_TAGS = {"NUM", "CD"}
 
 
@@ -30,8 +32,11 @@ def read_trees(lines: Iterable[str], dropped: Counter[str] | None = None) -> Ite
     dropped = Counter() if dropped is None else dropped
     builder: _Builder | None = None
     for number, line, tokens in _with_token_patterns(lines):
+        if builder is None and (name := LINE_NAME.match(line)):
+            line = line[name.end() :]
+            dropped["IDs and notes"] += 1
         if builder is None and not TREE_START.match(line):
-            _pass_over(line.strip(), number, dropped)
+            pass_over(line, number, dropped)
             continue
         if builder is not None and _NEW_ROOT.match(line) and builder.words:
             raise builder.unclosed()
@@ -54,11 +59,13 @@ def read_trees(lines: Iterable[str], dropped: Counter[str] | None = None) -> Ite
         raise builder.unclosed()
 
 
-def _pass_over(line: str, number: int, dropped: Counter[str]) -> None:
+def pass_over(line: str, number: int, dropped: Counter[str]) -> None:
+    """Count a title or a remark, but refuse what looks like part of a tree."""
+    line = line.strip()
     if line.startswith(")") or (line.endswith("))") and not line.startswith("#")):
         raise InputError(f"Line {number}: this is outside any tree. A '(' is missing, or a ')' above is one too many.")
     if line and not line.startswith("#"):
-        dropped[OUTSIDE] += 1
+        dropped["lines outside the data"] += 1
 
 
 def _with_token_patterns(lines: Iterable[str]) -> Iterator[tuple[int, str, re.Pattern[str]]]:
@@ -89,7 +96,7 @@ class _Node:
 
 
 def _category(label: str) -> str:
-    return re.split("[-=]", label)[0]
+    return re.split("[-=_]", label)[0]
 
 
 class _Builder:
@@ -138,7 +145,7 @@ class _Builder:
         if node.word is not None:
             self.words.append(unescape(node.word))
             self.tags.append(label)
-        elif not node.has_children:
+        elif label and not node.has_children:  # a parser that fails writes (())
             raise InputError(f"Line {line}: ({label}) is empty. Write each word as (TAG word).")
         elif _category(label) not in _ROOTS:
             self.slots[node.slot] = Bracket(_category(label), node.start, len(self.words))
@@ -148,11 +155,13 @@ class _Builder:
             self.notes.update(range(node.start, len(self.words)))
 
     def _is_silent(self, word: str, tag: str) -> bool:
-        if word in ("0", "*") and tag != "-NONE-":
+        if tag == "-NONE-" or _TRACE.fullmatch(word):
+            return True
+        if word in ("0", "*") or _STARRED.fullmatch(word):
             return bool(_SILENT_PHRASE.fullmatch(_category(tag))) or (
                 self.has_id and _category(tag) not in _NUMBER_TAGS
             )
-        return tag == "-NONE-" or bool(_TRACE.fullmatch(word))
+        return False
 
     def tree(self, dropped: Counter[str]) -> Tree:
         whole = Tree(tuple(self.words), tuple(self.tags), tuple(filter(None, self.slots)))

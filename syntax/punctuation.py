@@ -8,7 +8,7 @@ _OTHER_ENGLISH_TAGS = set(
     """-LRB- -RRB- # $ ADD AFX CC CD DT EX FW GW HYPH IN JJ JJR JJS LS MD NFP NN NNP NNPS NNS PDT POS PRP PRP$
     RB RBR RBS RP SYM TO UH VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB XX""".split()
 )
-_TAG = regex.compile(r"(?i)PU|PUNCT?|PONCT|PNT|INTERP|\$[.,\[]")
+_TAG = regex.compile(r"(?i)PU|PUNCT?|PONCT|PNT|INTERP|\$[.,(\[]")
 _MARKS = regex.compile(r"(?V1)[[\p{P}`]--[%‰&@#§*/]]+")  # those seven are read aloud
 
 

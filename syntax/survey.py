@@ -21,6 +21,7 @@ from .scoring import Score, inner_spans, positions_without_punctuation, scored_b
 from .tree import Tree
 
 ALL = "all"
+NO_SENTENCES = "The treebank has no sentences with words. Some are published with their words withheld."
 COLUMNS = ("layer", "head", "label", "score", "baseline", "count")
 _WORST_KEPT = 20
 _REASONS_KEPT = 5
@@ -87,7 +88,7 @@ def survey(
     remaining: Iterator[Any] = iter(sentences)
     first = next(remaining, None)
     if first is None:
-        raise InputError("The treebank has no sentences.")
+        raise InputError(NO_SENTENCES)
     report = Survey(isinstance(first, Tree))
     parser = find_parser(model) if report.of_trees else None
     tally = _TreeTally(bias) if report.of_trees else _DependencyTally(from_head)

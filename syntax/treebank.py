@@ -12,7 +12,7 @@ from typing import IO
 
 from ..model.errors import InputError, TooLongError
 from .dependencies import DEPENDENCIES_START, Dependencies, read_conllu
-from .penn import OUTSIDE, TREE_START, read_trees
+from .penn import LINE_NAME, TREE_START, pass_over, read_trees
 from .tree import Tree
 
 MAX_LINE_CHARACTERS = 1_000_000
@@ -43,10 +43,9 @@ def read_treebank(lines: Iterable[str], dropped: Counter[str] | None = None) -> 
         # Blank stand-ins for the lines above keep the line numbers true.
         if DEPENDENCIES_START.match(line):
             return read_conllu(chain(["\n"] * above, [line], lines), dropped)
-        if TREE_START.match(line):
+        if TREE_START.match(line) or LINE_NAME.match(line):
             return read_trees(chain(["\n"] * above, [line], lines), dropped)
-        if line.strip() and not line.lstrip().startswith("#"):
-            dropped[OUTSIDE] += 1
+        pass_over(line, above + 1, dropped)
     raise InputError(
         "Found no Penn trees, such as (S (NP (PRP It)) (VP (VBZ works))), and no tab-separated CoNLL-U rows."
     )

@@ -55,6 +55,7 @@ def test_words(text, expected):
         ["Prices rose in the U.S.", "Shares fell."],
         ["We left at 5 p.m.", "It was dark."],
         ["She said no.", "It is art.", "Go in."],
+        ["J. K. Rowling met Sen. J. D. Lee.", "We need plan B.", "The rest failed."],
         ["i went home.", "then i slept."],
         ["他来了。", "我走了！"],
         ["no stop\n\n", "here\nor here"],

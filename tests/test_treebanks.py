@@ -41,6 +41,8 @@ def read(content, dropped=None):
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", " "),
         CLEAN.replace(" ", "\u00a0"),
+        CLEAN.replace("(TOP", "s1\t(TOP") + "(())\n",
+        CLEAN.replace("(NP (PRP", r"(RS (-DFL- \])) (NP-OB1 *が*) (sn.e *0*) (NP_SBJ (PRP"),
         "".join(f"\ufeff{line}" for line in CLEAN.splitlines(True)),
         "".join(f"\ufeff{line}" for line in CLEAN.splitlines()),
     ],
@@ -54,6 +56,7 @@ def test_trees_as_people_save_them(content):
     "content",
     [
         CONLLU * 2,
+        CONLLU * 2 + CONLLU.replace("I\t", "_\t").replace("'m", "_").replace("here", "_"),
         ("\ufeff" + CONLLU) * 2,
         ("\ufeff# sent_id = 1\n" + CONLLU.rstrip()) * 2,
         "# global.columns = ID FORM DEPREL HEAD\n" + "1\tI\tnsubj\t3\n2\t'm\tcop\t3\n3\there\troot\t0\n\n" * 2,
@@ -144,7 +147,7 @@ def test_what_is_dropped_is_counted():
         (HISTORICAL, 66.67),
         *(
             (f"( (IP (NP (PN 我)) (VP (VV 喝) (NP (NN 茶))) ({stop})))", 100)
-            for stop in (". .", "PU 。", "$. !", "PONCT .", "Fp .", "SF .", "PUNC ؟", "SYM-X ।")
+            for stop in (". .", "PU 。", "$. !", '$( "', "PONCT .", "Fp .", "SF .", "PUNC ؟", "SYM-X ।")
         ),
     ],
 )

@@ -72,6 +72,8 @@ class Session:
         if experiment := View(by=before.by, **went).intervention:
             lost = shorten(str(experiment), 200)
             self.notices.append(f"This was for the old text or model, and is cleared: {lost}. Back restores it.")
+        if before.starts != view.starts and "starts" not in asked:
+            self.notices.append("Your sentence splits were for the old text, and are cleared. Back restores them.")
 
     def settle(self, view: View, changes: list[Change]) -> None:
         """Take a view that was fitted to its model and text. Only a link's or a lesson's mistake earns a notice."""

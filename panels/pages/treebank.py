@@ -15,7 +15,7 @@ from ...model.sites import Head
 from ...syntax.dependencies import Dependencies
 from ...syntax.parser import MAX_WORDS
 from ...syntax.penn import MAX_DEPTH
-from ...syntax.survey import ALL, COLUMNS, Survey, survey
+from ...syntax.survey import ALL, COLUMNS, NO_SENTENCES, Survey, survey
 from ...syntax.treebank import describe_dropped, read_lines, read_treebank
 from ...viz.axes import shorten
 from ...viz.charts import head_map
@@ -87,7 +87,7 @@ def _treebank(run: Run, view: View) -> _Treebank:
             for relation in each.relations if isinstance(each, Dependencies) else ():
                 first_with.setdefault(relation, size - 1)
         if not size:
-            raise InputError("The treebank has no sentences.")
+            raise InputError(NO_SENTENCES)
         return size, words, not first_with, first_with, describe_dropped(dropped)
 
     digest = hashlib.sha256(content).digest()
@@ -166,13 +166,16 @@ def summary(run: Run, view: View) -> Panel:
     easy = "These few are short and plain, so a parser scores far higher on them than on real text."
     caption = sentences(
         "" if view.upload else easy,
+        "The parser's score means something only for the language and labels that it was trained on."
+        if view.upload and report.parser_score
+        else "",
         f"Skipped over a limit: {report.skipped:,}." if report.skipped else "",
         *report.reasons,
         f"Too short to have a bracket to find: {report.too_short:,}." if report.too_short else "",
         _treebank(run, view).dropped,
     )
     return Panel(
-        f"{report.sentences:,} sentences from {name}",
+        f"One sentence from {name}" if report.sentences == 1 else f"{report.sentences:,} sentences from {name}",
         None,
         caption,
         _shows_label(run, view),
@@ -185,7 +188,7 @@ def summary(run: Run, view: View) -> Panel:
 def every_head(run: Run, view: View) -> Panel:
     report = _survey(run, view)
     result = report.results[_label(report, view)]
-    caption = f"Every head's score over {result.total:,} cases; brighter is better."
+    caption = f"Every head's score; brighter is better. Cases: {result.total:,}."
     chart = head_map(result.scores, _quantity(report, view))
     return Panel(f"Every head on {_label_title(report, view)}", chart, caption, _shows_label(run, view))
 
