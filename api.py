@@ -44,11 +44,13 @@ def load(
     dtype: torch.dtype = torch.float32,
     max_tokens: int = DEFAULT_MAX_TOKENS,
     progress: Callable[[float, str], object] | None = None,
+    memory: int | None = None,
 ) -> Model:
     """Open the bundled model, a Hugging Face model by name, or a local folder.
 
     `device` is "cpu", "cuda" or "mps"; "auto" takes the best present. `progress(share, text)` follows downloads.
+    A run that would take more than `memory` bytes, by default all that is free, is refused.
     """
     model = loading.load(name, device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
     find_parser(model)  # refuses another model's
-    return replace(model, draw=lambda trace: figures.explorer(trace)._repr_html_())
+    return replace(model, memory=memory, draw=lambda trace: figures.explorer(trace)._repr_html_())

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from .analysis.heads import HEAD_SCORES
 from .model.errors import InputError
-from .model.sites import SITES, Head, check_head, check_index, get_site
+from .model.sites import Head, check_head, check_index, get_site
 from .model.trace import Trace
 from .panels.pages import attention, block, distance, induced, parses, positions, predictions, residual, why
 from .panels.panel import Panel, PanelMaker
@@ -156,8 +156,7 @@ def activation(trace: Trace, hook: str) -> go.Figure:
     """Any activation with a row for each token."""
     if trace[hook].dim() != 2:
         raise InputError(f"{hook} has shape {list(trace[hook].shape)}, and this chart needs [token, dimension].")
-    stack = SITES["decoder" if hook.startswith("decoder.") else "self"].stack
-    return _as_chart(block.activation(FinishedRun(trace), stack, hook, hook))
+    return _as_chart(block.activation(FinishedRun(trace), hook, trace[hook], hook))
 
 
 def _predicting(make: PanelMaker, trace: Trace, position: int | None) -> go.Figure:

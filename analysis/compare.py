@@ -11,6 +11,7 @@ from torch import Tensor
 from ..model.encoding import Encoding
 from ..model.experiment import Experiment
 from ..model.model import Model
+from ..model.runner import pad, run_batch
 from .maps import AttentionMaps, Tick
 
 
@@ -90,5 +91,7 @@ def shuffled_words(encoding: Encoding, seed: int) -> list[int]:
 def order_sensitivity(model: Model, encoding: Encoding, order: Sequence[int], experiment: Experiment) -> Tensor:
     """[layer + 1, token]: how far each token's vector moves, relative to its length, when tokens take this order."""
     shuffled = replace(encoding, pieces=tuple(encoding.pieces[token] for token in order))
-    before, after = (torch.stack(model.trace({"blocks": each}, experiment).stream()) for each in (encoding, shuffled))
+    names = ["blocks.0.hook_resid_pre", *(f"blocks.{layer}.hook_resid_post" for layer in range(model.config.n_layers))]
+    kept = run_batch(model.network, pad(model.network, [encoding, shuffled]), names, experiment=experiment)
+    before, after = torch.stack([kept[name] for name in names], dim=1).cpu()
     return (after[:, torch.tensor(order).argsort()] - before).norm(dim=-1) / before.norm(dim=-1).clamp(min=1e-12)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from ..model.config import Config
 from ..model.errors import InputError
 from ..model.sites import SITES, Head, get_site, site_config
 from ..model.trace import Trace
@@ -14,6 +15,12 @@ READINGS = {
     "rollout": "rollout",
 }
 SHARES = ("weights", "rollout")  # the readings whose rows sum to 1
+
+
+def hooks_read(config: Config, reading: str, site: str) -> list[str]:
+    """What a reading needs besides the weights."""
+    kind = {"scores": "attn_scores", "norms": "v"}.get(reading)
+    return [SITES[site].hook(layer, kind) for layer in range(site_config(config, site).n_layers)] if kind else []
 
 
 def read_attention(trace: Trace, reading: str, site: str = "self") -> Tensor:

@@ -13,7 +13,6 @@ from ..model.hooks import HookPoint
 from ..model.runner import run_batch
 from ..model.sites import StackName, get_site, site_config, stack_config
 from ..model.trace import Trace
-from ..model.transformer import Resume
 from .measures import Measure
 
 Progress = Callable[[float], object] | None
@@ -38,6 +37,8 @@ def head_effects(
 def patch_heads(source: Trace, into: Trace, measure: Measure, site: str = "self", progress: Progress = None) -> Tensor:
     """[layer, head]: how the measure of `into` changes when that head writes what it wrote in `source`."""
     _check_patchable(source, into)
+    place = get_site(source.config, site)
+    source = _with_hooks(source, [place.hook(layer, "z") for layer in range(site_config(source.config, site).n_layers)])
 
     def edit(z: Tensor, hook: HookPoint, head: int) -> None:
         z[0, :, head] = source[hook.name][:, head].to(z)
@@ -50,12 +51,18 @@ def patch_stream(
 ) -> Tensor:
     """[layer, token]: the same, when one token enters one block with its vector from `source`."""
     _check_patchable(source, into)
+    names = [f"{stack}.{layer}.hook_resid_pre" for layer in range(stack_config(into.config, stack).n_layers)]
+    source = _with_hooks(source, names)
 
     def edit(stream: Tensor, hook: HookPoint, token: int) -> None:
         stream[0, token] = source[hook.name][token].to(stream)
 
-    names = [f"{stack}.{layer}.hook_resid_pre" for layer in range(stack_config(into.config, stack).n_layers)]
     return _sweep(into, measure, stack, names, len(into.encodings[stack]), edit, progress)
+
+
+def _with_hooks(trace: Trace, names: Sequence[str]) -> Trace:
+    missing = [name for name in names if name not in trace]
+    return trace.having(trace.model.record_more(trace, missing)) if missing else trace
 
 
 def _check_patchable(source: Trace, into: Trace) -> None:
@@ -90,14 +97,20 @@ def noise_floor(trace: Trace, measure: Measure, site: str = "self") -> float:
     return max(_NOISE_MARGIN * float(unedited.abs().max()), measure.resolution)
 
 
+def sweep_rows(encodings: Mapping[StackName, Encoding]) -> int:
+    """How many edits share a batch."""
+    return max(1, _BATCH_TOKENS // sum(map(len, encodings.values())))
+
+
 @torch.no_grad()
 def _sweep(
     trace: Trace, measure: Measure, stack: StackName, names: Sequence[str], count: int, edit: Edit, progress: Progress
 ) -> Tensor:
     """[layer, edit]: the change in the measure under each of `count` edits to each layer's hook in `names`."""
-    rows = max(1, _BATCH_TOKENS // sum(map(len, trace.encodings.values())))
+    rows = sweep_rows(trace.encodings)
     felt = [name for layer, name in enumerate(names) if _later_reads(measure, stack, layer)]
-    total = len(felt) * count
+    total, depth = len(felt) * count, stack_config(trace.config, stack).n_layers
+    blocks_done, blocks = 0, count * sum(depth - layer for layer in range(len(felt)))  # a late edit costs less
     waiting: list[dict[str, Tensor]] = []
     results: list[Tensor] = []
     for layer, name in enumerate(felt):
@@ -109,7 +122,7 @@ def _sweep(
                 _later_reads(measure, stack, layer),
                 experiment=trace.experiment,
                 hooks=[*trace.hooks, (name, partial(_edit_row, edit, first))],
-                resume=_resume(trace, stack, layer, size),
+                resume=trace.resume(stack, layer, size),
             )
             known = {read: trace[read].expand(size, *trace[read].shape) for read in measure.reads}
             waiting.append(known | {read: value.cpu() for read, value in changed.items()})
@@ -118,8 +131,9 @@ def _sweep(
             if done == total or done - sum(map(len, results)) >= rows:
                 results.append(measure.compute({read: torch.cat([each[read] for each in waiting]) for read in known}))
                 waiting.clear()
+            blocks_done += size * (depth - layer)
             if progress:
-                progress(done / total)
+                progress(blocks_done / blocks)
     changes = torch.zeros(len(names) * count)
     if results:
         changes[:total] = torch.cat(results) - measure(trace)
@@ -136,12 +150,3 @@ def _later_reads(measure: Measure, stack: StackName, layer: int) -> list[str]:
 
 def _edit_row(edit: Edit, first: int, value: Tensor, hook: HookPoint) -> None:
     edit(value, hook, first + hook.row)
-
-
-def _resume(trace: Trace, stack: StackName, layer: int, rows: int) -> Resume:
-    def repeated(name: str) -> Tensor:
-        return trace[name].to(trace.model.device).expand(rows, -1, -1)
-
-    # The recorded input of a block already has its hooks applied, so start from the output before it.
-    stream = repeated(f"{stack}.{layer - 1}.hook_resid_post") if layer else None
-    return Resume(stack, layer, stream, repeated("hook_final") if stack == "decoder" else None)

@@ -1,8 +1,10 @@
 """What the benchmarks share."""
 
 import random
+import re
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 
 # Each is one token in BERT, GPT-2 and the bundled model.
@@ -25,6 +27,11 @@ def typical(sample: Callable[[], float], runs: int = 5) -> float:
     """The median, after one run to warm up."""
     sample()
     return median(sample() for _ in range(runs))
+
+
+def gigabytes(process: int, field: str) -> float:
+    """VmRSS is a process's memory now, and VmHWM its peak."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 / 1e9
 
 
 def report(what: str, *figures: str, met: bool | None = None) -> None:

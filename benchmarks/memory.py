@@ -2,33 +2,28 @@
 
 import re
 import resource
-from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
 from headscope.model.catalogue import BERT
 
 import driving
-from common import report, seconds, sentence
+from common import gigabytes, report, seconds, sentence
 from visitor import Visitor
 
 _SWITCHES = ["distilbert/distilbert-base-uncased", "albert/albert-base-v2", "EleutherAI/pythia-70m", "bundled"]
 
 
-def _gigabytes(process: int, field: str) -> float:
-    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 / 1e9
-
-
 def measure() -> None:
     with driving.app("--device=cpu") as (url, process):
-        visitor, levels = Visitor(url), []
+        visitor, levels = Visitor(url, text="Hello"), []
         for _ in range(4):
             for _ in range(125):
                 visitor.enter(sentence(20))
             for name in _SWITCHES:
                 visitor.open(model=name, text=sentence(20))
                 assert visitor.tokens, visitor.problems
-            levels.append(_gigabytes(process.pid, "VmRSS"))
+            levels.append(gigabytes(process.pid, "VmRSS"))
         figures = ", ".join(f"{level:.2f}" for level in levels)
         report("after each 125 sentences and 4 model switches", f"{figures} GB", met=levels[-1] <= 1.05 * levels[1])
 
@@ -37,13 +32,13 @@ def measure() -> None:
         for options in {}, {}, {"unit": "word"}, {"reading": "norms"}, {"reading": "scores"}, {"ablate": "3.3"}, {}:
             visitor.open(model=BERT, text=sentence(512), **options)
             assert visitor.tokens, visitor.problems
-        peak = _gigabytes(process.pid, "VmHWM")
+        peak = gigabytes(process.pid, "VmHWM")
         report("peak with BERT at 512 tokens", f"{peak:.2f} GB", met=peak < 2.5)
 
     with driving.app("--device=cpu", "--shared") as (url, process), sync_playwright() as playwright:
-        visitor, page = Visitor(url), driving.launch(playwright).new_page()
+        visitor, page = Visitor(url, text="Hello"), driving.launch(playwright).new_page()
         driving.visit(page, url, "treebank")
-        cap = int(1e9 * (_gigabytes(process.pid, "VmData") + 0.3))
+        cap = int(1e9 * (gigabytes(process.pid, "VmData") + 0.3))
         resource.prlimit(process.pid, resource.RLIMIT_DATA, (cap, cap))
         taken = visitor.enter("word " * 2_000_000)
         report("refusing a 10 MB paste", f"{taken:.2f} s", visitor.problems[0], met=taken < 1)

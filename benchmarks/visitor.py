@@ -20,30 +20,42 @@ def _headers(packed: bytes) -> Iterator[dict[str, Any]]:
 
 
 class Visitor:
-    def __init__(self, url: str, **link: str) -> None:
+    def __init__(self, url: str, page: str = "", **link: str) -> None:
         self.socket = connect(
-            f"{url.replace('http', 'ws')}/_stcore/stream", subprotocols=["streamlit"], max_size=None, proxy=None
+            f"{url.replace('http', 'ws')}/_stcore/stream",
+            subprotocols=["streamlit"],
+            max_size=None,
+            proxy=None,
+            ping_interval=None,
         )
-        self.query, self.box = urlencode(link), ""
-        self.open(**link)
+        self.box, self.buttons = "", dict[str, str]()
+        if link:
+            self.open(page, **link)
 
-    def open(self, **link: str) -> None:
-        self.query = urlencode(link)
-        self.enter(None)
-
-    def enter(self, text: str | None) -> float:
-        """Type a sentence, and return the seconds until the whole page has arrived."""
+    def open(self, page: str = "", **link: str) -> float:
+        """Like the other actions, it returns the seconds until the whole page has arrived."""
+        self.page, self.query = page, urlencode(link)
         request = BackMsg()
-        request.rerun_script.query_string = self.query
-        if text is None:
-            request.rerun_script.is_history_navigation = True  # so that the link is read
-        else:
-            request.rerun_script.widget_states.widgets.add(id=self.box, string_value=text)
+        request.rerun_script.is_history_navigation = True  # so that the link is read
+        return self._send(request)
+
+    def enter(self, text: str) -> float:
+        request = BackMsg()
+        request.rerun_script.widget_states.widgets.add(id=self.box, string_value=text)
+        return self._send(request)
+
+    def click(self, label: str) -> float:
+        request = BackMsg()
+        request.rerun_script.widget_states.widgets.add(id=self.buttons[label], trigger_value=True)
+        return self._send(request)
+
+    def _send(self, request: BackMsg) -> float:
+        request.rerun_script.query_string, request.rerun_script.page_name = self.query, self.page
         self.tokens, self.texts, self.problems = "", "", []
         start = time.perf_counter()
         self.socket.send(request.SerializeToString())
         while True:
-            message = ForwardMsg.FromString(self.socket.recv(timeout=120, decode=False))
+            message = ForwardMsg.FromString(self.socket.recv(timeout=600, decode=False))
             if message.HasField("script_finished") and message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
                 return time.perf_counter() - start
             if message.HasField("page_info_changed"):
@@ -51,11 +63,12 @@ class Visitor:
             self._read(message.delta.new_element)
 
     def _read(self, element: Any) -> None:
-        if element.text_area.label == "Sentence":
-            self.box = element.text_area.id
+        for box in element.text_area, element.text_input:  # the first release has the second
+            self.box = box.id if box.label == "Sentence" else self.box
+        self.buttons[element.button.label] = element.button.id
         if element.HasField("alert") or element.HasField("exception"):
             self.problems.append(element.alert.body.replace("\\", "") or element.exception.message)
         self.texts += element.html.body
-        if element.bidi_component.component_name == "headscope_explorer":
+        if element.bidi_component.component_name in ("headscope_explorer", "headscope_live"):
             _focus, bulk = _headers(element.bidi_component.bytes)
             self.tokens = "".join(tick["label"] for tick in bulk["keys"] if not tick["special"])

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from ..model.errors import HeadscopeError
+from ..model.memory import read_size
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,6 +28,13 @@ def _number(least: int, most: int = 10**9, kind: Callable[[str], float] = int) -
     return number
 
 
+def _size(text: str) -> int:
+    try:
+        return read_size(text)
+    except HeadscopeError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _add_common(parser: argparse.ArgumentParser, model: bool = True) -> None:
     # Absent unless given, so that a command's defaults don't undo a flag that came before its name.
     if model:
@@ -35,6 +43,13 @@ def _add_common(parser: argparse.ArgumentParser, model: bool = True) -> None:
         )
         parser.add_argument(
             "--max-tokens", type=_number(1), default=argparse.SUPPRESS, metavar="N", help="default: 512"
+        )
+        parser.add_argument(
+            "--memory",
+            type=_size,
+            default=argparse.SUPPRESS,
+            metavar="SIZE",
+            help="for runs and their results, such as 4GB (default: a third of all)",
         )
     devices = "auto", "cpu", "cuda", "mps"
     parser.add_argument("--device", choices=devices, default=argparse.SUPPRESS, help="default: the best present")
@@ -117,7 +132,7 @@ def _add_train(train: argparse.ArgumentParser) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    defaults = argparse.Namespace(model=None, device="auto", max_tokens=512)
+    defaults = argparse.Namespace(model=None, device="auto", max_tokens=512, memory=None)
     arguments = build_parser().parse_args(argv, defaults)
     try:
         import_module(f"headscope.cli.{arguments.command or 'serve'}").run(arguments)

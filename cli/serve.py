@@ -39,6 +39,8 @@ def run(arguments: Namespace) -> None:
         )
     app_flags = [f"--max-tokens={arguments.max_tokens}", f"--device={arguments.device}"]
     app_flags += [f"--allow={name}" for name in models]
+    if arguments.memory:
+        app_flags.append(f"--memory={arguments.memory / 1e6}MB")
     if arguments.shared:
         app_flags.append("--shared")
 
@@ -50,7 +52,12 @@ def run(arguments: Namespace) -> None:
         _warm_up()  # the host should learn of a bad name now, not from the class
     else:
         threading.Thread(target=_warm_up, daemon=True).start()  # torch loads while the browser opens
-    cli.main(["run", os.fspath(APP), *options], prog_name="headscope")
+    try:
+        cli.main(["run", os.fspath(APP), *options], prog_name="headscope")
+    finally:
+        from ..ui import jobs
+
+        jobs.shared().stop_all()
 
 
 def _warm_up() -> None:

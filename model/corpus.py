@@ -10,7 +10,7 @@ from .errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _WINDOW = 256  # texts read ahead and sorted by length
-_BATCH_TOKENS = 1024
+BATCH_TOKENS = 1024
 
 
 def _windows(items: Iterable[Item]) -> Iterator[list[Item]]:
@@ -45,7 +45,7 @@ def in_batches(
                 encoded.append((index, encode(item)))
             except InputError as error:
                 results[index] = error
-        for batch in by_length([len(encoding) for _, encoding in encoded], _BATCH_TOKENS):
+        for batch in by_length([len(encoding) for _, encoding in encoded], BATCH_TOKENS):
             indices, encodings = zip(*(encoded[at] for at in batch), strict=True)
             results.update(zip(indices, work([window[index] for index in indices], encodings), strict=True))
         yield from ((item, results[index]) for index, item in enumerate(window))

@@ -1,12 +1,17 @@
 """Hooks belong to a call, not to a module, so threads can share one model."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from torch import Tensor
 
 from .errors import InputError, UnknownHookError
+from .pausing import pause
+
+
+class AllRecorded(Exception):
+    """Ends a pass that has given all that was asked of it."""
 
 
 @dataclass(frozen=True)
@@ -34,21 +39,21 @@ class Call:
     target_lengths: Sequence[int] = ()
     hooks: Sequence[Hook] = ()
     off: Collection[str] = ()
-    keep: Collection[str] | None = ()  # None keeps everything
+    keep: Set[str] | None = frozenset()  # None keeps everything
     after_block: Callable[[], object] | None = None
+    into: Mapping[str, Tensor] = field(default_factory=dict)  # places made ready for some of what is kept
     recorded: dict[str, Tensor] = field(default_factory=dict)
 
     def __call__(self, name: str, value: Tensor) -> Tensor:
+        pause()
         functions = [function for selector, function in self.hooks if matches(selector, name)]
         if functions:
             value = self._edited(name, value, functions)
         if self.keep is None or name in self.keep:
-            self.recorded[name] = value
+            self.recorded[name] = self.into[name].copy_(value) if name in self.into else value
+            if self.keep is not None and len(self.recorded) == len(self.keep):
+                raise AllRecorded
         return value
-
-    @property
-    def has_everything(self) -> bool:
-        return self.keep is not None and all(name in self.recorded for name in self.keep)
 
     def _edited(self, name: str, value: Tensor, functions: Sequence[HookFunction]) -> Tensor:
         """A hook meets each text as if it were alone: in a batch of one, with no padding."""

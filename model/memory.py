@@ -1,16 +1,21 @@
 """How much memory this process may use: the machine's, or its container's where that is less."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from .errors import InputError, TooLongError
+
 CGROUP = Path("/sys/fs/cgroup")
 _VERSIONS = (  # the limit, the statistics, and the one of them that counts what can't be reclaimed
     ("memory.max", "memory.stat", "anon"),
     ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
 )
+_BUDGET_SHARE = 1 / 3  # the rest is for the weights, the browser and all else
+_ALWAYS_FITS = 100_000_000  # not worth asking the system about
 
 
 class Memory(NamedTuple):
@@ -26,3 +31,31 @@ def host_memory() -> Memory:
             statistics = dict(line.split() for line in (CGROUP / statistics_file).read_text().splitlines())
             return Memory(min(machine.total, limit), min(machine.available, limit - int(statistics[held])))
     return Memory(machine.total, machine.available)
+
+
+def default_budget() -> int:
+    return int(_BUDGET_SHARE * host_memory().total)
+
+
+def read_size(text: str) -> int:
+    """Bytes from "2GB", "500MB", or a bare number of gigabytes."""
+    match = re.fullmatch(r"(\d*\.?\d+) ?(?:([MG])i?B?)?", text.strip(), re.IGNORECASE)
+    size = int(float(match[1]) * (1e6 if match[2] in ("M", "m") else 1e9)) if match else 0
+    if not 1e7 <= size <= 1e14:
+        raise InputError(f"give a size from 10MB up, such as 4GB or 1500MB, not {text!r}")
+    return size
+
+
+def check_room(needed: int, budget: int | None) -> None:
+    """Without a budget, the limit is what is free now."""
+    if budget is not None and needed > budget:
+        limit = f"the budget is {_size(budget)}. Use a shorter text, or raise --memory"
+    elif budget is None and needed > _ALWAYS_FITS and needed > (free := host_memory().free):
+        limit = f"{_size(free)} is free. Use a shorter text, or keep fewer activations"
+    else:
+        return
+    raise TooLongError(f"This run needs about {_size(needed)} of memory, and {limit}.")
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import count
 from pathlib import Path
 from types import MappingProxyType
@@ -12,13 +11,16 @@ from typing import Any
 import torch
 
 from .config import Config
+from .costs import Lengths, kept_numbers, lengths_of, working_numbers
 from .encoding import Encoding, Piece, preceded_by
 from .errors import InputError, TooLongError
 from .experiment import Experiment
 from .generation import Written, usual_target_length, write
 from .hooks import Hook, Selector, check_hooks, selected
+from .lazy import lazy
+from .memory import check_room
 from .runner import pad, run_batch
-from .sites import SITES, StackName, site_config, site_names, stack_config
+from .sites import SITES, StackName, place_of, site_config, site_names, stack_config
 from .tokenizing.tokenizer import Tokenizer
 from .trace import Trace
 from .transformer import Batch, Tokens, Transformer
@@ -26,8 +28,7 @@ from .transformer import Batch, Tokens, Transformer
 DEFAULT_MAX_TOKENS = 512
 # Text longer than this for each allowed token is refused unread, so that a huge paste costs nothing.
 CHARACTERS_PER_TOKEN = 100
-# What a trace's attention, residual norms and logits are made from.
-_ALWAYS_KEPT = ("hook_pattern", ".0.hook_resid_pre", "hook_resid_post", "hook_final")
+_BASIC = ("hook_pattern", ".0.hook_resid_pre", "hook_resid_post", "hook_final")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +39,7 @@ class Model:
     target_tokenizer: Tokenizer  # differs only where the two languages have their own vocabularies
     max_tokens: int = DEFAULT_MAX_TOKENS
     folder: Path | None = None  # of a model trained by Headscope, whose parser lies beside it
+    memory: int | None = None  # the most bytes that a run may take; None for whatever is free
     draw: Callable[[Trace], str] | None = None  # a trace as HTML, for notebooks; drawing lives above this layer
 
     def __repr__(self) -> str:
@@ -56,11 +58,21 @@ class Model:
     def token_limit(self) -> int:
         return min(self.max_tokens, self.config.n_positions or self.max_tokens)
 
-    @cached_property
+    @lazy
     def hook_names(self) -> tuple[str, ...]:
         """Every hook, in the order in which they run."""
         one = Tokens(torch.zeros((1, 1), dtype=torch.long, device=self.device), (1,))
         return tuple(run_batch(self.network, Batch(one, one), keep=None))
+
+    @lazy
+    def basic_hooks(self) -> frozenset[str]:
+        """What a trace's attention, residual norms and logits are made from."""
+        return frozenset(name for name in self.hook_names if name.endswith(_BASIC))
+
+    def run_bytes(self, lengths: Lengths, keep: Iterable[str], rows: int = 1) -> int:
+        """About the most memory that a run takes, besides the weights."""
+        numbers = kept_numbers(self.config, lengths, keep) + working_numbers(self.config, lengths)
+        return rows * numbers * self.network.dtype.itemsize
 
     def run(
         self,
@@ -84,20 +96,25 @@ class Model:
                 raise InputError("ablate= zeroes heads. To use their mean, list them in the experiment instead.")
             experiment = replace(experiment, heads=[*experiment.heads, *Experiment(ablate).heads], by="zero")
         encodings: dict[StackName, Encoding] = {"blocks": self.encode(text, pair)}
+        kept = None if keep is None else self._kept(keep)
         if target is not None:
             encodings["decoder"] = self.encode_target(target)
         elif self.config.decoder:
+            self._check_room(encodings, kept)
             written = self.write(encodings["blocks"], usual_target_length(encodings["blocks"]), experiment)
             if written.stop_id is None:
                 advice = "For more, pass target=model.generate(text, max_new_tokens=...)."
                 warnings.warn(f"The model hadn't finished after {len(written.ids)} tokens. {advice}", stacklevel=2)
             encodings["decoder"] = self.encode_written_target(written)
-        return self.trace(encodings, experiment, hooks or (), keep=None if keep is None else self._kept(keep))
+        return self.trace(encodings, experiment, hooks or (), keep=kept)
+
+    def _check_room(self, encodings: Mapping[StackName, Encoding], keep: Collection[str] | None) -> None:
+        check_room(self.run_bytes(lengths_of(encodings), self.hook_names if keep is None else keep), self.memory)
 
     def _kept(self, keep: Selector | Iterable[str]) -> set[str]:
         selectors = [keep] if isinstance(keep, str) or callable(keep) else keep
         asked = {name for selector in selectors for name in selected(selector, self.hook_names)}
-        return asked | {name for name in self.hook_names if name.endswith(_ALWAYS_KEPT)}
+        return asked | self.basic_hooks
 
     def encode(self, text: str, pair: str | None = None, written: Sequence[int] = ()) -> Encoding:
         """`written` are the ids of the end of `text`, where the model wrote that itself."""
@@ -173,6 +190,15 @@ class Model:
             check_hooks(hooks, self.hook_names)
         experiment.check(self.config)
         experiment.check_links({"decoder": self.token_limit, **{stack: len(e) for stack, e in encodings.items()}})
+        self._check_room(encodings, keep)
+        # Each layer's weights go straight into one tensor, so that they are never held twice.
+        patterns: dict[str, torch.Tensor] = {}
+        places: dict[str, torch.Tensor] = {}
+        for site in (SITES[name] for name in site_names(self.config) if SITES[name].stack in encodings):
+            config = site_config(self.config, site.name)
+            shape = config.n_layers, config.n_heads, len(encodings[site.stack]), len(encodings[site.key_stack])
+            patterns[site.name] = torch.empty(shape, dtype=self.network.dtype)
+            places |= {site.hook(layer, "pattern"): rows[None] for layer, rows in enumerate(patterns[site.name])}
         done, blocks = count(1), sum(stack_config(self.config, stack).n_layers for stack in encodings)
         recorded = run_batch(
             self.network,
@@ -181,15 +207,19 @@ class Model:
             experiment=experiment,
             hooks=hooks,
             after_block=(lambda: progress(next(done) / blocks)) if progress else None,
+            into=places,
         )
         activations = {name: recorded.pop(name)[0].cpu() for name in list(recorded)}
-        patterns = {}
-        for site in site_names(self.config):
-            if SITES[site].stack in encodings:
-                names = [SITES[site].hook(layer, "pattern") for layer in range(site_config(self.config, site).n_layers)]
-                patterns[site] = torch.stack([activations[name] for name in names])
-                activations.update(zip(names, patterns[site], strict=True))  # views, so each weight is held once
         return Trace(self, MappingProxyType(dict(encodings)), experiment, tuple(hooks), activations, patterns)
+
+    def record_more(self, trace: Trace, names: Collection[str]) -> dict[str, torch.Tensor]:
+        """Activations that a trace didn't keep. Only the blocks from the first to the last of them run again."""
+        stack, layer = min(map(place_of, names))
+        options: dict[str, Any] = {"experiment": trace.experiment, "hooks": trace.hooks}
+        recorded = run_batch(
+            self.network, self.batch_of(trace.encodings), names, resume=trace.resume(stack, layer), **options
+        )
+        return {name: value[0].cpu() for name, value in recorded.items()}
 
     def batch_of(self, encodings: Mapping[StackName, Encoding], rows: int = 1) -> Batch:
         """One text and its target, `rows` times over."""

@@ -1,6 +1,7 @@
 """The one way to run a network. Traces, sweeps, corpora, generation, the parser and training all call `run_batch`."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 
 import torch
 from torch import Tensor
@@ -8,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from .encoding import Encoding
 from .experiment import Experiment
-from .hooks import Call, Hook
+from .hooks import AllRecorded, Call, Hook
 from .transformer import Batch, Resume, Tokens, Transformer
 
 
@@ -36,11 +37,12 @@ def run_batch(
     resume: Resume | None = None,
     gradients: bool = False,
     after_block: Callable[[], object] | None = None,
+    into: Mapping[str, Tensor] | None = None,
 ) -> dict[str, Tensor]:
     """Return the activations named in `keep`, or with None all of them, each [batch, ...].
 
-    Each text gets the numbers that it gets alone; those at its padding mean nothing. The run ends at the block that
-    gives the last of `keep`. Without targets, an encoder-decoder runs its encoder alone.
+    Each text gets the numbers that it gets alone; those at its padding mean nothing. The run ends with the last of
+    `keep`. Those named in `into` are written there. Without targets, an encoder-decoder runs its encoder alone.
     """
     experiment = experiment or Experiment()
     call = Call(
@@ -48,9 +50,10 @@ def run_batch(
         batch.target.lengths if batch.target else (),
         [*experiment.hooks(network.config), *hooks],
         experiment.off,
-        keep,
+        None if keep is None else set(keep),
         after_block,
+        into or {},
     )
-    with torch.set_grad_enabled(gradients):
+    with torch.set_grad_enabled(gradients), suppress(AllRecorded):
         network(batch, call, resume)
     return call.recorded

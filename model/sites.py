@@ -81,3 +81,9 @@ def parse_head(text: str) -> Head:
     if not match:
         raise InputError(f"Write a head as layer.head, such as 7.10, not {text!r}.")
     return Head(int(match[2]), int(match[3]), match[1] or "self")
+
+
+def place_of(hook: str) -> tuple[StackName, int]:
+    """The stack that a hook is in, and a layer from which a run reaches it."""
+    layer = next((int(part) for part in hook.split(".") if part.isdigit()), 0)
+    return "decoder" if hook.startswith("decoder.") else "blocks", layer

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import torch
@@ -16,8 +15,9 @@ from .encoding import Encoding
 from .errors import InputError
 from .experiment import Experiment
 from .hooks import Hook, unknown_hook
+from .lazy import lazy
 from .sites import SITES, Head, StackName, check_head, get_site, stack_config
-from .transformer import stack_hook
+from .transformer import Resume, stack_hook
 
 if TYPE_CHECKING:
     from .model import Model
@@ -96,7 +96,7 @@ class Trace:
     def output_stack(self) -> StackName:
         return "decoder" if self.config.decoder else "blocks"
 
-    @cached_property
+    @lazy
     def logits(self) -> Tensor | None:
         """[token, vocabulary], or None without a language head. Computed when first read."""
         if self.model.network.head is None:
@@ -116,6 +116,24 @@ class Trace:
         """The first block's input, then each block's output: each [token, d_model]."""
         layers = range(stack_config(self.config, stack).n_layers)
         return [self[f"{stack}.0.hook_resid_pre"], *(self[f"{stack}.{layer}.hook_resid_post"] for layer in layers)]
+
+    def having(self, more: Mapping[str, Tensor]) -> Trace:
+        return replace(self, _activations={**self._activations, **more})
+
+    def without_attention(self) -> Trace:
+        """For long work that reads only the stream, and shouldn't keep the rest alive."""
+        kept = {name: value for name, value in self._activations.items() if not name.endswith("hook_pattern")}
+        return replace(self, _activations=kept, _patterns={})
+
+    def resume(self, stack: StackName, layer: int, rows: int = 1) -> Resume:
+        """Where to take this run up again, `rows` times over."""
+
+        def repeated(name: str) -> Tensor:
+            return self[name].to(self.model.device).expand(rows, -1, -1)
+
+        # The recorded input of a block already has its hooks applied, so start from the output before it.
+        stream = repeated(f"{stack}.{layer - 1}.hook_resid_post") if layer else None
+        return Resume(stack, layer, stream, repeated("hook_final") if stack == "decoder" else None)
 
     def vectors(self, head: Head, kind: str) -> Tensor:
         """A head's "q", "k", "v" or "z" as attention used them, after any rotation: [token, d_head]."""

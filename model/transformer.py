@@ -112,12 +112,10 @@ class Stack(nn.Module):
             angles = torch.zeros_like(angles)
         return Context(sum(biases[1:], biases[0]) if biases else None, angles)
 
-    def forward(self, tokens: Tokens, context: Context, call: Call, start: Resume) -> Tensor | None:
-        """The stack's output [batch, token, d_model], or None if the call had all that it keeps before then."""
+    def forward(self, tokens: Tokens, context: Context, call: Call, start: Resume) -> Tensor:
+        """The stack's output [batch, token, d_model]."""
         x = self.embed(tokens, call) if start.stream is None else start.stream
         for block in list(self.layers)[start.layer :]:
-            if call.has_everything:
-                return None
             x = block(x, context, call)
             if call.after_block:
                 call.after_block()
@@ -137,6 +135,10 @@ class Transformer(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.blocks.token_table.device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.blocks.token_table.dtype
 
     def stack(self, name: StackName) -> Stack:
         return self.decoder if name == "decoder" and self.decoder else self.blocks

@@ -21,7 +21,7 @@ class Job(Generic[T]):
     label: str
     work: Callable[[Progress], T]
     cost: float  # multiply-adds, roughly
-    nbytes: int = 0  # of the result, roughly
+    nbytes: int = 0  # the most that it holds at once, roughly
     optional: bool = False  # if it is long, it waits to be asked for
 
 
@@ -49,13 +49,3 @@ class Bench:
 
     def model(self, name: str) -> Model:
         return self.remember((name, "model"), lambda: load(name))
-
-
-def pass_cost(model: Model, tokens: int) -> float:
-    stacks = filter(None, (model.config, model.config.decoder))
-    return sum(tokens * c.n_layers * c.d_model * (4 * c.d_model + 2 * c.d_mlp + 2 * tokens) for c in stacks)
-
-
-def trace_bytes(model: Model, tokens: int) -> int:
-    stacks = filter(None, (model.config, model.config.decoder))
-    return sum(4 * tokens * c.n_layers * (2 * c.n_heads * tokens + 2 * c.d_mlp + 10 * c.d_model) for c in stacks)

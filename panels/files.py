@@ -3,23 +3,48 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..model.costs import kept_numbers, lengths_of
+from ..model.sites import SITES, site_config, site_names
 from ..viz import explorer
 from ..viz.exports import trace_json, trace_npz
-from ..viz.tables import MAX_TEXT_VALUES, attention_table, csv_file
+from ..viz.tables import MAX_TEXT_VALUES, attention_table, check_size, csv_file
 from .pages.attention import standalone_explorer
 from .run import Run
 from .view import View
 
 
 class Format(NamedTuple):
+    title: str
     mime: str
     most_values: int | None
+    bytes_per_value: int  # while the file is being built
     write: Callable[[Run, View], bytes]
+
+    def check(self, count: int) -> None:
+        if self.most_values:
+            check_size(count, self.most_values, self.title)
 
 
 FORMATS = {
-    "html": Format("text/html", explorer.MAX_VALUES, lambda run, view: standalone_explorer(run, view).page().encode()),
-    "csv": Format("text/csv", MAX_TEXT_VALUES, lambda run, view: csv_file(attention_table(run.maps(view)))),
-    "json": Format("application/json", MAX_TEXT_VALUES, lambda run, view: trace_json(run.trace, view.unit)),
-    "npz": Format("application/octet-stream", None, lambda run, view: trace_npz(run.trace, view.unit)),
+    "html": Format(
+        "an HTML explorer",
+        "text/html",
+        explorer.MAX_VALUES,
+        24,
+        lambda run, view: standalone_explorer(run, view).page().encode(),
+    ),
+    "csv": Format("CSV", "text/csv", MAX_TEXT_VALUES, 200, lambda run, view: csv_file(attention_table(run.maps(view)))),
+    "json": Format("JSON", "application/json", MAX_TEXT_VALUES, 80, lambda run, view: trace_json(run.trace, view.unit)),
+    "npz": Format("NPZ", "application/octet-stream", None, 5, lambda run, view: trace_npz(run.trace, view.unit)),
 }
+
+
+def weight_count(run: Run, site: str | None = None) -> int:
+    """Of one site, or of all, without running the model."""
+    sites = [site] if site else site_names(run.model.config)
+    names = (
+        SITES[each].hook(layer, "pattern")
+        for each in sites
+        for layer in range(site_config(run.model.config, each).n_layers)
+    )
+    return kept_numbers(run.model.config, lengths_of(run.encodings), names)

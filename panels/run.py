@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..analysis.maps import AttentionMaps, attention_maps
 from ..analysis.predictions import predicted_positions
+from ..analysis.readings import hooks_read
 from ..analysis.residual import overflowed
+from ..model.costs import Lengths, lengths_of, multiply_adds
 from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.experiment import Experiment
 from ..model.generation import Written, usual_target_length
+from ..model.lazy import lazy
 from ..model.model import Model
 from ..model.sentences import sentence_starts
-from ..model.sites import StackName
+from ..model.sites import StackName, place_of
 from ..model.trace import Trace
 from ..model.words import split_words
 from ..syntax.parser import Parse, encode_sentence, parse, require_parser
-from .bench import Bench, Job, Key, Progress, pass_cost, trace_bytes
+from .bench import Bench, Job, Key, Progress
 from .controls import Prompt
 from .view import View
 
 T = TypeVar("T")
+_COST_OF_A_WEIGHT = 300  # merging or renormalising one takes as long as this many multiply-adds
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,16 +62,17 @@ class Run:
             starts=view.starts,
         )
 
-    @cached_property
+    @lazy
     def source(self) -> Encoding:
         """What the first stack reads."""
         if self.words:
             return encode_sentence(self.model, self.words)
         if not self.text.strip():
             raise Prompt("Type a sentence above and press Enter, or pick an example.")
-        return self.model.encode(self.text, self.pair, self.written)
+        given = self.text, self.pair, self.written
+        return self.bench.remember((self.model.name, "source", *given), lambda: self.model.encode(*given))
 
-    @cached_property
+    @lazy
     def encodings(self) -> dict[StackName, Encoding]:
         if self.words or not self.model.config.decoder:
             return {"blocks": self.source}
@@ -87,26 +91,52 @@ class Run:
 
     @property
     def cost(self) -> float:
-        return pass_cost(self.model, max(map(len, self.encodings.values())))
+        return multiply_adds(self.model.config, lengths_of(self.encodings))
 
-    @cached_property
+    def nbytes(self, keep: Iterable[str], rows: int = 1) -> int:
+        return self.model.run_bytes(lengths_of(self.encodings), keep, rows)
+
+    @property
+    def stream_hooks(self) -> list[str]:
+        return [name for name in self.model.basic_hooks if not name.endswith("hook_pattern")]
+
+    @lazy
+    def _pass(self) -> Key:
+        """Only ids decide the numbers, so texts that differ in spacing or case share a pass."""
+        read = tuple(tuple((piece.id, piece.segment) for piece in each.pieces) for each in self.encodings.values())
+        return self.model.name, read, self.experiment
+
+    @lazy
     def trace(self) -> Trace:
+        """It has the attention and the stream. `having` gives more."""
         model, encodings, experiment = self.model, self.encodings, self.experiment
 
         def work(progress: Progress) -> Trace:
-            return model.trace(encodings, experiment, progress=progress)
+            return model.trace(encodings, experiment, keep=model.basic_hooks, progress=progress)
 
-        # Only ids decide the numbers, so texts that differ in spacing or case share a pass.
-        read = tuple(tuple((piece.id, piece.segment) for piece in each.pieces) for each in encodings.values())
-        nbytes = trace_bytes(model, max(map(len, read)))
-        trace = self.bench.do(
-            Job((model.name, "trace", read, experiment), "Running the model…", work, self.cost, nbytes)
-        )
+        trace = self.bench.do(Job(self._pass, "Running the model…", work, self.cost, self.nbytes(model.basic_hooks)))
         if experiment and overflowed(trace):
             raise InputError(
                 "Under this experiment the numbers grow past what floating point can hold, so there is nothing to draw."
             )
         return replace(trace, encodings=encodings)
+
+    def having(self, names: Iterable[str]) -> Trace:
+        """The trace with those of these activations that the model has."""
+        trace, model = self.trace, self.model
+        missing = tuple(name for name in names if name not in trace and name in model.hook_names)
+        if not missing:
+            return trace
+        layers = [layer for _, layer in map(place_of, missing)]
+        cost = self.cost * (max(layers) - min(layers) + 1) / model.config.n_layers
+        job = Job(
+            (*self._pass, missing),
+            "Running the model…",
+            lambda _: model.record_more(trace, missing),
+            cost,
+            self.nbytes(missing),
+        )
+        return trace.having(self.bench.do(job))
 
     def write(self, most_tokens: int | None = None) -> Written:
         model, source, experiment = self.model, self.source, self.experiment
@@ -116,7 +146,10 @@ class Run:
             return model.write(source, most, experiment, progress)
 
         key = model.name, "written", tuple(source.ids), experiment, most
-        return self.bench.do(Job(key, "Generating…", work, most * pass_cost(model, len(source) + most)))
+        last: Lengths = {"decoder": most} if model.config.decoder else {"blocks": len(source) + most}
+        middle = {stack: length - most // 2 for stack, length in last.items()}
+        nbytes = model.run_bytes({"blocks": len(source), **last}, ())
+        return self.bench.do(Job(key, "Generating…", work, most * multiply_adds(model.config, middle), nbytes))
 
     def key(self, *more: Hashable) -> Key:
         return self.model.name, tuple(self.encodings.values()), self.experiment, *more
@@ -124,14 +157,28 @@ class Run:
     def derive(self, name: Hashable, compute: Callable[[], T]) -> T:
         return self.bench.remember(self.key(name), compute)
 
+    def once(self, name: Hashable, compute: Callable[[], T]) -> T:
+        """For what several panels of one page need, and no later page will."""
+        if name not in self._found:
+            self._found[name] = compute()
+        return self._found[name]
+
+    @lazy
+    def _found(self) -> dict[Hashable, Any]:
+        return {}
+
     def maps(self, view: View) -> AttentionMaps:
         """Attention in the view's site, reading and unit, with or without special tokens."""
-        trace = self.trace
+        return self.once(("maps", view.site, view.reading, view.unit, view.special), lambda: self._maps(view))
 
-        def compute() -> AttentionMaps:
+    def _maps(self, view: View) -> AttentionMaps:
+        trace, model = self.trace, self.model
+        missing = [name for name in hooks_read(model.config, view.reading, view.site) if name not in trace]
+
+        def compute(_progress: object = None) -> AttentionMaps:
             hidden, renormalised = view.special != "shown", view.special == "renormalised"
             return attention_maps(
-                trace,
+                trace.having(model.record_more(trace, missing)) if missing else trace,
                 site=view.site,
                 reading=view.reading,
                 unit=view.unit,
@@ -142,7 +189,12 @@ class Run:
         options = view.reading, view.unit, view.special
         if options == ("weights", "piece", "shown"):
             return compute()  # the trace's own tensor, which is kept already
-        return self.derive(("maps", view.site, *options), compute)
+        weights = trace.pattern(view.site)
+        cost = _COST_OF_A_WEIGHT * weights.numel() + (self.cost if missing else 0)
+        nbytes = 3 * weights.nbytes + (self.nbytes(missing) if missing else 0)  # each option makes a copy
+        return self.bench.do(
+            Job(self.key("maps", view.site, *options), "Reading the attention…", compute, cost, nbytes)
+        )
 
     def parse(self, probe: int | None = None) -> Parse:
         parser = require_parser(self.model)
@@ -160,10 +212,13 @@ class Run:
     def of_words(self, words: Sequence[str]) -> Run:
         return Run(self.model, self.bench, " ".join(words), self.experiment, words=tuple(words), remark=self.remark)
 
-    @cached_property
+    @lazy
     def _split(self) -> tuple[list[str], list[int]]:
         """The treebank words of the text and of its pair, and which of them seem to start a sentence."""
         self.source  # noqa: B018  # refuses a huge text before it is split
+        return self.bench.remember((self.model.name, "split", self.text, self.pair), self._find_split)
+
+    def _find_split(self) -> tuple[list[str], list[int]]:
         words: list[str] = []
         starts: list[int] = []
         for text in filter(None, (self.text, self.pair)):
@@ -172,7 +227,7 @@ class Run:
             words += [text[start:end] for start, end in spans]
         return words, starts
 
-    @cached_property
+    @lazy
     def sentences(self) -> list[list[str]]:
         words, starts = self._split
         if self.starts is not None:

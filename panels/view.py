@@ -128,6 +128,11 @@ class View:
         return replace(self, **stale | values)
 
     @property
+    def subject(self) -> tuple[object, ...]:
+        """What is being studied, however it is looked at."""
+        return self.model, self.text, self.pair, self.target, self.other, self.upload, self.intervention
+
+    @property
     def chosen_head(self) -> Head:
         return Head(self.layer, self.head, self.site)
 

@@ -11,6 +11,7 @@ from ..model.corpus import in_batches
 from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.experiment import Experiment
+from ..model.memory import check_room
 from ..model.model import Model
 from ..model.runner import pad, run_batch
 from ..model.sites import SITES
@@ -55,4 +56,9 @@ def process(
             weights = [kept[name][row, :, : len(encoding), : len(encoding)] for name in patterns]
             yield use(Analysed(item, encoding, torch.stack(weights).cpu() if weights else torch.empty(0), tree))
 
-    return in_batches(items, lambda item: encode_sentence(model, words_of(item)), work)
+    def encode(item: Item) -> Encoding:
+        encoding = encode_sentence(model, words_of(item))
+        check_room(model.run_bytes({"blocks": len(encoding)}, [*patterns, *patterns, *outputs]), model.memory)
+        return encoding
+
+    return in_batches(items, encode, work)

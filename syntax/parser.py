@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..model.catalogue import BERT
 from ..model.checkpoint import damaged, read_tensors
 from ..model.encoding import Encoding
 from ..model.errors import InputError, LoadError, TooLongError
+from ..model.lazy import lazy
 from ..model.model import Model
 from ..model.runner import pad, run_batch
 from ..model.trace import Trace
@@ -69,11 +70,11 @@ class Parse:
     scores: Tensor  # [span, label]
     tag_ids: tuple[int, ...]
 
-    @cached_property
+    @lazy
     def _spans(self) -> list[LabelledSpan]:
         return surest_trees(self._marginals[0], torch.tensor([len(self.words)]), self.config.labels)[0]
 
-    @cached_property
+    @lazy
     def tree(self) -> Tree:
         """The tree with the fewest expected bracket errors."""
         return build_tree(self.config, self.words, self.tag_ids, self._spans)
@@ -90,7 +91,7 @@ class Parse:
     def nbytes(self) -> int:
         return 3 * self.scores.nbytes  # with the marginals, in double precision
 
-    @cached_property
+    @lazy
     def _marginals(self) -> tuple[Tensor, Tensor]:
         return marginals(self.scores[None].double(), torch.tensor([len(self.words)]))
 

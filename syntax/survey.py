@@ -80,10 +80,12 @@ def survey(
     from_head: bool = False,
     experiment: Experiment | None = None,
     on_sentence: Callable[[int, InputError | None], object] | None = None,
+    on_words: Callable[[int], object] | None = None,
 ) -> Survey:
     """Score induced trees against Penn trees, or attention's argmax against dependencies.
 
-    `bias` is λ for trees. `from_head` lets the syntactic head pick its dependent instead.
+    `bias` is λ for trees. `from_head` lets the syntactic head pick its dependent instead. `on_sentence` follows
+    the file's order, a window at a time; `on_words` is told of each sentence's length as soon as it is done.
     """
     remaining: Iterator[Any] = iter(sentences)
     first = next(remaining, None)
@@ -96,6 +98,8 @@ def survey(
 
     def use(sentence: Analysed[Any]) -> Tree | None:
         tally.add(sentence.item, word_attention(sentence.attention, sentence.encoding))
+        if on_words:
+            on_words(len(sentence.item.words))
         return sentence.tree
 
     options: dict[str, Any] = {"parser": parser, "attention_layers": model.config.n_layers, "experiment": experiment}

@@ -8,47 +8,48 @@ import pytest
 
 from headscope.ui import cache
 
-
-@pytest.fixture(autouse=True)
-def entries(monkeypatch):
-    monkeypatch.setattr(cache, "_entries", {})
-    return cache._entries
+BUDGET = 10**9
 
 
-def use(hold, text, size, name="trace"):
+@pytest.fixture
+def results():
+    return cache.Cache(lambda: BUDGET)
+
+
+def use(results, hold, text, size, name="trace"):
     """One rerun of a visitor, which has a thread and so a context of its own."""
 
     def rerun():
         cache.hold_for(hold, text)
-        return cache.remember(("model", text, name), lambda: SimpleNamespace(nbytes=size, text=text), size)
+        return results.remember(("model", text, name), lambda: SimpleNamespace(nbytes=size, text=text), size)
 
     return Context().run(rerun)
 
 
-def test_a_new_text_frees_the_old_trace_unless_another_visitor_reads_it(entries):
+def test_a_new_text_frees_the_old_trace_unless_another_visitor_reads_it(results):
     first, second, large = cache.Hold(), cache.Hold(), 2 * cache.SPARE
-    use(first, "a", large)
-    use(first, "b", large)
-    use(second, "b", large)
-    use(first, "c", large)
-    assert [key[1] for key in entries] == ["b", "c"]
+    use(results, first, "a", large)
+    use(results, first, "b", large)
+    use(results, second, "b", large)
+    use(results, first, "c", large)
+    assert [key[1] for key in results._entries] == ["b", "c"]
     del second
-    use(first, "d", large)
-    assert [key[1] for key in entries] == ["d"]
+    use(results, first, "d", large)
+    assert [key[1] for key in results._entries] == ["d"]
 
 
-def test_a_small_slow_result_outlasts_its_text():
+def test_a_small_slow_result_outlasts_its_text(results):
     hold = cache.Hold()
-    sweep = use(hold, "first", 600, "sweep")
+    sweep = use(results, hold, "first", 600, "sweep")
     for number in range(50):
-        use(hold, number, cache.SPARE // 3)
-    assert use(hold, "first", 600, "sweep") is sweep
+        use(results, hold, number, cache.SPARE // 3)
+    assert use(results, hold, "first", 600, "sweep") is sweep
 
 
-def test_any_use_stays_within_the_bounds_and_gives_each_their_own(entries):
+def test_any_use_stays_within_the_bounds_and_gives_each_their_own(results):
     chance, holds = random.Random(0), [cache.Hold() for _ in range(30)]
     for _ in range(1500):
         text = chance.randrange(2000)
-        assert use(chance.choice(holds), text, int(10 ** chance.uniform(0, 8.8))).text == text
-        assert sum(entry.value.nbytes for entry in entries.values()) <= cache.BUDGET
-        assert len(entries) <= cache.MOST_RESULTS
+        assert use(results, chance.choice(holds), text, int(10 ** chance.uniform(0, 8.8))).text == text
+        assert sum(entry.value.nbytes for entry in results._entries.values()) <= BUDGET
+        assert len(results._entries) <= cache.MOST_RESULTS

@@ -1,19 +1,25 @@
-"""The app's bench: one cache for all visitors, a progress bar, and a click before anything costly."""
+"""The app's bench: one scheduler for all visitors, a progress bar, and a click before anything costly."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from concurrent.futures import wait
+from contextlib import contextmanager
+from functools import partial
+from itertools import count
+from typing import Any, TypeVar
 
 from streamlit.delta_generator import DeltaGenerator
 
 from ..model.model import Model
 from ..panels.bench import Bench, Job, Key
 from ..viz.axes import shorten
-from . import cache, jobs, models, settings
-from .session import Session
+from . import internals, jobs, models, progress, settings
+from .session import Errand, Session
 from .text import plain
 
 T = TypeVar("T")
-_UNASKED = 2e11  # multiply-adds; a job of up to a few seconds starts without a click
+_WARNED_SECONDS = 60
+_REPORT_PERIOD = 0.4  # seconds; the browser renders the whole page for each report
+_REPORTS_BEFORE_CANCEL = 3  # a short wait needs no button
 
 
 class NeedsClick(Exception):
@@ -27,29 +33,54 @@ class NeedsClick(Exception):
 class AppBench(Bench):
     def __init__(self, session: Session, bar: DeltaGenerator) -> None:
         self.session, self.bar, self.treebank = session, bar, session.treebank
-        self._showing = False
+        self.scheduler, self.is_connected, self._waits = jobs.shared(), internals.connection(), count()
         host = settings.current()
         self.offered = host.offered if host.shared else [*host.offered, *models.loaded(session.approved_models)]
 
     def remember(self, key: Key, compute: Callable[[], T]) -> T:
-        return cache.remember(key, compute)
+        return self.scheduler.cache.remember(key, compute)
 
     def do(self, job: Job[T]) -> T:
-        if (
-            job.optional
-            and job.cost > _UNASKED
-            and job.key != self.session.approved_job
-            and cache.recall(job.key) is None
-        ):
-            key, session = job.key, self.session  # the button must not keep the job's traces alive
-            raise NeedsClick(
-                "This takes a while, so it waits for you.", job.label, lambda: setattr(session, "approved_job", key)
-            )
+        session, errand = self.session, self.session.errand
+        is_errand = errand is not None and errand.task.key == job.key
+        if errand and is_errand and errand.task.result.done():
+            session.errand = None
+        if (found := self.scheduler.at_once(job)) is not None:
+            return found
+        self._check_approved(job)
+        session.awaited = interest = self.scheduler.join(job, self.is_connected)
+        if job.optional and job.cost > jobs.LONG:
+            session.errand = Errand(interest, session.page, session.view)
+        try:
+            self._wait(interest.task)
+        finally:
+            if interest.task.result.done():  # else the page was interrupted, and the next one may want it
+                session.awaited = None
+                session.errand = None if session.errand and session.errand.interest is interest else session.errand
+        try:
+            return interest.task.result.result()
+        except jobs.Stopped:  # just as this visitor came
+            return self.do(job)
 
-        def report(share: float, ahead: int) -> None:
-            self._show(share, f"Waiting for other jobs to finish. Ahead of this one: {ahead}." if ahead else job.label)
+    def _check_approved(self, job: Job[Any]) -> None:
+        session, seconds = self.session, job.cost / self.scheduler.speed
+        approve = partial(session.approve, job.key)  # the button must not keep the job's traces alive
+        if job.key == session.cancelled_job:
+            raise NeedsClick("You cancelled this.", "Start it again", approve)
+        is_long = seconds > _WARNED_SECONDS or (job.optional and job.cost > jobs.LONG)
+        if is_long and job.key not in session.approved_jobs and not self.scheduler.is_known(job):
+            message = f"This takes about {progress.duration(seconds)}, so it waits for you."
+            raise NeedsClick(message, job.label.rstrip("…"), approve)
 
-        return self._with_bar(lambda: jobs.run(job, report))
+    def _wait(self, task: jobs.Task) -> None:
+        with self._bar() as show:
+            for reports in count():
+                # Each report costs the server too, so those far back in a queue get fewer.
+                period = _REPORT_PERIOD * (1 + (self.scheduler.turns.ahead_of(task.turn) or 0) / 4)
+                if wait([task.result], period).done:
+                    return
+                cancel = task.turn.long or reports >= _REPORTS_BEFORE_CANCEL
+                show(task.share, progress.status(task), task.key if cancel else None)
 
     def model(self, name: str) -> Model:
         """One that only a link or a lesson names waits for a click."""
@@ -57,17 +88,32 @@ class AppBench(Bench):
         if not (host.shared or name in host.offered or name in approved):
             message = f"This view asks for the model {shorten(name, 120)}, which isn't in the catalogue. Loading it may download its files."
             raise NeedsClick(message, "Load this model", lambda: approved.add(name))
-        return self._with_bar(lambda: models.get(name, self._show))
+        loading = models.request(name)
+        if not loading.result.done():
+            with self._bar() as show:
+                while not wait([loading.result], _REPORT_PERIOD).done:
+                    show(*loading.progress, None)
+        return loading.result.result()
 
-    def _show(self, share: float, text: str) -> None:
-        self.session.update_link()  # a reload while waiting should come back to this view
-        self.bar.progress(share, plain(text))
-        self._showing = True
+    @contextmanager
+    def _bar(self) -> Iterator[Callable[[float, str, Key | None], None]]:
+        """While it is shown, this page lets others compute."""
+        row = line = None
+        has_button = False
 
-    def _with_bar(self, work: Callable[[], T]) -> T:
-        try:
-            return work()
-        finally:
-            if self._showing:
-                self._showing = False
-                self.bar.empty()
+        def show(share: float, text: str, cancels: Key | None) -> None:
+            nonlocal row, line, has_button
+            if row is None or line is None:
+                self.session.update_link()  # a reload while waiting should come back to this view
+                row = self.bar.container(horizontal=True, vertical_alignment="center")
+                line = row.empty()
+            line.progress(share, plain(text))
+            if cancels and not has_button:
+                has_button = True
+                with row:
+                    progress.cancel_button(self.session, cancels, f"hs-cancel-{next(self._waits)}")
+
+        with self.scheduler.waiting():
+            yield show
+        if row:
+            self.bar.empty()

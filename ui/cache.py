@@ -1,6 +1,6 @@
-"""Results that all visitors share, bounded in bytes. A key holds every input, so nobody gets another's result.
+"""Results that all visitors share, in the memory that jobs leave. A key holds every input, so nobody gets another's.
 
-What belongs to a visitor's present text stays while the budget allows. Of the rest only a little is kept, so that
+What belongs to a visitor's present text stays while there is room. Of the rest only a little is kept, so that
 a new run can reuse the last one's memory.
 """
 
@@ -15,11 +15,10 @@ from ..panels.bench import Key
 
 T = TypeVar("T")
 
-BUDGET = 1_000_000_000
 SPARE = 50_000_000  # for results that no visitor has in use
-MOST_RESULTS = 400
+_SMALL_WORK = 5_000_000  # not worth looking through every entry for
+MOST_RESULTS = 2000
 _SMALL = 20_000  # sweeps and surveys are small and slow, so such results outlast their text
-_LARGEST = BUDGET * 2 // 3  # a trace larger than the budget pushes the others out, but is kept
 
 
 class _Claim:
@@ -36,17 +35,7 @@ class Hold:
     claim: _Claim | None = None
 
 
-@dataclass
-class _Entry:
-    value: Any
-    size: int
-    claims: WeakSet[_Claim] = field(default_factory=WeakSet)
-
-
-# Least recently used first. Keys hold whole texts and are slow to hash, so nothing hashes them all.
-_entries: dict[Key, _Entry] = {}
 _hold: ContextVar[Hold | None] = ContextVar("hold", default=None)
-_lock = threading.Lock()
 
 
 def hold_for(hold: Hold, subject: Hashable) -> None:
@@ -56,50 +45,75 @@ def hold_for(hold: Hold, subject: Hashable) -> None:
     _hold.set(hold)
 
 
-def recall(key: Key) -> Any:
-    with _lock:
-        entry = _entries.pop(key, None)
-        return entry and _use(key, entry)
+@dataclass
+class _Entry:
+    value: Any
+    size: int
+    claims: WeakSet[_Claim] = field(default_factory=WeakSet)
 
 
-def remember(key: Key, compute: Callable[[], T], expected_bytes: int = 0) -> T:
-    """Room for `expected_bytes` is made first, so that an old large result and a new one are never both held."""
-    if (found := recall(key)) is not None:
-        return found
-    if expected_bytes:
-        with _lock:
-            _make_room(min(expected_bytes, _LARGEST))
-    value = compute()
-    entry = _Entry(value, min(_size(value), _LARGEST))
-    with _lock:
-        _make_room(entry.size)
-        return _use(key, entry)
+class Cache:
+    def __init__(self, room: Callable[[], int]) -> None:
+        self.room, self.nbytes, self._swept_at = room, 0, 0
+        # Least recently used first. Keys hold whole texts and are slow to hash, so nothing hashes them all.
+        self._entries: dict[Key, _Entry] = {}
+        self._lock = threading.Lock()
 
+    def recall(self, key: Key) -> Any:
+        with self._lock:
+            entry = self._entries.pop(key, None)
+            return entry and self._use(key, entry)
 
-def forget(model: str) -> None:
-    with _lock:
-        for key in [key for key in _entries if key[0] == model]:
-            del _entries[key]
+    def remember(self, key: Key, compute: Callable[[], T], working_bytes: int = 0) -> T:
+        """Room is made first, so that an old large result and a new one are never both held."""
+        if (found := self.recall(key)) is not None:
+            return found
+        if working_bytes > _SMALL_WORK or self.nbytes > self._swept_at + SPARE:
+            self.shrink(self.room() - working_bytes)
+        self.keep(key, value := compute())
+        return value
+
+    def keep(self, key: Key, value: Any, freeing: int = 0) -> None:
+        """`freeing` is what the job that made the value is about to give back."""
+        entry, room = _Entry(value, max(_size(value), _SMALL)), self.room() + freeing
+        with self._lock:
+            self._drop(key)
+            if entry.size <= room:
+                self._evict(room - entry.size)
+                self.nbytes += entry.size
+                self._use(key, entry)
+
+    def shrink(self, most_bytes: int) -> None:
+        with self._lock:
+            spare = [(key, each.size) for key, each in self._entries.items() if each.size > _SMALL and not each.claims]
+            excess = sum(size for _, size in spare) - SPARE
+            while excess > 0:
+                excess -= self._drop(spare.pop(0)[0])
+            self._evict(most_bytes)
+            self._swept_at = self.nbytes
+
+    def forget(self, model: str) -> None:
+        with self._lock:
+            for key in [key for key in self._entries if key[0] == model]:
+                self._drop(key)
+
+    def _use(self, key: Key, entry: _Entry) -> Any:
+        if (hold := _hold.get()) and hold.claim:
+            entry.claims.add(hold.claim)
+        self._entries[key] = entry
+        return entry.value
+
+    def _evict(self, most_bytes: int) -> None:
+        while self._entries and (self.nbytes > most_bytes or len(self._entries) >= MOST_RESULTS):
+            self._drop(next(iter(self._entries)))
+
+    def _drop(self, key: Key) -> int:
+        size = entry.size if (entry := self._entries.pop(key, None)) else 0
+        self.nbytes -= size
+        return size
 
 
 def _size(value: Any) -> int:
-    if isinstance(value, tuple):
-        return sum(map(_size, value))
+    if isinstance(value, tuple | dict):
+        return sum(map(_size, value.values() if isinstance(value, dict) else value))
     return len(value) if isinstance(value, bytes) else getattr(value, "nbytes", 0)
-
-
-def _use(key: Key, entry: _Entry) -> Any:
-    if (hold := _hold.get()) and hold.claim:
-        entry.claims.add(hold.claim)
-    _entries[key] = entry
-    return entry.value
-
-
-def _make_room(needed: int) -> None:
-    spare = [(key, entry.size) for key, entry in _entries.items() if entry.size > _SMALL and not entry.claims]
-    excess = sum(size for _, size in spare) - SPARE
-    while excess > 0:
-        excess -= _entries.pop(spare.pop(0)[0]).size
-    total = sum(entry.size for entry in _entries.values())
-    while total + needed > BUDGET or len(_entries) >= MOST_RESULTS:
-        total -= _entries.pop(next(iter(_entries))).size

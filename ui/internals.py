@@ -1,5 +1,7 @@
 """All that we assume about Streamlit beyond its documented API. pyproject.toml pins the version that has it."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from streamlit import runtime
@@ -42,6 +44,13 @@ def runtime_id() -> int:
 def served_url(name: str, folder: Path) -> str:
     """Streamlit serves the folder of a declared component, whatever it holds."""
     return f"component/{declare_component(name, path=folder).name}"
+
+
+def connection() -> Callable[[], bool]:
+    """Tells any thread whether this script's browser is still connected."""
+    context = get_script_run_ctx()
+    assert context is not None
+    return partial(runtime.get_instance().is_active_session, context.session_id)
 
 
 def came_through_history() -> bool:

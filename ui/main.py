@@ -4,7 +4,7 @@ import streamlit as st
 
 from ..model.native import ASSETS
 from ..panels.named import PAGES
-from . import components, internals, learn, navigation, screen, session
+from . import components, internals, jobs, learn, navigation, progress, screen, session
 from .text import plain
 
 _MOST_NOTICES = 6
@@ -13,7 +13,8 @@ _MOST_NOTICES = 6
 def main() -> None:
     st.set_page_config("Headscope", str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state="collapsed")
     st.logo(str(ASSETS / "logo.svg"), size="large")
-    navigation.chosen_page(show).run()
+    with jobs.shared().page_turn():
+        navigation.chosen_page(show).run()
 
 
 def show(page: str) -> None:
@@ -29,4 +30,8 @@ def show(page: str) -> None:
     for notice in visitor.notices[:_MOST_NOTICES]:
         notices.warning(plain(notice), icon=":material/link_off:")
     visitor.notices.clear()
+    visitor.page_is_drawn()
+    if not visitor.presenting:
+        with notices:
+            progress.in_background(visitor)
     visitor.update_link()

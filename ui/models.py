@@ -1,34 +1,33 @@
 """The loaded models. Each is loaded once, on a worker thread, however many visitors ask."""
 
 import threading
-from collections.abc import Callable, Collection
-from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
 
 from ..model.catalogue import BUNDLED, model_title
 from ..model.errors import LoadError
 from ..model.loading import load
 from ..model.model import Model
-from ..panels.bench import trace_bytes
-from . import cache, heap, settings
+from . import heap, jobs, settings
 
 _USUAL_TOKENS = 128
 _KEPT = 2  # besides the bundled and listed ones; comparing needs two
 
 
 @dataclass
-class _Loading:
+class Loading:
+    progress: tuple[float, str]
     result: Future[Model] = field(default_factory=Future)
-    progress: tuple[float, str] | None = None
 
 
-_models: dict[str, _Loading] = {}  # least recently used first
+_models: dict[str, Loading] = {}  # least recently used first
 _lock = threading.Lock()
 
 
 def preload() -> None:
     for name in BUNDLED, *settings.current().listed:
-        _request(name).result.result()
+        request(name).result.result()
 
 
 def loaded(names: Collection[str]) -> list[str]:
@@ -37,27 +36,19 @@ def loaded(names: Collection[str]) -> list[str]:
         return [name for name, loading in _models.items() if name in names and loading.result.done()]
 
 
-def get(name: str, report: Callable[[float, str], object]) -> Model:
-    """Wait for a model. Meanwhile `report` is told how far its download has come."""
+def request(name: str) -> Loading:
     host = settings.current()
     if host.shared and name not in host.offered:
         raise LoadError(f"This server offers only: {', '.join(map(model_title, host.offered))}.")
-    loading = _request(name)
-    while not wait([loading.result], timeout=0.2).done:
-        report(*loading.progress or (0.0, f"Opening {model_title(name)}…"))
-    return loading.result.result()
-
-
-def _request(name: str) -> _Loading:
     with _lock:
         known = _models.pop(name, None)
-        _models[name] = known or _Loading()
+        _models[name] = known or Loading((0.0, f"Opening {model_title(name)}…"))
         if known is None:
             threading.Thread(target=_load, args=(name, _models[name]), daemon=True).start()
         return _models[name]
 
 
-def _load(name: str, loading: _Loading) -> None:
+def _load(name: str, loading: Loading) -> None:
     chosen = settings.current()
     try:
         model = load(
@@ -75,6 +66,6 @@ def _load(name: str, loading: _Loading) -> None:
         spare = [each for each, its in _models.items() if its.result.done() and each not in (BUNDLED, *chosen.listed)]
         for old in spare[: max(len(spare) + 1 - _KEPT, 0)]:
             del _models[old]
-            cache.forget(old)
-    heap.resize(trace_bytes(model, _USUAL_TOKENS) if name != BUNDLED else 0)
-    loading.result.set_result(model)
+            jobs.shared().cache.forget(old)
+    heap.resize(model.run_bytes({"blocks": _USUAL_TOKENS}, model.basic_hooks))
+    loading.result.set_result(replace(model, memory=chosen.memory))

@@ -1,8 +1,9 @@
 """What one visitor has chosen. The view is mirrored in the URL, so a link or a reload restores it."""
 
+from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import streamlit as st
 
@@ -12,9 +13,22 @@ from ..panels.lessons import Lesson
 from ..panels.link import read_link, refusal, write_link
 from ..panels.view import EXPERIMENT, LESSON, SETTINGS, View
 from ..viz.axes import shorten
-from . import cache, internals
+from . import cache, internals, jobs
 
 LEARN = "learn"
+_APPROVALS = 4  # a page may need several long jobs in a row
+
+
+class Errand(NamedTuple):
+    """A long job that the visitor asked for. It goes on while they are on other pages."""
+
+    interest: jobs.Interest
+    page: str
+    view: View
+
+    @property
+    def task(self) -> jobs.Task:
+        return self.interest.task
 
 
 @dataclass
@@ -30,7 +44,12 @@ class Session:
     typed_model: str | None = None  # None while the box for a name is closed
     load_error: str = ""
     approved_models: set[str] = field(default_factory=set)
-    approved_job: Key | None = None
+
+    # A job goes on only while some session keeps an interest in it.
+    awaited: jobs.Interest | None = None  # what the page waits for
+    errand: Errand | None = None
+    approved_jobs: deque[Key] = field(default_factory=lambda: deque(maxlen=_APPROVALS))
+    cancelled_job: Key | None = None
 
     pairing: bool = False  # whether the second sentence's box stays open while it is empty
     treebank: File | None = None
@@ -74,6 +93,21 @@ class Session:
             self.notices.append(f"This was for the old text or model, and is cleared: {lost}. Back restores it.")
         if before.starts != view.starts and "starts" not in asked:
             self.notices.append("Your sentence splits were for the old text, and are cleared. Back restores them.")
+
+    def approve(self, job: Key) -> None:
+        self.approved_jobs.append(job)
+        self.cancelled_job = None
+
+    def cancel(self, job: Key) -> None:
+        self.cancelled_job, self.awaited = job, None
+        if self.errand and self.errand.task.key == job:
+            self.errand = None
+
+    def page_is_drawn(self) -> None:
+        """It waits for nothing now. An errand is void once its own page has been given another subject."""
+        self.awaited = None
+        if self.errand and self.errand.page == self.page and self.errand.view.subject != self.view.subject:
+            self.errand = None
 
     def settle(self, view: View, changes: list[Change]) -> None:
         """Take a view that was fitted to its model and text. Only a link's or a lesson's mistake earns a notice."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..model.catalogue import BUNDLED, CATALOGUE, canonical
+from ..model.memory import default_budget, read_size
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Settings:
     max_tokens: int
     device: str
     shared: bool
+    memory: int  # bytes, for runs and the cache
     listed: tuple[str, ...]  # models that the host named
 
     @property
@@ -28,10 +30,12 @@ def use(flags: Sequence[str]) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--max-tokens", type=int, default=512)
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--memory", type=read_size)
     parser.add_argument("--shared", action="store_true")
     parser.add_argument("--allow", action="append", default=[])
     given, _ = parser.parse_known_args(flags)
-    _chosen[:] = [Settings(given.max_tokens, given.device, given.shared, tuple(map(canonical, given.allow)))]
+    memory, listed = given.memory or default_budget(), tuple(map(canonical, given.allow))
+    _chosen[:] = [Settings(given.max_tokens, given.device, given.shared, memory, listed)]
 
 
 def current() -> Settings:

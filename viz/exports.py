@@ -8,13 +8,8 @@ import numpy as np
 from torch import Tensor
 
 from ..analysis.maps import attention_maps
-from ..model.sites import site_names
 from ..model.trace import Trace
 from .tables import FORMAT_VERSION, MAX_TEXT_VALUES, check_size
-
-
-def weight_count(trace: Trace) -> int:
-    return sum(trace.pattern(site).numel() for site in site_names(trace.config))
 
 
 def _contents(trace: Trace, unit: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..analysis.maps import AttentionMaps
 from ..model.errors import TooLongError
+from ..model.pausing import pause
 
 FORMAT_VERSION = 1
 MAX_TEXT_VALUES = 5_000_000  # in a CSV or JSON file
@@ -36,7 +37,9 @@ def to_csv(table: Table) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerow(map(_as_text, table.columns))
-    writer.writerows(map(_as_text, row) for row in table.rows)
+    for row in table.rows:
+        pause()
+        writer.writerow(map(_as_text, row))
     return buffer.getvalue()
 
 

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import accumulate
 
 from ..encoding import Encoding, Piece, describe
+from ..lazy import lazy
 from ..words import Span, plain_word, split_words
 
 
@@ -81,7 +81,7 @@ class Tokenizer(ABC):
         before = self.decode(self._a_word, keep_special=True)
         return self.decode([*self._a_word, *ids], keep_special=True).removeprefix(before)
 
-    @cached_property
+    @lazy
     def _a_word(self) -> list[int]:
         """Decoders drop the space at the very start of a text, so `spell` puts a word there."""
         return [piece.id for piece in self.encode("a").pieces if piece.span]

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ...analysis.residual import before_gain, largest_difference, moments
 from ...model.config import Config
-from ...model.sites import StackName, stack_config
+from ...model.sites import place_of, stack_config
 from ...viz.axes import Axis
 from ...viz.block import block_diagram
 from ...viz.charts import Heatmap, Lines, Series
@@ -45,7 +45,9 @@ def _step(run: Run, view: View) -> Step:
 
 
 def _values(run: Run, view: View, hook: str) -> Tensor:
-    return run.trace[f"{view.stack}.{view.layer}.{hook}"]
+    block = f"{view.stack}.{view.layer}."
+    read = (name for name in run.model.hook_names if name.startswith(block) and "attn.hook" not in name)
+    return run.having(read)[block + hook]
 
 
 def _head(run: Run, view: View) -> Choice | None:
@@ -87,12 +89,13 @@ def _hand_over(run: Run, view: View, step: Step) -> str:
     if following == config.n_layers:
         final = f"It goes through one final {norm_name(config)}." if config.final_norm else ""
         return sentences(f"This is the last block, so {step.name} is the stack's output.", final)
-    gap = largest_difference(_values(run, view, step.hook), run.trace[f"{view.stack}.{following}.hook_resid_pre"])
+    next_input = f"{view.stack}.{following}.hook_resid_pre"
+    gap = largest_difference(_values(run, view, step.hook), run.having([next_input])[next_input])
     return f"{step.name} is the block's output, and it is layer {following}'s input X. Largest difference between the two: {gap:g}."
 
 
-def activation(run: Run, stack: StackName, hook: str, title: str, across: str = "dimension") -> Panel:
-    values = run.trace[hook]
+def activation(run: Run, hook: str, values: Tensor, title: str, across: str = "dimension") -> Panel:
+    stack, _ = place_of(hook)
     limits = signed_limits(values)
     chart = Heatmap(values, Axis(across), choices.token_axis(run, stack), "value", "signed", limits)
     caption = sentences("A row for each token. Blue is positive, orange negative.", clipping_note(values, limits))
@@ -101,7 +104,12 @@ def activation(run: Run, stack: StackName, hook: str, title: str, across: str = 
 
 def matrix(run: Run, view: View) -> Panel:
     step = _step(run, view)
-    panel = activation(run, view.stack, f"{view.stack}.{view.layer}.{step.hook}", f"{step.name} in layer {view.layer}")
+    panel = activation(
+        run,
+        f"{view.stack}.{view.layer}.{step.hook}",
+        _values(run, view, step.hook),
+        f"{step.name} in layer {view.layer}",
+    )
     return panel if step.kind in ("attention", "add") else replace(panel, size="wide")
 
 
@@ -166,13 +174,14 @@ def hidden_units(run: Run, view: View) -> Panel | None:
     if _step(run, view).kind != "feed-forward":
         return None
     config, hook = _config(run, view), f"{view.stack}.{view.layer}.mlp.hook_post"
+    values = _values(run, view, "mlp.hook_post")
     if config.gated:
         return activation(
-            run, view.stack, hook, f"Hidden units after {activation_name(config)} and the gate", "hidden unit"
+            run, hook, values, f"Hidden units after {activation_name(config)} and the gate", "hidden unit"
         )
     if config.activation != "relu":
-        return activation(run, view.stack, hook, f"Hidden units after {activation_name(config)}", "hidden unit")
-    fired = run.trace[hook].masked_fill(run.trace[hook] <= 0, torch.nan)
+        return activation(run, hook, values, f"Hidden units after {activation_name(config)}", "hidden unit")
+    fired = values.masked_fill(values <= 0, torch.nan)
     chart = Heatmap(fired, Axis("hidden unit"), choices.token_axis(run, view.stack), "activation", "positive")
     caption = "A blank cell is a unit that ReLU set to 0. A blue one fired, and stronger blue means harder."
     return Panel("Which ReLU units fire", chart, caption, shows(run, hook))

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from ...analysis import positions
-from ...model.sites import stack_config
+from ...model.sites import SITES, stack_config
 from ...viz.axes import Axis
 from ...viz.charts import Heatmap, Lines, Series
 from .. import choices
@@ -77,7 +77,8 @@ def real_product(run: Run, view: View) -> Panel | None:
     if not stack_config(run.model.config, view.stack).rotary:
         return None
     pair, head = chosen_pair(run, _one_head(view)), view.chosen_head
-    products = positions.head_product_by_distance(run.trace, head, pair.row, pair.column, run.model.token_limit - 1)
+    trace = run.having(SITES[head.site].hook(head.layer, kind) for kind in "qk")
+    products = positions.head_product_by_distance(trace, head, pair.row, pair.column, run.model.token_limit - 1)
     caption = "This head's real q and k for the two tokens, as if they stood at each distance."
     about = shows(run, f"q·k from “{pair.query.name}” to “{pair.key.name}” in head {head}")
     return Panel(f"In head {head}", _product_chart(products), caption, about)

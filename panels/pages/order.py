@@ -33,7 +33,9 @@ def _moved(run: Run, order: list[int]) -> Tensor:
         return order_sensitivity(run.model, run.source, order, run.experiment)
 
     key = run.model.name, "order", run.source, run.experiment, *order
-    return run.bench.do(Job(key, "Running the shuffled text…", work, 2 * run.cost))
+    return run.bench.do(
+        Job(key, "Running the shuffled text…", work, 2 * run.cost, run.nbytes(run.stream_hooks, rows=2))
+    )
 
 
 def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:

@@ -70,7 +70,7 @@ def inside(run: Run, view: View) -> Panel:
 
 def costliest(run: Run, view: View) -> Panel:
     sentence, phrase, _ = _chosen(run, view)
-    measure = phrase_measure(sentence.trace, *phrase)
+    measure = phrase_measure(sentence.trace.without_attention(), *phrase)
     changes, floor = switch_off_each(sentence, measure, phrase, "self", view.by)
     title, about = "Heads whose removal costs it most", shows(sentence, f"fall in {measure.name}")
     chart = best_heads(-changes, "fall in log-odds", count=_SHOWN, above=floor)

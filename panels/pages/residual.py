@@ -8,6 +8,7 @@ from torch import Tensor
 from ...analysis import residual
 from ...analysis.readings import projected_norms
 from ...model.sites import stack_config
+from ...model.trace import Trace
 from ...viz.axes import Axis, depth_axis, layer_axis
 from ...viz.charts import Heatmap, Lines, Series, head_map
 from ...viz.scales import bulk_limits, clipping_note, needs_log
@@ -24,6 +25,8 @@ _POST_NORM = "LayerNorm follows each addition and resets every vector to about t
 _PRE_NORM = "This model normalises only the copy that a sub-layer reads, so the stream is free to grow. The last row is taken before the final norm."
 _NO_NORM = "The experiment has turned normalisation off, so nothing holds its length steady."
 _NAMED_LINES = 12
+
+_WRITES = "_out", "hook_z"
 
 
 def page(run: Run, view: View) -> Iterator[Section]:
@@ -65,6 +68,10 @@ def _lines(run: Run, view: View, values: Tensor, depth: Axis, title: str) -> Pan
     return Panel(title, Lines(series, depth, "norm", "token", needs_log(values)), caption, shows(run, "vector length"))
 
 
+def _having(run: Run, view: View, *endings: str) -> Trace:
+    return run.having(name for name in run.model.hook_names if name.startswith(view.stack) and name.endswith(endings))
+
+
 def _stream(run: Run, view: View) -> tuple[Tensor, Axis]:
     values = residual.stream_norms(run.trace, view.stack)
     return values, depth_axis(len(values) - 1)
@@ -83,7 +90,8 @@ def _sums(run: Run, view: View) -> tuple[Tensor, Axis]:
     names = {"attn": "attn", "cross_attn": "cross", "mlp": "ff"}
     if not stack_config(run.model.config, view.stack).cross_attention:
         del names["cross_attn"]
-    values = torch.stack([residual.hook_norms(run.trace, f"{hook}_sum", view.stack) for hook in names], dim=1)
+    trace = _having(run, view, "_sum")
+    values = torch.stack([residual.hook_norms(trace, f"{hook}_sum", view.stack) for hook in names], dim=1)
     rows = [f"{layer} {name}" for layer in range(len(values)) for name in names.values()]
     return values.flatten(0, 1), Axis("layer and sub-layer", rows)
 
@@ -101,7 +109,7 @@ def sum_lines(run: Run, view: View) -> Panel:
 
 
 def _writes(run: Run, view: View, hook: str, title: str) -> Panel:
-    values = residual.hook_norms(run.trace, hook, view.stack)
+    values = residual.hook_norms(_having(run, view, *_WRITES), hook, view.stack)
     meaning = "The length of the vector that this sub-layer writes for each token."
     return _map(run, view, values, layer_axis(len(values)), title, meaning)
 
@@ -119,7 +127,7 @@ def feed_forward_writes(run: Run, view: View) -> Panel:
 
 
 def head_writes(run: Run, view: View) -> Panel:
-    lengths = projected_norms(run.trace, "z", view.site)
+    lengths = projected_norms(_having(run, view, *_WRITES), "z", view.site)
     if view.token is None:
         values, where = lengths.mean(-1), "It is averaged over the tokens."
     else:

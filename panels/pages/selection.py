@@ -36,7 +36,8 @@ def chosen_pair(run: Run, view: View) -> ChosenPair:
     """The pinned tokens. For one that isn't pinned, or is hidden, the strongest link that is shown."""
     maps = run.maps(view)
     row, column = tick_at(maps.queries, view.token), tick_at(maps.keys, view.key)
-    return ChosenPair(maps, *strongest_link(maps, view.layer, view.single_head, row, column))
+    choice = maps, view.layer, view.single_head, row, column
+    return ChosenPair(maps, *run.once(("pair", *choice), lambda: strongest_link(*choice)))
 
 
 def describe_reading(maps: AttentionMaps) -> str:

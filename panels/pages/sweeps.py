@@ -1,19 +1,19 @@
 """Switching off, and patching, each head in turn."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from torch import Tensor
 
 from ...analysis.compare import joint
 from ...analysis.measures import Measure
-from ...analysis.sweeps import check_aligned, head_effects, noise_floor, patch_heads, patch_stream
+from ...analysis.sweeps import check_aligned, head_effects, noise_floor, patch_heads, patch_stream, sweep_rows
 from ...model.errors import InputError
 from ...model.sites import site_config
 from ...viz.axes import Axis, layer_axis
 from ...viz.charts import Heatmap, head_map
-from ..bench import Job, Progress
+from ..bench import Job, Key, Progress
 from ..controls import Prompt, Text
 from ..panel import Panel, Shows, sentences, shows, shows_both
 from ..run import Run
@@ -21,23 +21,27 @@ from ..view import View
 from .rankings import largest_changes
 from .watching import watched, watched_sentence, watches_phrase
 
+T = TypeVar("T")
 _EITHER_SIGN = "The largest changes of either sign. Blue raises the measure; orange lowers it."
 
 
-def _cost(run: Run, site: str, edits_per_layer: int) -> float:
-    return run.cost * site_config(run.model.config, site).n_layers * edits_per_layer / 2
+def _sweep_job(run: Run, site: str, edits: int, key: Key, label: str, work: Callable[[Progress], T]) -> Job[T]:
+    """Each of `edits` is made at each layer, and runs the layers from there on."""
+    cost = run.cost * edits * (site_config(run.model.config, site).n_layers + 1) / 2
+    traces = 4 * run.nbytes(run.stream_hooks)  # both texts' streams, and what is copied from one to the other
+    return Job(key, label, work, cost, traces + run.nbytes((), sweep_rows(run.encodings)), optional=True)
 
 
 def switch_off_each(run: Run, measure: Measure, key: Hashable, site: str, by: str) -> tuple[Tensor, float]:
     """The change for each head, and the least change that isn't rounding."""
-    trace = run.trace
+    trace = run.trace.without_attention()
 
     def work(progress: Progress) -> tuple[Tensor, float]:
         return head_effects(trace, measure, by, site, progress), noise_floor(trace, measure, site)
 
-    cost = _cost(run, site, site_config(run.model.config, site).n_heads)
+    heads = site_config(run.model.config, site).n_heads
     return run.bench.do(
-        Job(run.key("effects", key, site, by), "Switch off each head in turn", work, cost, optional=True)
+        _sweep_job(run, site, heads, run.key("effects", key, site, by), "Switch off each head in turn", work)
     )
 
 
@@ -108,16 +112,17 @@ def _patching(run: Run, view: View) -> _Patching:
     check_aligned(source.encodings, into.encodings)
     if source.words and len(source.source.words) != len(into.source.words):
         raise InputError("A phrase is watched by the places of its words, so B needs as many words as A.")
-    a, b, site, stack = source.trace, into.trace, view.site, view.stack
+    a, b, site, stack = source.trace.without_attention(), into.trace.without_attention(), view.site, view.stack
+    heads = site_config(run.model.config, site).n_heads
+    edits = heads + len(source.encodings[stack])
 
     def work(progress: Progress) -> tuple[Tensor, Tensor, float]:
-        by_head = patch_heads(a, b, measure, site, lambda share: progress(share / 2))
-        by_token = patch_stream(a, b, measure, stack, lambda share: progress(0.5 + share / 2))
+        by_head = patch_heads(a, b, measure, site, lambda share: progress(share * heads / edits))
+        by_token = patch_stream(a, b, measure, stack, lambda share: progress((heads + share * (edits - heads)) / edits))
         return by_head, by_token, noise_floor(b, measure, site)
 
-    cost = _cost(source, site, site_config(run.model.config, site).n_heads + len(source.encodings[stack])) / 2
-    job = Job(
-        source.key("patch", into.key(), key, site), "Patch each head and each position", work, cost, optional=True
+    job = _sweep_job(
+        source, site, edits, source.key("patch", into.key(), key, site), "Patch each head and each position", work
     )
     return _Patching(source, into, measure, *run.bench.do(job))
 

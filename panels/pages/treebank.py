@@ -9,6 +9,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...analysis.heads import rank_heads
+from ...model.corpus import BATCH_TOKENS
+from ...model.costs import multiply_adds
 from ...model.errors import InputError
 from ...model.native import ASSETS
 from ...model.sites import Head
@@ -22,7 +24,7 @@ from ...viz.charts import head_map
 from ...viz.tables import Table
 from ...viz.trees import Dependency
 from .. import choices
-from ..bench import Job, Progress, pass_cost
+from ..bench import Job, Progress
 from ..controls import Button, Choice, Ordinal, Prompt, Slider, Upload
 from ..panel import Panel, Section, Shows, sentences
 from ..run import Run
@@ -31,6 +33,7 @@ from .induced import arcs_panel
 from .rankings import best_heads
 
 MAX_UPLOAD_MB = 10
+_COST_OF_SCORING = 2e8  # one sentence's trees or arcs take as long as this many multiply-adds
 _LEAD = "Which heads follow the grammar? Every head is scored against a treebank's trees or dependencies, and so is the parser."
 _UNBLOCKED = "Blocked links count the tokens of the text on the other pages, so they don't apply to a treebank."
 
@@ -41,6 +44,7 @@ class _Treebank(NamedTuple):
     digest: bytes
     size: int  # in sentences
     words: int
+    longest: int  # in words
     of_trees: bool
     first_with: dict[str, int]  # the first sentence that has each relation
     dropped: str
@@ -65,8 +69,8 @@ def _close(run: Run, view: View) -> Button | None:
     return Button("Use the bundled examples", {"upload": ""}) if view.upload else None
 
 
-def _sentences(content: bytes, dropped: Counter[str] | None = None) -> Iterator[Any]:
-    return read_treebank(read_lines(io.BytesIO(content)), dropped)
+def _sentences(stream: io.BytesIO, dropped: Counter[str] | None = None) -> Iterator[Any]:
+    return read_treebank(read_lines(stream), dropped)
 
 
 def _treebank(run: Run, view: View) -> _Treebank:
@@ -78,17 +82,19 @@ def _treebank(run: Run, view: View) -> _Treebank:
     else:
         raise Prompt(f"A link can't hold a file. Upload {shorten(view.upload, 80)} again to see its scores.")
 
-    def measure(_progress: Progress) -> tuple[int, int, bool, dict[str, int], str]:
-        size = words = 0
+    def measure(progress: Progress) -> tuple[int, int, int, bool, dict[str, int], str]:
+        size = words = longest = 0
         first_with: dict[str, int] = {}
         dropped: Counter[str] = Counter()
-        for size, each in enumerate(_sentences(content, dropped), 1):
-            words += len(each.words)
+        stream = io.BytesIO(content)
+        for size, each in enumerate(_sentences(stream, dropped), 1):
+            progress(stream.tell() / len(content))
+            words, longest = words + len(each.words), max(longest, len(each.words))
             for relation in each.relations if isinstance(each, Dependencies) else ():
                 first_with.setdefault(relation, size - 1)
         if not size:
             raise InputError(NO_SENTENCES)
-        return size, words, not first_with, first_with, describe_dropped(dropped)
+        return size, words, min(longest, MAX_WORDS), not first_with, first_with, describe_dropped(dropped)
 
     digest = hashlib.sha256(content).digest()
     job = Job(("", "treebank", digest), "Reading the treebank…", measure, cost=5e4 * len(content))
@@ -100,18 +106,27 @@ def _survey(run: Run, view: View) -> Survey:
     lean, from_head = (view.survey_bias, False) if bank.of_trees else (0.0, view.direction == "head")
 
     def work(progress: Progress) -> Survey:
+        done = 0
+
+        def on_words(count: int) -> None:
+            nonlocal done
+            done += count
+            progress(done / bank.words)
+
         return survey(
             model,
-            _sentences(bank.content),
+            _sentences(io.BytesIO(bank.content)),
             bias=lean,
             from_head=from_head,
             experiment=experiment,
-            on_sentence=lambda number, _: progress(number / bank.size),
+            on_words=on_words,
         )
 
     key = model.name, "survey", bank.digest, experiment, lean, from_head
-    cost = bank.size * pass_cost(model, bank.words // bank.size + 4)
-    return run.bench.do(Job(key, f"Score every head on {bank.size:,} sentences", work, cost, optional=True))
+    cost = bank.size * (multiply_adds(model.config, {"blocks": bank.words // bank.size + 4}) + _COST_OF_SCORING)
+    tokens = min(bank.longest * 3 // 2 + 2, model.token_limit)
+    nbytes = model.run_bytes({"blocks": tokens}, model.basic_hooks, rows=BATCH_TOKENS // tokens + 1)
+    return run.bench.do(Job(key, f"Score every head on {bank.size:,} sentences", work, cost, nbytes, optional=True))
 
 
 def _label(report: Survey, view: View) -> str:
@@ -271,7 +286,7 @@ def arcs(run: Run, view: View) -> Panel | None:
     bank, chosen = _treebank(run, view), _label(_survey(run, view), view)
     if bank.of_trees:
         return None
-    shown = next(islice(_sentences(bank.content), _index(run, view), None))
+    shown = next(islice(_sentences(io.BytesIO(bank.content)), _index(run, view), None))
     every = map(Dependency, range(len(shown.words)), shown.heads, shown.relations)
     gold = [each for each in every if each.head >= 0 and chosen in (ALL, each.relation)]
     caption = "Above: the word that each word attends to most. Below: the treebank. Solid blue arcs are in both, and dashed orange ones in one only. Pale ones start at a word that isn't judged."

@@ -58,9 +58,9 @@ def watched(run: Run, view: View) -> Watched:
     if watches_phrase(run):
         sentence = run.sentence(watched_sentence(run, view))
         chosen = chosen_phrase(sentence, view)
-        return Watched(sentence, phrase_measure(sentence.trace, *chosen), chosen)
+        return Watched(sentence, phrase_measure(sentence.trace.without_attention(), *chosen), chosen)
     if not _watches_token(run):
-        return Watched(run, vector_measure(run.trace), "vectors")
+        return Watched(run, vector_measure(run.trace.without_attention()), "vectors")
     token, at = view.watch.strip() or _likeliest(run, view).token_id, predictions.chosen_position(run, view)
     rival = view.versus.strip() or None
     return Watched(run, token_measure(run.trace, token, rival, at), (token, rival, at))

@@ -1,12 +1,14 @@
 """Why one token looks at another: from q and k to the number on the lines."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 
 from ...analysis.maps import Tick
 from ...analysis.pair import Merging, Pair, explain_merging, explain_pair
+from ...model.sites import SITES
 from ...viz.axes import Axis, shorten, tick_names
 from ...viz.charts import Heatmap, Lines, Series
 from ...viz.tables import Table
@@ -41,17 +43,22 @@ def key(run: Run, view: View) -> Choice:
 
 
 def _by_piece(view: View) -> View:
-    return view.change(unit="piece", special="shown")
+    return replace(view, unit="piece", special="shown")
 
 
 def _pieces(run: Run, view: View) -> _Pieces:
+    return run.once(("pieces", view), lambda: _find_pieces(run, view))
+
+
+def _find_pieces(run: Run, view: View) -> _Pieces:
     chosen, plain = chosen_pair(run, view), run.maps(_by_piece(view).change(reading="weights"))
     weights = plain.matrix(view.layer, view.head)[
         chosen.query.start : chosen.query.end, chosen.key.start : chosen.key.end
     ]
     row, column = divmod(int(weights.argmax()), weights.shape[1])
     q, k = chosen.query.start + row, chosen.key.start + column
-    return _Pieces(plain.queries[q], plain.keys[k], explain_pair(run.trace, view.chosen_head, q, k))
+    trace = run.having(SITES[view.site].hook(view.layer, kind) for kind in ("q", "k", "rot_q", "rot_k", "attn_scores"))
+    return _Pieces(plain.queries[q], plain.keys[k], explain_pair(trace, view.chosen_head, q, k))
 
 
 def number(value: float) -> str:

@@ -173,13 +173,28 @@ def test_typing_a_head_switches_off_that_head_alone(page, url, checkpoint):
 
 def test_a_long_job_goes_on_while_a_menu_is_opened(page, url):
     visit(page, url, "treebank")
-    trees = (ASSETS / "examples.ptb").read_bytes() * 150
+    trees = (ASSETS / "examples.ptb").read_bytes() * 40
     page.locator("input[type=file]").set_input_files({"name": "many.ptb", "mimeType": "text/plain", "buffer": trees})
     page.get_by_role("button", name="Score every head").click()
     expect(page.get_by_role("progressbar").last).to_be_visible()
     page.get_by_role("button", name="Switch off").click()
     expect(page.get_by_role("combobox", name="Switch off heads")).to_be_visible()
-    expect(page.get_by_text("6,000 sentences from many.ptb")).to_be_visible()
+    expect(page.get_by_text("1,600 sentences from many.ptb")).to_be_visible()
+
+
+def test_a_long_job_says_so_follows_the_visitor_and_can_be_cancelled(page, url):
+    visit(page, url, "treebank")
+    trees = (ASSETS / "examples.ptb").read_bytes() * 600
+    page.locator("input[type=file]").set_input_files({"name": "many.ptb", "mimeType": "text/plain", "buffer": trees})
+    expect(page.get_by_text(re.compile("This takes about .*(seconds|minute)"))).to_be_visible()
+    page.get_by_role("button", name="Score every head").click()
+    expect(page.get_by_text(re.compile(r"\d+% done, about .* left"))).to_be_visible()
+    page.get_by_role("link", name="Positions").click()
+    expect(page.get_by_text("Chosen dimensions")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"24,000 sentences: [1-9]\d?% done"))).to_be_visible()
+    click(page, "Cancel")
+    go_to(page, "Treebank")
+    expect(page.get_by_role("button", name="Start it again")).to_be_visible()
 
 
 def test_markup_stays_text(page, url):
