@@ -7,8 +7,11 @@ from dataclasses import replace
 import torch
 
 from . import figures
+from .analysis.attribution import attribute
+from .analysis.direct import direct_effects
 from .analysis.heads import head_scores
-from .analysis.measures import token_measure
+from .analysis.measures import answer_measure, token_measure
+from .analysis.outputs import label_measure, span_measure
 from .analysis.sweeps import head_effects, patch_heads, patch_stream
 from .model import loading
 from .model.errors import HeadscopeError
@@ -24,15 +27,20 @@ __all__ = [
     "HeadscopeError",
     "Model",
     "Trace",
+    "answer_measure",
+    "attribute",
+    "direct_effects",
     "figures",
     "head_effects",
     "head_scores",
+    "label_measure",
     "load",
     "parse",
     "patch_heads",
     "patch_stream",
     "phrase_measure",
     "show",
+    "span_measure",
     "token_measure",
 ]
 

@@ -9,10 +9,24 @@ import plotly.graph_objects as go
 from torch import Tensor
 
 from .analysis.heads import HEAD_SCORES
+from .analysis.measures import MeasureLike, as_measure
 from .model.errors import InputError
 from .model.sites import Head, check_head, check_index, get_site
 from .model.trace import Trace
-from .panels.pages import attention, block, distance, induced, parses, positions, predictions, residual, why
+from .panels.pages import (
+    attention,
+    attribution,
+    block,
+    direct,
+    distance,
+    induced,
+    outputs,
+    parses,
+    positions,
+    predictions,
+    residual,
+    why,
+)
 from .panels.panel import Panel, PanelMaker
 from .panels.run import FinishedRun
 from .panels.view import View
@@ -23,7 +37,11 @@ from .viz.svg import Drawing
 
 __all__ = [
     "activation",
+    "answer_map",
+    "attention_alone",
     "block_diagram",
+    "direct_effects",
+    "direct_parts",
     "explorer",
     "head_map",
     "head_scores",
@@ -32,13 +50,16 @@ __all__ = [
     "induced_tree",
     "layer_cosines",
     "logit_lens",
+    "output",
     "position_scheme",
     "query_and_key",
     "residual_norms",
     "span_chart",
     "sublayer_writes",
+    "surprisal",
     "top_tokens",
     "tree",
+    "word_effects",
 ]
 _TITLE_HEIGHT = 40
 
@@ -174,6 +195,46 @@ def top_tokens(trace: Trace, position: int | None = None) -> go.Figure:
 
 def logit_lens(trace: Trace, position: int | None = None) -> go.Figure:
     return _predicting(predictions.lens, trace, position)
+
+
+def _either(panel: Panel | None, lacking: str) -> go.Figure | Drawing:
+    if panel is None or panel.figure is None:
+        raise InputError(panel.caption if panel else lacking)
+    return panel.figure if isinstance(panel.figure, Drawing) else _as_chart(panel)
+
+
+def _measuring(make: PanelMaker, trace: Trace, measure: MeasureLike, **settings: Any) -> go.Figure | Drawing:
+    panel = make(FinishedRun(trace, as_measure(measure, trace)), _view(trace, **settings))
+    return _either(panel, "This output has no split into direct effects.")
+
+
+def output(trace: Trace) -> go.Figure | Drawing:
+    """A fine-tuned head's classes, tags or answer."""
+    return _either(outputs.output(FinishedRun(trace), _view(trace)), "This model has no fine-tuned head.")
+
+
+def surprisal(trace: Trace) -> go.Figure | Drawing:
+    return _either(predictions.surprisal(FinishedRun(trace), _view(trace)), "Nothing predicts these tokens in turn.")
+
+
+def word_effects(trace: Trace, measure: MeasureLike, method: str = "occlusion") -> go.Figure | Drawing:
+    return _measuring(attribution.word_effects, trace, measure, method=method)
+
+
+def attention_alone(trace: Trace, measure: MeasureLike) -> go.Figure | Drawing:
+    return _measuring(attribution.attention_alone, trace, measure)
+
+
+def answer_map(trace: Trace) -> go.Figure | Drawing:
+    return _either(attribution.answer_map(FinishedRun(trace), _view(trace)), "This trace holds no written answer.")
+
+
+def direct_effects(trace: Trace, measure: MeasureLike) -> go.Figure | Drawing:
+    return _measuring(direct.heads, trace, measure)
+
+
+def direct_parts(trace: Trace, measure: MeasureLike) -> go.Figure | Drawing:
+    return _measuring(direct.parts, trace, measure)
 
 
 def tree(trace: Trace) -> Drawing:

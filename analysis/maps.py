@@ -25,6 +25,7 @@ class Tick(NamedTuple):
     special: bool = False
     continues: bool = False  # a later piece of a word
     part: int = 0  # which sentence of a pair
+    role: str = ""  # in a chat, on the first of each message
     writes: str = ""  # of a target's row: the token that the decoder is choosing while it reads this one
 
     @property
@@ -77,6 +78,17 @@ class AttentionMaps:
 
 
 def ticks(encoding: Encoding, unit: str = "piece") -> tuple[Tick, ...]:
+    found = _ticks(encoding, unit)
+    roles = [encoding.pieces[tick.end - 1].role for tick in found]
+    if not any(roles):
+        return found
+    return tuple(
+        tick._replace(role=role or "template") if role != before else tick
+        for tick, role, before in zip(found, roles, [None, *roles], strict=False)
+    )
+
+
+def _ticks(encoding: Encoding, unit: str) -> tuple[Tick, ...]:
     pieces = encoding.pieces
     if unit == "word":
         return tuple(Tick(u.label, u.start, u.end, u.added, False, pieces[u.start].part) for u in encoding.units)

@@ -1,16 +1,41 @@
-"""One number about a model's output, which a sweep can watch."""
+"""One number about a model's output, which sweeps and attribution can watch."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..model.errors import InputError
+from ..model.model import Model
 from ..model.sites import check_index
 from ..model.trace import Trace
 from ..model.transformer import stack_hook
 from .predictions import predicted_positions
+
+_LONGEST_NAME = 30
+
+
+class Readout(NamedTuple):
+    """A logit, a lead or a sum of logits, as a linear function of the final vectors at some positions."""
+
+    name: str
+    positions: tuple[int, ...]
+    directions: Tensor  # [position, d_model]
+    bias: float
+
+    @staticmethod
+    def of(name: str, weight: Tensor, bias: Tensor | None, terms: Sequence[tuple[int, int, list[int]]]) -> "Readout":
+        """Each term is a position, a row of the head to add, and rows to take away."""
+
+        def lead(table: Tensor) -> Tensor:
+            return torch.stack([table[row].double() - table[rivals].double().sum(0) for _, row, rivals in terms]).cpu()
+
+        return Readout(
+            name, tuple(term[0] for term in terms), lead(weight), 0.0 if bias is None else float(lead(bias).sum())
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +45,83 @@ class Measure:
     compute: Callable[[Mapping[str, Tensor]], Tensor]  # from those activations [batch, ...] to [batch]
     resolution: float = 2e-4  # float32 can't be trusted with a smaller change in a log-probability
     at_most: float | None = None  # a value that it can't pass
+    positions: tuple[int, ...] = ()  # of the last stack, where it is read; none means everywhere
+    readout: Readout | None = None
 
     @torch.inference_mode()
     def __call__(self, trace: Trace) -> float:
         return float(self.compute({name: trace[name][None] for name in self.reads})[0])
+
+
+MeasureLike = Measure | Callable[[Trace], float | Tensor]
+
+
+def as_measure(measure: MeasureLike, trace: Trace) -> Measure:
+    """A plain function meets each edited run as a trace, with all that `trace` kept."""
+    if isinstance(measure, Measure):
+        return measure
+    if not callable(measure):
+        raise InputError(
+            f"A measure is a function of a trace, such as token_measure gives, not a {type(measure).__name__}."
+        )
+
+    def one(activations: Mapping[str, Tensor]) -> Tensor:
+        value = measure(trace.of_another_run(activations))
+        if not isinstance(value, Real | Tensor) or torch.as_tensor(value).numel() != 1:
+            raise InputError("A measure must return one number.")
+        return torch.as_tensor(value).float().reshape(())
+
+    def compute(activations: Mapping[str, Tensor]) -> Tensor:
+        return torch.stack(
+            [one(dict(zip(activations, row, strict=True))) for row in zip(*activations.values(), strict=True)]
+        )
+
+    return Measure(getattr(measure, "__name__", "measure").strip("<>"), tuple(trace), compute, resolution=1e-6)
+
+
+def _logit_readout(model: Model, name: str, terms: Sequence[tuple[int, int, list[int]]]) -> Readout | None:
+    head, config = model.network.head, model.config.output
+    if head is None or config.language_head != "linear":
+        return None
+    readout = Readout.of(name, head.weight, head.bias, terms)
+    return readout._replace(directions=readout.directions * config.logit_scale)
+
+
+def each_answer_token(trace: Trace, answer: str | None = None) -> Measure:
+    """It gives [batch, token]: the log-probability of each token of the answer, after those before it."""
+    model, final, ids = trace.model, trace.final_hook, trace.encodings[trace.output_stack].ids
+    start, end = _answer_place(trace, answer)
+    before, written = list(range(start - 1, end - 1)), torch.tensor(ids[start:end])
+
+    def compute(activations: Mapping[str, Tensor]) -> Tensor:
+        rows = (model.network.unembed(states[before]).log_softmax(-1) for states in activations[final])
+        return torch.stack([chances[range(len(written)), written] for chances in rows])
+
+    text = " ".join(model.target_tokenizer.spell(ids[start:end]).split())
+    quoted = f"“{text}”" if len(text) <= _LONGEST_NAME else f"“{text[:_LONGEST_NAME]}…”"
+    readout = _logit_readout(model, f"sum of the logits of {quoted}", [(at, ids[at + 1], []) for at in before])
+    return Measure(f"log P({quoted})", (final,), compute, positions=tuple(before), readout=readout)
+
+
+def answer_measure(trace: Trace, answer: str | None = None) -> Measure:
+    """The log-probability of a whole answer: what the model wrote, or else the end of the text that `answer` spells."""
+    each = each_answer_token(trace, answer)
+    return replace(each, compute=lambda activations: each.compute(activations).sum(-1))
+
+
+def _answer_place(trace: Trace, answer: str | None) -> tuple[int, int]:
+    encoding, spell = trace.encodings[trace.output_stack], trace.model.target_tokenizer.spell
+    if not trace.config.output.causal:
+        raise InputError(f"{trace.model.name} is an encoder, and writes no answer. Measure one masked token instead.")
+    end = encoding.open_length
+    if answer is None:
+        if encoding.answer_start is None or encoding.answer_start >= end:
+            raise InputError("This trace holds no written answer. Run a text that ends in one, and name that ending.")
+        return encoding.answer_start, end
+    for start in range(end - 1, 0, -1):
+        if spell(encoding.ids[start:end]).strip() == answer.strip():
+            return start, end
+    raise InputError(f"The text's last tokens don't spell {answer!r}. Run a text that ends in it.")
 
 
 def token_measure(
@@ -46,21 +144,38 @@ def token_measure(
         return chosen[:, 0] if versus is None else chosen[:, 0] - chosen[:, 1]
 
     name = " − ".join(f"log P({model.target_tokenizer.label(token_id)})" for token_id in ids)
-    return Measure(name, (final,), compute)
+    labels = [model.target_tokenizer.label(token_id) for token_id in ids]
+    linear_name = f"lead of {labels[0]} over {labels[1]}" if ids[1:] else f"logit of {labels[0]}"
+    readout = _logit_readout(model, linear_name, [(position, ids[0], ids[1:])])
+    return Measure(name, (final,), compute, positions=(position,), readout=readout)
+
+
+def spelt_ids(model: Model, text: str, after: Sequence[int] = ()) -> list[int]:
+    """The tokens by which a model would write `text`: a word comes with its space, unless it starts a line."""
+    tokenizer, text = model.target_tokenizer, text.strip()
+    spaced = text[:1].isalnum() and not tokenizer.spell(after[-1:]).endswith("\n")
+    readings = []
+    for spelling in (f" {text}", text) if spaced else (text, f" {text}"):
+        encoding = tokenizer.encode(spelling)
+        typed = [
+            piece for piece, label in zip(encoding.pieces, encoding.labels, strict=True) if piece.span and label != "␣"
+        ]
+        if typed and not any(piece.unknown for piece in typed):
+            readings.append([piece.id for piece in typed])
+    if not readings:
+        raise InputError(f"{text!r} isn't one token of this model: it has no pieces for it.")
+    return next((ids for ids in readings if len(ids) == 1), readings[0])
 
 
 def _token_id(trace: Trace, token: str | int) -> int:
     if isinstance(token, int):
         check_index(token, trace.config.output.vocab_size, "token id")
         return token
-    tokenizer, word = trace.model.target_tokenizer, token.strip()
-    for text in (f" {word}", word) if word[:1].isalnum() else (word, f" {word}"):
-        encoding = tokenizer.encode(text)
-        typed = [(piece, label) for piece, label in zip(encoding.pieces, encoding.labels, strict=True) if piece.span]
-        typed = [(piece, label) for piece, label in typed if label != "␣"]
-        if len(typed) == 1 and not typed[0][0].unknown:
-            return typed[0][0].id
-    raise InputError(f"{word!r} isn't one token of this model: it is read as {[label for _, label in typed]}.")
+    ids = spelt_ids(trace.model, token)
+    if len(ids) > 1:
+        pieces = [trace.model.target_tokenizer.label(each) for each in ids]
+        raise InputError(f"{token.strip()!r} isn't one token of this model: it is read as {pieces}.")
+    return ids[0]
 
 
 def vector_measure(trace: Trace) -> Measure:

@@ -49,14 +49,23 @@ def _as_written(trace: Trace, site: str, weights: Tensor) -> Tensor:
     return weights
 
 
+def _vectors(trace: Trace, layer: int, site: str, kind: str) -> Tensor:
+    heads = range(site_config(trace.config, site).n_heads)
+    return torch.stack([trace.vectors(Head(layer, head, site), kind) for head in heads])
+
+
+def written_vectors(trace: Trace, layer: int, site: str) -> Tensor:
+    """[head, token, d_head]: each head's z, as far as it reaches the stream. A layer is switched off after hook_z."""
+    vectors = _vectors(trace, layer, site, "z")
+    return _silenced(vectors, trace.experiment.by) if (layer, site) in trace.experiment.attention_layers else vectors
+
+
 def projected_norms(trace: Trace, kind: str, site: str = "self") -> Tensor:
     """[layer, head, token]: the length of each "v" or "z" vector after the head's part of W_O."""
     config = site_config(trace.config, site)
     norms = []
     for layer in range(config.n_layers):
-        vectors = torch.stack([trace.vectors(Head(layer, head, site), kind) for head in range(config.n_heads)])
-        if kind == "z" and (layer, site) in trace.experiment.attention_layers:  # that is done after hook_z
-            vectors = _silenced(vectors, trace.experiment.by)
+        vectors = written_vectors(trace, layer, site) if kind == "z" else _vectors(trace, layer, site, kind)
         w_o = trace.model.network.attention_of(Head(layer, 0, site)).out.weight.T.unflatten(0, (config.n_heads, -1))
         norms.append((vectors.to(w_o) @ w_o).norm(dim=-1).cpu())
     return torch.stack(norms)

@@ -13,7 +13,7 @@ from ..model.hooks import HookPoint
 from ..model.runner import run_batch
 from ..model.sites import StackName, get_site, site_config, stack_config
 from ..model.trace import Trace
-from .measures import Measure
+from .measures import Measure, MeasureLike, as_measure
 
 Progress = Callable[[float], object] | None
 # Edits one text's activation, [1, token, ...], in place. The number says which edit of the layer it is.
@@ -23,7 +23,7 @@ _NOISE_MARGIN = 10  # one sample of rounding can be luckily small
 
 
 def head_effects(
-    trace: Trace, measure: Measure, by: str = "zero", site: str = "self", progress: Progress = None
+    trace: Trace, measure: MeasureLike, by: str = "zero", site: str = "self", progress: Progress = None
 ) -> Tensor:
     """[layer, head]: how the measure changes when that head alone is switched off."""
     Experiment(by=by)  # type: ignore[arg-type]  # refuses an unknown way
@@ -31,38 +31,35 @@ def head_effects(
     def edit(z: Tensor, hook: HookPoint, head: int) -> None:
         silence(z, hook, by, (..., head, slice(None)))
 
-    return _sweep_heads(trace, measure, site, edit, progress)
+    return _sweep_heads(trace, as_measure(measure, trace), site, edit, progress)
 
 
-def patch_heads(source: Trace, into: Trace, measure: Measure, site: str = "self", progress: Progress = None) -> Tensor:
+def patch_heads(
+    source: Trace, into: Trace, measure: MeasureLike, site: str = "self", progress: Progress = None
+) -> Tensor:
     """[layer, head]: how the measure of `into` changes when that head writes what it wrote in `source`."""
     _check_patchable(source, into)
     place = get_site(source.config, site)
-    source = _with_hooks(source, [place.hook(layer, "z") for layer in range(site_config(source.config, site).n_layers)])
+    source = source.with_hooks([place.hook(layer, "z") for layer in range(site_config(source.config, site).n_layers)])
 
     def edit(z: Tensor, hook: HookPoint, head: int) -> None:
         z[0, :, head] = source[hook.name][:, head].to(z)
 
-    return _sweep_heads(into, measure, site, edit, progress)
+    return _sweep_heads(into, as_measure(measure, into), site, edit, progress)
 
 
 def patch_stream(
-    source: Trace, into: Trace, measure: Measure, stack: StackName = "blocks", progress: Progress = None
+    source: Trace, into: Trace, measure: MeasureLike, stack: StackName = "blocks", progress: Progress = None
 ) -> Tensor:
     """[layer, token]: the same, when one token enters one block with its vector from `source`."""
     _check_patchable(source, into)
     names = [f"{stack}.{layer}.hook_resid_pre" for layer in range(stack_config(into.config, stack).n_layers)]
-    source = _with_hooks(source, names)
+    source = source.with_hooks(names)
 
     def edit(stream: Tensor, hook: HookPoint, token: int) -> None:
         stream[0, token] = source[hook.name][token].to(stream)
 
-    return _sweep(into, measure, stack, names, len(into.encodings[stack]), edit, progress)
-
-
-def _with_hooks(trace: Trace, names: Sequence[str]) -> Trace:
-    missing = [name for name in names if name not in trace]
-    return trace.having(trace.model.record_more(trace, missing)) if missing else trace
+    return _sweep(into, as_measure(measure, into), stack, names, len(into.encodings[stack]), edit, progress)
 
 
 def _check_patchable(source: Trace, into: Trace) -> None:

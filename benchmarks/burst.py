@@ -7,13 +7,11 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
-from threading import Thread
 
 from playwright.sync_api import sync_playwright
-from websockets.exceptions import ConnectionClosed
 
 from headscope.model.catalogue import GPT2
 from headscope.model.native import ASSETS
@@ -108,15 +106,11 @@ def beside_a_long_job() -> None:
         ratios = {name: wait / alone[name] for name, wait in _others(url).items()}
         report(job, *(f"{name}: {ratio:.1f} × alone" for name, ratio in ratios.items()), met=max(ratios.values()) <= 3)
 
-    def patch() -> None:
-        with suppress(ConnectionClosed):
-            patcher.click("Patch each head and each position")
-
     with _server() as (url, _), sync_playwright() as playwright:
         alone, text = _others(url), sentence(501)
         patcher = Visitor(url, "experiments", model=GPT2, experiment="patch", text=f"the {text}", other=f"a {text}")
         report("before patching 500 tokens", *patcher.problems)
-        Thread(target=patch).start()
+        patcher.click("Patch each head and each position")
         compare("while one patches 500 tokens")
         patcher.socket.close()
 

@@ -34,14 +34,16 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, source: Tensor, context: Context, call: Call) -> Tensor:
         """Let the tokens of `x` attend to those of `source`. Both are [batch, token, d_model]."""
         config, name = self.config, self.name
-        heads = (-1, config.d_head)
-        q = call(f"{name}.hook_q", self.q_norm(self.q(x).unflatten(-1, heads)))  # [batch, query, head, d_head]
-        k = call(f"{name}.hook_k", self.k_norm(self.k(source).unflatten(-1, heads)))  # [batch, key, kv head, d_head]
-        v = call(f"{name}.hook_v", self.v(source).unflatten(-1, heads))
+        q = call(f"{name}.hook_q", self.q_norm(self._heads(self.q(x))))  # [batch, query, head, d_head]
+        k, v = self._keys_and_values(source, call)  # [batch, key, kv head, d_head]
         if context.angles is not None:
             q = call(f"{name}.hook_rot_q", rotate(q, context.angles))
             k = call(f"{name}.hook_rot_k", rotate(k, context.angles))
         k, v = per_query_head(k, config), per_query_head(v, config)
+        if call.past and source is x:
+            k, v = call.past.extended(f"{name}.k", k), call.past.extended(f"{name}.v", v)
+        elif call.past:
+            call.past.fixed[name] = k, v
 
         scores = q.transpose(1, 2) @ k.permute(0, 2, 3, 1)  # [batch, head, query, key]
         if config.scale_scores and "scaling" not in call.off:
@@ -52,6 +54,15 @@ class Attention(nn.Module):
         pattern = call(f"{name}.hook_pattern", scores.softmax(-1))
         z = call(f"{name}.hook_z", (pattern @ v.transpose(1, 2)).transpose(1, 2))  # [batch, query, head, d_head]
         return self.out(z.flatten(2))
+
+    def _heads(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (-1, self.config.d_head))
+
+    def _keys_and_values(self, source: Tensor, call: Call) -> tuple[Tensor, Tensor]:
+        if call.past and self.name in call.past.fixed:
+            return call.past.fixed[self.name]
+        k = call(f"{self.name}.hook_k", self.k_norm(self._heads(self.k(source))))
+        return k, call(f"{self.name}.hook_v", self._heads(self.v(source)))
 
 
 def per_query_head(x: Tensor, config: Config) -> Tensor:

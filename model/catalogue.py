@@ -5,6 +5,7 @@ from typing import NamedTuple
 BUNDLED = "bundled"
 BERT = "google-bert/bert-base-uncased"
 CHINESE_BERT = "google-bert/bert-base-chinese"
+SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 GPT2 = "openai-community/gpt2"
 
 
@@ -20,6 +21,7 @@ CATALOGUE = {
     BUNDLED: Entry("Headscope parser", "encoder", 0, opens_on=(2, 1)),
     BERT: Entry("BERT", "encoder", 440),
     "distilbert/distilbert-base-uncased": Entry("DistilBERT", "encoder", 268),
+    SENTIMENT: Entry("DistilBERT for sentiment", "encoder", 268),
     "FacebookAI/roberta-base": Entry("RoBERTa", "encoder", 499),
     "albert/albert-base-v2": Entry("ALBERT", "encoder", 47),
     "sentence-transformers/all-MiniLM-L6-v2": Entry("MiniLM", "encoder", 91),

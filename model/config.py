@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Activation = Literal["relu", "gelu", "gelu_tanh", "silu"]
+TaskKind = Literal["text", "tokens", "answer"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,18 @@ class Rotary:
     factor: float = 1.0  # slows the frequencies down, to stretch the context
     # Llama 3 slows only the long wavelengths: (low factor, high factor, original context).
     bands: tuple[float, float, int] | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """A fine-tuned head: for the whole text, for each token, or for where an answer starts and ends."""
+
+    kind: TaskKind
+    labels: tuple[str, ...]
+    scores: str  # how logits are read: "softmax", "sigmoid", or "value" for a regression
+    activation: str | None  # of a dense layer before the last
+    bias: bool
+    padding_id: int | None  # a decoder's class is read at its last token but this one
 
 
 @dataclass(frozen=True)
@@ -64,6 +77,8 @@ class Config:
     language_head: Literal["linear", "masked"] | None = None
     logit_scale: float = 1.0
     logit_bias: bool = False
+
+    task: Task | None = None  # it reads the last stack's output
 
     decoder: Config | None = None  # the second stack of an encoder-decoder
     start_ids: tuple[int, ...] = ()  # what a decoder reads first, then any token it is forced to write

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ class Piece(NamedTuple):
     segment: int = 0  # the segment id that the model reads
     special: bool = False
     unknown: bool = False
+    role: str = ""  # of the chat message that it is part of
 
 
 class Unit(NamedTuple):
@@ -41,6 +42,7 @@ class Encoding:
     labels: tuple[str, ...]
     units: tuple[Unit, ...]
     next_label: str = ""  # of the token that ends a target: its last position writes it, and none reads it
+    answer_start: int | None = None  # where a target, or what a decoder wrote, begins
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -60,11 +62,32 @@ class Encoding:
 
 
 def preceded_by(added: Sequence[Piece], encoding: Encoding) -> Encoding:
-    """`encoding` after some special tokens."""
+    """A target after the special tokens that start it."""
     units = [Unit(piece.spelling, at, at + 1, True) for at, piece in enumerate(added)]
     units += [unit._replace(start=unit.start + len(added), end=unit.end + len(added)) for unit in encoding.units]
     labels = (*(piece.spelling for piece in added), *encoding.labels)
-    return Encoding((*added, *encoding.pieces), labels, tuple(units), encoding.next_label)
+    return Encoding((*added, *encoding.pieces), labels, tuple(units), encoding.next_label, len(added))
+
+
+def first_tokens(encoding: Encoding, count: int) -> Encoding:
+    units = (unit._replace(end=min(unit.end, count)) for unit in encoding.units if unit.start < count)
+    return Encoding(encoding.pieces[:count], encoding.labels[:count], tuple(units))
+
+
+def followed_by(encoding: Encoding, answer: Encoding) -> Encoding:
+    start = len(encoding)
+    units = (unit._replace(start=unit.start + start, end=unit.end + start) for unit in answer.units)
+    return Encoding(
+        encoding.pieces + answer.pieces, encoding.labels + answer.labels, (*encoding.units, *units), "", start
+    )
+
+
+def with_roles(encoding: Encoding, places: Sequence[tuple[str, Span]]) -> Encoding:
+    def role(piece: Piece) -> str:
+        start, end = piece.span or (0, 0)
+        return next((name for name, (low, high) in places if start < high and max(end, start + 1) > low), "")
+
+    return replace(encoding, pieces=tuple(piece._replace(role=role(piece)) for piece in encoding.pieces))
 
 
 def describe(pieces: Sequence[Piece], texts: Sequence[str], words: Sequence[Sequence[Span]]) -> Encoding:

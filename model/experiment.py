@@ -86,6 +86,11 @@ class Experiment:
         changes += [f"{PARTS[part]} off" for part in self.off]
         return "; ".join(changes) or "no change"
 
+    def looks_ahead(self, stack: StackName) -> bool:
+        """Whether a later token changes earlier ones, as it does through a mean over the tokens."""
+        parts = *self.heads, *self.attention_layers, *self.mlp_layers
+        return self.by == "mean" and any(SITES[part.site].stack == stack for part in parts)
+
     def heads_off(self, config: Config, site: str) -> set[Head]:
         """Those that are off alone, and those that are off with their layer."""
         count = site_config(config, site).n_heads
@@ -133,9 +138,10 @@ def silence(value: Tensor, _hook: HookPoint, by: str, where: tuple[Any, ...]) ->
     value[where] = value[where].mean(1, keepdim=True) if by == "mean" else 0.0
 
 
-def _block(scores: Tensor, _hook: HookPoint, link: Link) -> None:
-    if link.query >= scores.shape[2] or link.key >= scores.shape[3]:
-        return  # generation hasn't reached these tokens yet
-    scores[:, :, link.query, link.key] = -torch.inf
-    if scores[:, :, link.query].isneginf().all(-1).any():
+def _block(scores: Tensor, hook: HookPoint, link: Link) -> None:
+    query = link.query - hook.first
+    if not 0 <= query < scores.shape[2] or link.key >= scores.shape[3]:
+        return  # generation isn't at these tokens
+    scores[:, :, query, link.key] = -torch.inf
+    if scores[:, :, query].isneginf().all(-1).any():
         raise InputError(f"Blocking token {link.query} from token {link.key} leaves it nothing to attend to.")

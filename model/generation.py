@@ -7,8 +7,12 @@ import torch
 
 from .encoding import Encoding
 from .experiment import Experiment
+from .key_values import KeyValues
 from .runner import pad, run_batch
-from .transformer import Batch, Resume, Tokens, Transformer
+from .sites import StackName
+from .transformer import Batch, Resume, Tokens, Transformer, stack_hook
+
+USUAL_ANSWER_LENGTH = 64  # of a chat
 
 
 class Written(NamedTuple):
@@ -27,30 +31,31 @@ def write(
     text: Encoding,
     most_tokens: int,
     experiment: Experiment | None = None,
-    progress: Callable[[float], object] | None = None,
+    on_token: Callable[[Sequence[int]], object] | None = None,
 ) -> Written:
-    """A decoder's continuation of `text`, or an encoder-decoder's target for it."""
-    config, source = network.config, pad(network, [text]).text
-    memory = None
+    """A decoder's continuation of `text`, or an encoder-decoder's target for it. `on_token` is told all so far."""
+    config, source, experiment = network.config, pad(network, [text]).text, experiment or Experiment()
+    stack: StackName = "decoder" if config.decoder else "blocks"
+    given = config.start_ids if config.decoder else text.ids[: text.open_length]
+    past = None if experiment.looks_ahead(stack) else KeyValues(len(given) + max(most_tokens, 0))
+    final, resume = stack_hook(stack, "hook_final"), None
     if config.decoder:
         memory = run_batch(network, Batch(source), ["hook_final"], experiment=experiment)["hook_final"]
+        resume = Resume("decoder", memory=memory)
 
     def next_id(so_far: Sequence[int]) -> int:
-        read = Tokens(torch.tensor([so_far], device=network.device), (len(so_far),))
-        if memory is None:
-            batch, resume, final = Batch(read), None, "hook_final"
-        else:
-            batch, resume, final = Batch(source, read), Resume("decoder", memory=memory), "decoder.hook_final"
-        states = run_batch(network, batch, [final], experiment=experiment, resume=resume)[final]
+        unread = so_far[past.length if past else 0 :]
+        read = Tokens(torch.tensor([unread], device=network.device), (len(unread),))
+        batch = Batch(source, read) if config.decoder else Batch(read)
+        states = run_batch(network, batch, [final], experiment=experiment, resume=resume, past=past)[final]
         return int(network.unembed(states[0, -1]).argmax())
 
-    given = config.start_ids if config.decoder else text.ids[: text.open_length]
     written: list[int] = []
     while len(written) < most_tokens:
         chosen = next_id([*given, *written])
         if chosen in config.stop_ids:
             return Written(tuple(written), chosen)
         written.append(chosen)
-        if progress:
-            progress(len(written) / most_tokens)
+        if on_token:
+            on_token(written)
     return Written(tuple(written), None)

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from torch import Tensor
 
 from .errors import InputError, UnknownHookError
+from .key_values import KeyValues
 from .pausing import pause
 
 
@@ -20,6 +21,7 @@ class HookPoint:
 
     name: str
     row: int = 0  # which text of the batch
+    first: int = 0  # the position of its first token
 
     @property
     def layer(self) -> int | None:
@@ -42,6 +44,7 @@ class Call:
     keep: Set[str] | None = frozenset()  # None keeps everything
     after_block: Callable[[], object] | None = None
     into: Mapping[str, Tensor] = field(default_factory=dict)  # places made ready for some of what is kept
+    past: KeyValues | None = None  # where the batch holds only the tokens that follow those
     recorded: dict[str, Tensor] = field(default_factory=dict)
 
     def __call__(self, name: str, value: Tensor) -> Tensor:
@@ -55,6 +58,10 @@ class Call:
                 raise AllRecorded
         return value
 
+    @property
+    def first(self) -> int:
+        return self.past.length if self.past else 0
+
     def _edited(self, name: str, value: Tensor, functions: Sequence[HookFunction]) -> Tensor:
         """A hook meets each text as if it were alone: in a batch of one, with no padding."""
         edited = value.clone()
@@ -62,7 +69,7 @@ class Call:
             where = self._unpadded(name, row)
             own = value[where]
             for function in functions:
-                own = _apply(function, HookPoint(name, row), own)
+                own = _apply(function, HookPoint(name, row, self.first), own)
             edited[where] = own
         return edited
 
@@ -71,7 +78,7 @@ class Call:
         queries = slice((self.target_lengths if name.startswith("decoder.") else self.lengths)[row])
         keys = slice(self.lengths[row]) if ".cross_attn." in name else queries
         if name.endswith(("hook_attn_scores", "hook_pattern")):
-            return text, slice(None), queries, keys
+            return text, slice(None), queries, slice(None) if self.past else keys
         return text, keys if name.endswith(("hook_k", "hook_v")) else queries
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .config import Config
+from .config import Config, Task
 from .hooks import Call
 from .linear import Linear, linear
 
@@ -42,6 +42,19 @@ class FeedForward(nn.Module):
         if self.linear is not None:
             hidden = hidden * call(f"{self.name}.hook_pre_linear", self.linear(x))
         return self.down(call(f"{self.name}.hook_post", hidden))
+
+
+class TaskHead(nn.Module):
+    """From a token's output vector to a logit for each label."""
+
+    def __init__(self, task: Task, width: int) -> None:
+        super().__init__()
+        self.activation = {"tanh": torch.tanh, "relu": torch.relu}.get(task.activation or "")
+        self.dense = Linear(width, width) if task.activation else nn.Identity()
+        self.out = Linear(width, len(task.labels), task.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.out(self.activation(self.dense(x)) if self.activation else x)
 
 
 class LanguageHead(nn.Module):

@@ -1,5 +1,6 @@
 """A network with its tokenizer: what `headscope.load` returns."""
 
+import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +11,13 @@ from typing import Any
 
 import torch
 
+from .chat import Messages, check_messages
 from .config import Config
 from .costs import Lengths, kept_numbers, lengths_of, working_numbers
-from .encoding import Encoding, Piece, preceded_by
+from .encoding import Encoding, Piece, first_tokens, followed_by, preceded_by, with_roles
 from .errors import InputError, TooLongError
 from .experiment import Experiment
-from .generation import Written, usual_target_length, write
+from .generation import USUAL_ANSWER_LENGTH, Written, usual_target_length, write
 from .hooks import Hook, Selector, check_hooks, selected
 from .lazy import lazy
 from .memory import check_room
@@ -58,6 +60,34 @@ class Model:
     def token_limit(self) -> int:
         return min(self.max_tokens, self.config.n_positions or self.max_tokens)
 
+    @property
+    def labels(self) -> list[str] | None:
+        """The names of a fine-tuned head's classes."""
+        task = self.config.task
+        return list(task.labels) if task and task.kind != "answer" else None
+
+    @property
+    def takes_pair(self) -> bool:
+        return self.config.architecture == "encoder" or self.config.task is not None
+
+    @property
+    def reads_text_twice(self) -> bool:
+        """An encoder-decoder with a fine-tuned head has its decoder read the text itself, one place later."""
+        return bool(self.config.decoder and self.config.task)
+
+    @property
+    def writes_target(self) -> bool:
+        return bool(self.config.decoder) and not self.reads_text_twice
+
+    @property
+    def can_chat(self) -> bool:
+        writes = self.config.causal and self.network.head is not None and not self.config.task
+        return writes and self.tokenizer.chat_template is not None
+
+    @lazy
+    def mean_embedding(self) -> torch.Tensor:
+        return self.network.blocks.token_table.mean(0)
+
     @lazy
     def hook_names(self) -> tuple[str, ...]:
         """Every hook, in the order in which they run."""
@@ -99,6 +129,8 @@ class Model:
         kept = None if keep is None else self._kept(keep)
         if target is not None:
             encodings["decoder"] = self.encode_target(target)
+        elif self.reads_text_twice:
+            encodings["decoder"] = self.shifted(encodings["blocks"])
         elif self.config.decoder:
             self._check_room(encodings, kept)
             written = self.write(encodings["blocks"], usual_target_length(encodings["blocks"]), experiment)
@@ -107,6 +139,37 @@ class Model:
                 warnings.warn(f"The model hadn't finished after {len(written.ids)} tokens. {advice}", stacklevel=2)
             encodings["decoder"] = self.encode_written_target(written)
         return self.trace(encodings, experiment, hooks or (), keep=kept)
+
+    def chat(
+        self,
+        messages: Messages,
+        max_new_tokens: int = USUAL_ANSWER_LENGTH,
+        *,
+        experiment: Experiment | None = None,
+        keep: Selector | Iterable[str] | None = None,
+    ) -> Trace:
+        """Put the messages in the model's template, let it answer greedily, and trace the whole."""
+        prompt, kept = self.encode_chat(messages), None if keep is None else self._kept(keep)
+        self._check_room({"blocks": prompt}, kept)
+        answered = self.going_on(prompt, len(prompt), self.write(prompt, max_new_tokens, experiment).ids)
+        return self.trace({"blocks": answered}, experiment or Experiment(), keep=kept)
+
+    def encode_chat(self, messages: Messages) -> Encoding:
+        if not self.can_chat:
+            raise InputError(f"{self.name} has no chat template. Use run() or generate().")
+        check_messages(messages)
+        self._check_text(" ".join(message["content"] for message in messages), "conversation")
+        return self._checked(self.tokenizer.encode_chat(messages), "conversation")
+
+    def going_on(self, encoding: Encoding, count: int, ids: Sequence[int]) -> Encoding:
+        """The first `count` tokens of what the last stack read, and then these as an answer."""
+        answer = self.target_tokenizer.encode_ids(ids)
+        if any(piece.role for piece in encoding.pieces):
+            answer = with_roles(answer, [("assistant", (0, sys.maxsize))])
+        return self._checked(followed_by(first_tokens(encoding, count), answer), "text with its answer")
+
+    def shifted(self, text: Encoding) -> Encoding:
+        return replace(preceded_by(self._start_pieces()[:1], first_tokens(text, len(text) - 1)), answer_start=None)
 
     def _check_room(self, encodings: Mapping[StackName, Encoding], keep: Collection[str] | None) -> None:
         check_room(self.run_bytes(lengths_of(encodings), self.hook_names if keep is None else keep), self.memory)
@@ -118,8 +181,8 @@ class Model:
 
     def encode(self, text: str, pair: str | None = None, written: Sequence[int] = ()) -> Encoding:
         """`written` are the ids of the end of `text`, where the model wrote that itself."""
-        if pair is not None and self.config.architecture != "encoder":
-            raise InputError(f"Only an encoder takes a sentence pair, and {self.name} isn't one.")
+        if pair is not None and not self.takes_pair:
+            raise InputError(f"Only an encoder or a classifier takes a sentence pair, and {self.name} is neither.")
         self._check_text(text, "text")
         if pair is not None:
             self._check_text(pair, "second sentence")
@@ -231,13 +294,13 @@ class Model:
         text: Encoding,
         most_tokens: int,
         experiment: Experiment | None = None,
-        progress: Callable[[float], object] | None = None,
+        on_token: Callable[[Sequence[int]], object] | None = None,
     ) -> Written:
         """The ids that the model writes for `text`, as far as the token limit allows."""
         if self.config.architecture == "encoder":
             raise InputError(f"{self.name} is an encoder, and doesn't generate text.")
         room = self.token_limit - len(self.config.start_ids if self.config.decoder else text)
-        return write(self.network, text, min(most_tokens, room), experiment, progress)
+        return write(self.network, text, min(most_tokens, room), experiment, on_token)
 
     def generate(
         self,
@@ -250,6 +313,7 @@ class Model:
         """Greedily write a decoder's continuation of `text`, or an encoder-decoder's target for it."""
         encoding, decode = self.encode(text), self.target_tokenizer.decode
         given = self.config.start_ids if self.config.decoder else encoding.ids[: encoding.open_length]
-        written = self.write(encoding, max_new_tokens, experiment, progress)
+        on_token = (lambda ids: progress(len(ids) / max_new_tokens)) if progress else None
+        written = self.write(encoding, max_new_tokens, experiment, on_token)
         # Decoding it all keeps the space before the first new token.
         return decode([*given, *written.ids]).removeprefix(decode(given)).rstrip("\ufffd")

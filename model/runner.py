@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from .encoding import Encoding
 from .experiment import Experiment
 from .hooks import AllRecorded, Call, Hook
+from .key_values import KeyValues
 from .transformer import Batch, Resume, Tokens, Transformer
 
 
@@ -38,11 +39,13 @@ def run_batch(
     gradients: bool = False,
     after_block: Callable[[], object] | None = None,
     into: Mapping[str, Tensor] | None = None,
+    past: KeyValues | None = None,
 ) -> dict[str, Tensor]:
     """Return the activations named in `keep`, or with None all of them, each [batch, ...].
 
     Each text gets the numbers that it gets alone; those at its padding mean nothing. The run ends with the last of
     `keep`. Those named in `into` are written there. Without targets, an encoder-decoder runs its encoder alone.
+    With `past`, the last stack's tokens follow those that it holds.
     """
     experiment = experiment or Experiment()
     call = Call(
@@ -53,7 +56,10 @@ def run_batch(
         None if keep is None else set(keep),
         after_block,
         into or {},
+        past,
     )
     with torch.set_grad_enabled(gradients), suppress(AllRecorded):
         network(batch, call, resume)
+    if past:
+        past.length += (batch.target or batch.text).ids.shape[1]
     return call.recorded

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,8 @@ from .transformer import Resume, stack_hook
 
 if TYPE_CHECKING:
     from .model import Model
+
+_LOGIT_ROWS = 128  # a row has a number for each token of the vocabulary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,7 +104,46 @@ class Trace:
         """[token, vocabulary], or None without a language head. Computed when first read."""
         if self.model.network.head is None:
             return None
-        return self.model.network.unembed(self[stack_hook(self.output_stack, "hook_final")])
+        return self.model.network.unembed(self[self.final_hook])
+
+    @property
+    def final_hook(self) -> str:
+        return stack_hook(self.output_stack, "hook_final")
+
+    @property
+    def pooled_position(self) -> int:
+        """Where a class of the whole text is read: an encoder's first token, or a decoder's last."""
+        if not self.config.output.causal:
+            return 0
+        padding = self.config.task.padding_id if self.config.task else None
+        return max((at for at, id_ in enumerate(self.token_ids) if id_ != padding), default=0)
+
+    @lazy
+    def class_logits(self) -> Tensor | None:
+        """A fine-tuned head's: [label]; [token, label] for tags; [token, 2] for an answer's start and end."""
+        if self.config.task is None:
+            return None
+        states = self[self.final_hook]
+        return self.model.network.classify(states[self.pooled_position] if self.config.task.kind == "text" else states)
+
+    @lazy
+    def surprisal(self) -> Tensor:
+        """[token] of the last stack, in bits. NaN where nothing predicts the token from those before it."""
+        ids = torch.tensor(self.encodings[self.output_stack].ids)
+        bits = torch.full((len(ids),), torch.nan)
+        if self.config.output.causal and self.model.network.head is not None:
+            for at in torch.arange(1, len(ids)).split(_LOGIT_ROWS):
+                logits = self.model.network.unembed(self[self.final_hook][at - 1]).float()
+                bits[at] = torch.nn.functional.cross_entropy(logits, ids[at], reduction="none") / math.log(2)
+        return bits
+
+    @property
+    def answer(self) -> str | None:
+        """What a chat model wrote, or an encoder-decoder's target."""
+        encoding = self.encodings[self.output_stack]
+        if encoding.answer_start is None:
+            return None
+        return self.model.target_tokenizer.decode(encoding.ids[encoding.answer_start :])
 
     @property
     def nbytes(self) -> int:
@@ -119,6 +161,19 @@ class Trace:
 
     def having(self, more: Mapping[str, Tensor]) -> Trace:
         return replace(self, _activations={**self._activations, **more})
+
+    def with_hooks(self, names: Iterable[str]) -> Trace:
+        """With these activations too, which are recorded now if they weren't kept."""
+        missing = [name for name in names if name not in self]
+        return self.having(self.model.record_more(self, missing)) if missing else self
+
+    def of_another_run(self, activations: Mapping[str, Tensor]) -> Trace:
+        """The same tokens with an edited run's activations."""
+        patterns = {
+            site: torch.stack([activations[SITES[site].hook(layer, "pattern")] for layer in range(len(weights))])
+            for site, weights in self._patterns.items()
+        }
+        return replace(self, _activations=activations, _patterns=patterns)
 
     def without_attention(self) -> Trace:
         """For long work that reads only the stream, and shouldn't keep the rest alive."""

@@ -1,4 +1,4 @@
-"""The whole network: embeddings, one or two stacks of blocks, and an optional language head."""
+"""The whole network: embeddings, one or two stacks of blocks, and optional heads."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from .block import Block
 from .config import Config
 from .errors import InputError
 from .hooks import Call
-from .layers import LanguageHead, make_norm, make_table
+from .layers import LanguageHead, TaskHead, make_norm, make_table
 from .linear import Linear
 from .positions import relative_buckets, rotary_angles, sinusoid
 from .sites import SITES, Head, StackName
@@ -70,11 +70,11 @@ class Stack(nn.Module):
     def first_position(self) -> int:
         return 0 if self.config.padding_id is None else self.config.padding_id + 1
 
-    def position_rows(self, length: int) -> Tensor:
-        """The vectors added at the first `length` positions, for a learned or sinusoidal scheme."""
+    def position_rows(self, length: int, first: int = 0) -> Tensor:
+        """The vectors added from position `first` to `length`, for a learned or sinusoidal scheme."""
         if self.config.positions == "learned":
-            return self.position_table[self.first_position : self.first_position + length]
-        table = sinusoid(torch.arange(length), self.config.embed_width, sines_first=self.config.sines_first)
+            return self.position_table[self.first_position + first : self.first_position + length]
+        table = sinusoid(torch.arange(first, length), self.config.embed_width, sines_first=self.config.sines_first)
         return table.to(self.token_table)
 
     def relative_bias(self, offsets: Tensor) -> Tensor:
@@ -87,7 +87,7 @@ class Stack(nn.Module):
             x = x + self.segment_table[torch.zeros_like(ids) if segments is None else segments]
         if config.positions in ("learned", "sinusoidal"):
             if config.padding_id is None:
-                added = self.position_rows(ids.shape[1]).expand_as(x)
+                added = self.position_rows(call.first + ids.shape[1], call.first).expand_as(x)
             else:
                 counted = ids != config.padding_id
                 added = self.position_table[counted.cumsum(1) * counted + config.padding_id]
@@ -97,17 +97,17 @@ class Stack(nn.Module):
         return self.embed_up(self.embed_norm(x))
 
     def context(self, tokens: Tokens, call: Call) -> Context:
-        config, table, length = self.config, self.token_table, tokens.ids.shape[1]
+        config, table, length = self.config, self.token_table, call.first + tokens.ids.shape[1]
         positioned = "positions" not in call.off
         biases = []
         if config.positions == "relative" and positioned:
             places = torch.arange(length, device=table.device)
-            biases.append(self.relative_bias(places - places[:, None]).permute(2, 0, 1))
-        if config.causal:
-            biases.append(table.new_full((length, length), -torch.inf).triu(1))
+            biases.append(self.relative_bias(places - places[call.first :, None]).permute(2, 0, 1))
+        if config.causal and length - call.first > 1:
+            biases.append(table.new_full((length - call.first, length), -torch.inf).triu(call.first + 1))
         if (padding := tokens.padding_bias(table.dtype)) is not None:
             biases.append(padding)
-        angles = rotary_angles(config.rotary, length).to(table.device) if config.rotary else None
+        angles = rotary_angles(config.rotary, length)[call.first :].to(table.device) if config.rotary else None
         if angles is not None and not positioned:
             angles = torch.zeros_like(angles)
         return Context(sum(biases[1:], biases[0]) if biases else None, angles)
@@ -131,6 +131,7 @@ class Transformer(nn.Module):
         self.blocks = Stack(config, "blocks")
         self.decoder = Stack(config.decoder, "decoder") if config.decoder else None
         self.head = LanguageHead(config.output) if config.output.language_head else None
+        self.task = TaskHead(config.task, config.output.d_model) if config.task else None
 
     @property
     def device(self) -> torch.device:
@@ -152,6 +153,11 @@ class Transformer(nn.Module):
         if self.head is None:
             raise InputError("This model has no language head, so it predicts no tokens.")
         return self.head(states.to(self.device)).cpu()
+
+    def classify(self, states: Tensor) -> Tensor:
+        """The same by a fine-tuned head: [..., label]."""
+        assert self.task is not None
+        return self.task(states.to(self.device)).cpu()
 
     def forward(self, batch: Batch, call: Call, resume: Resume | None = None) -> None:
         """The results are in `call`. Only `runner.run_batch` calls this."""

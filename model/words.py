@@ -65,3 +65,9 @@ def split_words(text: str, whole: Collection[str] = ()) -> list[Span]:
     present = tuple(sorted((token for token in whole if token in text), key=lambda token: (-len(token), token)))
     pattern = _word_pattern(present, bool(_SPACED_CJK.search(text)))
     return [match.span() for match in pattern.finditer(straighten(text))]
+
+
+def shared_length(first: str, second: str) -> int:
+    """How many characters two texts agree on, from the start."""
+    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))

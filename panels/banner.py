@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 from ..analysis.predictions import top_predictions
 from ..analysis.residual import output_similarity
+from ..model.errors import HeadscopeError
 from ..model.experiment import Experiment
 from ..syntax.parser import find_parser
 from ..syntax.phrases import only_in
 from ..viz.axes import shorten
 from .controls import Button
 from .inputs import written_text
+from .pages.outputs import in_a_line
 from .pages.predictions import chosen_position
+from .pages.watching import is_chosen, kind, watched
 from .panel import Panel
 from .run import Run
 from .view import View
@@ -26,22 +29,39 @@ def headline(view: View) -> str:
     return f"You are looking at a changed model: {shorten(str(view.intervention), 300)}."
 
 
-def outcome(view: View, panels: Sequence[Panel]) -> Outcome:
+def outcome(page_run: Run, view: View, panels: Sequence[Panel]) -> Outcome:
     """It is read from the panels on the page, so it can't be about some other run."""
     remarks = list(dict.fromkeys(panel.shows.remark for panel in panels if panel.shows.remark))
     runs = (panel.shows.run for panel in panels if panel.shows.run)
     run = next((each for each in runs if each.experiment), None)
     if run is None:
         return Outcome(remarks)
-    lines, button = _before_and_after(run, view)
-    return Outcome([*remarks, *lines], button)
+    is_watched = run.going_on is not None  # a text that was lengthened to watch it has no other output
+    lines, button = Outcome([]) if is_watched else _before_and_after(run, view)
+    return Outcome([*remarks, *lines, *_watched_change(page_run, view)], button)
+
+
+def _watched_change(run: Run, view: View) -> list[str]:
+    """The output that the visitor chose on another page is followed here too."""
+    if not is_chosen(view) or kind(run) == "vectors":
+        return []
+    try:
+        subject, measure, key = watched(run, view)
+    except HeadscopeError:  # the pages that choose it say why
+        return []
+    unchanged = subject.with_fixed_answer().under(Experiment())
+    before = unchanged.derive(("watched", key), lambda: measure(unchanged.trace))
+    return [f"The {measure.name} goes from {before:.3f} to {measure(subject.trace):.3f}."]
 
 
 def _before_and_after(run: Run, view: View) -> Outcome:
     model, unchanged = run.model, run.under(Experiment())
     if run.words and find_parser(model):
         return Outcome([_tree_change(run)])
-    if model.config.decoder and not run.words:
+    if model.config.task and not run.words:
+        before, after = (shorten(in_a_line(each.trace), 200) for each in (unchanged, run))
+        return Outcome([f"Output before: {before}", f"Output after: {after}"])
+    if (model.config.decoder or run.system is not None) and not run.words:
         before, after = map(written_text, (unchanged, run))
         return Outcome([f"Output before: “{before}”", f"Output after: “{after}”"])
     if not run.words and model.network.head and (run.asked_positions or view.position is not None):

@@ -23,6 +23,7 @@ class Job(Generic[T]):
     cost: float  # multiply-adds, roughly
     nbytes: int = 0  # the most that it holds at once, roughly
     optional: bool = False  # if it is long, it waits to be asked for
+    so_far: Callable[[], str] | None = None  # what it has written until now
 
 
 class File(NamedTuple):

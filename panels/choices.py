@@ -6,10 +6,11 @@ from itertools import accumulate
 from ..analysis.maps import Tick, ticks
 from ..model.catalogue import model_title
 from ..model.config import Config
+from ..model.encoding import Encoding
 from ..model.model import Model
 from ..model.sites import Head, StackName, site_config, site_names, stack_config
 from ..syntax.parser import find_parser
-from ..viz.axes import Axis, shorten, tick_names
+from ..viz.axes import Axis, shorten, tick_names, with_role
 from ..viz.explorer import SITE_TITLES
 from .controls import Button, Choice, Group, Several, Slider
 from .run import Run
@@ -41,7 +42,15 @@ def syntax_sections(model: Model) -> dict[str, str]:
 
 
 def token_axis(run: Run, stack: StackName = "blocks") -> Axis:
-    return Axis("token", tick_names(ticks(run.encodings[stack])))
+    return Axis("token", token_names(run.encodings[stack]))
+
+
+def token_names(encoding: Encoding) -> list[str]:
+    return tick_names(ticks(encoding))
+
+
+def word_names(run: Run) -> list[str]:
+    return [with_role(tick, tick.label.replace("\n", "↵")) for tick in ticks(run.source, "word") if not tick.special]
 
 
 def number(name: str, label: str, count: int, value: int) -> Choice:

@@ -74,10 +74,13 @@ def _model_rules(view: View, model: Model, _text: Text) -> Iterator[_Rule]:
     def wrote(ids: tuple[int, ...]) -> bool:
         if not ids:
             return True
-        known = config.architecture == "decoder" and max(ids) < config.vocab_size
+        known = config.architecture == "decoder" and not view.chat and max(ids) < config.vocab_size
         return known and view.text.endswith(model.tokenizer.spell(ids))
 
     yield _Rule("site", sites.__contains__, "this model doesn't have it")
+    yield _Rule("chat", lambda on: not on or model.can_chat, "this model has no chat template")
+    if config.task and model.labels:
+        yield _Rule("watch", ("", *model.labels).__contains__, "this model has no such class")
     yield _Rule("written", wrote, "the text doesn't end in those tokens")
     yield _Rule("syntax", sections.__contains__, "this model has no parser for it")
     yield _Rule("treebank_head", lambda head: head.site == "self" and has_head(head), "this model doesn't have it")

@@ -34,7 +34,11 @@ class Example(NamedTuple):
         settings = self.settings or {"text": repeated_random_text(model)}
         mask = model.tokenizer.mask_token or ""
         given = {name: text.replace("{mask}", mask) for name, text in settings.items()}
-        return defaults("pair", "target", "other", "watch", "versus") | given
+        return (
+            defaults("pair", "target", "other", "watch", "versus")
+            | given
+            | ({"chat": True} if "chat" in self.needs else {})
+        )
 
 
 @cache
@@ -43,35 +47,57 @@ def _examples() -> list[Example]:
     return [Example(each["title"], each.get("view"), frozenset(each.get("needs", ()))) for each in stored]
 
 
+def _task_trait(model: Model) -> str:
+    task = model.config.task
+    return "" if task is None else "score" if len(task.labels) == 1 else task.kind
+
+
 def examples(model: Model) -> list[Example]:
     traits = {model.config.architecture, model.name}
     if model.config.language_head and model.tokenizer.mask_token:
         traits.add("mask")
+    traits |= {"chat"} if model.can_chat else set()
+    traits = traits - {"decoder", "encoder-decoder"} | {_task_trait(model)} if model.config.task else traits
     return [example for example in _examples() if example.needs <= traits]
 
 
 def with_model(view: View, model: Model, name: str) -> View:
     """A model that has an example of its own starts on it, unless the visitor has typed something."""
     view = view.change(model=name)
-    own = next((example for example in _examples() if name in example.needs), None)
+    own = next((example for example in _examples() if example.needs & {name, _task_trait(model)}), None)
     return view.change(**own.changes(model)) if own and view.text == FIRST_SENTENCE else view
 
 
 def pair_box(run: Run, view: View) -> Text | None:
-    if run.model.config.architecture != "encoder":
+    if not run.model.takes_pair:
         return None
+    if (task := run.model.config.task) and task.kind == "answer":
+        return Text("pair", "Passage", view.pair, "The text that holds the answer to the question above")
     return Text("pair", "Second sentence", view.pair, "The model reads both sentences as one input")
 
 
 def target_box(run: Run, view: View) -> Text | None:
-    if not run.model.config.decoder:
+    if not run.model.writes_target:
         return None
     return Text("target", "Target", view.target, "Leave this empty, and the model writes its own")
+
+
+def system_box(run: Run, view: View) -> Text | None:
+    return (
+        None
+        if run.system is None
+        else Text("system", "System message", view.system, "Leave this empty for the model's own")
+    )
 
 
 def continued(run: Run, view: View) -> View:
     """The view once a decoder has written on. The tokens before stay, and so does all that points at them."""
     ids = run.write(_CONTINUATION_TOKENS).ids
+    if not ids and run.model.can_chat:
+        raise Prompt(
+            "The model ends the text here. It was trained to answer in a chat.",
+            Button("Ask it in a chat", {"chat": True}),
+        )
     if not ids:
         raise Prompt("The model adds nothing: it ends the text here, or the text is at the token limit.")
     spell, written = run.model.tokenizer.spell, (*view.written, *ids)
@@ -84,13 +110,13 @@ def written_text(run: Run) -> str:
 
 
 def note_on_target(run: Run, view: View) -> Note | None:
-    if not run.model.config.decoder or run.target is not None:
+    if not run.writes_answer:
         return None
     written, text = run.write(), written_text(run)
     count = len(written.ids)
     if written.stop_id is not None:
         return Note(f"The model wrote: “{text}”")
-    if len(run.encodings["decoder"]) >= run.model.token_limit:
+    if len(run.output_encoding) >= run.model.token_limit:
         return Note(f"The model reached the token limit before it finished: “{text}”")
     go_on = Button("Let it go on", {"length": 2 * count}, "edit_note")
     return Note(f"The model was stopped after {count} tokens, before it finished: “{text}”", [go_on])

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 from ..analysis.maps import AttentionMaps, attention_maps
+from ..analysis.measures import Measure
 from ..analysis.predictions import predicted_positions
 from ..analysis.readings import hooks_read
 from ..analysis.residual import overflowed
@@ -15,7 +16,7 @@ from ..model.costs import Lengths, lengths_of, multiply_adds
 from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.experiment import Experiment
-from ..model.generation import Written, usual_target_length
+from ..model.generation import USUAL_ANSWER_LENGTH, Written, usual_target_length
 from ..model.lazy import lazy
 from ..model.model import Model
 from ..model.sentences import sentence_starts
@@ -28,6 +29,7 @@ from .controls import Prompt
 from .view import View
 
 T = TypeVar("T")
+_TOKENS_IN_A_STEP = 16  # writing one token reads every weight, which takes as long as running this many
 _COST_OF_A_WEIGHT = 300  # merging or renormalising one takes as long as this many multiply-adds
 
 
@@ -43,43 +45,75 @@ class Run:
     written: tuple[int, ...] = ()  # the ids of the end of `text`, where a decoder wrote that
     words: tuple[str, ...] | None = None  # where `text` was given as a parser's words
     starts: tuple[int, ...] | None = None  # the words that start a sentence, where the visitor has said
+    system: str | None = None  # with any string, `text` is a user's message, and `written` fixes the answer
+    going_on: tuple[int, tuple[int, ...]] | None = None  # after so many tokens of the last stack come these instead
+    measure: Measure | None = None  # given from Python, in place of the view's choice
     remark: str = ""  # why this experiment isn't quite the visitor's
 
     @staticmethod
     def of_view(view: View, model: Model, bench: Bench) -> Run:
-        architecture = model.config.architecture
-        pair = view.pair.strip() if architecture == "encoder" else ""
-        target = view.target.strip() if architecture == "encoder-decoder" else ""
-        return Run(
-            model,
-            bench,
-            view.text,
-            view.intervention,
-            pair or None,
-            target or None,
-            view.length,
-            view.written,
-            starts=view.starts,
-        )
+        pair, target = view.pair.strip() if model.takes_pair else "", view.target.strip() if model.writes_target else ""
+        run = Run(model, bench, view.text, view.intervention, pair or None, target or None, view.length, view.written)
+        return replace(run, starts=view.starts, system=view.system if view.chat and model.can_chat else None)
 
     @lazy
-    def source(self) -> Encoding:
-        """What the first stack reads."""
+    def prompt(self) -> Encoding:
+        """What the model is given."""
+        model = self.model
         if self.words:
-            return encode_sentence(self.model, self.words)
+            return encode_sentence(model, self.words)
         if not self.text.strip():
             raise Prompt("Type a sentence above and press Enter, or pick an example.")
-        given = self.text, self.pair, self.written
-        return self.bench.remember((self.model.name, "source", *given), lambda: self.model.encode(*given))
+        if self.system is None:
+            given = self.text, self.pair, self.written
+            return self.bench.remember((model.name, "source", *given), lambda: model.encode(*given))
+        said = [(role, text) for role, text in (("system", self.system), ("user", self.text)) if text.strip()]
+        messages = [{"role": role, "content": text} for role, text in said]
+        return self.bench.remember((model.name, "chat", *said), lambda: model.encode_chat(messages))
+
+    @property
+    def source(self) -> Encoding:
+        """What the first stack reads."""
+        return self.prompt if self.model.config.decoder else self.encodings["blocks"]
 
     @lazy
     def encodings(self) -> dict[StackName, Encoding]:
-        if self.words or not self.model.config.decoder:
-            return {"blocks": self.source}
+        encodings, model = self._as_asked(), self.model
+        if self.going_on:
+            last: StackName = "decoder" if model.config.decoder else "blocks"
+            encodings[last] = model.going_on(encodings[last], *self.going_on)
+        return encodings
+
+    def _as_asked(self) -> dict[StackName, Encoding]:
+        model, prompt = self.model, self.prompt
+        if self.system is not None:
+            return {"blocks": model.going_on(prompt, len(prompt), self.written or self.write().ids)}
+        if self.words or not model.config.decoder:
+            return {"blocks": prompt}
+        if model.reads_text_twice:
+            return {"blocks": prompt, "decoder": model.shifted(prompt)}
         if self.target is None:
-            return {"blocks": self.source, "decoder": self.model.encode_written_target(self.write())}
-        target = self.model.encode_target(self.target) if isinstance(self.target, str) else self.target
-        return {"blocks": self.source, "decoder": target}
+            return {"blocks": prompt, "decoder": model.encode_written_target(self.write())}
+        target = model.encode_target(self.target) if isinstance(self.target, str) else self.target
+        return {"blocks": prompt, "decoder": target}
+
+    @property
+    def writes_answer(self) -> bool:
+        """Whether the model is left to write before it is traced."""
+        return (self.model.writes_target and self.target is None) or (self.system is not None and not self.written)
+
+    @property
+    def has_answer(self) -> bool:
+        start = self.output_encoding.answer_start
+        return start is not None and start < len(self.output_encoding)
+
+    def with_fixed_answer(self) -> Run:
+        """So that another experiment or text reads these very tokens, and doesn't write its own."""
+        if not self.writes_answer or self.words:
+            return self
+        if self.system is None:
+            return replace(self, target=self._as_asked()["decoder"])
+        return replace(self, written=self.write().ids)
 
     @property
     def output_encoding(self) -> Encoding:
@@ -139,17 +173,25 @@ class Run:
         return trace.having(self.bench.do(job))
 
     def write(self, most_tokens: int | None = None) -> Written:
-        model, source, experiment = self.model, self.source, self.experiment
-        most = min(most_tokens or self.length or usual_target_length(source), model.token_limit)
+        model, prompt, experiment = self.model, self.prompt, self.experiment
+        usual = usual_target_length(prompt) if self.system is None else USUAL_ANSWER_LENGTH
+        most, so_far = min(most_tokens or self.length or usual, model.token_limit), list[int]()
 
         def work(progress: Progress) -> Written:
-            return model.write(source, most, experiment, progress)
+            def on_token(ids: Sequence[int]) -> None:
+                so_far[:] = ids
+                progress(len(ids) / most)
 
-        key = model.name, "written", tuple(source.ids), experiment, most
-        last: Lengths = {"decoder": most} if model.config.decoder else {"blocks": len(source) + most}
-        middle = {stack: length - most // 2 for stack, length in last.items()}
-        nbytes = model.run_bytes({"blocks": len(source), **last}, ())
-        return self.bench.do(Job(key, "Generating…", work, most * multiply_adds(model.config, middle), nbytes))
+            return model.write(prompt, most, experiment, on_token)
+
+        stack: StackName = "decoder" if model.config.decoder else "blocks"
+        end: Lengths = {"blocks": len(prompt), stack: most if model.config.decoder else len(prompt) + most}
+        step = end[stack] if experiment.looks_ahead(stack) else _TOKENS_IN_A_STEP
+        cost = multiply_adds(model.config, {"blocks": len(prompt)}) + most * multiply_adds(model.config, {stack: step})
+        nbytes = model.run_bytes(end, (name for name in model.hook_names if name.endswith(("hook_k", "hook_v"))))
+        key = model.name, "written", tuple(prompt.ids), experiment, most
+        job = Job(key, "Writing…", work, cost, nbytes, so_far=lambda: model.target_tokenizer.spell(so_far[:]))
+        return self.bench.do(job)
 
     def key(self, *more: Hashable) -> Key:
         return self.model.name, tuple(self.encodings.values()), self.experiment, *more
@@ -215,7 +257,7 @@ class Run:
     @lazy
     def _split(self) -> tuple[list[str], list[int]]:
         """The treebank words of the text and of its pair, and which of them seem to start a sentence."""
-        self.source  # noqa: B018  # refuses a huge text before it is split
+        self.prompt  # noqa: B018  # refuses a huge text before it is split
         return self.bench.remember((self.model.name, "split", self.text, self.pair), self._find_split)
 
     def _find_split(self) -> tuple[list[str], list[int]]:
@@ -264,15 +306,22 @@ class Run:
 class FinishedRun(Run):
     """A trace that someone made from Python. It is read as it is, and as one sentence."""
 
-    def __init__(self, trace: Trace) -> None:
-        super().__init__(trace.model, Bench(), " ".join(trace.words), trace.experiment)
-        vars(self).update(trace=trace, source=trace.encodings["blocks"], encodings=dict(trace.encodings))
+    def __init__(self, trace: Trace, measure: Measure | None = None) -> None:
+        source = trace.encodings["blocks"]
+        second = " ".join(word.label for word in source.words if source.pieces[word.start].part)
+        first = " ".join(word.label for word in source.words if not source.pieces[word.start].part)
+        super().__init__(trace.model, Bench(), first, trace.experiment, second or None, measure=measure)
+        vars(self).update(trace=trace, prompt=source, encodings=dict(trace.encodings))
 
     def sentence(self, index: int | None) -> Run:
         return self
 
     def parse(self, probe: int | None = None) -> Parse:
         return parse(self.trace)
+
+    @property
+    def writes_answer(self) -> bool:
+        return False
 
     @property
     def described_experiment(self) -> str:

@@ -48,7 +48,9 @@ class View:
     pair: str = _setting("", TEXT)
     target: str = _setting("", TEXT)
     written: tuple[int, ...] = _setting((), list_of(whole_number(most=9_999_999), repeats=True))  # the end of `text`
-    length: int | None = _setting(None, whole_number(least=1))  # the most tokens that an encoder-decoder writes
+    length: int | None = _setting(None, whole_number(least=1))  # the most tokens of a target or a chat's answer
+    chat: bool = _setting(False, FLAG)  # then `text` is the user's message
+    system: str = _setting("", TEXT)
 
     # The selection
     site: str = _choice(*SITES)
@@ -107,6 +109,8 @@ class View:
     experiment: str = _choice("heads", "compare", "patch", "order")
     watch: str = _setting("", TEXT)
     versus: str = _setting("", TEXT)
+    whole: bool = _setting(False, FLAG)  # watch all of an answer, and not one token
+    method: str = _choice("occlusion", "integrated")
     other: str = _setting("", TEXT)
     other_model: str = _setting("", Spelling(lambda text: canonical(text.strip())))
     other_layer: int | None = _setting(None, INDEX)
@@ -130,7 +134,17 @@ class View:
     @property
     def subject(self) -> tuple[object, ...]:
         """What is being studied, however it is looked at."""
-        return self.model, self.text, self.pair, self.target, self.other, self.upload, self.intervention
+        return (
+            self.model,
+            self.text,
+            self.pair,
+            self.target,
+            self.chat,
+            self.system,
+            self.other,
+            self.upload,
+            self.intervention,
+        )
 
     @property
     def chosen_head(self) -> Head:
@@ -164,7 +178,9 @@ _POINTING_INTO = {
     "pair": (*_IN_THE_TEXT, "starts"),
     "starts": ("sentence", "phrase", "rank"),
     "target": _IN_THE_TEXT,
-    "model": (*_IN_THE_TEXT, *_IN_THE_MODEL, "tree_heads", "bias", "treebank_head"),
+    "chat": _IN_THE_TEXT,
+    "system": _IN_THE_TEXT,
+    "model": (*_IN_THE_TEXT, *_IN_THE_MODEL, "tree_heads", "bias", "treebank_head", "watch", "versus"),
     "site": ("token", "key", "overlay", "head_chosen"),
     "sentence": ("phrase", "rank"),
     "upload": ("label", "treebank_head", "treebank_sentence"),

@@ -62,12 +62,12 @@ def log_partition(scores: Tensor, lengths: Tensor) -> Tensor:
     return whole.gather(1, lengths[:, None].to(whole.device) - 1)[:, 0]
 
 
-def marginals(scores: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+def marginals(scores: Tensor, lengths: Tensor, differentiable: bool = False) -> tuple[Tensor, Tensor]:
     """Each labelled span's probability of being in the tree, and the log partition, whose gradient it is."""
     with torch.inference_mode(False), torch.enable_grad():
-        scores = scores.detach().clone().requires_grad_()
+        scores = scores if differentiable else scores.detach().clone().requires_grad_()
         total = log_partition(scores, lengths.clone())
-        return torch.autograd.grad(total.sum(), scores)[0], total.detach()
+        return torch.autograd.grad(total.sum(), scores, create_graph=differentiable)[0], total.detach()
 
 
 def best_trees(scores: Tensor, lengths: Tensor) -> list[list[LabelledSpan]]:

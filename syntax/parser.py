@@ -133,7 +133,6 @@ class Parser:
     probes: Sequence[SpanNetwork] = ()  # small parsers, one on each block's output
     notes: Mapping[str, Any] | None = None  # what training measured
 
-    @torch.inference_mode()
     def score(
         self, words: Tensor, sentences: Sequence[Sequence[str]], probe: int | None = None
     ) -> tuple[Tensor, Tensor]:
@@ -149,6 +148,7 @@ class Parser:
         scores, tags = self.score(pool_words(states[None], [trace.encodings["blocks"]]), [trace.words], probe)
         return Parse(config, tuple(trace.words), scores[0], tuple(tags[0].argmax(-1).tolist()))
 
+    @torch.inference_mode()
     def trees(self, words: Tensor, sentences: Sequence[Sequence[str]], probe: int | None = None) -> list[Tree]:
         """The best trees for a batch of word vectors."""
         scores, tags = self.score(words, sentences, probe)

@@ -42,11 +42,14 @@ def phrase_measure(trace: Trace, label: str, start: int, end: int) -> Measure:
     def compute(activations: Mapping[str, Tensor]) -> Tensor:
         states = torch.cat([activations[name] for name in layer_hooks(config.layers)], dim=-1)
         scores, _ = parser.score(pool_words(states, [trace.encodings["blocks"]] * len(states)), [words] * len(states))
-        probabilities, _ = marginals(scores.double(), torch.full((len(states),), len(words)))
+        probabilities, _ = marginals(scores.double(), torch.full((len(states),), len(words)), scores.requires_grad)
         return bracket_probability(probabilities, config, bracket, len(words)).logit(1e-12)
 
+    inside = trace.encodings["blocks"].words[start:end] or trace.encodings["blocks"].words
     name = f"log-odds of [{label} {' '.join(words[start:end])}]"
-    return Measure(name, tuple(layer_hooks(config.layers)), compute)
+    return Measure(
+        name, tuple(layer_hooks(config.layers)), compute, positions=tuple(range(inside[0].start, inside[-1].end))
+    )
 
 
 def only_in(tree: Tree, other: Tree) -> set[Bracket]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import sentencepiece
 import torch
@@ -59,9 +60,31 @@ FAMILIES = {
     "marian": ("MarianMTModel", _BART | _MARIAN, "marian"),
 }
 
+_CLASSES = {"id2label": {0: "bad", 1: "fair", 2: "good"}}
+_TASKS = {"text": "ForSequenceClassification", "tokens": "ForTokenClassification", "answer": "ForQuestionAnswering"}
+_TUNED = "bert distilbert roberta xlm-roberta albert gpt2 llama qwen2 qwen3 neox t5 bart".split()
+_ENDS = {"t5": {"eos_token_id": 2}}
+# Every head that `transformers` has for a family, named like "bert/tokens".
+FINE_TUNED = {
+    f"{family}/{task}": (name, fields | _ENDS.get(family, {}) | ({} if task == "answer" else _CLASSES), kind)
+    for family in _TUNED
+    for base, fields, kind in [FAMILIES[family]]
+    for task, ending in _TASKS.items()
+    if hasattr(hf, name := re.split("For|LMHead", base)[0] + ending)
+} | {
+    "bert/score": ("BertForSequenceClassification", _BERT | {"num_labels": 1}, "wordpiece"),
+    "bert/several": (
+        "BertForSequenceClassification",
+        _BERT | _CLASSES | {"problem_type": "multi_label_classification"},
+        "wordpiece",
+    ),
+}
+CHAT_TEMPLATE = "{{ bos_token }}{% for m in messages %}<s>{{ m.role }}\n{{ m.content | trim }}</s>\n{% endfor %}{% if add_generation_prompt %}<s>assistant\n{% endif %}"
+_ALL = FAMILIES | FINE_TUNED | {"chat": FAMILIES["llama"]}
+
 
 def make_checkpoint(family, folder, **save_options):
-    class_name, fields, kind = FAMILIES[family]
+    class_name, fields, kind = _ALL[family]
     model_class = getattr(hf, class_name)
     torch.manual_seed(0)
     model = model_class(model_class.config_class(vocab_size=VOCABULARY, **fields))
@@ -75,11 +98,13 @@ def make_checkpoint(family, folder, **save_options):
         _marian_tokenizer(folder)
     else:
         _fast_tokenizer(kind).save(str(folder / "tokenizer.json"))
+    if family == "chat":
+        write_json(folder / "tokenizer_config.json", {"chat_template": CHAT_TEMPLATE, "bos_token": "<s>"})
     return folder
 
 
 def original(family, folder):
-    return getattr(hf, FAMILIES[family][0]).from_pretrained(folder, attn_implementation="eager").eval()
+    return getattr(hf, _ALL[family][0]).from_pretrained(folder, attn_implementation="eager").eval()
 
 
 def _fast_tokenizer(kind):

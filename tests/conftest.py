@@ -20,7 +20,7 @@ def checkpoint(tmp_path_factory):
     """The folder of a family's tiny random checkpoint. Tests must not change it."""
     from checkpoints import make_checkpoint
 
-    return cache(lambda family: make_checkpoint(family, tmp_path_factory.mktemp(family)))
+    return cache(lambda family: make_checkpoint(family, tmp_path_factory.mktemp(family.replace("/", "-"))))
 
 
 @pytest.fixture(scope="session")

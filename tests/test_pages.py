@@ -21,6 +21,7 @@ VIEWS = [
     *(("residual", {"residual": section}) for section in ("norms", "writes", "cosines")),
     *(("block", {"step": step}) for step in ("X_mha", "X_norm_1", "X_ff", "X_add_2")),
     ("predictions", {}),
+    ("why", {}),
     *(
         ("syntax", {"syntax": section, "gold": GOLD, "phrase": "NP:0-1"})
         for section in ("tree", "runners", "layers", "induced", "arcs", "gold")

@@ -31,7 +31,7 @@ def over(sheet: Sheet, visitor: Session) -> Iterator[None]:
     yield
     if words and buttons:
         with words, sheet.messages.explained():
-            lines, button = outcome(sheet.view, sheet.panels)
+            lines, button = outcome(sheet.run, sheet.view, sheet.panels)
             for line in lines:
                 paragraph(line)
             if visitor.page != LEARN:

@@ -30,10 +30,15 @@ class NeedsClick(Exception):
         self.label, self.approve = label, approve
 
 
+class UnderWay(Exception):
+    """Raised for the result of the visitor's errand. The rest of the page doesn't wait for it."""
+
+
 class AppBench(Bench):
     def __init__(self, session: Session, bar: DeltaGenerator) -> None:
         self.session, self.bar, self.treebank = session, bar, session.treebank
         self.scheduler, self.is_connected, self._waits = jobs.shared(), internals.connection(), count()
+        self._finished: dict[Key, jobs.Task] = {}
         host = settings.current()
         self.offered = host.offered if host.shared else [*host.offered, *models.loaded(session.approved_models)]
 
@@ -41,22 +46,25 @@ class AppBench(Bench):
         return self.scheduler.cache.remember(key, compute)
 
     def do(self, job: Job[T]) -> T:
-        session, errand = self.session, self.session.errand
-        is_errand = errand is not None and errand.task.key == job.key
-        if errand and is_errand and errand.task.result.done():
+        session = self.session
+        if (errand := session.errand) and errand.task.key == job.key:
+            if not errand.task.result.done():
+                raise UnderWay
             session.errand = None
+            if not isinstance(errand.task.result.exception(), jobs.Stopped):
+                self._finished[job.key] = errand.task
+        if task := self._finished.get(job.key):  # a failure isn't cached, and each panel would start it again
+            return task.result.result()
         if (found := self.scheduler.at_once(job)) is not None:
             return found
         self._check_approved(job)
-        session.awaited = interest = self.scheduler.join(job, self.is_connected)
+        interest = self.scheduler.join(job, self.is_connected)
         if job.optional and job.cost > jobs.LONG:
             session.errand = Errand(interest, session.page, session.view)
-        try:
-            self._wait(interest.task)
-        finally:
-            if interest.task.result.done():  # else the page was interrupted, and the next one may want it
-                session.awaited = None
-                session.errand = None if session.errand and session.errand.interest is interest else session.errand
+            raise UnderWay
+        session.awaited = interest  # it outlasts this script, in case the next one wants it too
+        self._wait(interest.task)
+        session.awaited = None
         try:
             return interest.task.result.result()
         except jobs.Stopped:  # just as this visitor came

@@ -17,17 +17,21 @@ def sentence_box(visitor: Session) -> None:
 
 def buttons(visitor: Session, run: Run, view: View) -> bool:
     """Returns whether the model was asked to write on."""
-    architecture, write_on = run.model.config.architecture, False
-    if architecture == "encoder" and not (view.pair or visitor.pairing):
+    model, write_on = run.model, False
+    if model.takes_pair and not (view.pair or visitor.pairing):
         st.button(
             "Pair",
             icon=":material/add:",
             on_click=setattr,
             args=(visitor, "pairing", True),
         )
-    if architecture == "decoder":
+    if model.config.causal and not model.config.task and not view.chat:
         write_on = st.button("Continue", icon=":material/edit_note:")
-    model = run.model
+    if model.can_chat:
+        st.session_state["hs-chat"] = view.chat
+        st.container(height=40, border=False, width="content", vertical_alignment="center").toggle(
+            "Chat", key="hs-chat", on_change=visitor.change, kwargs={"chat": not view.chat}
+        )
 
     def picked() -> None:
         visitor.pairing = False
@@ -45,6 +49,7 @@ def second_text(visitor: Session, run: Run, view: View) -> None:
 
     widgets, pair = Widgets("header"), inputs.pair_box(run, view)
     widgets.show(inputs.target_box(run, view))
+    widgets.show(inputs.system_box(run, view))
     if pair and (view.pair or visitor.pairing):
         widgets.show(pair)
         st.button("Remove", icon=":material/close:", type="tertiary", on_click=remove)

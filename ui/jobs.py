@@ -64,6 +64,7 @@ class Task:
     interests: WeakSet[Interest] = field(default_factory=WeakSet)
     share: float = 0.0
     started: float | None = None
+    so_far: Callable[[], str] | None = None
 
     def seconds_left(self) -> float:
         """At the pace that it has really had, once that is known."""
@@ -151,6 +152,7 @@ class Scheduler:
         task = Task(
             job.key, job.label, job.cost / self.speed, Turn(asked + delay, job.nbytes, job.cost > LONG, is_job=True)
         )
+        task.so_far = job.so_far
         task.turn.start = lambda: self._threads.submit(context.run, self._work, job, task)
         return task
 

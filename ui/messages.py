@@ -7,7 +7,8 @@ import streamlit as st
 
 from ..model.errors import HeadscopeError
 from ..panels.controls import Prompt
-from .bench import NeedsClick
+from . import progress
+from .bench import NeedsClick, UnderWay
 from .text import plain
 from .widgets import Widgets
 
@@ -23,7 +24,7 @@ class Messages:
     def explained(self) -> Iterator[None]:
         try:
             yield
-        except (HeadscopeError, NeedsClick) as error:
+        except (HeadscopeError, NeedsClick, UnderWay) as error:
             if str(error) not in self.said:
                 self.said.add(str(error))
                 with st.container(key=f"hs-strip-message-{len(self.said)}", gap="xsmall"):
@@ -31,7 +32,9 @@ class Messages:
 
     def _say(self, error: Exception) -> None:
         message = plain(str(error))
-        if isinstance(error, NeedsClick):
+        if isinstance(error, UnderWay):
+            progress.in_place(self.widgets.visitor)
+        elif isinstance(error, NeedsClick):
             st.info(message)
             st.button(plain(error.label), type="primary", icon=":material/play_arrow:", on_click=error.approve)
         elif isinstance(error, Prompt):

@@ -10,7 +10,12 @@ from streamlit.navigation.page import StreamlitPage
 MENU = {
     "": {"attention": "Attention", "positions": "Positions", "residual": "Residual stream", "learn": "Learn"},
     "Inside the model": {"block": "Inside a block", "predictions": "Predictions"},
-    "Investigate": {"syntax": "Syntax", "treebank": "Treebank", "experiments": "Experiments"},
+    "Investigate": {
+        "why": "Why that output?",
+        "syntax": "Syntax",
+        "treebank": "Treebank",
+        "experiments": "Experiments",
+    },
 }
 
 

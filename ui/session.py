@@ -48,6 +48,7 @@ class Session:
     # A job goes on only while some session keeps an interest in it.
     awaited: jobs.Interest | None = None  # what the page waits for
     errand: Errand | None = None
+    errand_is_shown: bool = False  # by the page that is being drawn
     approved_jobs: deque[Key] = field(default_factory=lambda: deque(maxlen=_APPROVALS))
     cancelled_job: Key | None = None
 
@@ -122,7 +123,7 @@ class Session:
     def arrive(self, page: str) -> None:
         """The URL is read only when the visitor comes by it. At other times it may lag behind the view."""
         by_link = not self.page or internals.came_through_history()
-        self.page = page
+        self.page, self.errand_is_shown = page, False
         if by_link:
             values, notices = read_link(st.query_params.to_dict())
             self.view = replace(View(**values), head_chosen="layer" in values or "head" in values)

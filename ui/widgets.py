@@ -77,7 +77,11 @@ class Widgets:
         return {"key": key, "on_change": changed}
 
     def _choice(self, control: Choice, key: str) -> None:
-        shared = {"format_func": control.options.__getitem__, **self._bound(control, key, control.value)}
+        # When an option's wording changes, the browser may send back the old words in place of a value.
+        bound = self._bound(
+            control, key, control.value, lambda value: value if value in control.options else control.value
+        )
+        shared = {"format_func": control.options.__getitem__, **bound}
         if control.style == "menu":
             st.selectbox(control.label, list(control.options), width=control.width, **shared)
         else:

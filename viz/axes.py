@@ -71,7 +71,13 @@ class Axis(NamedTuple):
 
 
 def tick_names(ticks: Sequence[Tick]) -> list[str]:
-    return [f"{shorten(t.name, 12)} → {shorten(t.writes, 12)}" if t.writes else shorten(t.name) for t in ticks]
+    return [
+        f"{shorten(t.name, 12)} → {shorten(t.writes, 12)}" if t.writes else with_role(t, shorten(t.name)) for t in ticks
+    ]
+
+
+def with_role(tick: Tick, name: str) -> str:
+    return f"{tick.role} ▸ {name}" if tick.role else name
 
 
 def attention_axes(maps: AttentionMaps) -> tuple[Axis, Axis]:

@@ -9,6 +9,7 @@ from ..checkpoint import Settings
 from ..config import Config
 from ..errors import LoadError
 from . import bart, bert, gpt2, rotary, t5
+from .tasks import convert_task
 from .weights import Weights
 
 FAMILIES: dict[str, tuple[Callable[[Settings], Config], Callable[[Weights, Config, Settings], None]]] = {
@@ -56,6 +57,7 @@ def convert_weights(settings: Settings, tensors: Mapping[str, Tensor]) -> tuple[
     """Return our tensors, and the config without a language head if the checkpoint has none."""
     config, weights = convert_config(settings), Weights(tensors)
     FAMILIES[settings.get("model_type")][1](weights, config, settings)
+    config = replace(config, task=convert_task(weights, settings))
     if "head.weight" in weights.ours:
         return config, weights.ours
     headless = replace(config.output, language_head=None)

@@ -8,6 +8,7 @@ from typing import Any
 import tokenizers
 from tokenizers.processors import TemplateProcessing
 
+from ..chat import ChatTemplate
 from ..checkpoint import Settings, damaged, read_json, read_optional_json
 from ..errors import LoadError
 from . import marian, vocabularies
@@ -18,7 +19,7 @@ from .tokenizer import Tokenizer
 from .vocabularies import Vocabulary
 
 WHOLE = "tokenizer.json"
-SETTINGS_FILES = "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"
+SETTINGS_FILES = "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "chat_template.jinja"
 _MARIAN_FILES = "source.spm", "target.spm", "vocab.json"
 _VOCABULARY_FILES = {"target_vocab.json", *_MARIAN_FILES, *(name for each in CLASSES.values() for name in each.files)}
 _READERS = {
@@ -117,7 +118,18 @@ def _fast(folder: Path, name: str, options: Settings, saved: dict[str, Any], has
     segments = has_segments and "token_type_ids" in options.get("model_input_names", ["token_type_ids"])
     mask, unknown, end = (str(options.get(f"{role}_token", "")) for role in ("mask", "unk", "eos"))
     unknowns = "[UNK]", "<unk>", "" if unknown == end else unknown  # GPT-2 has none, and names its end token
-    return FastTokenizer(backend, segments, (mask, "[MASK]", "<mask>", "<extra_id_0>"), unknowns)
+    tokenizer = FastTokenizer(backend, segments, (mask, "[MASK]", "<mask>", "<extra_id_0>"), unknowns)
+    tokenizer.chat_template = _chat_template(folder / SETTINGS_FILES[-1], options)
+    return tokenizer
+
+
+def _chat_template(path: Path, options: Settings) -> ChatTemplate | None:
+    source = path.read_text(encoding="utf-8-sig") if path.exists() else options.get("chat_template")
+    if isinstance(source, list):
+        source = next((each["template"] for each in source if each["name"] == "default"), None)
+    named = {name: value for name, value in options.values.items() if name.endswith("_token")}
+    tokens = {name: str(value) for name, value in named.items() if isinstance(value, str | tokenizers.AddedToken)}
+    return ChatTemplate(source, tokens) if source else None
 
 
 def _vocabulary(folder: Path, name: str, options: Settings, saved: dict[str, Any]) -> Vocabulary:

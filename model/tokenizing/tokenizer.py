@@ -2,22 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 
-from ..encoding import Encoding, Piece, describe
+from ..chat import ChatTemplate, Messages
+from ..encoding import Encoding, Piece, describe, with_roles
 from ..lazy import lazy
-from ..words import Span, plain_word, split_words
-
-
-def _shared_length(first: str, second: str) -> int:
-    """How many characters two texts agree on, from the start."""
-    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differing, min(len(first), len(second)))
+from ..words import Span, plain_word, shared_length, split_words
 
 
 class Tokenizer(ABC):
     special_tokens: frozenset[str] = frozenset()  # strings that are one token when typed
     mask_token: str | None = None
+    chat_template: ChatTemplate | None = None
 
     @abstractmethod
     def split(self, texts: Sequence[str], words: Sequence[Sequence[Span]]) -> list[Piece]:
@@ -59,7 +56,15 @@ class Tokenizer(ABC):
         typed = text.removesuffix(self.spell(written))
         start = self.encode(typed)
         pieces = start.pieces[: start.open_length]
-        return self._described(text, [*pieces, *self._written_pieces(written, len(typed))])
+        whole = self._described(text, [*pieces, *self._written_pieces(written, len(typed))])
+        return replace(whole, answer_start=len(pieces))
+
+    def encode_chat(self, messages: Messages) -> Encoding:
+        """What the template makes of the messages. It writes the special tokens itself."""
+        assert self.chat_template is not None
+        text = self.chat_template.render(messages)
+        pieces = [piece for piece in self.split([text], [split_words(text, self.special_tokens)]) if piece.span]
+        return with_roles(self._described(text, pieces), self.chat_template.places(messages))
 
     def _described(self, text: str, pieces: Sequence[Piece]) -> Encoding:
         return describe(pieces, [text], [split_words(text, self.special_tokens) or [(0, len(text))]])
@@ -68,7 +73,7 @@ class Tokenizer(ABC):
         text, pieces, start = self.spell(ids), [], 0
         for count, token_id in enumerate(ids, 1):
             so_far = self.spell(ids[:count])
-            whole = max(start, _shared_length(so_far, text))
+            whole = max(start, shared_length(so_far, text))
             end = whole + 1 if len(so_far) > whole else whole  # a token may stop partway through a character
             spelling = self.spelling(token_id)
             span = offset + start, offset + min(end, len(text))

@@ -129,7 +129,7 @@ CONTROLS = (site, unit, layer, head, other_layer, other_head, special)
 def _heatmap(letter: str, side: _Side) -> Panel:
     title = f"{letter}: {model_title(side.run.model.name)}, head {side.head}"
     chart, caption = attention_heatmap(side.maps, *side.head[:2])
-    if side.head.site != "self" and side.run.target is None:
+    if side.head.site != "self" and side.run.writes_answer:
         caption = sentences(caption, f"{letter} wrote its own target: “{written_text(side.run)}”")
     return Panel(title, chart, caption, shows(side.run, describe_reading(side.maps)))
 

@@ -1,4 +1,4 @@
-"""The Predictions page: the language head's top tokens, and the logit lens."""
+"""The Predictions page: a fine-tuned head's output, or a language head's top tokens, logit lens and surprisal."""
 
 from collections.abc import Iterator
 
@@ -9,20 +9,32 @@ from ...analysis.predictions import logit_lens, top_predictions, with_mask
 from ...model.catalogue import BERT, GPT2, model_title
 from ...viz.axes import Axis, depth_axis
 from ...viz.charts import Heatmap, Ranking
+from ...viz.shading import shaded_words
+from ...viz.tables import Table
 from .. import choices
+from ..bench import Job
 from ..controls import Button, Group, Prompt
 from ..panel import Panel, Section, sentences, shows
 from ..run import Run
 from ..view import View
+from . import outputs
 
+_LEAST_SCALE = 10.0  # bits, so that an easy text looks pale
 _DOT = "A dot marks a token that joins the one before, with no space."
 
 
 def page(run: Run, view: View) -> Iterator[Section]:
+    if run.model.config.task:
+        yield Section([_why], [outputs.output, outputs.answer_in_place])
+        return
     _require_head(run)
     mask = run.model.tokenizer.mask_token
     lead = f"This model guesses hidden words, and here it can see them all. Hide one, or type {mask} in its place."
-    yield Section([position], [top_tokens, lens], "" if run.asked_positions else lead)
+    yield Section([position, _why], [top_tokens, lens, surprisal], "" if run.asked_positions else lead)
+
+
+def _why(run: Run, view: View) -> Button:
+    return Button("Why? See which words made it say so", {}, "help", page="why", quiet=True)
 
 
 def _require_head(run: Run) -> None:
@@ -37,8 +49,8 @@ def chosen_position(run: Run, view: View) -> int:
     _require_head(run)
     if view.position is not None:
         return view.position
-    if run.model.config.decoder and run.target is None:
-        return 0  # after the whole of its own output, it would only predict the end
+    if run.writes_answer:  # after the whole of its own output, it would only predict the end
+        return (run.output_encoding.answer_start or 1) - 1
     return [*run.asked_positions, run.source.words[0].start][0]
 
 
@@ -73,3 +85,23 @@ def lens(run: Run, view: View) -> Panel:
     chart = Heatmap(probabilities, ranks, depth_axis(len(layers) - 1), "probability", "root", (0, 1), labels)
     caption = "Each row sends that layer's stream straight to the language head. Read down to watch the answer form."
     return Panel("Logit lens", chart, caption, shows(run, f"probability at token {at}"))
+
+
+def surprisal(run: Run, view: View) -> Panel | None:
+    _require_head(run)
+    if not run.model.config.output.causal or len(run.output_encoding) < 2:
+        return None
+    trace, tokens, quantity = run.trace, choices.token_names(run.output_encoding), "surprisal in bits"
+    cost = len(tokens) * run.model.config.output.vocab_size * run.model.config.output.d_model
+    bits = run.bench.do(Job(run.key("surprisal"), "Reading the language head…", lambda _: trace.surprisal, cost))
+    notes = ["" if each.isnan() else f"{each:.1f}" for each in bits]
+    return Panel(
+        "How surprising was each token?",
+        shaded_words(tokens, bits.tolist(), notes, quantity, max(float(bits.nan_to_num().max()), _LEAST_SCALE)),
+        "Each bit halves the probability that the model gave the token before it saw it. Nothing predicts the first.",
+        shows(run, quantity),
+        facts={"Mean, in bits": f"{float(bits.nanmean()):.2f}"},
+        behind=lambda: Table(
+            ("token number", "token", quantity), zip(range(len(tokens)), tokens, bits.tolist(), strict=True)
+        ),
+    )

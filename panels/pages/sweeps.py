@@ -19,7 +19,7 @@ from ..panel import Panel, Shows, sentences, shows, shows_both
 from ..run import Run
 from ..view import View
 from .rankings import largest_changes
-from .watching import watched, watched_sentence, watches_phrase
+from .watching import kind, watched, watched_sentence
 
 T = TypeVar("T")
 _EITHER_SIGN = "The largest changes of either sign. Blue raises the measure; orange lowers it."
@@ -102,8 +102,10 @@ def _patching(run: Run, view: View) -> _Patching:
     if not view.other.strip():
         raise Prompt("Type sentence B, or choose the example “Who gets the drink?” with GPT-2.")
     source, measure, key = watched(run, view)
-    into = replace(run, text=view.other, written=(), target=run.encodings.get("decoder"))  # both read one target
-    if watches_phrase(run):
+    answered = run.with_fixed_answer()  # both read one answer
+    written = () if run.system is None else answered.written
+    into = replace(answered, text=view.other, written=written, going_on=source.going_on)
+    if kind(run) == "phrase":
         if len(into.sentences) != len(run.sentences):
             raise InputError(
                 f"Patching needs as many sentences in B as in A, not {len(into.sentences)} and {len(run.sentences)}."
@@ -137,7 +139,7 @@ def patched_heads(run: Run, view: View) -> Panel:
             caption += " In a decoder, an output reads only the tokens up to its own position."
         return Panel(title, None, caption, patch.shows, facts=facts)
     caption = "The change in B when that head writes what it wrote in A. Blue raises the measure; orange lowers it."
-    caption = sentences(caption, "B reads A's target." if run.model.config.decoder else "")
+    caption = sentences(caption, "B reads A's answer." if run.model.writes_target or run.system is not None else "")
     return Panel(title, head_map(patch.by_head, patch.quantity, signed=True), caption, patch.shows, facts=facts)
 
 

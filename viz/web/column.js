@@ -57,6 +57,7 @@ export class Column {
     const tick = this.ticks[at];
     const attributes = { class: tick.special ? "token special" : "token", "data-at": at, tabindex: -1 };
     if (this.paired) attributes["data-part"] = "AB"[tick.part];
+    if (tick.role) attributes["data-part"] = tick.role;
     const name = make("span", { class: tickLabel(tick).length > SHORT_LABEL ? "name long" : "name", title: tickLabel(tick), dir: "auto" }, tickLabel(tick));
     return make("button", attributes, name, make("span", { class: "value" }, ""));
   }

@@ -29,7 +29,7 @@ export class Lines {
   show(bulk) {
     this.bulk = bulk;
     this.count = Math.max(bulk.queries.length, bulk.keys.length);
-    const letters = Math.max(...[...bulk.queries, ...bulk.keys].map((tick) => tickLabel(tick).length + 2 * tick.part));
+    const letters = Math.max(...[...bulk.queries, ...bulk.keys].map((tick) => tickLabel(tick).length + 2 * tick.part + 0.7 * tick.role.length));
     this.scroller.style.setProperty("--letters", letters + 2);
     const looking = bulk.queries.some((tick) => tick.writes) ? "target: reading → writing" : "query: looking";
     this.sides = [looking, bulk.site === "cross" ? "source: looked at" : "key: looked at"];

@@ -24,6 +24,7 @@ export class Sentence {
       const spans = ticks.map((tick, at) => {
         const span = make("span", { "data-side": side, "data-at": at, class: tick.special ? "special" : "" }, tick.label);
         if (!tick.continues || !words.length) words.push(make("bdi"));
+        if (tick.role) words.at(-1).append(make("b", { class: "role" }, tick.role));
         words.at(-1).append(span);
         return span;
       });

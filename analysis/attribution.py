@@ -1,0 +1,159 @@
+"""Which words an output depends on. Both methods fade words' embeddings into a stand-in, and leave positions be."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..model.errors import InputError
+from ..model.hooks import Hook, HookPoint
+from ..model.model import Model
+from ..model.runner import run_batch
+from ..model.trace import Trace
+from .measures import Measure, MeasureLike, as_measure
+from .sweeps import Progress, sweep_rows
+
+METHODS = ("occlusion", "integrated")
+GAP = 0.02  # of the output's change, that the integrated values may miss it by
+MOST_STEPS = 513
+_FIRST_STRETCHES = 8
+_SPLIT_AT_ONCE = 2
+_LOCAL_ERROR = 0.03  # of all the rise and fall on the way; errors that cancel in the sum still spoil single words
+
+
+class Attribution(NamedTuple):
+    values: Tensor  # [word]
+    resolution: float
+    change: float = 0.0  # integrated gradients only: from no words to all, which the values should sum to
+    steps: int = 0
+
+    @property
+    def gap(self) -> float:
+        return abs(float(self.values.sum()) - self.change)
+
+
+def attribute(trace: Trace, measure: MeasureLike, method: str = "occlusion") -> Tensor:
+    """One value for each of `trace.words`: how much that word raises the measure."""
+    return attribution(trace, as_measure(measure, trace), method).values
+
+
+def attribution(trace: Trace, measure: Measure, method: str, progress: Progress = None) -> Attribution:
+    if method not in METHODS:
+        raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
+    if method == "integrated":
+        return _integrated(trace, measure, progress)
+    return Attribution(occlusion(trace, measure, range(len(trace.words)), progress), measure.resolution)
+
+
+def stand_in(model: Model) -> tuple[Tensor, str]:
+    """The embedding that replaces a removed word's, and what it is."""
+    table, mask = model.network.blocks.token_table, model.tokenizer.mask_token
+    if mask is None:
+        return model.mean_embedding, "the average of all tokens' embeddings, as this model has no mask"
+    return table[next(piece.id for piece in model.tokenizer.encode(mask).pieces if piece.spelling == mask)], mask
+
+
+@torch.no_grad()
+def occlusion(trace: Trace, measure: Measure, words: range | list[int], progress: Progress = None) -> Tensor:
+    """[word, ...]: how far the measure falls when that word alone is removed."""
+    # The whole text rides in the batch too, so that it is rounded as the others are.
+    presence = 1 - torch.eye(len(trace.words) + 1)[[len(trace.words), *words], :-1]
+    results = []
+    for rows in presence.split(sweep_rows(trace.encodings)):
+        results.append(_measured(trace, measure, rows))
+        if progress:
+            progress(sum(map(len, results)) / len(presence))
+    measured = torch.cat(results).float()
+    return measured[0] - measured[1:]
+
+
+def _measured(trace: Trace, measure: Measure, presence: Tensor) -> Tensor:
+    """The measure for each row of `presence` [row, word], where 1 is the word itself and 0 its stand-in."""
+    model, encoding = trace.model, trace.encodings["blocks"]
+    owner = torch.full((len(encoding),), len(encoding.words))
+    for at, word in enumerate(encoding.words):
+        owner[word.start : word.end] = at
+    by_token = torch.nn.functional.pad(presence, (0, 1), value=1)[:, owner]  # added tokens always stay
+    blank = stand_in(model)[0] * model.config.embed_scale
+
+    def fading(shares: Tensor) -> Callable[[Tensor, HookPoint], Tensor]:
+        return lambda embedded, hook: torch.lerp(blank, embedded, shares[hook.row, :, None].to(embedded))
+
+    hooks: list[Hook] = [("hook_embed", fading(by_token))]
+    if model.reads_text_twice:
+        hooks.append(("decoder.hook_embed", fading(torch.nn.functional.pad(by_token, (1, -1), value=1))))
+    kept = run_batch(
+        model.network,
+        model.batch_of(trace.encodings, len(presence)),
+        measure.reads,
+        experiment=trace.experiment,
+        hooks=[*hooks, *trace.hooks],
+        gradients=presence.requires_grad,
+    )
+    return measure.compute({name: value.cpu() for name, value in kept.items()})
+
+
+def gradient_rows(tokens: int) -> int:
+    """A backward pass keeps every activation, so its batches are small."""
+    return max(1, 512 // tokens)
+
+
+def _integrated(trace: Trace, measure: Measure, progress: Progress) -> Attribution:
+    """Sundararajan et al. (2017), by Simpson's rule.
+
+    The measure's true change over each stretch of the path is known, so steps are added only where they are needed.
+    """
+    heights: dict[float, float] = {}
+    slopes: dict[float, Tensor] = {}
+
+    def sample(places: list[float]) -> None:
+        size = gradient_rows(sum(map(len, trace.encodings.values())))
+        for start in range(0, len(places), size):
+            some = places[start : start + size]
+            found, gradients = _with_slopes(trace, measure, some)
+            heights.update(zip(some, found.tolist(), strict=True))
+            slopes.update(zip(some, gradients.double(), strict=True))
+            if progress:  # how many are needed isn't known, so this only nears the end
+                progress(len(heights) / (len(heights) + _FIRST_STRETCHES))
+
+    def integral(stretch: tuple[float, float]) -> Tensor:
+        low, high = stretch
+        return (high - low) * (slopes[low] + 4 * slopes[(low + high) / 2] + slopes[high]) / 6
+
+    def error(stretch: tuple[float, float]) -> float:
+        return abs(float(integral(stretch).sum()) - (heights[stretch[1]] - heights[stretch[0]]))
+
+    stretches = [(at / _FIRST_STRETCHES, (at + 1) / _FIRST_STRETCHES) for at in range(_FIRST_STRETCHES)]
+    sample([at / (2 * _FIRST_STRETCHES) for at in range(2 * _FIRST_STRETCHES + 1)])
+    while True:
+        values = torch.stack(list(map(integral, stretches))).sum(0).float()
+        found = Attribution(values, measure.resolution, heights[1.0] - heights[0.0], len(heights))
+        travelled = sum(abs(heights[high] - heights[low]) for low, high in stretches)
+        closed = found.gap <= max(GAP * abs(found.change), measure.resolution)
+        if (closed and sum(map(error, stretches)) <= max(_LOCAL_ERROR * travelled, measure.resolution)) or len(
+            heights
+        ) >= MOST_STEPS:
+            return found
+        stretches.sort(key=error, reverse=True)
+        worst, stretches = stretches[:_SPLIT_AT_ONCE], stretches[_SPLIT_AT_ONCE:]
+        halves = [half for low, high in worst for half in ((low, (low + high) / 2), ((low + high) / 2, high))]
+        sample([(low + high) / 2 for low, high in halves])
+        stretches += halves
+
+
+def _with_slopes(trace: Trace, measure: Measure, places: list[float]) -> tuple[Tensor, Tensor]:
+    """At each share of the way from no words to all: the measure, and its gradient for each word's presence."""
+    with torch.inference_mode(False), torch.enable_grad():
+        presence = torch.tensor(places)[:, None].repeat(1, len(trace.words)).requires_grad_()
+        found = _measured(trace, measure, presence)
+        if not found.requires_grad:
+            raise InputError("Integrated gradients need a measure that returns a tensor, with no float() or .item().")
+        return found.detach(), torch.autograd.grad(found.sum(), presence)[0]
+
+
+def attention_by_word(trace: Trace, measure: Measure) -> Tensor:
+    """[word]: the last layer's mean attention from where the measure is read."""
+    weights = trace.pattern("cross" if trace.config.decoder else "self")[-1].mean(0)
+    to_tokens = weights[list(measure.positions) or slice(None)].mean(0)
+    return torch.stack([to_tokens[word.start : word.end].sum() for word in trace.encodings["blocks"].words]).float()

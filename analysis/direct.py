@@ -1,0 +1,86 @@
+"""An output as the sum of what each part wrote to the stream, with the final norm's scale held fixed."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..model.config import Config
+from ..model.errors import InputError
+from ..model.sites import Head, get_site, site_names
+from ..model.trace import Trace
+from .measures import Measure, MeasureLike, as_measure
+from .readings import written_vectors
+
+
+class Split(NamedTuple):
+    name: str  # of the whole
+    whole: float
+    embeddings: float
+    heads: dict[str, Tensor]  # by site, [layer, head]
+    feed_forward: Tensor  # [layer]
+    biases: float  # of attention, the final norm and the head, which no text changes
+
+
+def _sites(config: Config) -> list[str]:
+    return site_names(config)[1:] or ["self"]
+
+
+def why_no_split(trace: Trace, measure: Measure) -> str:
+    if trace.config.output.norm_placement == "post":
+        return "This model normalises the stream after every sub-layer, so its output isn't a sum of what they wrote."
+    if "residual" in trace.experiment.off:
+        return "Without residual connections nothing is added up: each sub-layer replaces the stream."
+    if measure.readout is None:
+        return "This output isn't linear in the stream: further layers, or a comparison of vectors, come after it."
+    return ""
+
+
+def hooks_for_split(trace: Trace) -> list[str]:
+    stack = trace.output_stack
+    return [
+        name for name in trace.model.hook_names if name.startswith(stack) and name.endswith(("hook_z", "hook_mlp_out"))
+    ]
+
+
+def direct_effects(trace: Trace, measure: MeasureLike, site: str | None = None) -> Tensor:
+    """[layer, head]: what each head writes towards a logit or a lead. By default, the last stack's self-attention."""
+    heads = split(trace, as_measure(measure, trace)).heads
+    if site is not None and get_site(trace.config, site).name not in heads:
+        raise InputError("The encoder's heads don't write to the decoder's stream. Choose 'decoder' or 'cross'.")
+    return heads[site or _sites(trace.config)[0]]
+
+
+@torch.no_grad()
+def split(trace: Trace, measure: Measure) -> Split:
+    if reason := why_no_split(trace, measure):
+        raise InputError(f"There is no split into direct effects. {reason}")
+    assert measure.readout is not None
+    trace, readout, config = trace.with_hooks(hooks_for_split(trace)), measure.readout, trace.config.output
+    network, stack, at = trace.model.network, trace.output_stack, list(readout.positions)
+    norm, stream = network.stack(stack).final_norm, trace.stream(stack)
+
+    def centred(vectors: Tensor) -> Tensor:
+        return vectors - vectors.mean(-1, keepdim=True) if config.norm_kind == "layer" else vectors
+
+    scale = (centred(stream[-1][at].double()).square().mean(-1, keepdim=True) + config.norm_eps).sqrt()
+    towards = centred(readout.directions * norm.get_parameter("weight").cpu()) / scale  # [position, d_model]
+
+    def effect(written: Tensor) -> float:
+        return float((written * towards).sum())
+
+    shift = getattr(norm, "bias", None)
+    biases, heads = readout.bias + (0.0 if shift is None else float((readout.directions * shift.cpu()).sum())), {}
+    for site in _sites(trace.config):
+        heads[site] = torch.empty(config.n_layers, config.n_heads)
+        for layer in range(config.n_layers):
+            out = network.attention_of(Head(layer, 0, site)).out
+            read = (towards @ out.weight.cpu().double()).unflatten(-1, (config.n_heads, -1))
+            heads[site][layer] = (written_vectors(trace, layer, site)[:, at].transpose(0, 1) * read).sum((0, 2))
+            zeroed = (layer, site) in trace.experiment.attention_layers and trace.experiment.by == "zero"
+            biases += 0.0 if out.bias is None or zeroed else effect(out.bias.cpu())
+    feed_forward = torch.tensor(
+        [effect(trace[f"{stack}.{layer}.hook_mlp_out"][at]) for layer in range(config.n_layers)]
+    )
+    whole = float((trace[trace.final_hook][at] * readout.directions).sum()) + readout.bias
+    return Split(readout.name, whole, effect(stream[0][at]), heads, feed_forward, biases)

@@ -1,0 +1,117 @@
+"""What a fine-tuned head says: classes, tags or an answer's span, and each of those as a measure."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..model.config import Task
+from ..model.errors import InputError
+from ..model.sites import check_index
+from ..model.trace import Trace
+from ..model.transformer import stack_hook
+from .measures import Measure, Readout
+
+_LONGEST_ANSWER = 30  # tokens
+
+
+def task_of(trace: Trace) -> Task:
+    if trace.config.task is None:
+        raise InputError(f"{trace.model.name} has no fine-tuned head, so it has no classes, tags or answer.")
+    return trace.config.task
+
+
+def class_scores(trace: Trace) -> Tensor:
+    """Like `class_logits`, as probabilities; a regression's values stay as they are."""
+    task, logits = task_of(trace), trace.class_logits
+    assert logits is not None
+    if task.scores == "softmax":
+        return logits.float().softmax(0 if task.kind == "answer" else -1)
+    return logits.float().sigmoid() if task.scores == "sigmoid" else logits.float()
+
+
+class Span(NamedTuple):
+    first: int  # tokens
+    last: int
+    probability: float
+
+
+def likeliest_spans(trace: Trace, count: int = 5) -> list[Span]:
+    """Runs of whole words within the passage, which is the second text of a pair."""
+    encoding, (starts, ends) = trace.encodings["blocks"], class_scores(trace).T
+    passage = max(piece.part for piece in encoding.pieces)
+    words = [word for word in encoding.words if encoding.pieces[word.start].part == passage]
+    firsts, lasts = torch.tensor([(word.start, word.end - 1) for word in words]).T
+    lengths = lasts - firsts[:, None]
+    joint = (starts[firsts, None] * ends[lasts]).masked_fill(
+        (firsts < firsts[:, None]) | (lengths >= _LONGEST_ANSWER), -1
+    )
+    best = joint.flatten().topk(min(count, max(int((joint >= 0).sum()), 1)))
+    places = (divmod(index, len(words)) for index in best.indices.tolist())
+    return [Span(int(firsts[a]), int(lasts[b]), float(starts[firsts[a]] * ends[lasts[b]])) for a, b in places]
+
+
+def span_text(trace: Trace, first: int, last: int) -> str:
+    return " ".join(word.label for word in trace.encodings["blocks"].words if word.end > first and word.start <= last)
+
+
+def span_measure(trace: Trace, first: int, last: int) -> Measure:
+    """The log-probability that the answer starts at token `first` and ends at token `last`."""
+    if task_of(trace).kind != "answer":
+        raise InputError(f"{trace.model.name} doesn't pick answers out of a text.")
+    for position in first, last:
+        check_index(position, len(trace.tokens), "token")
+    network, final = trace.model.network, stack_hook(trace.output_stack, "hook_final")
+
+    def compute(activations: Mapping[str, Tensor]) -> Tensor:
+        chances = network.classify(activations[final]).log_softmax(1)
+        return chances[:, first, 0] + chances[:, last, 1]
+
+    return Measure(
+        f"log P(the answer is “{span_text(trace, first, last)}”)", (final,), compute, positions=(first, last)
+    )
+
+
+def label_measure(
+    trace: Trace, label: str | int, versus: str | int | None = None, position: int | None = None
+) -> Measure:
+    """A class's log-probability, or how far it leads the class `versus`. For a regression, its value.
+
+    A tag needs the token's `position`, and so do an answer's labels, "start" and "end".
+    """
+    task, network, final = task_of(trace), trace.model.network, stack_hook(trace.output_stack, "hook_final")
+    if (task.kind == "text") != (position is None):
+        raise InputError("A class of the whole text takes no position, and a tag or an answer's end needs one.")
+    at = trace.pooled_position if position is None else position
+    check_index(at, len(trace.tokens), "token")
+    ours, *rivals = chosen = [_label_index(task, each) for each in (label, versus) if each is not None]
+
+    def compute(activations: Mapping[str, Tensor]) -> Tensor:
+        if task.kind == "answer" and not rivals:
+            return network.classify(activations[final]).log_softmax(1)[:, at, ours]
+        logits = network.classify(activations[final][:, at])
+        if rivals or task.scores == "value":
+            return logits[:, ours] - logits[:, rivals].sum(-1)
+        return (logits.log_softmax(-1) if task.scores == "softmax" else torch.nn.functional.logsigmoid(logits))[:, ours]
+
+    names = [task.labels[index] for index in chosen]
+    name = f"lead of {names[0]} over {names[1]}" if rivals else f"log P({names[0]})"
+    if task.scores == "value" and not rivals:
+        name = "score" if len(task.labels) == 1 else f"value of {names[0]}"
+    where = "" if position is None else f" at “{trace.tokens[at]}”"
+    assert network.task is not None
+    readout = None
+    if task.activation is None:
+        linear_name = name if rivals or task.scores == "value" else f"logit of {names[0]}"
+        readout = Readout.of(linear_name + where, network.task.out.weight, network.task.out.bias, [(at, ours, rivals)])
+    return Measure(name + where, (final,), compute, positions=(at,), readout=readout)
+
+
+def _label_index(task: Task, label: str | int) -> int:
+    if isinstance(label, str):
+        if label not in task.labels:
+            raise InputError(f"There is no class {label!r}. Choose from {', '.join(task.labels[:30])}.")
+        return task.labels.index(label)
+    check_index(label, len(task.labels), "class number")
+    return label

@@ -1,0 +1,122 @@
+"""The Why page: which words, and which heads, made the model say that."""
+
+from collections.abc import Iterator
+
+from torch import Tensor
+
+from ...analysis.attribution import GAP, Attribution, attention_by_word, attribution, gradient_rows, occlusion, stand_in
+from ...analysis.measures import each_answer_token
+from ...analysis.sweeps import sweep_rows
+from ...viz.axes import Axis
+from ...viz.charts import Heatmap
+from ...viz.shading import shaded_words
+from ...viz.tables import Table
+from .. import choices
+from ..bench import Job, Progress
+from ..controls import Choice
+from ..panel import Panel, Section, sentences, shows
+from ..run import Run
+from ..view import View
+from . import direct, watching
+from .watching import watched
+
+_METHODS = {"occlusion": "Remove each word", "integrated": "Integrated gradients"}
+_USUAL_STEPS = 30
+_COST_WITH_GRADIENTS = 2.5  # times a run's
+
+
+def page(run: Run, view: View) -> Iterator[Section]:
+    yield Section([*watching.CONTROLS, method], [word_effects, attention_alone, answer_map])
+    yield Section(panels=[direct.heads, direct.strongest, direct.parts], title="Which heads wrote the answer?")
+
+
+def method(run: Run, view: View) -> Choice:
+    return Choice("method", "Method", _METHODS, view.method, style="tabs")
+
+
+def _attribution(run: Run, view: View) -> Attribution:
+    subject, measure, key = watched(run, view)
+    trace, how = subject.trace.without_attention(), view.method
+
+    def work(progress: Progress) -> Attribution:
+        return attribution(trace, measure, how, progress)
+
+    cost, nbytes = subject.cost * len(trace.words), subject.nbytes((), sweep_rows(subject.encodings))
+    if how == "integrated":
+        cost = subject.cost * _COST_WITH_GRADIENTS * _USUAL_STEPS
+        nbytes = subject.nbytes(run.model.hook_names, gradient_rows(len(subject.source)))
+    return run.bench.do(
+        Job(subject.key("words", key, how), "Find each word's effect", work, cost, nbytes, optional=True)
+    )
+
+
+def _by_word(run: Run, values: Tensor, quantity: str) -> Table:
+    return Table(
+        ("word number", "word", quantity),
+        [(at, *row) for at, row in enumerate(zip(choices.word_names(run), values.tolist(), strict=True))],
+    )
+
+
+def word_effects(run: Run, view: View) -> Panel:
+    (subject, measure, _), found = watched(run, view), _attribution(run, view)
+    title, quantity, blank = "Which words made it say so?", f"effect on the {measure.name}", stand_in(run.model)[1]
+    facts, most = (
+        {measure.name[:1].upper() + measure.name[1:]: f"{measure(subject.trace):.3f}"},
+        float(found.values.abs().max()),
+    )
+    how = f"Each number is how far the output falls when that word alone is replaced by {blank}."
+    if view.method == "integrated":
+        share = found.gap / max(abs(found.change), found.resolution)
+        how = sentences(
+            f"The numbers share out the change of {found.change:+.3f} as all words fade in from {blank}.",
+            f"After {found.steps} steps their sum misses it by {share:.1%}.",
+            f"That is more than the {GAP:.0%} aimed for, so trust only the largest." if share > GAP else "",
+        )
+    about = shows(subject, f"{quantity}, by {view.method}, with {blank} for a removed word")
+    if most <= found.resolution:
+        return Panel(
+            title, None, "No difference: no single word changes this output beyond rounding.", about, facts=facts
+        )
+    notes = [f"{value:+.2f}" if most >= 0.1 else f"{value:+.0e}" for value in found.values.tolist()]
+    drawing = shaded_words(choices.word_names(subject), found.values.tolist(), notes, quantity, most, signed=True)
+    caption = sentences("Blue words raise the output, and orange ones lower it.", how)
+    return Panel(title, drawing, caption, about, facts=facts, behind=lambda: _by_word(subject, found.values, quantity))
+
+
+def attention_alone(run: Run, view: View) -> Panel:
+    subject, measure, _ = watched(run, view)
+    weights, quantity = attention_by_word(subject.trace, measure), "attention weight"
+    notes, most = [f"{weight:.2f}" for weight in weights.tolist()], max(float(weights.max()), 1e-6)
+    caption = "The last layer's mean attention from where the output is read. It has no sign, and often points at other words than those that matter."
+    return Panel(
+        "What attention alone would suggest",
+        shaded_words(choices.word_names(subject), weights.tolist(), notes, quantity, most),
+        caption,
+        shows(subject, f"the last layer's mean attention from where the {measure.name} is read"),
+        facts={"On the words, in all": f"{float(weights.sum()):.3f}"},
+        behind=lambda: _by_word(subject, weights, quantity),
+    )
+
+
+def answer_map(run: Run, view: View) -> Panel | None:
+    if not run.has_answer:
+        return None
+    trace, answer, source = run.trace.without_attention(), run.output_encoding, run.source
+    prompt = len(source) if source.answer_start is None else source.answer_start
+    is_chat = any(piece.role for piece in source.pieces)
+    words = [
+        at
+        for at, word in enumerate(source.words)
+        if word.start < prompt and (source.pieces[word.end - 1].role or not is_chat)
+    ]
+
+    def work(progress: Progress) -> Tensor:
+        return occlusion(trace, each_answer_token(trace), words, progress).T
+
+    cost, nbytes = run.cost * len(words), run.nbytes((), sweep_rows(run.encodings))
+    falls = run.bench.do(Job(run.key("answer map"), "Map the answer to the prompt", work, cost, nbytes, optional=True))
+    names, quantity = choices.word_names(run), "fall in log-probability"
+    written = Axis("written token", choices.token_names(answer)[answer.answer_start :])
+    chart = Heatmap(falls, Axis("word of the prompt", [names[at] for at in words]), written, quantity, "signed")
+    caption = f"Each row is a written token. Blue cells are the words that it relied on: it grows less likely when one is replaced by {stand_in(run.model)[1]}."
+    return Panel("What each part of the answer relied on", chart, caption, shows(run, quantity), size="wide")
