@@ -9,7 +9,7 @@ from ..model.config import Config
 from ..model.errors import InputError
 from ..model.sites import Head, get_site, site_names
 from ..model.trace import Trace
-from .measures import Measure, MeasureLike, as_measure
+from .measures import Measure, MeasureLike, Readout, as_measure
 from .readings import written_vectors
 
 
@@ -43,28 +43,37 @@ def hooks_for_split(trace: Trace) -> list[str]:
     ]
 
 
-def direct_effects(trace: Trace, measure: MeasureLike, site: str | None = None) -> Tensor:
+def direct_effects(trace: Trace, measure: MeasureLike, site: str | None = None, centred: bool = False) -> Tensor:
     """[layer, head]: what each head writes towards a logit or a lead. By default, the last stack's self-attention."""
-    heads = split(trace, as_measure(measure, trace)).heads
+    heads = split(trace, as_measure(measure, trace), centred).heads
     if site is not None and get_site(trace.config, site).name not in heads:
         raise InputError("The encoder's heads don't write to the decoder's stream. Choose 'decoder' or 'cross'.")
     return heads[site or _sites(trace.config)[0]]
 
 
 @torch.no_grad()
-def split(trace: Trace, measure: Measure) -> Split:
+def split(trace: Trace, measure: Measure, centred: bool = False) -> Split:
+    """`centred` takes a token's logit above the average token's, so that what moves all alike is left out."""
     if reason := why_no_split(trace, measure):
         raise InputError(f"There is no split into direct effects. {reason}")
     assert measure.readout is not None
     trace, readout, config = trace.with_hooks(hooks_for_split(trace)), measure.readout, trace.config.output
+    if centred and readout.is_token_logit:
+        (direction, bias), count = trace.model.mean_unembedding, len(readout.positions)
+        readout = Readout(
+            f"{readout.name}, above the average token's",
+            readout.positions,
+            readout.directions - direction,
+            readout.bias - count * bias,
+        )
     network, stack, at = trace.model.network, trace.output_stack, list(readout.positions)
     norm, stream = network.stack(stack).final_norm, trace.stream(stack)
 
-    def centred(vectors: Tensor) -> Tensor:
+    def without_mean(vectors: Tensor) -> Tensor:
         return vectors - vectors.mean(-1, keepdim=True) if config.norm_kind == "layer" else vectors
 
-    scale = (centred(stream[-1][at].double()).square().mean(-1, keepdim=True) + config.norm_eps).sqrt()
-    towards = centred(readout.directions * norm.get_parameter("weight").cpu()) / scale  # [position, d_model]
+    scale = (without_mean(stream[-1][at].double()).square().mean(-1, keepdim=True) + config.norm_eps).sqrt()
+    towards = without_mean(readout.directions * norm.get_parameter("weight").cpu()) / scale  # [position, d_model]
 
     def effect(written: Tensor) -> float:
         return float((written * towards).sum())

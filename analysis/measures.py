@@ -25,6 +25,7 @@ class Readout(NamedTuple):
     positions: tuple[int, ...]
     directions: Tensor  # [position, d_model]
     bias: float
+    is_token_logit: bool = False  # adding one number to all of those changes no prediction
 
     @staticmethod
     def of(name: str, weight: Tensor, bias: Tensor | None, terms: Sequence[tuple[int, int, list[int]]]) -> "Readout":
@@ -84,7 +85,7 @@ def _logit_readout(model: Model, name: str, terms: Sequence[tuple[int, int, list
     if head is None or config.language_head != "linear":
         return None
     readout = Readout.of(name, head.weight, head.bias, terms)
-    return readout._replace(directions=readout.directions * config.logit_scale)
+    return readout._replace(directions=readout.directions * config.logit_scale, is_token_logit=not terms[0][2])
 
 
 def each_answer_token(trace: Trace, answer: str | None = None) -> Measure:

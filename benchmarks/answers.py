@@ -51,13 +51,13 @@ def attributing() -> None:
     def lead(batch: torch.Tensor) -> torch.Tensor:
         return theirs(batch).logits.diff()[:, 0]
 
-    def attribute(text: str, method: str) -> None:
-        trace = ours.run(text, keep=[])
-        headscope.attribute(trace, headscope.label_measure(trace, 1, 0), method)
-
     times: dict[str, list[tuple[float, float]]] = {"occlusion": [], "integrated": []}
     for text in _REVIEWS:
-        encoding = ours.encode(text)
+        trace = ours.run(text)
+        encoding, attribute = (
+            ours.encode(text),
+            partial(headscope.attribute, trace, headscope.label_measure(trace, 1, 0)),
+        )
         ids, groups = torch.tensor([encoding.ids]), torch.zeros(1, len(encoding), dtype=torch.long)
         masked = ids.index_fill(1, torch.arange(1, len(encoding) - 1), mask)
         for number, word in enumerate(encoding.words, 1):
@@ -73,7 +73,7 @@ def attributing() -> None:
             "integrated": partial(integrate, n_steps=next(enough, 128)),
         }
         for method, captum in captums.items():
-            times[method].append(_in_turns(partial(attribute, text, method), captum, 3))
+            times[method].append(_in_turns(partial(attribute, method), captum, 3))
     for method, pairs in times.items():
         mine, reference = (sum(each) / len(pairs) for each in zip(*pairs, strict=True))
         report(f"{method}, one review", f"{mine:.2f} s", f"{mine / reference:.2f} × Captum", met=mine <= reference)

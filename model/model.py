@@ -89,6 +89,15 @@ class Model:
         return self.network.blocks.token_table.mean(0)
 
     @lazy
+    def mean_unembedding(self) -> tuple[torch.Tensor, float]:
+        """The direction and the bias of the average token's logit."""
+        head = self.network.head
+        assert head is not None
+        return head.weight.mean(0).cpu() * self.config.output.logit_scale, 0.0 if head.bias is None else float(
+            head.bias.mean()
+        )
+
+    @lazy
     def hook_names(self) -> tuple[str, ...]:
         """Every hook, in the order in which they run."""
         one = Tokens(torch.zeros((1, 1), dtype=torch.long, device=self.device), (1,))

@@ -43,7 +43,7 @@ def outcome(page_run: Run, view: View, panels: Sequence[Panel]) -> Outcome:
 
 def _watched_change(run: Run, view: View) -> list[str]:
     """The output that the visitor chose on another page is followed here too."""
-    if not is_chosen(view) or kind(run) == "vectors":
+    if not (is_chosen(view) or run.model.config.task) or kind(run) == "vectors":
         return []
     try:
         subject, measure, key = watched(run, view)

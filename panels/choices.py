@@ -50,7 +50,11 @@ def token_names(encoding: Encoding) -> list[str]:
 
 
 def word_names(run: Run) -> list[str]:
-    return [with_role(tick, tick.label.replace("\n", "↵")) for tick in ticks(run.source, "word") if not tick.special]
+    """The first of a chat's message, or of a pair's second text, says so."""
+    words = [tick for tick in ticks(run.source, "word") if not tick.special]
+    second = next((tick for tick in words if tick.part), None)
+    marked = (tick._replace(role="second") if tick is second else tick for tick in words)
+    return [with_role(tick, tick.label.replace("\n", "↵")) for tick in marked]
 
 
 def number(name: str, label: str, count: int, value: int) -> Choice:

@@ -93,6 +93,13 @@ def test_direct_effects_sum_to_the_lead(name, off, tiny):
     assert headscope.direct_effects(trace, measure).shape == (3, 4)
 
 
+def test_a_logit_is_split_as_it_is_or_above_the_average(tiny):
+    trace = tiny("t5").run(TEXT, target="The dog")
+    logits, measure = trace.logits[-1], headscope.token_measure(trace, 7)
+    wholes = [split(trace, measure, centred).whole for centred in (False, True)]
+    assert wholes == pytest.approx([float(logits[7]), float(logits[7] - logits.mean())], abs=1e-5)
+
+
 def test_a_post_norm_model_says_why_it_has_no_split(tiny):
     trace = tiny("bert").run("The [MASK] sat.")
     with pytest.raises(headscope.HeadscopeError, match="normalises the stream"):
@@ -129,7 +136,8 @@ def test_every_page_follows_the_chosen_output(name, link, checkpoint):
     with hosting(models=[str(checkpoint(name))]):
         why = open_page("why", **given)
         ((measure, now),) = panel(why, "Which words").facts.items()
-        assert len(saved_rows(panel(why, "Which words"))) == len(panel(why, "Which words").shows.run.source.words)
+        scored = " ".join(row["word"] for row in saved_rows(panel(why, "Which words")))
+        assert ("The" in scored, "lazy" in scored, "assistant" in scored) == (True, False, False)
         swept, patched = (open_page("experiments", experiment=section, **given) for section in ("heads", "patch"))
         others = [open_page(page, **given) for page in ("attention", "predictions", "residual", "syntax")]
         others += [open_page("experiments", experiment=section, **given) for section in ("compare", "order")]

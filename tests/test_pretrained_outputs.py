@@ -35,10 +35,18 @@ def test_the_pages_show_a_class_its_reason_and_tags():
     assert [row["tag"] for row in rows] == ["O", "O", "B-LOC", "O"]
 
 
-def test_the_name_movers_write_mary():
-    trace = headscope.load(GPT2, device="cpu").run(DRINK)
-    effects = headscope.direct_effects(trace, headscope.token_measure(trace, "Mary", "John"))
-    assert effects[[9, 10, 9], [9, 7, 6]].tolist() == pytest.approx([2.0, -1.4, 0.9], abs=0.1)
+@pytest.mark.parametrize("start", ["", "<|endoftext|>"])
+@torch.no_grad()
+def test_the_name_movers_write_mary(start):
+    trace, theirs = headscope.load(GPT2, device="cpu").run(start + DRINK), hf.GPT2LMHeadModel.from_pretrained(GPT2)
+    effects, body = headscope.direct_effects(trace, headscope.token_measure(trace, "Mary", "John")), theirs.transformer
+    mary, john = theirs.lm_head.weight[[5335, 1757]]
+    scale = oracle.last_block_output(trace, theirs, body.ln_f)[-1].std(correction=0)
+    for layer, head, sign in (9, 9, 1), (10, 7, -1), (9, 6, 1):  # as in Wang et al. (2022)
+        out, own = body.h[layer].attn.c_proj, slice(64 * head, 64 * head + 64)
+        written = oracle.last_block_output(trace, theirs, out)[-1, own] @ out.weight[own]
+        expected = float((written - written.mean()) / scale * body.ln_f.weight @ (mary - john))
+        assert (effects[layer, head].item(), sign * expected > 0.4) == (pytest.approx(expected, abs=1e-3), True)
 
 
 def test_smollm2_answers_in_a_chat():

@@ -6,7 +6,7 @@ from math import isnan
 from . import svg
 from .axes import COLOURS, shorten
 
-_WIDTH, _LINE, _WORD, _NOTE, _GAP = 540, 48, 18, 12, 5
+_WIDTH, _LINE, _WORD, _NOTE, _GAP = 470, 48, 17, 13, 4
 _DEEPEST = 0.7  # the text must stay readable in both themes
 _LEGEND_STEPS, _LEGEND_STEP = 9, 16
 
@@ -42,7 +42,7 @@ def shaded_words(
     parts.append(svg.text(f"{least:.2g}", left - 5, y + 11, _NOTE, text_anchor="end"))
     parts.append(
         svg.text(
-            f"{most:.2g}   {shorten(quantity, 50)}", right, y + 11, _NOTE, text_anchor="start", style="white-space:pre"
+            f"{most:.2g}   {shorten(quantity, 36)}", right, y + 11, _NOTE, text_anchor="start", style="white-space:pre"
         )
     )
     return svg.drawing(parts, _WIDTH, y + 18, f"{quantity}: {' '.join(words)}")

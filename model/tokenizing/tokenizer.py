@@ -63,8 +63,15 @@ class Tokenizer(ABC):
         """What the template makes of the messages. It writes the special tokens itself."""
         assert self.chat_template is not None
         text = self.chat_template.render(messages)
-        pieces = [piece for piece in self.split([text], [split_words(text, self.special_tokens)]) if piece.span]
-        return with_roles(self._described(text, pieces), self.chat_template.places(messages))
+        words = split_words(text, self.special_tokens)
+        pieces = [piece for piece in self.split([text], [words]) if piece.span]
+        # A line break would go with the next word, and so a message's first word would take some of the template.
+        breaks = [
+            piece.span
+            for piece in pieces
+            if piece.span and "\n" in text[slice(*piece.span)] and text[slice(*piece.span)].isspace()
+        ]
+        return with_roles(describe(pieces, [text], [sorted([*words, *breaks])]), self.chat_template.places(messages))
 
     def _described(self, text: str, pieces: Sequence[Piece]) -> Encoding:
         return describe(pieces, [text], [split_words(text, self.special_tokens) or [(0, len(text))]])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from torch import Tensor
 
 from ...analysis.attribution import GAP, Attribution, attention_by_word, attribution, gradient_rows, occlusion, stand_in
-from ...analysis.measures import each_answer_token
+from ...analysis.measures import Measure, each_answer_token
 from ...analysis.sweeps import sweep_rows
 from ...viz.axes import Axis
 from ...viz.charts import Heatmap
@@ -50,20 +50,39 @@ def _attribution(run: Run, view: View) -> Attribution:
     )
 
 
-def _by_word(run: Run, values: Tensor, quantity: str) -> Table:
-    return Table(
-        ("word number", "word", quantity),
-        [(at, *row) for at, row in enumerate(zip(choices.word_names(run), values.tolist(), strict=True))],
+def _words_read(run: Run, measure: Measure) -> dict[int, str]:
+    """By number, the words that the output can depend on, without a chat template's own."""
+    source, names = run.source, choices.word_names(run)
+    end = measure.positions[0] + 1 if run.model.config.causal and measure.positions else len(source)
+    is_chat = any(piece.role for piece in source.pieces)
+    seen = [at for at, word in enumerate(source.words) if word.start < end]
+    said = [at for at in seen if source.pieces[source.words[at].end - 1].role or not is_chat]
+    return {at: names[at] for at in said or seen}
+
+
+def _left_out(run: Run, words: dict[int, str]) -> str:
+    if len(words) == len(run.source.words):
+        return ""
+    return (
+        "A template's own words, and those after the prediction, aren't shown."
+        if run.source.pieces[-1].role
+        else "Words after the prediction aren't shown."
     )
+
+
+def _by_word(words: dict[int, str], values: list[float], quantity: str) -> Table:
+    return Table(("word number", "word", quantity), list(zip(words, words.values(), values, strict=True)))
 
 
 def word_effects(run: Run, view: View) -> Panel:
     (subject, measure, _), found = watched(run, view), _attribution(run, view)
     title, quantity, blank = "Which words made it say so?", f"effect on the {measure.name}", stand_in(run.model)[1]
-    facts, most = (
+    facts, words = (
         {measure.name[:1].upper() + measure.name[1:]: f"{measure(subject.trace):.3f}"},
-        float(found.values.abs().max()),
+        _words_read(subject, measure),
     )
+    values = found.values[list(words)].tolist()
+    most = max(map(abs, values), default=0.0)
     how = f"Each number is how far the output falls when that word alone is replaced by {blank}."
     if view.method == "integrated":
         share = found.gap / max(abs(found.change), found.resolution)
@@ -77,46 +96,42 @@ def word_effects(run: Run, view: View) -> Panel:
         return Panel(
             title, None, "No difference: no single word changes this output beyond rounding.", about, facts=facts
         )
-    notes = [f"{value:+.2f}" if most >= 0.1 else f"{value:+.0e}" for value in found.values.tolist()]
-    drawing = shaded_words(choices.word_names(subject), found.values.tolist(), notes, quantity, most, signed=True)
-    caption = sentences("Blue words raise the output, and orange ones lower it.", how)
-    return Panel(title, drawing, caption, about, facts=facts, behind=lambda: _by_word(subject, found.values, quantity))
+    notes = [f"{value:+z.2f}" if most >= 0.1 else f"{value:+.0e}" for value in values]
+    drawing = shaded_words(list(words.values()), values, notes, "effect on the output", most, signed=True)
+    caption = sentences("Blue words raise the output, and orange ones lower it.", how, _left_out(subject, words))
+    return Panel(title, drawing, caption, about, facts=facts, behind=lambda: _by_word(words, values, quantity))
 
 
 def attention_alone(run: Run, view: View) -> Panel:
     subject, measure, _ = watched(run, view)
-    weights, quantity = attention_by_word(subject.trace, measure), "attention weight"
-    notes, most = [f"{weight:.2f}" for weight in weights.tolist()], max(float(weights.max()), 1e-6)
+    words, quantity = _words_read(subject, measure), "attention weight"
+    weights = attention_by_word(subject.trace, measure)[list(words)].tolist()
+    notes, most = [f"{weight:.2f}" for weight in weights], max([*weights, 1e-6])
     caption = "The last layer's mean attention from where the output is read. It has no sign, and often points at other words than those that matter."
     return Panel(
         "What attention alone would suggest",
-        shaded_words(choices.word_names(subject), weights.tolist(), notes, quantity, most),
+        shaded_words(list(words.values()), weights, notes, quantity, most),
         caption,
         shows(subject, f"the last layer's mean attention from where the {measure.name} is read"),
-        facts={"On the words, in all": f"{float(weights.sum()):.3f}"},
-        behind=lambda: _by_word(subject, weights, quantity),
+        facts={"On these words, in all": f"{sum(weights):.3f}"},
+        behind=lambda: _by_word(words, weights, quantity),
     )
 
 
 def answer_map(run: Run, view: View) -> Panel | None:
     if not run.has_answer:
         return None
-    trace, answer, source = run.trace.without_attention(), run.output_encoding, run.source
-    prompt = len(source) if source.answer_start is None else source.answer_start
-    is_chat = any(piece.role for piece in source.pieces)
-    words = [
-        at
-        for at, word in enumerate(source.words)
-        if word.start < prompt and (source.pieces[word.end - 1].role or not is_chat)
-    ]
+    trace, answer = run.trace.without_attention(), run.output_encoding
+    measure = each_answer_token(trace)
+    words = _words_read(run, measure)
 
     def work(progress: Progress) -> Tensor:
-        return occlusion(trace, each_answer_token(trace), words, progress).T
+        return occlusion(trace, measure, list(words), progress).T
 
     cost, nbytes = run.cost * len(words), run.nbytes((), sweep_rows(run.encodings))
     falls = run.bench.do(Job(run.key("answer map"), "Map the answer to the prompt", work, cost, nbytes, optional=True))
-    names, quantity = choices.word_names(run), "fall in log-probability"
+    quantity = "fall in log-probability"
     written = Axis("written token", choices.token_names(answer)[answer.answer_start :])
-    chart = Heatmap(falls, Axis("word of the prompt", [names[at] for at in words]), written, quantity, "signed")
+    chart = Heatmap(falls, Axis("word of the prompt", list(words.values())), written, quantity, "signed")
     caption = f"Each row is a written token. Blue cells are the words that it relied on: it grows less likely when one is replaced by {stand_in(run.model)[1]}."
     return Panel("What each part of the answer relied on", chart, caption, shows(run, quantity), size="wide")

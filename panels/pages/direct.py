@@ -20,7 +20,7 @@ _SHOWN = 10
 
 
 def _split_of(run: Run, measure: Measure) -> Split:
-    return split(run.having(hooks_for_split(run.trace)), measure)
+    return split(run.having(hooks_for_split(run.trace)), measure, centred=True)
 
 
 def _split(run: Run, view: View) -> tuple[Split, Shows] | None:
@@ -55,6 +55,17 @@ def _ranked(found: Split) -> list[tuple[Head, float]]:
     return sorted(every, key=lambda each: -abs(each[1]))
 
 
+def _reaction(share: float) -> str:
+    """`share` is how much of what a head wrote is lost when it is zeroed."""
+    if share < 0.7:
+        return (
+            "Later parts read what it wrote, and make up for its loss. So switching heads off can hide what they write."
+        )
+    if share > 1.3:
+        return "Later parts build on what it wrote, so it matters more than it writes."
+    return "Later parts change little, so here writing and mattering agree."
+
+
 def strongest(run: Run, view: View) -> Panel | None:
     if not (made := _split(run, view)):
         return None
@@ -68,8 +79,8 @@ def strongest(run: Run, view: View) -> Panel | None:
         without = subject.with_fixed_answer().under(replace(experiment, heads=(*experiment.heads, first)))
         change = without.derive(("split", key), lambda: _split_of(without, measure)).whole - found.whole
         caption = sentences(
-            f"Head {first} writes {written:+.2f}. Zeroing it changes the whole by {change:+.2f}, since the other parts then write {change + written:+.2f} more.",
-            "Later layers read what a head wrote, and often make up for its loss. That is why switching heads off can hide this.",
+            f"Head {first} writes {written:+.2f}, and zeroing it changes the whole by {change:+.2f}.",
+            _reaction(-change / written),
         )
     chart = Ranking([(str(head), value) for head, value in ranked], "head", "direct effect", digits=2)
     return Panel("The heads that write most", chart, caption, about)

@@ -72,7 +72,7 @@ def _classes(run: Run) -> Panel:
         _MEANINGS[task.scores], f"The first {_MOST_CLASSES} are drawn." if ranked[_MOST_CLASSES:] else ""
     )
     title = f"The model's score is {ranked[0][1]:.3f}" if len(ranked) == 1 else f"The model says {ranked[0][0]}"
-    chart = Ranking(ranked[:_MOST_CLASSES], "class", quantity, digits=4)
+    chart = Ranking(ranked[:_MOST_CLASSES], "output" if task.scores == "value" else "class", quantity, digits=4)
     return Panel(title, chart, caption, shows(run, quantity), behind=lambda: Table(("class", quantity), ranked))
 
 
