@@ -31,7 +31,8 @@ class Slide:
 
     @cached_property
     def trace(self):
-        return panels(self.app)[0].shows.run.trace
+        trace = panels(self.app)[0].shows.run.trace
+        return trace.with_hooks(trace.model.hook_names)
 
     @cached_property
     def clean(self):

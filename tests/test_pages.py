@@ -1,5 +1,7 @@
 """Every page with every kind of model and awkward text, without a browser."""
 
+from itertools import product
+
 import plotly.graph_objects as go
 import pytest
 
@@ -159,8 +161,9 @@ def test_a_shared_server_opens_only_its_listed_models(checkpoint):
         assert len(widget(app, "Model").options) == 1
 
 
-def test_changing_page_or_view_needs_no_forward_pass(monkeypatch):
+def test_every_page_shares_one_trace_and_a_second_visit_runs_nothing(monkeypatch):
     open_page("attention", text="Only one pass, please.")
-    monkeypatch.setattr("headscope.model.transformer.Transformer.forward", None)
-    for page, parameters in [*VIEWS[:14], ("syntax", {}), ("syntax", {"syntax": "layers"})]:
+    views = [*VIEWS[:14], ("syntax", {}), ("syntax", {"syntax": "layers"})]
+    for forbidden, (page, parameters) in product(["model.Model.trace", "transformer.Transformer.forward"], views):
+        monkeypatch.setattr(f"headscope.model.{forbidden}", None)
         assert not open_page(page, text="Only one pass, please.", **parameters).error
