@@ -1,6 +1,6 @@
 """Which words an output depends on. Both methods fade words' embeddings into a stand-in, and leave positions be."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -38,12 +38,17 @@ def attribute(trace: Trace, measure: MeasureLike, method: str = "occlusion") -> 
     return attribution(trace, as_measure(measure, trace), method).values
 
 
-def attribution(trace: Trace, measure: Measure, method: str, progress: Progress = None) -> Attribution:
+def attribution(
+    trace: Trace, measure: Measure, method: str, progress: Progress = None, words: Sequence[int] | None = None
+) -> Attribution:
+    """Occlusion tries only `words`, if they are given, and leaves the others at 0."""
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
     if method == "integrated":
         return _integrated(trace, measure, progress)
-    return Attribution(occlusion(trace, measure, range(len(trace.words)), progress), measure.resolution)
+    values, tried = torch.zeros(len(trace.words)), list(range(len(trace.words)) if words is None else words)
+    values[tried] = occlusion(trace, measure, tried, progress)
+    return Attribution(values, measure.resolution)
 
 
 def stand_in(model: Model) -> tuple[Tensor, str]:
@@ -55,7 +60,7 @@ def stand_in(model: Model) -> tuple[Tensor, str]:
 
 
 @torch.no_grad()
-def occlusion(trace: Trace, measure: Measure, words: range | list[int], progress: Progress = None) -> Tensor:
+def occlusion(trace: Trace, measure: Measure, words: Sequence[int], progress: Progress = None) -> Tensor:
     """[word, ...]: how far the measure falls when that word alone is removed."""
     # The whole text rides in the batch too, so that it is rounded as the others are.
     presence = 1 - torch.eye(len(trace.words) + 1)[[len(trace.words), *words], :-1]

@@ -25,8 +25,9 @@ class Messages:
         try:
             yield
         except (HeadscopeError, NeedsClick, UnderWay) as error:
-            if str(error) not in self.said:
-                self.said.add(str(error))
+            said = f"{error} {error.label}" if isinstance(error, NeedsClick) else str(error)
+            if said not in self.said:
+                self.said.add(said)
                 with st.container(key=f"hs-strip-message-{len(self.said)}", gap="xsmall"):
                     self._say(error)
 

@@ -36,12 +36,12 @@ def method(run: Run, view: View) -> Choice:
 
 def _attribution(run: Run, view: View) -> Attribution:
     subject, measure, key = watched(run, view)
-    trace, how = subject.trace.without_attention(), view.method
+    trace, how, words = subject.trace.without_attention(), view.method, list(_words_read(subject, measure))
 
     def work(progress: Progress) -> Attribution:
-        return attribution(trace, measure, how, progress)
+        return attribution(trace, measure, how, progress, words)
 
-    cost, nbytes = subject.cost * len(trace.words), subject.nbytes((), sweep_rows(subject.encodings))
+    cost, nbytes = subject.cost * len(words), subject.nbytes((), sweep_rows(subject.encodings))
     if how == "integrated":
         cost = subject.cost * _COST_WITH_GRADIENTS * _USUAL_STEPS
         nbytes = subject.nbytes(run.model.hook_names, gradient_rows(len(subject.source)))
