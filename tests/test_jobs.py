@@ -165,3 +165,15 @@ def test_long_jobs_leave_half_of_the_memory_to_short_ones():
     turns.end(first)
     turns.end(short)
     assert started == [1, 3, 2]
+
+
+def test_a_job_waits_until_its_memory_is_free():
+    left, started = [], []
+    turns = Turns(100, left.append)
+    first, second = (Turn(due, 60, start=lambda due=due: started.append(due)) for due in (1, 2))
+    turns.queue(first)
+    turns.queue(second)
+    turns.step_aside(first)
+    assert started == [1]
+    turns.end(first)
+    assert (started, left) == ([1, 2], [40, 40])
