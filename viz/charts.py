@@ -65,7 +65,7 @@ class Heatmap:
             "y": self.y.places(len(z)),
             "colorscale": _SCALES[self.scale],
             "colorbar": {
-                "title": {"text": f"{title}<br>\u00a0"},  # clear of the top tick
+                "title": {"text": title},
                 "thickness": 12,
                 "exponentformat": "e",
                 "outlinewidth": 0,

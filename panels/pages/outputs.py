@@ -56,7 +56,7 @@ def in_a_line(trace: Trace) -> str:
     if task.kind == "tokens":
         tagged = [f"{word}/{tag}" for word, (tag, _) in zip(trace.words, word_tags(trace), strict=True) if tag != "O"]
         return " ".join(tagged) or "every word is O"
-    form = "{} {:.3f}" if task.scores == "value" else "{} {:.1%}"
+    form = "{} {:.3f}" if task.scores == "value" else "{} {:.2%}"
     return ", ".join(form.format(*each) for each in ranked_classes(trace)[:3])
 
 
