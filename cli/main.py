@@ -118,6 +118,7 @@ def _add_train(train: argparse.ArgumentParser) -> None:
     train.add_argument(
         "--work", type=Path, metavar="FOLDER", help="keep checkpoints here (default: in the output, until done)"
     )
+    train.add_argument("--bfloat16", action="store_true", help="multiply in bfloat16: faster on hardware that has it")
     _add_common(train, model=False)
     new = train.add_argument_group("a new encoder")
     new.add_argument("--layers", type=_number(1, 48), default=6, metavar="N", help="default: 6")
@@ -126,7 +127,17 @@ def _add_train(train: argparse.ArgumentParser) -> None:
         "--vocabulary", type=_number(500), default=24000, metavar="N", help="pieces, at most (default: 24000)"
     )
     new.add_argument("--embeddings", metavar="M", help="start the embeddings from this model's")
-    train.add_argument("--teacher", metavar="M", help="a model with a parser, to label the text")
+    new.add_argument(
+        "--teach-heads", nargs="+", default=[], metavar="L.H=SOURCE", help="a head of --head-teacher, or a relation"
+    )
+    new.add_argument("--head-teacher", metavar="M", help="the model whose heads are taught")
+    train.add_argument(
+        "--teacher",
+        action="append",
+        default=[],
+        metavar="M",
+        help="a model with a parser, to label the text; repeatable",
+    )
     train.add_argument("--text", type=Path, nargs="+", default=[], metavar="FILE", help="plain text, a sentence a line")
     train.add_argument("--taught", type=_number(1), metavar="N", help="label only a random N sentences")
 

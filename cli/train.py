@@ -5,8 +5,10 @@ from argparse import Namespace
 
 from ..model import native
 from ..model.errors import InputError
+from ..model.sites import check_index
 from ..model.training.workspace import Workspace
-from ..syntax.training.recipe import Recipe, train
+from ..syntax.training.recipe import N_HEADS, Recipe, train
+from ..syntax.training.taught_heads import read_taught_heads
 
 
 def run(arguments: Namespace) -> None:
@@ -18,19 +20,25 @@ def run(arguments: Namespace) -> None:
         raise InputError("--teacher needs --text to label.")
     if arguments.width % 8:
         raise InputError(f"--width must be a multiple of 8, the number of heads, not {arguments.width}.")
+    taught_heads = read_taught_heads(arguments.teach_heads, arguments.head_teacher)
+    if arguments.base and taught_heads:
+        raise InputError("--teach-heads is for a new encoder, and can't go with --base.")
+    for head in taught_heads:
+        check_index(head.layer, arguments.layers, "layer")
+        check_index(head.head, N_HEADS, "head")
     native.refuse_if_taken(output)
     recipe = Recipe(
         treebanks=tuple(arguments.treebanks),
         dev=tuple(arguments.dev),
+        teachers=tuple(arguments.teacher),
+        taught_heads=tuple(taught_heads.items()),
         texts=tuple(arguments.text),
         taught_sentences=arguments.taught,
-        **{
-            name: getattr(arguments, name)
-            for name in ("base", "embeddings", "teacher", "layers", "width", "vocabulary")
-        },
+        **{name: getattr(arguments, name) for name in ("base", "embeddings", "layers", "width", "vocabulary")},
         epochs=arguments.epochs,
         seed=arguments.seed,
         device=arguments.device,
+        bfloat16=arguments.bfloat16,
     )
     try:
         for folder in output, work:

@@ -17,6 +17,7 @@ from .converters.identify import identified
 from .errors import InputError, LoadError
 from .memory import host_memory
 from .model import DEFAULT_MAX_TOKENS, Model
+from .origins import read_origins
 from .tokenizing.by_word import WordTokenizer
 from .tokenizing.loading import load_tokenizers
 from .tokenizing.vocabularies import read_sentencepiece
@@ -62,7 +63,8 @@ def load(
         return replace(base, name=name, folder=folder)
     try:
         config = Config(**manifest["config"])
-    except (KeyError, TypeError) as error:
+        origins = read_origins(manifest.get("heads"), config.n_layers)
+    except (AttributeError, KeyError, TypeError, InputError) as error:
         raise damaged(folder / native.MANIFEST, error) from None
     tokenizer = WordTokenizer(read_sentencepiece(folder / native.VOCABULARY).serialized_model_proto())
     if (size := tokenizer.processor.get_piece_size()) != config.vocab_size:
@@ -70,7 +72,9 @@ def load(
             f"{folder / native.VOCABULARY} is another model's: it has {size} pieces, not {config.vocab_size}."
         )
     tensors = {native.network_name(name): tensor for name, tensor in read_tensors(folder / native.WEIGHTS).items()}
-    return Model(name, assemble(config, tensors, place, dtype), tokenizer, tokenizer, max_tokens, folder)
+    return Model(
+        name, assemble(config, tensors, place, dtype), tokenizer, tokenizer, max_tokens, folder, origins=origins
+    )
 
 
 def choose_device(name: str) -> torch.device:

@@ -21,6 +21,7 @@ from .generation import USUAL_ANSWER_LENGTH, Written, usual_target_length, write
 from .hooks import Hook, Selector, check_hooks, selected
 from .lazy import lazy
 from .memory import check_room
+from .origins import Origins
 from .runner import pad, run_batch
 from .sites import SITES, StackName, place_of, site_config, site_names, stack_config
 from .tokenizing.tokenizer import Tokenizer
@@ -43,6 +44,7 @@ class Model:
     folder: Path | None = None  # of a model trained by Headscope, whose parser lies beside it
     memory: int | None = None  # the most bytes that a run may take; None for whatever is free
     draw: Callable[[Trace], str] | None = None  # a trace as HTML, for notebooks; drawing lives above this layer
+    origins: Origins | None = None  # known only of a model that Headscope trained
 
     def __repr__(self) -> str:
         config = self.config

@@ -13,6 +13,7 @@ from torch import Tensor
 from .checkpoint import read_json, read_optional_json
 from .errors import InputError, LoadError
 from .files import write_together
+from .origins import Origins, write_origins
 from .tokenizing.by_word import WordTokenizer
 from .transformer import Transformer
 
@@ -49,12 +50,16 @@ def _stored_name(name: str) -> str:
     return name.replace("blocks.", "main.").replace("main.layers.", "main.blocks.")
 
 
-def encoder_parts(network: Transformer, tokenizer: WordTokenizer) -> Parts:
+def encoder_parts(network: Transformer, tokenizer: WordTokenizer, origins: Origins) -> Parts:
     sizes = "vocab_size", "d_model", "n_layers", "n_heads", "d_head", "d_mlp", "n_positions"
     return {
         WEIGHTS: half_precision({_stored_name(name): tensor for name, tensor in network.state_dict().items()}),
         VOCABULARY: tokenizer.proto,
-        MANIFEST: {"format_version": FORMAT_VERSION, "config": {name: getattr(network.config, name) for name in sizes}},
+        MANIFEST: {
+            "format_version": FORMAT_VERSION,
+            "config": {name: getattr(network.config, name) for name in sizes},
+            "heads": write_origins(origins),
+        },
     }
 
 

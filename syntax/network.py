@@ -73,4 +73,4 @@ class SpanNetwork(nn.Module):
         matching = (query @ key.transpose(1, 2))[
             :, starts, ends
         ] * self.config.d_span**-0.5  # do the edges belong together?
-        return labels + matching[..., None], self.tag(x[:, 1:-1])
+        return labels.float() + matching[..., None], self.tag(x[:, 1:-1]).float()  # a chart needs the precision

@@ -1,6 +1,6 @@
 """Trees as training targets."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ...model.words import Span
 from ..chart import log_partition, span_index
-from ..tree import Tree
+from ..tree import Bracket, Tree
 
 _MIN_CHAIN_COUNT = 8
 _TAG_WEIGHT = 0.5
@@ -55,13 +55,23 @@ def to_examples(trees: Sequence[Tree], labels: Sequence[str], tags: Sequence[str
     return examples
 
 
+def to_tree(example: Example, labels: Sequence[str], tags: Sequence[str]) -> Tree:
+    """Of the spans that are more likely phrases than not, which never cross."""
+    chances: defaultdict[Span, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
+    for (label, start, end), weight in zip(example.spans.tolist(), example.weights.tolist(), strict=True):
+        chances[start, end][label] += weight
+    likely = {span: max(found, key=found.__getitem__) for span, found in chances.items() if sum(found.values()) > 0.501}
+    brackets = (Bracket(part, *span) for span, label in likely.items() for part in labels[label].split("+"))
+    return Tree.of(example.words, ("" if tag == _NO_TAG else tags[tag] for tag in example.tags.tolist()), brackets)
+
+
 def summed_loss(scores: Tensor, tag_scores: Tensor, batch: Sequence[Example]) -> Tensor:
     """The cross-entropy from the target distribution over trees to the model's, plus that of the tags."""
     lengths = torch.tensor([len(example.words) for example in batch])
     sentence = torch.repeat_interleave(torch.tensor([len(example.spans) for example in batch]))
     label, start, end = torch.cat([example.spans for example in batch]).unbind(1)
     weights = torch.cat([example.weights for example in batch]).to(scores)
-    wanted = scores[sentence, span_index(start, end, int(lengths.max())), label] @ weights
+    wanted = (scores[sentence, span_index(start, end, int(lengths.max())), label] * weights).sum()
     tags = pad_sequence([example.tags for example in batch], True, _NO_TAG).to(scores.device)
     tag_loss = cross_entropy(tag_scores.flatten(0, 1), tags.flatten(), ignore_index=_NO_TAG, reduction="sum")
     return log_partition(scores, lengths).sum() - wanted + _TAG_WEIGHT * tag_loss

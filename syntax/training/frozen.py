@@ -1,6 +1,7 @@
 """Training a span network on word vectors that don't change: a pretrained model's head, or a probe."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 from ...model.batching import by_length, shuffled_epochs
 from ...model.model import Model
 from ...model.training.loop import fit
+from ...model.training.workspace import Workspace
 from ..network import ParserConfig, SpanNetwork, case_ids
 from ..parser import read_words
 from .examples import Example, summed_loss
@@ -31,6 +33,14 @@ def word_vectors(model: Model, sentences: Sequence[Sequence[str]], layers: Seque
     return [vectors[index] for index in range(len(sentences))]
 
 
+def kept_word_vectors(
+    model: Model, sentences: Sequence[Sequence[str]], layers: Sequence[int], workspace: Workspace
+) -> list[Tensor]:
+    """They are filed under the weights and not the name, so a head shares them with its base."""
+    weights = [float(parameter.flatten()[-1]) for parameter in model.network.parameters()]
+    return workspace.map("features", (weights, layers), sentences, partial(word_vectors, model, layers=layers))
+
+
 def train_on_vectors(
     config: ParserConfig,
     vectors: Sequence[Tensor],
@@ -49,7 +59,7 @@ def train_on_vectors(
 
     def loss_of(indices: list[int]) -> Tensor:
         batch = [examples[index] for index in indices]
-        words = torch.stack([vectors[index] for index in indices]).float()
+        words = torch.stack([vectors[index].float() for index in indices])
         words *= torch.nn.functional.dropout(torch.ones_like(words[:, :1]), dropout)  # one mask for a sentence
         if start:
             words *= torch.rand_like(words[..., :1]) > _WORD_DROPOUT

@@ -3,9 +3,8 @@
 import random
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,8 @@ from ...model.config import Config
 from ...model.errors import InputError
 from ...model.loading import choose_device, load
 from ...model.model import Model
+from ...model.origins import TREES, Taught, seeded_heads
+from ...model.sites import Head
 from ...model.tokenizing.by_word import WordTokenizer
 from ...model.training.workspace import Workspace
 from ...model.transformer import Transformer
@@ -26,18 +27,19 @@ from ..penn import read_trees
 from ..scoring import Score
 from ..tree import Tree
 from ..treebank import describe_dropped, read_lines
-from . import teacher as teaching
-from .examples import Example, inventory, to_examples
-from .frozen import blend, train_on_vectors, word_vectors
+from .examples import inventory, to_examples
+from .frozen import blend, kept_word_vectors, train_on_vectors, word_vectors
+from .passages import Passage, runs, words_of
 from .scratch import train_encoder
+from .taught_heads import HeadTargets
+from .teacher import Sentence, Teaching, teach, unlabelled
 from .tidy import tidy
 from .vocabulary import piece_features, train_vocabulary
 
 MAX_TRAINING_WORDS = 70
-_TAUGHT_WORDS = range(4, 46)
 _PROBE_SENTENCES = 6000
 _PROBE_EPOCHS = 2
-_N_HEADS = 8
+N_HEADS = 8
 
 
 @dataclass(frozen=True)
@@ -46,27 +48,39 @@ class Recipe:
     dev: tuple[Path, ...] = ()  # scored once at the end; nothing is chosen by it
     base: str | None = None  # a pretrained model to put a head on; without it, a new encoder is trained
     embeddings: str | None = None  # a pretrained model to start a new encoder's embeddings from
-    teacher: str | None = None
-    texts: tuple[Path, ...] = ()  # for the teacher to label
+    teachers: tuple[str, ...] = ()  # models with parsers
+    texts: tuple[Path, ...] = ()  # for them to label
     taught_sentences: int | None = None
+    taught_heads: tuple[tuple[Head, Taught], ...] = ()
     layers: int = 6
     width: int = 256
     vocabulary: int = 24000
     epochs: int = 6
     seed: int = 0
     device: str = "auto"
+    bfloat16: bool = False  # for matrix products; the weights stay in float32
 
 
 def train(recipe: Recipe, output: Path, workspace: Workspace) -> Parser:
     """Run every stage that the workspace doesn't already hold, and write the model to `output`."""
     trees = _within([tidy(tree) for tree in _read(recipe.treebanks)], MAX_TRAINING_WORDS, "training")
     dev = _within(_read(recipe.dev), MAX_WORDS, "dev") if recipe.dev else []
-    if recipe.base:
-        model = load(recipe.base, device=recipe.device)
-        parser = Parser(_train_head(recipe, model, _fitting(model, trees), workspace))
-        parts = native.pointer_parts(str(Path(model.name).resolve()) if Path(model.name).is_dir() else model.name)
-    else:
-        model, parser, parts = _train_new(recipe, trees, workspace)
+    # Autocast's cache would go on serving the weights of the first step.
+    with torch.autocast(choose_device(recipe.device).type, torch.bfloat16, recipe.bfloat16, cache_enabled=False):
+        text = list(dict.fromkeys(_sentences(recipe.texts)))
+        teachers = [load(name, device=recipe.device) for name in recipe.teachers]
+        teaching = Teaching([], *inventory(trees))
+        if teachers:
+            known = {tree.words for tree in (*trees, *dev)}
+            teaching = teach(
+                teachers, unlabelled(teachers, text, known, recipe.seed)[: recipe.taught_sentences], workspace
+            )
+        if recipe.base:
+            model = load(recipe.base, device=recipe.device)
+            parser = Parser(_train_head(recipe, model, _fitting(model, trees), teaching, teachers, workspace))
+            parts = native.pointer_parts(str(Path(model.name).resolve()) if Path(model.name).is_dir() else model.name)
+        else:
+            model, parser, parts = _train_new(recipe, trees, text, teaching, workspace)
     parser = replace(parser, notes=_measure(model, parser, _fitting(model, dev)) if dev else None)
     native.save_folder(output, parts | parser.parts())
     return parser
@@ -103,20 +117,21 @@ def _fitting(model: Model, items: Sequence[Any]) -> list[Any]:
     return kept
 
 
-def _train_head(recipe: Recipe, model: Model, trees: list[Tree], workspace: Workspace) -> SpanNetwork:
+def _train_head(
+    recipe: Recipe, model: Model, trees: list[Tree], teaching: Teaching, teachers: Sequence[Model], workspace: Workspace
+) -> SpanNetwork:
     depth = model.config.n_layers
     layers = tuple(sorted({max(depth * twelfths // 12 - 1, 0) for twelfths in (5, 7, 9)}))  # where syntax is clearest
-    text = list(dict.fromkeys(_sentences(recipe.texts)))
-    taught, labels, tags = teach(recipe, text, trees, workspace) if recipe.teacher else ([], *inventory(trees))
-    config = ParserConfig(layers, model.config.d_model, labels, tags, d_reader=448)
-    examples = _fitting(model, to_examples(trees, labels, tags) + taught)
-    sentences = [example.words for example in examples]
-    vectors = workspace.map("features", (model.name, layers), sentences, partial(word_vectors, model, layers=layers))
+    config = ParserConfig(layers, model.config.d_model, teaching.labels, teaching.tags, d_reader=448)
+    taught = _fitting(model, teaching.examples)
+    examples = to_examples(trees, config.labels, config.tags) + taught
+    # Apart, each may be in the workspace already, from the training of a teacher and from its labelling.
+    vectors = kept_word_vectors(model, [tree.words for tree in trees], layers, workspace)
+    vectors += kept_word_vectors(model, [example.words for example in taught], layers, workspace)
     # A teacher that is itself a head on this model is also the best place to start from.
-    teacher = load(recipe.teacher, device="cpu") if recipe.teacher else None
-    start = require_parser(teacher).network if teacher and teacher.config == model.config else None
-    checkpoint = workspace.path("head", recipe, trees, text)
-    start = start if start and start.config == config else None
+    heads = (require_parser(teacher).network for teacher in teachers if teacher.config == model.config)
+    start = next((head for head in heads if head.config == config), None)
+    checkpoint = workspace.path("head", recipe, trees, [example.words for example in taught])
     network = train_on_vectors(config, vectors, examples, recipe.epochs, recipe.seed, checkpoint, start)
     if not taught:
         return network
@@ -127,23 +142,32 @@ def _train_head(recipe: Recipe, model: Model, trees: list[Tree], workspace: Work
     )
 
 
-def _train_new(recipe: Recipe, trees: list[Tree], workspace: Workspace) -> tuple[Model, Parser, native.Parts]:
-    text = list(dict.fromkeys(_sentences(recipe.texts)))
-    taught, labels, tags = teach(recipe, text, trees, workspace) if recipe.teacher else ([], *inventory(trees))
+def _train_new(
+    recipe: Recipe, trees: list[Tree], text: Sequence[Sentence], teaching: Teaching, workspace: Workspace
+) -> tuple[Model, Parser, native.Parts]:
+    taught, labels, tags = teaching
     gold = to_examples(trees, labels, tags)
-
     tokenizer = WordTokenizer(train_vocabulary([*(tree.words for tree in trees), *text], recipe.vocabulary))
     features = piece_features(tokenizer, load(recipe.embeddings, device="cpu") if recipe.embeddings else None)
     width = recipe.width
     torch.manual_seed(recipe.seed)
-    network = Transformer(Config(len(features), width, recipe.layers, _N_HEADS, width // _N_HEADS, 2 * width, 512))
+    network = Transformer(Config(len(features), width, recipe.layers, N_HEADS, width // N_HEADS, 2 * width, 512))
     model = Model("new", network.to(choose_device(recipe.device)), tokenizer, tokenizer)
     config = ParserConfig((recipe.layers - 1,), width, labels, tags)
     checkpoint = workspace.path("encoder", recipe, trees, text)
-    spans = train_encoder(
-        model, features, config, _fitting(model, gold + taught), recipe.epochs, recipe.seed, checkpoint
-    )
-    parts = native.encoder_parts(network, tokenizer)
+
+    def fitting(passages: Iterable[Passage]) -> list[Passage]:
+        return [each for each in passages if len(tokenizer.encode_words(words_of(each))) <= model.token_limit]
+
+    # A treebank's passages are real ones, in which a pronoun or a repeated word has something to find.
+    real = fitting([*zip(gold), *runs(gold)[::2]])
+    passages = real + fitting([*zip(taught), *runs(taught)[::10]])
+    taught_heads = dict(recipe.taught_heads)
+    seeded, targets = seeded_heads(recipe.layers, taught_heads), HeadTargets(taught_heads, passages, labels, tags)
+    for name in {how.teacher for how in taught_heads.values()} - {TREES}:
+        targets.consult(load(name, device=recipe.device), range(len(real)), workspace)
+    spans = train_encoder(model, features, config, passages, seeded, targets, recipe.epochs, recipe.seed, checkpoint)
+    parts = native.encoder_parts(network, tokenizer, {**seeded, **taught_heads})
 
     network.half().float().eval().requires_grad_(False)  # probes and scores then see the weights as saved
     sample = _fitting(model, random.Random(recipe.seed).sample(gold, min(len(gold), _PROBE_SENTENCES)))
@@ -160,34 +184,11 @@ def _train_new(recipe: Recipe, trees: list[Tree], workspace: Workspace) -> tuple
     return model, Parser(spans, probes), parts
 
 
-def _sentences(paths: Sequence[Path]) -> Iterator[tuple[str, ...]]:
+def _sentences(paths: Sequence[Path]) -> Iterator[Sentence]:
     for path in paths:
         for line in read_lines(path):
             if words := tuple(line[start:end] for start, end in split_words(line)):
                 yield words
-
-
-def teach(
-    recipe: Recipe, text: Sequence[tuple[str, ...]], trees: Sequence[Tree], workspace: Workspace
-) -> tuple[list[Example], tuple[str, ...], tuple[str, ...]]:
-    """The teacher's examples, with its labels and tags."""
-    teacher = load(recipe.teacher, device=recipe.device)
-    parser = require_parser(teacher)
-    sentences = unlabelled(teacher, text, trees, recipe.seed)[: recipe.taught_sentences]
-    identity = teacher.name, parser.network.label.bias.tolist()
-    labelled = workspace.map("labels", identity, sentences, partial(teaching.label, teacher))
-    examples = [Example(words, *targets) for words, targets in zip(sentences, labelled, strict=True)]
-    return examples, parser.network.config.labels, parser.network.config.tags
-
-
-def unlabelled(
-    teacher: Model, text: Sequence[tuple[str, ...]], trees: Sequence[Tree], seed: int
-) -> list[tuple[str, ...]]:
-    """The sentences of a useful length that the treebank lacks, in random order."""
-    known = {tree.words for tree in trees}
-    sentences = [words for words in text if len(words) in _TAUGHT_WORDS and words not in known]
-    random.Random(seed).shuffle(sentences)
-    return [words for words in sentences if sum(len(word.encode()) + 1 for word in words) + 2 <= teacher.token_limit]
 
 
 def _measure(model: Model, parser: Parser, dev: Sequence[Tree]) -> dict[str, Any]:
