@@ -26,6 +26,7 @@ __all__ = [  # noqa: F405
     "patch_heads",
     "patch_stream",
     "phrase_measure",
+    "scan",
     "show",
     "span_measure",
     "token_measure",

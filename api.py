@@ -13,6 +13,7 @@ from .analysis.heads import head_scores
 from .analysis.measures import answer_measure, token_measure
 from .analysis.outputs import label_measure, span_measure
 from .analysis.sweeps import head_effects, patch_heads, patch_stream
+from .atlas.scan import scan
 from .model import loading
 from .model.errors import HeadscopeError
 from .model.experiment import Experiment
@@ -39,6 +40,7 @@ __all__ = [
     "patch_heads",
     "patch_stream",
     "phrase_measure",
+    "scan",
     "show",
     "span_measure",
     "token_measure",

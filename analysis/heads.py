@@ -47,21 +47,12 @@ def head_score(trace: Trace, maps: AttentionMaps, name: str) -> Tensor:
     weights, cross = maps.values, maps.site == "cross"
     if name == "entropy":
         return torch.stack([torch.special.entr(layer).sum(-1).mean(-1) for layer in weights]) / torch.tensor(2.0).log()
-    offset = torch.arange(len(maps.keys)) - torch.arange(len(maps.queries))[:, None]
     if name == "distance":
+        offset = torch.arange(len(maps.keys)) - torch.arange(len(maps.queries))[:, None]
         return weights.flatten(2) @ offset.abs().flatten().to(weights) / len(maps.queries)
     pieces = trace.encodings[SITES[maps.site].key_stack].pieces
     special = torch.tensor([pieces[tick.start].special for tick in maps.keys])
-    same = _same_tokens(trace, maps) & ~special
-    earlier = same if cross else same & (offset < 0)  # in cross-attention the whole source came earlier
-    targets = {
-        "previous": offset == -1,
-        "next": offset == 1,
-        "self": offset == 0,
-        "duplicate": earlier if cross or maps.causal else same & (offset != 0),
-        "induction": torch.nn.functional.pad(earlier, (1, -1)),
-        "separator": (special | (torch.arange(len(maps.keys)) == 0)).expand_as(offset),
-    }
+    targets = pattern_targets(_same_tokens(trace, maps), special, maps.causal, cross)
     if name not in targets:
         raise InputError(f"There is no head score {name!r}. Choose from {', '.join(HEAD_SCORES)}.")
     able = targets[name].any(-1)
@@ -70,6 +61,21 @@ def head_score(trace: Trace, maps: AttentionMaps, name: str) -> Tensor:
         # A head that matches any identical token, itself included, hasn't noticed a repeat.
         total = (total - weights.diagonal(dim1=-2, dim2=-1) @ able.to(weights)).clamp(min=0)
     return total / able.sum().clamp(min=1)
+
+
+def pattern_targets(same: Tensor, special: Tensor, causal: bool, cross: bool = False) -> dict[str, Tensor]:
+    """[..., query, key]: where each pattern looks, given which tokens are the same and which keys are special."""
+    queries, keys = torch.arange(same.shape[-2])[:, None], torch.arange(same.shape[-1])
+    offset, same = keys - queries, same & ~special
+    earlier = same if cross else same & (offset < 0)  # in cross-attention the whole source came earlier
+    return {
+        "previous": offset == -1,
+        "next": offset == 1,
+        "self": offset == 0,
+        "duplicate": earlier if cross or causal else same & (offset != 0),
+        "induction": torch.nn.functional.pad(earlier, (1, -1)),
+        "separator": (special | (keys == 0)).expand_as(same),
+    }
 
 
 def _same_tokens(trace: Trace, maps: AttentionMaps) -> Tensor:

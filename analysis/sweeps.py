@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..model.encoding import Encoding
 from ..model.errors import InputError
-from ..model.experiment import Experiment, silence
+from ..model.experiment import Experiment
 from ..model.hooks import HookPoint
 from ..model.runner import run_batch
 from ..model.sites import StackName, get_site, site_config, stack_config
@@ -18,34 +18,110 @@ from .measures import Measure, MeasureLike, as_measure
 Progress = Callable[[float], object] | None
 # Edits one text's activation, [1, token, ...], in place. The number says which edit of the layer it is.
 Edit = Callable[[Tensor, HookPoint, int], None]
+# From a hook's name and the outputs of a layer's heads, [token, head, d_head], to what each would write instead.
+Replacement = Callable[[str, Tensor], Tensor]
+HEAD_PARTS = {"z": "output", "q": "queries", "k": "keys", "v": "values", "pattern": "attention pattern"}
 _BATCH_TOKENS = 1024
 _NOISE_MARGIN = 10  # one sample of rounding can be luckily small
 
 
 def head_effects(
-    trace: Trace, measure: MeasureLike, by: str = "zero", site: str = "self", progress: Progress = None
+    trace: Trace,
+    measure: MeasureLike,
+    by: str = "zero",
+    site: str = "self",
+    progress: Progress = None,
+    *,
+    estimate: bool = False,
 ) -> Tensor:
     """[layer, head]: how the measure changes when that head alone is switched off."""
     Experiment(by=by)  # type: ignore[arg-type]  # refuses an unknown way
+    return replaced_heads(trace, as_measure(measure, trace), switched_off(by), site, progress, estimate)
 
-    def edit(z: Tensor, hook: HookPoint, head: int) -> None:
-        silence(z, hook, by, (..., head, slice(None)))
 
-    return _sweep_heads(trace, as_measure(measure, trace), site, edit, progress)
+def switched_off(by: str) -> Replacement:
+    return lambda _name, z: z.mean(0).expand_as(z) if by == "mean" else torch.zeros_like(z)
 
 
 def patch_heads(
-    source: Trace, into: Trace, measure: MeasureLike, site: str = "self", progress: Progress = None
+    source: Trace,
+    into: Trace,
+    measure: MeasureLike,
+    site: str = "self",
+    progress: Progress = None,
+    *,
+    estimate: bool = False,
+    part: str = "z",
 ) -> Tensor:
-    """[layer, head]: how the measure of `into` changes when that head writes what it wrote in `source`."""
+    """[layer, head]: how the measure of `into` changes when that head has its output, or one part, from `source`."""
     _check_patchable(source, into)
-    place = get_site(source.config, site)
-    source = source.with_hooks([place.hook(layer, "z") for layer in range(site_config(source.config, site).n_layers)])
+    if part not in HEAD_PARTS:
+        raise InputError(f"A head has no part {part!r} to patch. Choose from {', '.join(HEAD_PARTS)}.")
+    place, layers = get_site(source.config, site), range(site_config(source.config, site).n_layers)
+    source = source.with_hooks([place.hook(layer, part) for layer in layers])
+
+    def output(layer: int) -> Tensor:
+        """A layer's heads don't touch each other, so one run gives what each would write if patched alone."""
+        given, name = place.hook(layer, part), place.hook(layer, "z")
+        if part == "z":
+            return source[name]
+        hooks = [*into.hooks, (given, lambda _value, _hook: source[given][None])]
+        batch, resume = into.model.batch_of(into.encodings), into.resume(place.stack, layer)
+        return run_batch(into.model.network, batch, [name], experiment=into.experiment, hooks=hooks, resume=resume)[
+            name
+        ][0]
+
+    outputs = {place.hook(layer, "z"): output(layer) for layer in layers}
+    return replaced_heads(
+        into, as_measure(measure, into), lambda name, z: outputs[name].to(z), site, progress, estimate
+    )
+
+
+def replaced_heads(
+    trace: Trace,
+    measure: Measure,
+    replacement: Replacement,
+    site: str = "self",
+    progress: Progress = None,
+    estimate: bool = False,
+) -> Tensor:
+    """[layer, head]: how the measure changes when that head alone writes its replacement."""
+    place, config = get_site(trace.config, site), site_config(trace.config, site)
+    names = [place.hook(layer, "z") for layer in range(config.n_layers)]
+    if estimate:
+        return _estimated(trace, measure, names, replacement)
 
     def edit(z: Tensor, hook: HookPoint, head: int) -> None:
-        z[0, :, head] = source[hook.name][:, head].to(z)
+        z[0, :, head] = replacement(hook.name, z[0])[:, head]
 
-    return _sweep_heads(into, as_measure(measure, into), site, edit, progress)
+    return _sweep(trace, measure, place.stack, names, config.n_heads, edit, progress)
+
+
+def _estimated(trace: Trace, measure: Measure, names: Sequence[str], replacement: Replacement) -> Tensor:
+    """Attribution patching (Nanda 2023): each change times the measure's gradient there, from one backward pass."""
+    with torch.inference_mode(False), torch.enable_grad():
+        kept = run_batch(
+            trace.model.network,
+            trace.model.batch_of(trace.encodings),
+            {*names, *measure.reads},
+            experiment=trace.experiment,
+            hooks=[*trace.hooks, (names[0], lambda z, _hook: z.requires_grad_())],
+            gradients=True,
+        )
+        value = measure.compute({name: kept[name].cpu() for name in measure.reads})
+        if not value.requires_grad:
+            raise InputError("An estimate needs a measure that returns a tensor, with no float() or .item().")
+        slopes = torch.autograd.grad(value.sum(), [kept[name] for name in names], materialize_grads=True)
+    outputs = (kept[name][0].detach() for name in names)
+    changes = (replacement(name, z) - z for name, z in zip(names, outputs, strict=True))
+    return torch.stack(
+        [(change * slope[0]).float().sum((0, 2)) for change, slope in zip(changes, slopes, strict=True)]
+    ).cpu()
+
+
+def agreement(estimated: Tensor, exact: Tensor) -> float:
+    """Pearson's r over all heads. NaN if either is flat."""
+    return float(torch.corrcoef(torch.stack([estimated.flatten(), exact.flatten()]).double())[0, 1])
 
 
 def patch_stream(
@@ -76,12 +152,6 @@ def check_aligned(source: Mapping[StackName, Encoding], into: Mapping[StackName,
             raise InputError(
                 f"Patching needs two {what} of the same length, and these have {ours} and {theirs} tokens."
             )
-
-
-def _sweep_heads(trace: Trace, measure: Measure, site: str, edit: Edit, progress: Progress) -> Tensor:
-    place, config = get_site(trace.config, site), site_config(trace.config, site)
-    names = [place.hook(layer, "z") for layer in range(config.n_layers)]
-    return _sweep(trace, measure, place.stack, names, config.n_heads, edit, progress)
 
 
 def noise_floor(trace: Trace, measure: Measure, site: str = "self") -> float:

@@ -1,8 +1,6 @@
 """Writing against `transformers`, and word attribution against Captum."""
 
-from collections.abc import Callable
 from functools import partial
-from statistics import median
 
 import torch
 import transformers
@@ -12,7 +10,7 @@ import headscope
 from headscope.analysis.attribution import GAP
 from headscope.model.catalogue import GPT2, SENTIMENT
 
-from common import report, seconds, sentence
+from common import in_turns, report, sentence
 
 _NEW_TOKENS = 32
 _REVIEWS = (
@@ -20,11 +18,6 @@ _REVIEWS = (
     "I wanted to like it, yet two hours of dull talk in grey rooms wore my patience out.",
     "Not a bad film at all, though nobody will remember it a year from now.",
 )
-
-
-def _in_turns(ours: Callable[[], object], theirs: Callable[[], object], runs: int) -> tuple[float, float]:
-    times = [(seconds(ours), seconds(theirs)) for _ in range(runs)]
-    return median(each[0] for each in times), median(each[1] for each in times)
 
 
 def writing() -> None:
@@ -36,7 +29,7 @@ def writing() -> None:
         assert (
             list(ours.write(ours.encode(text), _NEW_TOKENS).ids) == theirs.generate(ids, **options)[0, tokens:].tolist()
         )
-        mine, reference = _in_turns(
+        mine, reference = in_turns(
             partial(ours.generate, text, _NEW_TOKENS), partial(theirs.generate, ids, **options), 3
         )
         figures = f"{mine:.2f} s", f"{mine / reference:.2f} × transformers"
@@ -73,7 +66,7 @@ def attributing() -> None:
             "integrated": partial(integrate, n_steps=next(enough, 128)),
         }
         for method, captum in captums.items():
-            times[method].append(_in_turns(partial(attribute, method), captum, 3))
+            times[method].append(in_turns(partial(attribute, method), captum, 3))
     for method, pairs in times.items():
         mine, reference = (sum(each) / len(pairs) for each in zip(*pairs, strict=True))
         report(f"{method}, one review", f"{mine:.2f} s", f"{mine / reference:.2f} × Captum", met=mine <= reference)

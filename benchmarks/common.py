@@ -29,6 +29,11 @@ def typical(sample: Callable[[], float], runs: int = 5) -> float:
     return median(sample() for _ in range(runs))
 
 
+def in_turns(ours: Callable[[], object], theirs: Callable[[], object], runs: int) -> tuple[float, float]:
+    times = [(seconds(ours), seconds(theirs)) for _ in range(runs)]
+    return median(each[0] for each in times), median(each[1] for each in times)
+
+
 def gigabytes(process: int, field: str) -> float:
     """VmRSS is a process's memory now, and VmHWM its peak."""
     return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 / 1e9

@@ -3,7 +3,7 @@
 import argparse
 from importlib import import_module
 
-PARTS = ("enter", "explore", "start", "compute", "answers", "classroom", "burst", "memory", "replicas")
+PARTS = ("enter", "explore", "start", "compute", "answers", "corpora", "classroom", "burst", "memory", "replicas")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -4,15 +4,27 @@ import io
 import sys
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 
+from ..model.files import write_whole
 from ..model.loading import load
 from ..model.memory import default_budget
 from ..model.model import Model
+from ..viz.tables import Table, to_csv
 
 
 def load_model(arguments: Namespace) -> Model:
     model = load(arguments.model, device=arguments.device, max_tokens=arguments.max_tokens)
     return replace(model, memory=arguments.memory or default_budget())
+
+
+def write_table(table: Table, path: Path | None) -> None:
+    """Without a path, to standard output."""
+    if path:
+        write_whole(path, to_csv(table).encode())
+    else:
+        use_utf8_output()
+        print(to_csv(table), end="", flush=True)
 
 
 def use_utf8_output() -> None:

@@ -7,11 +7,11 @@ from collections import Counter
 from tqdm import tqdm
 
 from ..model.errors import InputError
-from ..model.files import check_writable, write_whole
+from ..model.files import check_writable
 from ..syntax.survey import COLUMNS, survey
 from ..syntax.treebank import describe_dropped, read_lines, read_treebank
-from ..viz.tables import Table, to_csv
-from .common import load_model, use_utf8_output
+from ..viz.tables import Table
+from .common import load_model, write_table
 
 
 def run(arguments: Namespace) -> None:
@@ -29,12 +29,7 @@ def run(arguments: Namespace) -> None:
 
         from_head = arguments.direction == "head"
         report = survey(model, sentences, bias=arguments.bias or 0.0, from_head=from_head, on_sentence=on_sentence)
-    table = to_csv(Table(COLUMNS, report.rows()))
-    if arguments.output:
-        write_whole(arguments.output, table.encode())
-    else:
-        use_utf8_output()
-        print(table, end="", flush=True)
+    write_table(Table(COLUMNS, report.rows()), arguments.output)
     parser = f" The parser's labelled F1 is {report.parser_score.labelled_f1:.1f}." if report.parser_score else ""
     print(f"Scored {report.sentences} sentences, and skipped {report.skipped} over a limit.{parser}", file=sys.stderr)
     if report.too_short:

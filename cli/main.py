@@ -93,16 +93,22 @@ def build_parser() -> argparse.ArgumentParser:
 
     heads = commands.add_parser("heads", help="rank heads against Penn trees or CoNLL-U")
     heads.add_argument("treebank", type=Path, help='"-" is standard input')
-    heads.add_argument("--output", type=Path, metavar="FILE.csv", help="default: standard output")
     heads.add_argument(
         "--direction", choices=("dependent", "head"), default="dependent", help="which word of a dependency attends"
     )
+
+    scan = commands.add_parser("scan", help="score every head over a file with a text on each line")
+    pairs = commands.add_parser("pairs", help="score minimal pairs from CSV, TSV or BLiMP's JSON Lines")
+    for command in scan, pairs:
+        command.add_argument("file", type=Path, help='"-" is standard input')
+    for command in heads, scan, pairs:
+        command.add_argument("--output", type=Path, metavar="FILE.csv", help="default: standard output")
 
     for command, default in (parse, "chosen for the model"), (heads, "0"):
         command.add_argument(
             "--bias", type=_number(0, 100, float), metavar="L", help=f"right-branching bias (default: {default})"
         )
-    for command in export, parse, heads:
+    for command in export, parse, heads, scan, pairs:
         _add_common(command)
     _add_train(commands.add_parser("train", help="train a parser on your treebank; run it again to resume"))
     return parser

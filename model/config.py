@@ -81,6 +81,7 @@ class Config:
     task: Task | None = None  # it reads the last stack's output
 
     decoder: Config | None = None  # the second stack of an encoder-decoder
+    begin_id: int | None = None  # a lone decoder's mark for the start of a text, which its tokenizer may not add
     start_ids: tuple[int, ...] = ()  # what a decoder reads first, then any token it is forced to write
     stop_ids: tuple[int, ...] = ()
 

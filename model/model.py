@@ -170,14 +170,23 @@ class Model:
             raise InputError(f"{self.name} has no chat template. Use run() or generate().")
         check_messages(messages)
         self._check_text(" ".join(message["content"] for message in messages), "conversation")
-        return self._checked(self.tokenizer.encode_chat(messages), "conversation")
+        return self.checked(self.tokenizer.encode_chat(messages), "conversation")
 
     def going_on(self, encoding: Encoding, count: int, ids: Sequence[int]) -> Encoding:
         """The first `count` tokens of what the last stack read, and then these as an answer."""
         answer = self.target_tokenizer.encode_ids(ids)
         if any(piece.role for piece in encoding.pieces):
             answer = with_roles(answer, [("assistant", (0, sys.maxsize))])
-        return self._checked(followed_by(first_tokens(encoding, count), answer), "text with its answer")
+        return self.checked(followed_by(first_tokens(encoding, count), answer), "text with its answer")
+
+    @lazy
+    def mask_id(self) -> int:
+        mask = self.tokenizer.mask_token or ""
+        return next(piece.id for piece in self.tokenizer.encode(mask).pieces if piece.spelling == mask)
+
+    def masked(self, text: Encoding, position: int) -> Encoding:
+        hidden = text.pieces[position]._replace(id=self.mask_id)
+        return replace(text, pieces=(*text.pieces[:position], hidden, *text.pieces[position + 1 :]))
 
     def shifted(self, text: Encoding) -> Encoding:
         return replace(preceded_by(self._start_pieces()[:1], first_tokens(text, len(text) - 1)), answer_start=None)
@@ -200,11 +209,11 @@ class Model:
         encoding = self.tokenizer.encode_continued(text, written) if written else self.tokenizer.encode(text, pair)
         if not encoding.words:
             raise InputError("Type a sentence: the tokenizer finds nothing to read in this text.")
-        return self._checked(encoding, "text" if pair is None else "pair of sentences")
+        return self.checked(encoding, "text" if pair is None else "pair of sentences")
 
     def encode_words(self, words: Sequence[str]) -> Encoding:
         self._check_text(" ".join(words), "sentence")
-        return self._checked(self.tokenizer.encode_words(words), "sentence")
+        return self.checked(self.tokenizer.encode_words(words), "sentence")
 
     def encode_target(self, target: str) -> Encoding:
         """What the decoder reads: its start token, then the target without its end token."""
@@ -217,7 +226,7 @@ class Model:
         whole = self.target_tokenizer.encode(target)
         if whole.units[-1].added:
             whole = Encoding(whole.pieces[:-1], whole.labels[:-1], whole.units[:-1], next_label=whole.labels[-1])
-        return self._checked(preceded_by(start, whole), "target")
+        return self.checked(preceded_by(start, whole), "target")
 
     def encode_written_target(self, written: Written) -> Encoding:
         """The same from the very ids that the model wrote, which their text may not split into again."""
@@ -240,7 +249,7 @@ class Model:
         except UnicodeEncodeError as error:
             raise InputError(f"The {what} has a broken character at position {error.start}.") from None
 
-    def _checked(self, encoding: Encoding, what: str) -> Encoding:
+    def checked(self, encoding: Encoding, what: str) -> Encoding:
         if len(encoding) > self.token_limit:
             hard = self.token_limit == self.config.n_positions
             reason = "the model's number of positions" if hard else "--max-tokens raises it"

@@ -1,6 +1,6 @@
 """Splitting text into words as English treebanks do, keeping each word's place in the text."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 import regex
@@ -67,7 +67,7 @@ def split_words(text: str, whole: Collection[str] = ()) -> list[Span]:
     return [match.span() for match in pattern.finditer(straighten(text))]
 
 
-def shared_length(first: str, second: str) -> int:
-    """How many characters two texts agree on, from the start."""
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many characters or tokens two texts agree on, from the start."""
     differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differing, min(len(first), len(second)))

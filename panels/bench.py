@@ -1,7 +1,8 @@
 """Where results are computed and kept."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..model.catalogue import CATALOGUE
@@ -35,7 +36,7 @@ class Bench:
     """Does everything at once, for one caller. The app's own shares a cache, takes turns and shows progress."""
 
     offered: Sequence[str] = tuple(CATALOGUE)  # the models that a page may suggest
-    treebank: File | None = None
+    files: Mapping[str, File] = MappingProxyType({})  # uploads, by the setting that names each
 
     def __init__(self) -> None:
         self._results: dict[Key, Any] = {}
@@ -44,6 +45,14 @@ class Bench:
         if key not in self._results:
             self._results[key] = compute()
         return self._results[key]
+
+    def recall(self, key: Key) -> Any:
+        """None if it isn't there."""
+        return self._results.get(key)
+
+    def soon(self, job: Job[T]) -> T | None:
+        """None where the page should draw something else for now. It is drawn again once the job is done."""
+        return self.do(job)
 
     def do(self, job: Job[T]) -> T:
         return self.remember(job.key, lambda: job.work(lambda _share: None))

@@ -23,6 +23,10 @@ def all_heads(config: Config, sites: Iterable[str]) -> dict[Head, str]:
     return {head: str(head) for head in heads}
 
 
+def choosing(head: Head) -> dict[str, object]:
+    return {"site": head.site, "layer": head.layer, "head": head.head}
+
+
 def curve_count(config: Config, view: View) -> int:
     """How many dimensions the Positions page can draw."""
     stack = stack_config(config, view.stack)

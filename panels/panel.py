@@ -60,7 +60,8 @@ class Panel:
     size: Literal["quarter", "half", "wide", "strip"] = "half"  # a strip is wide and low
     facts: Mapping[str, str] = field(default_factory=dict)  # a few numbers, in large type
     equation: str = ""  # LaTeX
-    picks: Callable[[str], Mapping[str, object]] | None = None  # what a click on a part of a drawing changes
+    picks: Callable[[str], Mapping[str, object]] | None = None  # what a click on a part of the figure changes
+    leads_to: str | None = None  # and the page that it opens
     copies: Mapping[str, str] = field(default_factory=dict)  # the figure as text, by the notation's name
     controls: Sequence[Control] = ()  # under it
     behind: Callable[[], Table] | None = None  # its table, where the figure doesn't give that

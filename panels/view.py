@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 from ..analysis.heads import HEAD_SCORES
 from ..analysis.readings import READINGS
+from ..analysis.sweeps import HEAD_PARTS
+from ..atlas.word_classes import CLASSES
 from ..model.catalogue import BUNDLED, canonical
 from ..model.experiment import PARTS, Experiment, Layer, Link
 from ..model.sites import SITES, Head, StackName
@@ -105,8 +107,27 @@ class View:
     treebank_head: Head | None = _setting(None, HEAD)
     treebank_sentence: int | None = _setting(None, whole_number(most=9_999_999))
 
+    # Heads
+    atlas: str = _choice("profile", "classes", "words")
+    corpus: str = _setting("", TEXT)
+    corpus_file: str = _setting("", TEXT)
+    across: str = _setting("previous", one_of(*HEAD_SCORES))
+    up: str = _setting("induction", one_of(*HEAD_SCORES))
+    from_class: str = _setting("pronoun", one_of(*CLASSES))
+    to_class: str = _setting("noun", one_of(*CLASSES))
+    from_word: str = _setting("", TEXT)
+    to_word: str = _setting("", TEXT)
+
+    # Sets of pairs
+    pair_set: str = _choice("", "agreement", "objects", "attachment")
+    pairs: str = _setting("", TEXT)
+    pairs_file: str = _setting("", TEXT)
+    study: str = _choice("accuracy", "ablate", "top", "patch", "direct")
+    set_by: str = _choice("set", "zero")
+
     # Experiments
-    experiment: str = _choice("heads", "compare", "patch", "order")
+    experiment: str = _choice("heads", "compare", "patch", "order", "pairs")
+    part: str = _choice(*HEAD_PARTS)
     watch: str = _setting("", TEXT)
     versus: str = _setting("", TEXT)
     whole: bool = _setting(False, FLAG)  # watch all of an answer, and not one token
@@ -143,6 +164,11 @@ class View:
             self.system,
             self.other,
             self.upload,
+            self.corpus,
+            self.corpus_file,
+            self.pair_set,
+            self.pairs,
+            self.pairs_file,
             self.intervention,
         )
 
@@ -180,7 +206,7 @@ _POINTING_INTO = {
     "target": _IN_THE_TEXT,
     "chat": _IN_THE_TEXT,
     "system": _IN_THE_TEXT,
-    "model": (*_IN_THE_TEXT, *_IN_THE_MODEL, "tree_heads", "bias", "treebank_head", "watch", "versus"),
+    "model": (*_IN_THE_TEXT, *_IN_THE_MODEL, "tree_heads", "bias", "treebank_head", "watch", "versus", "pair_set"),
     "site": ("token", "key", "overlay", "head_chosen"),
     "sentence": ("phrase", "rank"),
     "upload": ("label", "treebank_head", "treebank_sentence"),

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from ..analysis.measures import Measure
 from ..analysis.words import renormalise
+from ..model.encoding import Encoding
+from ..model.model import Model
 from ..model.trace import Trace
 from .chart import marginals
 from .induction import word_attention
@@ -36,16 +38,20 @@ def kept_inside(trace: Trace, start: int, end: int) -> tuple[Tensor, float]:
 
 def phrase_measure(trace: Trace, label: str, start: int, end: int) -> Measure:
     """The parser's log-odds that words[start:end] are a phrase with this label."""
-    parser, bracket = require_parser(trace.model), Bracket(label, start, end)
-    config, words = parser.network.config, trace.words
+    return measure_of_phrase(trace.model, trace.encodings["blocks"], Bracket(label, start, end))
+
+
+def measure_of_phrase(model: Model, encoding: Encoding, bracket: Bracket) -> Measure:
+    parser, (label, start, end) = require_parser(model), bracket
+    config, words = parser.network.config, [word.label for word in encoding.words]
 
     def compute(activations: Mapping[str, Tensor]) -> Tensor:
         states = torch.cat([activations[name] for name in layer_hooks(config.layers)], dim=-1)
-        scores, _ = parser.score(pool_words(states, [trace.encodings["blocks"]] * len(states)), [words] * len(states))
+        scores, _ = parser.score(pool_words(states, [encoding] * len(states)), [words] * len(states))
         probabilities, _ = marginals(scores.double(), torch.full((len(states),), len(words)), scores.requires_grad)
         return bracket_probability(probabilities, config, bracket, len(words)).logit(1e-12)
 
-    inside = trace.encodings["blocks"].words[start:end] or trace.encodings["blocks"].words
+    inside = encoding.words[start:end] or encoding.words
     name = f"log-odds of [{label} {' '.join(words[start:end])}]"
     return Measure(
         name, tuple(layer_hooks(config.layers)), compute, positions=tuple(range(inside[0].start, inside[-1].end))

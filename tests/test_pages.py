@@ -31,6 +31,7 @@ VIEWS = [
     *(("experiments", {"experiment": section}) for section in ("heads", "order")),
     ("experiments", {"experiment": "compare", "other": "The dog ran far."}),
     ("experiments", {"experiment": "compare", "other_model": "bundled"}),
+    ("heads", {"corpus": "The cat sat.\nThe dog ran home, and the dog sat."}),
 ]
 
 

@@ -18,6 +18,7 @@ from .text import plain
 
 T = TypeVar("T")
 _WARNED_SECONDS = 60
+_BARELY_A_WAIT = 0.7 * jobs.USUAL_SPEED
 _REPORT_PERIOD = 0.4  # seconds; the browser renders the whole page for each report
 _REPORTS_BEFORE_CANCEL = 3  # a short wait needs no button
 
@@ -36,14 +37,33 @@ class UnderWay(Exception):
 
 class AppBench(Bench):
     def __init__(self, session: Session, bar: DeltaGenerator) -> None:
-        self.session, self.bar, self.treebank = session, bar, session.treebank
+        self.session, self.bar, self.files = session, bar, session.files
         self.scheduler, self.is_connected, self._waits = jobs.shared(), internals.connection(), count()
         self._finished: dict[Key, jobs.Task] = {}
+        self._fresh, session.fresh = session.fresh, {}
+        self._postponed: dict[Key, Job[Any]] = {}
         host = settings.current()
         self.offered = host.offered if host.shared else [*host.offered, *models.loaded(session.approved_models)]
 
     def remember(self, key: Key, compute: Callable[[], T]) -> T:
         return self.scheduler.cache.remember(key, compute)
+
+    def recall(self, key: Key) -> Any:
+        return self.scheduler.cache.recall(key)
+
+    def soon(self, job: Job[T]) -> T | None:
+        if (found := self._fresh.get(job.key, self.recall(job.key))) is not None:
+            return found
+        if job.cost <= _BARELY_A_WAIT:
+            return self.do(job)
+        self._postponed[job.key] = job
+        return None
+
+    def catch_up(self) -> bool:
+        """Do what `soon` put off. Returns whether there was any, and so whether to draw the page again."""
+        if self._postponed:
+            self.session.fresh = self._fresh | {key: self.do(job) for key, job in self._postponed.items()}
+        return bool(self._postponed)
 
     def do(self, job: Job[T]) -> T:
         session = self.session

@@ -18,7 +18,8 @@ T = TypeVar("T")
 SPARE = 50_000_000  # for results that no visitor has in use
 _SMALL_WORK = 5_000_000  # not worth looking through every entry for
 MOST_RESULTS = 2000
-_SMALL = 20_000  # sweeps and surveys are small and slow, so such results outlast their text
+_SMALL = 20_000
+_SMALL_IF_SLOW = 5_000_000
 
 
 class _Claim:
@@ -49,6 +50,7 @@ def hold_for(hold: Hold, subject: Hashable) -> None:
 class _Entry:
     value: Any
     size: int
+    lasting: bool  # it outlasts its text
     claims: WeakSet[_Claim] = field(default_factory=WeakSet)
 
 
@@ -73,9 +75,10 @@ class Cache:
         self.keep(key, value := compute())
         return value
 
-    def keep(self, key: Key, value: Any, freeing: int = 0) -> None:
+    def keep(self, key: Key, value: Any, freeing: int = 0, slow: bool = False) -> None:
         """`freeing` is what the job that made the value is about to give back."""
-        entry, room = _Entry(value, max(_size(value), _SMALL)), self.room() + freeing
+        size, room = max(_size(value), _SMALL), self.room() + freeing
+        entry = _Entry(value, size, lasting=size <= (_SMALL_IF_SLOW if slow else _SMALL))
         with self._lock:
             self._drop(key)
             if entry.size <= room:
@@ -85,7 +88,7 @@ class Cache:
 
     def shrink(self, most_bytes: int) -> None:
         with self._lock:
-            spare = [(key, each.size) for key, each in self._entries.items() if each.size > _SMALL and not each.claims]
+            spare = [(key, each.size) for key, each in self._entries.items() if not each.lasting and not each.claims]
             excess = sum(size for _, size in spare) - SPARE
             while excess > 0:
                 excess -= self._drop(spare.pop(0)[0])
@@ -114,6 +117,8 @@ class Cache:
 
 
 def _size(value: Any) -> int:
+    if hasattr(value, "nbytes"):
+        return value.nbytes
     if isinstance(value, tuple | dict):
         return sum(map(_size, value.values() if isinstance(value, dict) else value))
-    return len(value) if isinstance(value, bytes) else getattr(value, "nbytes", 0)
+    return len(value) if isinstance(value, bytes) else 0

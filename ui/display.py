@@ -26,13 +26,14 @@ def show(panel: Panel, key: str) -> None:
 
     def picked() -> None:
         if picks and (value := st.session_state[key].get("pick")):
-            session.current().change(**picks(value))
+            session.current().ask_for(panel.leads_to, picks(value))
 
     data = {
         "title": panel.title,
         "caption": panel.caption,
         "facts": list(panel.facts.items()),
         "copies": list(panel.copies.items()),
+        "pickable": picks is not None,
         "about": panel.shows.lines,
         **_figure(panel.figure),
     }

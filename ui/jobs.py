@@ -183,7 +183,7 @@ class Scheduler:
             result = self.cache.recall(job.key)  # it may have been finished since the asker looked
             if result is None:
                 result = job.work(progress)
-                self.cache.keep(job.key, result, freeing=job.nbytes)
+                self.cache.keep(job.key, result, freeing=job.nbytes, slow=job.optional)
             if busy > 0.5:
                 self.speed += (job.cost / busy - self.speed) / 4
             task.result.set_result(result)

@@ -19,6 +19,9 @@ def main() -> None:
 
 def show(page: str) -> None:
     visitor = session.current()
+    if wanted := visitor.wanted_page:
+        visitor.wanted_page = None
+        navigation.go_to(wanted)
     visitor.arrive(page)
     data = {"presenting": visitor.presenting, "selectors": internals.SELECTORS}
     components.mount("page", key="hs-hidden-page", data=data)
@@ -26,7 +29,7 @@ def show(page: str) -> None:
     if page == session.LEARN:
         learn.show(visitor)
     else:
-        screen.show_page(visitor, PAGES[page], reads_text=page != "treebank")
+        screen.show_page(visitor, PAGES[page], reads_text=page not in ("treebank", "heads"))
     for notice in visitor.notices[:_MOST_NOTICES]:
         notices.warning(plain(notice), icon=":material/link_off:")
     visitor.notices.clear()

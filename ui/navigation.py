@@ -9,7 +9,7 @@ from streamlit.navigation.page import StreamlitPage
 # By group, each page's URL path and title. Those of the first group stand on their own.
 MENU = {
     "": {"attention": "Attention", "positions": "Positions", "residual": "Residual stream", "learn": "Learn"},
-    "Inside the model": {"block": "Inside a block", "predictions": "Predictions"},
+    "Inside the model": {"heads": "Heads", "block": "Inside a block", "predictions": "Predictions"},
     "Investigate": {
         "why": "Why that output?",
         "syntax": "Syntax",

@@ -51,6 +51,7 @@ def show_page(visitor: Session, page: Page, *, reads_text: bool = True, controls
             if reads_text:
                 with suppress(HeadscopeError):  # the page says what is wrong with the text
                     saving.run_files(sheet.run, sheet.view)
+    _catch_up(sheet, notes)
 
 
 def show_slide(visitor: Session, page: Page, controls: Sequence[ControlMaker], has_picker: bool) -> None:
@@ -60,13 +61,23 @@ def show_slide(visitor: Session, page: Page, controls: Sequence[ControlMaker], h
         if has_picker:
             picker.menu(visitor)
             picker.name_box(visitor)
-    with st.container():
+    with (notes := st.container()):
         if not (sheet := _open(visitor, SLIDE_PANELS)):
             return
         _notes(sheet)
         sheet.controls(controls, top)
     with banner.over(sheet, visitor):
         sheet.page(page)
+    _catch_up(sheet, notes)
+
+
+def _catch_up(sheet: Sheet, place: DeltaGenerator) -> None:
+    """An estimate is on the screen by now, and stays there while its exact sweep runs."""
+    bench = sheet.run.bench
+    assert isinstance(bench, AppBench)
+    with place, sheet.messages.explained():
+        if bench.catch_up():
+            st.rerun()
 
 
 def _open(visitor: Session, slide_panels: int | None = None) -> Sheet | None:

@@ -1,7 +1,7 @@
 """What one visitor has chosen. The view is mirrored in the URL, so a link or a reload restores it."""
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -39,6 +39,7 @@ class Session:
     step_set_up: tuple[str, int] | None = None  # the lesson and slide whose settings that view started from
     given_by: dict[str, Literal["link", "lesson"]] = field(default_factory=dict)  # settings that nobody chose here
     notices: list[str] = field(default_factory=list)
+    wanted_page: str | None = None  # a callback can't change the page, so the next run does
 
     wanted_model: str | None = None  # the view changes only once it has loaded
     typed_model: str | None = None  # None while the box for a name is closed
@@ -51,9 +52,10 @@ class Session:
     errand_is_shown: bool = False  # by the page that is being drawn
     approved_jobs: deque[Key] = field(default_factory=lambda: deque(maxlen=_APPROVALS))
     cancelled_job: Key | None = None
+    fresh: dict[Key, Any] = field(default_factory=dict)  # what the next run replaces an estimate by, even if uncached
 
     pairing: bool = False  # whether the second sentence's box stays open while it is empty
-    treebank: File | None = None
+    files: dict[str, File] = field(default_factory=dict)  # uploads, by the setting that names each
     own_lesson: Lesson | None = None
     learners_text: str = ""  # the last that was typed in a lesson
     lesson_error: str = ""
@@ -84,6 +86,12 @@ class Session:
             self.wanted_model = values.pop("model")
         self.approved_models.update(filter(None, [self.wanted_model, values.get("other_model")]))
         self.move_to(self.view.change(**values), asked=values)
+
+    def ask_for(self, page: str | None, changes: Mapping[str, Any]) -> None:
+        """A change that may also lead to another page."""
+        if page and page != self.page:
+            self.page = self.wanted_page = page
+        self.change(**changes)
 
     def move_to(self, view: View, asked: Collection[str] = ()) -> None:
         """Say so if a new text or model has cost the visitor some of their experiment."""

@@ -8,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from ..panels.bench import File
 from ..panels.controls import Button, Choice, Control, Group, Ordinal, Several, Slider, Text, Upload
-from . import navigation, session
+from . import session
 from .text import plain
 
 
@@ -120,7 +120,9 @@ class Widgets:
 
         def uploaded() -> None:
             file = st.session_state[key]
-            visitor.treebank = File(file.name, file.getvalue()) if file else None
+            visitor.files.pop(name, None)
+            if file:
+                visitor.files[name] = File(file.name, file.getvalue())
             visitor.change(**{name: file.name if file else ""})
 
         st.file_uploader(control.label, key=key, on_change=uploaded, max_upload_size=control.most_megabytes)
@@ -128,19 +130,14 @@ class Widgets:
     def _button(self, control: Button, key: str) -> None:
         look: dict[str, Any] = {"icon": icon(control.icon), "disabled": control.disabled, "key": key}
         look["type"] = "tertiary" if control.quiet else "secondary"
-        if control.page is None:
-            st.button(plain(control.label), on_click=self.visitor.change, kwargs=dict(control.changes), **look)
-        elif st.button(plain(control.label), **look):
-            self.visitor.page = control.page
-            self.visitor.change(**control.changes)
-            navigation.go_to(control.page)
+        st.button(plain(control.label), on_click=self.visitor.ask_for, args=(control.page, control.changes), **look)
 
     def _group(self, control: Group, key: str) -> None:
         if not control.label:
             for each in control.controls:
                 self.show(each)
             return
-        menu = st.popover(control.label, icon=icon(control.icon), key=key, on_change="rerun")
+        menu = st.popover(plain(control.label), icon=icon(control.icon), key=key, on_change="rerun")
         if menu.open:
             with menu:
                 inside = Widgets(control.name)

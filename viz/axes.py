@@ -32,6 +32,16 @@ def numbers(values: Tensor | Sequence[float]) -> np.ndarray:
     return array
 
 
+def chart_spec(traces: list[dict[str, Any]], height: int, **layout: Any) -> dict[str, Any]:
+    shared = {
+        "height": height,
+        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+        "hoverlabel": {"namelength": -1},
+        "dragmode": False,  # so that a swipe scrolls the page; the toolbar turns zooming on
+    }
+    return {"data": traces, "layout": shared | layout}
+
+
 class Axis(NamedTuple):
     title: str
     labels: Sequence[str] | None = None  # None: numbers

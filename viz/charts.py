@@ -1,4 +1,4 @@
-"""The three kinds of chart. Each is a value that gives both a Plotly figure and the table of what it draws."""
+"""The common kinds of chart. Each is a value that gives both a Plotly figure and the table of what it draws."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ import numpy as np
 from plotly.colors import sequential
 from torch import Tensor
 
-from .axes import COLOURS, GREY, Axis, layer_axis, literal, numbers, shorten
+from .axes import COLOURS, GREY, Axis, chart_spec, layer_axis, literal, numbers, shorten
+from .scatter import HeadScatter
 from .tables import Table
 
 _DASHES = ("solid", "dash", "dot", "dashdot")
@@ -22,16 +23,6 @@ _SCALES = {
 _MOST_CRISP_ROWS = 300  # more rows than pixels: unsmoothed, some would vanish
 _MOST_MARKED_POINTS = 40
 _LEGEND_UNDER = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
-
-
-def _plotly(traces: list[dict[str, Any]], height: int, **layout: Any) -> dict[str, Any]:
-    shared = {
-        "height": height,
-        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
-        "hoverlabel": {"namelength": -1},
-        "dragmode": False,  # so that a swipe scrolls the page; the toolbar turns zooming on
-    }
-    return {"data": traces, "layout": shared | layout}
 
 
 class Frame(NamedTuple):
@@ -83,7 +74,7 @@ class Heatmap:
             written = [list(map(literal, row)) for row in self.labels]
             trace |= {"text": written, "hovertext": written, "texttemplate": "%{text}"}
         plain = {"showgrid": False, "zeroline": False}
-        return _plotly(
+        return chart_spec(
             [trace],
             min(max(130 + 24 * len(z), 220), 740 if self.y.labels else 400),
             xaxis=self.x.layout() | plain,
@@ -146,7 +137,7 @@ class Lines:
         scale = {"type": "log", "tickvals": self._log_ticks()} if self.log else {"rangemode": "tozero"}
         # A few entries fit under the chart; many need a column that scrolls.
         legend = {"title": {"text": literal(self.legend)}} | (_LEGEND_UNDER if len(named) <= 4 else {})
-        return _plotly(
+        return chart_spec(
             traces,
             260 if self.bars else max(340, 140 + 20 * min(len(named), 16)),
             xaxis=self.x.layout(),
@@ -219,9 +210,12 @@ class Ranking:
     quantity: str
     digits: int = 3
     baseline: tuple[str, float] | None = None  # the number to beat, and its name
+    errors: Sequence[float] | None = None  # how far each bar's whiskers reach
 
     def plotly(self) -> dict[str, Any]:
         names, values = Axis(self.what, [name for name, _ in self.rows]), [value for _, value in self.rows]
+        if self.errors:  # on its bar, a number would lie under the whisker
+            names = Axis(self.what, [f"{name}: {value:+.{self.digits}f}" for name, value in self.rows])
         tiny = 0 < max(map(abs, values)) < 10 ** (1 - self.digits)  # they would all read 0.000
         trace = {
             "type": "bar",
@@ -230,6 +224,7 @@ class Ranking:
             "y": names.places(len(values)),
             "marker": {"color": [COLOURS[0] if value >= 0 else COLOURS[4] for value in values]},
             "text": [f"{value:.1e}" if tiny else f"{value:.{self.digits}f}" for value in values],
+            "customdata": [name for name, _ in self.rows],  # what a click picks
             "textposition": "auto",
             "textangle": 0,
             "insidetextanchor": "start" if self.baseline else "end",  # away from the line
@@ -237,6 +232,8 @@ class Ranking:
             "showlegend": False,
             "hovertemplate": "%{y}: %{x:.5~g}<extra></extra>",
         }
+        if self.errors:
+            trace |= {"error_x": {"array": self.errors, "color": GREY, "width": 4}, "textposition": "none"}
         height = max(70 + 26 * len(values), 160)
         layout: dict[str, Any] = {
             "xaxis": Axis(shorten(self.quantity, 44)).layout(),
@@ -249,10 +246,13 @@ class Ranking:
             line |= {"line": {"color": COLOURS[1], "dash": "dash", "width": 2}}
             layout |= {"shapes": [line], "showlegend": True, "legend": _LEGEND_UNDER}
             height += 30
-        return _plotly([trace], height, **layout)
+        return chart_spec([trace], height, **layout)
 
     def table(self) -> Table:
+        if self.errors:
+            rows = [(*row, error) for row, error in zip(self.rows, self.errors, strict=True)]
+            return Table((self.what, self.quantity, "two standard errors"), rows)
         return Table((self.what, self.quantity), [*self.rows, self.baseline] if self.baseline else self.rows)
 
 
-Chart = Heatmap | Lines | Ranking
+Chart = Heatmap | Lines | Ranking | HeadScatter

@@ -1,7 +1,7 @@
 """A small SVG writer. Drawings use `currentColor`, so they follow the page's theme."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -41,6 +41,12 @@ def _escaped(content: str) -> str:
 
 def text(content: str, x: float, y: float, size: int, fill: str = "currentColor", **attributes: object) -> str:
     return element("text", _escaped(content), x=x, y=y, font_size=size, fill=fill, **attributes)
+
+
+def styled_words(words: Iterable[tuple[str, Mapping[str, object]]], x: float, y: float, size: int) -> str:
+    """A line that starts at `x`. Each word has attributes of its own."""
+    spans = " ".join(element("tspan", _escaped(word), **style) for word, style in words)
+    return element("text", spans, x=x, y=y, font_size=size, fill="currentColor", text_anchor="start")
 
 
 def stroke(path: str, colour: str = "currentColor", width: float = 1.2, **attributes: object) -> str:

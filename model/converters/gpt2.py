@@ -26,6 +26,7 @@ def gpt2_config(settings: Settings) -> Config:
         scale_scores=settings.get("scale_attn_weights", True),
         activation=settings.activation("activation_function", "gelu_new"),
         language_head="linear",
+        begin_id=next(iter(settings.ids("bos_token_id") or settings.ids("eos_token_id")), None),
         stop_ids=settings.ids("eos_token_id"),
     )
 

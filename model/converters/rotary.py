@@ -52,6 +52,7 @@ def _decoder(settings: Settings, d_head: int, **fields: Any) -> Config:
         positions="rotary",
         causal=True,
         language_head="linear",
+        begin_id=next(iter(settings.ids("bos_token_id") or settings.ids("eos_token_id")), None),
         stop_ids=settings.ids("eos_token_id"),
         **fields,
     )

@@ -18,7 +18,8 @@ from ..controls import Button, Choice, Group, Several
 from ..panel import Panel, Section, sentences, shows
 from ..run import Run
 from ..view import View
-from . import why
+from . import corpus, why
+from .origins import origin
 from .selection import chosen_pair, describe_reading
 
 _READINGS = {
@@ -36,7 +37,8 @@ _LEAD = "Attention lets each word look at the others. Each square is one “head
 
 
 def page(run: Run, view: View) -> Iterator[Section]:
-    yield Section([first_lesson], lead=_LEAD)
+    line = corpus.known_line(run, view)
+    yield Section([_its_profile if line else first_lesson], lead=line or _LEAD)
     yield all_heads(run, view)
     panels = [heatmap, why.arithmetic, why.vectors, why.linking_heads, why.scores, why.softmax]
     yield Section([why.query, why.key], panels, title="Why does one token look at another?")
@@ -50,6 +52,10 @@ def first_lesson(run: Run, view: View) -> Button:
     return Button(
         "New to this? Take the first lesson", {"lesson": "attention", "slide": 0}, "school", page="learn", quiet=True
     )
+
+
+def _its_profile(run: Run, view: View) -> Button:
+    return Button("See its profile", {"atlas": "profile"}, "query_stats", page="heads", quiet=True)
 
 
 def reading(run: Run, view: View) -> Choice:
@@ -96,9 +102,12 @@ def explorer(run: Run, view: View) -> Panel:
     if others and view.single_head is not None:
         overlaid = ", ".join(str(Head(*head, view.site)) for head in (view.chosen_head[:2], *others))
         about = about._replace(measure=f"{about.measure}; heads {overlaid} overlaid")
-    return Panel(
-        "All heads", figure, sentences(on_scores, figure.describe(), _on_heads_off(run, view)), about, size="wide"
-    )
+    caption = sentences(_origin(run, view), on_scores, figure.describe(), _on_heads_off(run, view))
+    return Panel("All heads", figure, caption, about, size="wide")
+
+
+def _origin(run: Run, view: View) -> str:
+    return "" if view.single_head is None else origin(run.model, view.chosen_head)
 
 
 def _on_heads_off(run: Run, view: View) -> str:
@@ -179,4 +188,9 @@ def heatmap(run: Run, view: View) -> Panel:
         rows = (0, len(maps.queries)) if row is None else (row, row + 1)
         columns = (0, len(maps.keys)) if column is None else (column, column + 1)
         chart = replace(chart, frame=Frame(rows, columns))
-    return Panel(maps.title(view.layer, view.single_head), chart, caption, shows(run, describe_reading(maps)))
+    return Panel(
+        maps.title(view.layer, view.single_head),
+        chart,
+        sentences(caption, _origin(run, view)),
+        shows(run, describe_reading(maps)),
+    )

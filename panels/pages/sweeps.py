@@ -1,28 +1,45 @@
 """Switching off, and patching, each head in turn."""
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from torch import Tensor
 
 from ...analysis.compare import joint
 from ...analysis.measures import Measure
-from ...analysis.sweeps import check_aligned, head_effects, noise_floor, patch_heads, patch_stream, sweep_rows
+from ...analysis.sweeps import (
+    HEAD_PARTS,
+    check_aligned,
+    head_effects,
+    noise_floor,
+    patch_heads,
+    patch_stream,
+    sweep_rows,
+)
 from ...model.errors import InputError
 from ...model.sites import site_config
 from ...viz.axes import Axis, layer_axis
 from ...viz.charts import Heatmap, head_map
 from ..bench import Job, Key, Progress
-from ..controls import Prompt, Text
+from ..controls import Choice, Prompt, Text
 from ..panel import Panel, Shows, sentences, shows, shows_both
 from ..run import Run
 from ..view import View
+from .estimates import ESTIMATE_COST, Swept, estimate_then_exact
 from .rankings import largest_changes
 from .watching import kind, watched, watched_sentence
 
 T = TypeVar("T")
 _EITHER_SIGN = "The largest changes of either sign. Blue raises the measure; orange lowers it."
+
+
+class _Changes(NamedTuple):
+    by_head: Tensor
+    floor: float  # the least change that isn't rounding
+    by_token: Tensor | None = None
 
 
 def _sweep_job(run: Run, site: str, edits: int, key: Key, label: str, work: Callable[[Progress], T]) -> Job[T]:
@@ -32,30 +49,46 @@ def _sweep_job(run: Run, site: str, edits: int, key: Key, label: str, work: Call
     return Job(key, label, work, cost, traces + run.nbytes((), sweep_rows(run.encodings)), optional=True)
 
 
-def switch_off_each(run: Run, measure: Measure, key: Hashable, site: str, by: str) -> tuple[Tensor, float]:
-    """The change for each head, and the least change that isn't rounding."""
+def _estimate_job(run: Run, key: Key, work: Callable[[Progress], T]) -> Job[T]:
+    return Job(key, "Running the model…", work, ESTIMATE_COST * run.cost, 2 * run.nbytes(run.model.hook_names))
+
+
+def _switch_off_job(run: Run, measure: Measure, key: Hashable, site: str, by: str) -> Job[_Changes]:
     trace = run.trace.without_attention()
 
-    def work(progress: Progress) -> tuple[Tensor, float]:
-        return head_effects(trace, measure, by, site, progress), noise_floor(trace, measure, site)
+    def work(progress: Progress) -> _Changes:
+        return _Changes(head_effects(trace, measure, by, site, progress), noise_floor(trace, measure, site))
 
     heads = site_config(run.model.config, site).n_heads
-    return run.bench.do(
-        _sweep_job(run, site, heads, run.key("effects", key, site, by), "Switch off each head in turn", work)
-    )
+    return _sweep_job(run, site, heads, run.key("effects", key, site, by), "Switch off each head in turn", work)
 
 
-def _effects(run: Run, view: View) -> tuple[Tensor, float, str, Shows]:
+def switch_off_each(run: Run, measure: Measure, key: Hashable, site: str, by: str) -> tuple[Tensor, float]:
+    found = run.bench.do(_switch_off_job(run, measure, key, site, by))
+    return found.by_head, found.floor
+
+
+def _swept(run: Run, exact: Job[_Changes], estimate: Callable[[], Tensor], measure: Measure) -> Swept[_Changes]:
+    """A gradient takes more memory than the sweep does, so a long text may have to do without its estimate."""
+    quick = _estimate_job(run, (*exact.key, "estimate"), lambda _: _Changes(estimate(), measure.resolution))
+    if measure.at_most is not None or quick.nbytes > (run.model.memory or math.inf):  # at a peak, every slope is 0
+        return Swept(run.bench.do(exact))
+    return estimate_then_exact(run.bench, quick, exact, lambda found: found.by_head)
+
+
+def _effects(run: Run, view: View) -> tuple[Swept[_Changes], str, Shows]:
     subject, measure, key = watched(run, view)
-    changes, floor = switch_off_each(subject, measure, key, view.site, view.by)
+    estimate = partial(head_effects, subject.trace.without_attention(), measure, view.by, view.site, estimate=True)
+    swept = _swept(subject, _switch_off_job(subject, measure, key, view.site, view.by), estimate, measure)
     quantity = f"change in {measure.name}"
     how = "each head is zeroed" if view.by == "zero" else "each head is set to its mean"
-    return changes, floor, quantity, shows(subject, f"{quantity} when {how}")
+    return swept, quantity, shows(subject, swept.marked(f"{quantity} when {how}"))
 
 
 def effects(run: Run, view: View) -> Panel:
-    (subject, measure, _), (changes, floor, quantity, about) = watched(run, view), _effects(run, view)
-    title, now = "Effect of switching off each head", measure(subject.trace)
+    (subject, measure, _), (swept, quantity, about) = watched(run, view), _effects(run, view)
+    title, now = swept.marked("Effect of switching off each head"), measure(subject.trace)
+    changes, floor, _ = swept.result
     facts = {f"Now: {measure.name}": f"{now:.3f}"}
     if changes.abs().max() <= floor:
         return Panel(
@@ -67,35 +100,38 @@ def effects(run: Run, view: View) -> Panel:
     sign = "Orange heads were helping: without them the output falls."
     if measure.at_most is not None:
         sign = f"This measure starts at {measure.at_most:g} and can only fall, so orange heads are those that change the output most."
-    return Panel(title, head_map(changes, quantity, signed=True), sentences(how, sign), about, facts=facts)
+    return Panel(title, head_map(changes, quantity, signed=True), sentences(how, sign, swept.note), about, facts=facts)
 
 
 def strongest_effects(run: Run, view: View) -> Panel | None:
-    changes, floor, quantity, about = _effects(run, view)
-    chart = largest_changes(changes, quantity, view.site, floor)
+    swept, quantity, about = _effects(run, view)
+    chart = largest_changes(swept.result.by_head, quantity, view.site, swept.result.floor)
     caption = _EITHER_SIGN if watched(run, view).measure.at_most is None else "The largest falls."
-    return Panel("The heads that matter most", chart, caption, about) if chart.rows else None
+    return Panel(swept.marked("The heads that matter most"), chart, caption, about) if chart.rows else None
 
 
 def other_sentence(run: Run, view: View) -> Text:
     return Text("other", "Sentence B, with as many tokens as A", view.other, "Change one word of the sentence above")
 
 
+def part(run: Run, view: View) -> Choice:
+    return Choice("part", "Copy a head's", HEAD_PARTS, view.part, width=170)
+
+
 class _Patching(NamedTuple):
     source: Run
     into: Run
     measure: Measure
-    by_head: Tensor
-    by_token: Tensor
-    floor: float
+    swept: Swept[_Changes]
+    part: str
 
     @property
     def quantity(self) -> str:
         return f"change in {self.measure.name}"
 
-    @property
-    def shows(self) -> Shows:
-        return shows_both(self.source, self.into, f"{self.quantity} in B, when an activation comes from A")
+    def shows(self, copied: str = "") -> Shows:
+        copied = copied or f"a head's {HEAD_PARTS[self.part]}"
+        return shows_both(self.source, self.into, self.swept.marked(f"{self.quantity} in B, with {copied} from A"))
 
 
 def _patching(run: Run, view: View) -> _Patching:
@@ -118,44 +154,55 @@ def _patching(run: Run, view: View) -> _Patching:
     heads = site_config(run.model.config, site).n_heads
     edits = heads + len(source.encodings[stack])
 
-    def work(progress: Progress) -> tuple[Tensor, Tensor, float]:
-        by_head = patch_heads(a, b, measure, site, lambda share: progress(share * heads / edits))
-        by_token = patch_stream(a, b, measure, stack, lambda share: progress((heads + share * (edits - heads)) / edits))
-        return by_head, by_token, noise_floor(b, measure, site)
+    by_head = partial(patch_heads, a, b, measure, site, part=view.part)
 
-    job = _sweep_job(
-        source, site, edits, source.key("patch", into.key(), key, site), "Patch each head and each position", work
-    )
-    return _Patching(source, into, measure, *run.bench.do(job))
+    def work(progress: Progress) -> _Changes:
+        changes = by_head(lambda share: progress(share * heads / edits))
+        by_token = patch_stream(a, b, measure, stack, lambda share: progress((heads + share * (edits - heads)) / edits))
+        return _Changes(changes, noise_floor(b, measure, site), by_token)
+
+    name = source.key("patch", into.key(), key, site, view.part)
+    job = _sweep_job(source, site, edits, name, "Patch each head and each position", work)
+    return _Patching(source, into, measure, _swept(source, job, partial(by_head, estimate=True), measure), view.part)
 
 
 def patched_heads(run: Run, view: View) -> Panel:
     patch = _patching(run, view)
-    a, b = (patch.measure(each.trace) for each in (patch.source, patch.into))
-    title, facts = "Patching by head", {f"{patch.measure.name} in A": f"{a:.3f}", "In B": f"{b:.3f}"}
-    if patch.by_head.abs().max() <= patch.floor:
+    (a, b), (by_head, floor, _) = (patch.measure(each.trace) for each in (patch.source, patch.into)), patch.swept.result
+    title, facts = (
+        patch.swept.marked("Patching by head"),
+        {f"{patch.measure.name} in A": f"{a:.3f}", "In B": f"{b:.3f}"},
+    )
+    if by_head.abs().max() <= floor:
         caption = "No difference: no head carries anything from A that this output reads."
         if run.model.config.causal:
             caption += " In a decoder, an output reads only the tokens up to its own position."
-        return Panel(title, None, caption, patch.shows, facts=facts)
-    caption = "The change in B when that head writes what it wrote in A. Blue raises the measure; orange lowers it."
-    caption = sentences(caption, "B reads A's answer." if run.model.writes_target or run.system is not None else "")
-    return Panel(title, head_map(patch.by_head, patch.quantity, signed=True), caption, patch.shows, facts=facts)
+        return Panel(title, None, caption, patch.shows(), facts=facts)
+    caption = f"The change in B when that head has its {HEAD_PARTS[view.part]} from A. Blue raises the measure; orange lowers it."
+    caption = sentences(
+        caption, "B reads A's answer." if run.model.writes_target or run.system is not None else "", patch.swept.note
+    )
+    return Panel(title, head_map(by_head, patch.quantity, signed=True), caption, patch.shows(), facts=facts)
 
 
 def strongest_patches(run: Run, view: View) -> Panel | None:
     patch = _patching(run, view)
-    chart = largest_changes(patch.by_head, patch.quantity, view.site, patch.floor)
-    return Panel("The heads that carry most", chart, _EITHER_SIGN, patch.shows) if chart.rows else None
+    chart = largest_changes(patch.swept.result.by_head, patch.quantity, view.site, patch.swept.result.floor)
+    return (
+        Panel(patch.swept.marked("The heads that carry most"), chart, _EITHER_SIGN, patch.shows())
+        if chart.rows
+        else None
+    )
 
 
 def patched_stream(run: Run, view: View) -> Panel | None:
     patch = _patching(run, view)
-    if patch.by_token.abs().max() <= patch.floor:
+    _, floor, by_token = patch.swept.result
+    if by_token is None or by_token.abs().max() <= floor:
         return None
     tokens = Axis(
         "token", list(map(joint, *(each.encodings[view.stack].labels for each in (patch.source, patch.into))))
     )
-    chart = Heatmap(patch.by_token, tokens, layer_axis(len(patch.by_token)), patch.quantity, "signed")
+    chart = Heatmap(by_token, tokens, layer_axis(len(by_token)), patch.quantity, "signed")
     caption = "Each cell copies one token's vector as it enters one layer. Colour shows where the information sits at each depth."
-    return Panel("Patching by layer and position", chart, caption, patch.shows, size="wide")
+    return Panel("Patching by layer and position", chart, caption, patch.shows("a token's vector"), size="wide")

@@ -1,6 +1,5 @@
 """The Treebank page: every head, and the parser, against many sentences at once."""
 
-import hashlib
 import io
 from collections import Counter
 from collections.abc import Iterator
@@ -12,7 +11,6 @@ from ...analysis.heads import rank_heads
 from ...model.corpus import BATCH_TOKENS
 from ...model.costs import multiply_adds
 from ...model.errors import InputError
-from ...model.native import ASSETS
 from ...model.sites import Head
 from ...syntax.dependencies import Dependencies
 from ...syntax.parser import MAX_WORDS
@@ -25,14 +23,14 @@ from ...viz.tables import Table
 from ...viz.trees import Dependency
 from .. import choices
 from ..bench import Job, Progress
-from ..controls import Button, Choice, Ordinal, Prompt, Slider, Upload
+from ..controls import Button, Choice, Ordinal, Slider, Upload
 from ..panel import Panel, Section, Shows, sentences
 from ..run import Run
+from ..sources import MAX_UPLOAD_MB, shipped, uploaded
 from ..view import View
 from .induced import arcs_panel
 from .rankings import best_heads
 
-MAX_UPLOAD_MB = 10
 _COST_OF_SCORING = 2e8  # one sentence's trees or arcs take as long as this many multiply-adds
 _LEAD = "Which heads follow the grammar? Every head is scored against a treebank's trees or dependencies, and so is the parser."
 _UNBLOCKED = "Blocked links count the tokens of the text on the other pages, so they don't apply to a treebank."
@@ -75,12 +73,8 @@ def _sentences(stream: io.BytesIO, dropped: Counter[str] | None = None) -> Itera
 
 def _treebank(run: Run, view: View) -> _Treebank:
     """A broken file fails here, before any model runs."""
-    if not view.upload:
-        name, content = "the bundled examples (model-labelled)", (ASSETS / "examples.ptb").read_bytes()
-    elif run.bench.treebank and run.bench.treebank.name == view.upload:
-        name, content = run.bench.treebank
-    else:
-        raise Prompt(f"A link can't hold a file. Upload {shorten(view.upload, 80)} again to see its scores.")
+    source = uploaded(run, view, "upload") or shipped("the bundled examples (model-labelled)", "examples.ptb")
+    name, content, digest = source.name, source.content, source.digest
 
     def measure(progress: Progress) -> tuple[int, int, int, bool, dict[str, int], str]:
         size = words = longest = 0
@@ -96,7 +90,6 @@ def _treebank(run: Run, view: View) -> _Treebank:
             raise InputError(NO_SENTENCES)
         return size, words, min(longest, MAX_WORDS), not first_with, first_with, describe_dropped(dropped)
 
-    digest = hashlib.sha256(content).digest()
     job = Job(("", "treebank", digest), "Reading the treebank…", measure, cost=5e4 * len(content))
     return _Treebank(name, content, digest, *run.bench.do(job))
 

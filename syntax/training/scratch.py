@@ -79,7 +79,8 @@ def _tree_loss(spans: SpanNetwork, examples: Sequence[Example], rows: Sequence[T
     for group in by_length([len(example.words) for example in examples], _CHART_WORDS):
         batch, words = [examples[at] for at in group], pad_sequence([rows[at] for at in group], True)
         lengths = torch.tensor([len(example.words) for example in batch])
-        losses.append(summed_loss(*spans(words, case_ids([example.words for example in batch]), lengths), batch))
+        scores, tags = spans(words, case_ids([example.words for example in batch]), lengths)
+        losses.append(summed_loss(scores, tags, batch))
     return torch.stack(losses).sum()
 
 

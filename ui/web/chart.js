@@ -45,7 +45,8 @@ async function vectorise(svg) {
 }
 
 export class Chart {
-  constructor(parent) {
+  constructor(parent, onPick) {
+    this.onPick = onPick;
     this.plot = make("div", { class: "hs-plot", role: "group" });
     parent.append(this.plot);
     this.resizes = new ResizeObserver(() => this.drawn && this.size() !== this.drawn && this.drawSoon());
@@ -78,6 +79,9 @@ export class Chart {
     // Plotly writes into what it is given.
     const { data, layout } = fitted(structuredClone(this.panel.chart), width, height, this.font);
     await window.Plotly.react(this.plot, data, { ...layout, width, height, template: template(this.font) }, PLOTLY_OPTIONS);
+    this.plot.removeAllListeners("plotly_click");
+    this.plot.classList.toggle("hs-pickable", this.panel.pickable);
+    if (this.panel.pickable) this.plot.on("plotly_click", ({ points }) => this.onPick(points[0].customdata));
   }
 
   async toSvg(format) {

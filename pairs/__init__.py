@@ -1,0 +1,1 @@
+"""Experiments over a set of minimal pairs."""

@@ -1,0 +1,161 @@
+"""The head atlas against single runs, and its page."""
+
+import csv
+import io
+from collections import Counter
+
+import pytest
+import torch
+
+import headscope
+from headscope.analysis.maps import attention_maps
+from headscope.atlas.batches import Attended
+from headscope.atlas.patterns import describe
+from headscope.atlas.promoted import promoted
+from headscope.atlas.scan import numbered
+from headscope.atlas.search import holding, word_link
+from headscope.atlas.word_classes import CLASSES, word_classes
+from headscope.model.native import ASSETS
+from headscope.model.sites import Head
+
+from pages import go_to, hosting, messages, open_page, panel, panels, saved_rows, words
+
+TEXTS = [
+    "The cat sat on the mat, and the dog ran home.",
+    "Mary saw John.",
+    "She didn't say no when Mary and John went to the lighthouse, and Mary said no!",
+    "A dog.",
+]
+CORPUS = (ASSETS / "corpus.txt").read_text("utf-8").splitlines()
+
+
+@pytest.mark.parametrize("family", ["bert", "gpt2", "llama", "t5"])
+def test_scores_pool_every_token_that_could_show_them(family, tiny):
+    model, change = tiny(family), headscope.Experiment([(0, 1)], by="mean")
+    target = {"target": ""} if model.config.decoder else {}
+    alone = [headscope.head_scores(model.run(text, experiment=change, **target)) for text in TEXTS]
+    cases = [headscope.scan(model, [text]).cases for text in TEXTS]
+    assert [each["previous"] + 1 for each in cases] == [len(model.encode(text)) for text in TEXTS]
+    together = headscope.scan(model, ["", *TEXTS], experiment=change).scores
+    assert list(together) == list(alone[0])
+    for name, found in together.items():
+        if name == "duplicate":  # it is cut off at 0 only once, at the end
+            found, expected = headscope.scan(model, TEXTS[:1], experiment=change).scores[name], alone[0][name]
+        else:
+            expected = sum(n[name] * s[name] for n, s in zip(cases, alone, strict=True)) / sum(n[name] for n in cases)
+        torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["bert", "gpt2"])
+def test_links_are_those_of_single_runs_without_the_parked_weight(family, tiny):
+    model, first = tiny(family), int(family == "gpt2")
+    atlas, by_class, strongest, pairs = headscope.scan(model, TEXTS), torch.zeros(3, 11, 11), {}, Counter()
+    for text in TEXTS:
+        trace = model.run(text)
+        weights = attention_maps(trace, unit="word", hide_special=True, renormalised=False).values[1, 2][first:, first:]
+        said, kinds = trace.words[first:], word_classes([trace.words])[0].tolist()[first:]
+        strongest[text] = float(weights.max())
+        for q, row in enumerate(weights):
+            pairs[said[q].lower(), said[row.argmax()].lower()] += int(row.max() >= 0.25)
+            for k in set(range(len(row))) - {q}:
+                nearest = kinds[k] not in kinds[min(q, k) + 1 : max(q, k)]
+                by_class[:, kinds[q], kinds[k]] += row[k] * torch.tensor([1, nearest and k > q, nearest and k < q])
+        for example in (*atlas.examples(1, 2), *atlas.examples(1, 2, typical=True)):
+            if example.text == text:
+                assert example.weight == pytest.approx(float(weights[example.query - first].max()), abs=1e-5)
+                assert example.words[example.key].startswith(trace.tokens[example.key_token].strip("␣"))
+    assert [each.weight for each in atlas.examples(1, 2)] == pytest.approx(sorted(strongest.values())[::-1], abs=1e-5)
+    found = torch.stack([each.values[1, 2] for each in (atlas.classes, atlas.next_of_class, atlas.last_of_class)])
+    torch.testing.assert_close(found * atlas.class_words[:, None], by_class, atol=1e-4, rtol=0)
+    kept = atlas.links.pairs[atlas.index(1, 2)]
+    assert kept
+    assert all(pairs[pair] == count for pair, count in kept.items())
+    torch.testing.assert_close(
+        atlas.distances.values.sum(-1) + atlas.scores["separator"], torch.ones_like(atlas.scores["self"])
+    )
+
+
+def test_the_tagger_reads_any_models_words():
+    tagged = word_classes([["She", "quickly", "opened", "the", "two", "doors", "."] * 20, ["Dogs"]])
+    expected = ["pronoun", "adverb", "verb", "determiner", "number", "noun", "punctuation"]
+    assert [CLASSES[at] for at in tagged[0, -14:-7]] == expected
+
+
+def test_a_line_follows_the_attention_and_not_the_heads_number(tiny, monkeypatch):
+    def planted(lines, encodings, weights, causal):
+        length = weights.shape[-1]
+        weights[:, 0] = weights[:, -1]
+        weights[:, 1] = torch.eye(length).roll(-1, 1) * weights[:, -1].sum(-1, keepdim=True)
+        weights[:, 2] = torch.eye(length)[0] * weights[:, -1].sum(-1, keepdim=True)
+        return Attended(lines, encodings, weights, causal)
+
+    monkeypatch.setattr("headscope.atlas.batches.Attended", planted)
+    atlas = headscope.scan(tiny("bert"), CORPUS[:30])
+    assert describe(atlas, 0, 0) == "Head 0.0 has no clear pattern."
+    assert describe(atlas, 0, 1).startswith("Head 0.1 looks at the previous token (1.00")
+    assert "mostly rests on the first token or a separator (1.00)" in describe(atlas, 0, 2)
+    assert atlas.examples(0, 2) == []
+    assert "too little text" in describe(headscope.scan(tiny("bert"), ["A dog."]), 0, 1)
+
+
+def test_a_search_by_word_averages_over_the_first_words_places(bundled):
+    lines = holding(numbered(TEXTS), "mary", "John")
+    found = word_link(bundled, lines, "mary", "John", None, lambda _: None)
+    each = []
+    for _, text in lines:
+        trace = bundled.run(text)
+        weights = attention_maps(trace, unit="word", hide_special=True, renormalised=False).values
+        each += [weights[..., at, trace.words.index("John")] for at, word in enumerate(trace.words) if word == "Mary"]
+    assert found.cases == 3
+    torch.testing.assert_close(found.weights, torch.stack(each).mean(0), atol=1e-5, rtol=0)
+
+
+def test_a_promoted_token_is_one_that_the_head_makes_likelier(tiny, monkeypatch):
+    monkeypatch.setattr("headscope.atlas.promoted.LEAST_GAIN", 0)
+    model = tiny("gpt2")
+    examples = headscope.scan(model, TEXTS).examples(2, 1)  # in the last layer, other places can't matter
+    for example, gains in zip(examples, promoted(model, Head(2, 1), examples, headscope.Experiment()), strict=True):
+        at = model.encode(example.text).words[example.query].end - 1
+        on, off = (model.run(example.text, ablate=heads).logits[at].softmax(-1) for heads in (None, [(2, 1)]))
+        assert gains[0] == (
+            model.tokenizer.label(int((on - off).argmax())),
+            pytest.approx(float((on - off).max()), abs=1e-5),
+        )
+
+
+def test_the_command_skips_what_it_cant_read(run, tmp_path, bundled):
+    (tmp_path / "texts.txt").write_bytes("\r\n".join(["\ufeff" + TEXTS[0], "", "a " * 600, TEXTS[2]]).encode())
+    status, out, err = run("scan", tmp_path / "texts.txt")
+    assert (status, "Line 3: The text has 602 tokens" in err) == (0, True)
+    rows, expected = list(csv.DictReader(io.StringIO(out))), headscope.scan(bundled, TEXTS[::2]).scores
+    assert (list(rows[0]), len(rows)) == (["layer", "head", *expected], 48)
+    assert float(rows[13]["induction"]) == pytest.approx(float(expected["induction"][1, 5]), abs=1e-5)
+    (tmp_path / "texts.txt").write_text("\n")
+    assert "no text to scan" in run("scan", tmp_path / "texts.txt")[2]
+    with pytest.raises(headscope.HeadscopeError, match="not one string"):
+        headscope.scan(bundled, "The cat sat.")
+
+
+def test_an_example_opens_with_the_weight_that_it_showed():
+    with hosting():
+        given = {"corpus": "\n".join(CORPUS[:25]), "layer": 1, "head": 0, "reading": "scores", "pair": "Left over."}
+        assert "Head 1.0 looks" not in words(open_page("attention", **given))
+        app = open_page("heads", **given)
+        profile = panel(app, "Head 1.0 looks")
+        assert "was seeded" in profile.caption
+        app.session_state["session"].change(**profile.picks("1"))
+        assert profile.title in words(go_to(app, profile.leads_to))
+        weight, looking, seen, text = list(saved_rows(profile)[1].values())[:4]
+        arithmetic = panel(app, f"Head 1.0: from “{looking}” to “{seen}”")
+        assert app.query_params["text"] == text
+        assert float(saved_rows(arithmetic)[-1]["value"]) == pytest.approx(float(weight), abs=1e-4)
+
+
+def test_a_search_leads_to_a_profile_and_ranks_nothing_that_isnt_there():
+    with hosting():
+        given = {"corpus": "\n".join(CORPUS[:25]), "atlas": "words", "from_word": "the"}
+        assert "Type two words" in messages(open_page("heads", **given).info)
+        assert [each.figure for each in panels(open_page("heads", **given, to_word="zebra"))] == [None]
+        found = panel(open_page("heads", **given, to_word="bridge"), "The heads that look from “the” to “bridge”")
+        assert (found.picks("3.4")["layer"], "only 1" in found.caption) == (3, True)
+        assert "Upload mine.txt again" in messages(open_page("heads", corpus_file="mine.txt").info)

@@ -1,0 +1,183 @@
+"""Sets of minimal pairs: their files, their margins against `transformers`, and what heads do for them."""
+
+import csv
+import io
+import json
+
+import pytest
+import torch
+
+import headscope
+from headscope.model.sites import Head
+from headscope.pairs import effects
+from headscope.pairs.reading import Pair, Unusable, read_pairs
+from headscope.pairs.scoring import Accuracy, ask, margins, score_pairs
+from headscope.syntax.treebank import read_lines
+
+from checkpoints import original
+from pages import hosting, messages, open_page, panel, saved_rows
+
+PAIRS = [
+    ("The cat sat on the mat.", "The cat ran on the mat."),
+    ("No, she said; he went home.", 'No, she said; "he" went.'),
+    ("The dog ran", "The dog ran home."),
+]
+NOTHING = headscope.Experiment()
+
+
+def sheet(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def read(text):
+    return list(read_pairs(read_lines(io.BytesIO(text.encode()))))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        sheet(PAIRS),
+        "\ufeff" + sheet([("Good", "Bad"), *PAIRS], delimiter=";"),
+        "sep=;\r\n" + sheet(PAIRS, delimiter=";"),
+        sheet(PAIRS, delimiter="\t"),
+        "".join(f"{good}\t{bad}\r" for good, bad in PAIRS),
+        sheet(
+            [
+                ("My pairs", "", ""),
+                (),
+                ("id", "Bad sentence", "sentence_good"),
+                *((1, b, g) for g, b in PAIRS),
+                ("", "", ""),
+            ]
+        ),
+        sheet([(good.replace(" ", "\n", 1), f" {bad} ", "") for good, bad in PAIRS], quoting=csv.QUOTE_ALL),
+        "\n".join(json.dumps({"sentence_good": good, "sentence_bad": bad, "pairID": 1}) for good, bad in PAIRS),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_pairs(text):
+    assert [pair[1:3] for pair in read(text)] == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("good,bad\nA.,\nB.,C.", "it has no bad sentence"),
+        ("good,bad\nWell, yes.,Well, no.\nB.,C.", "it has 4 cells, not 2"),
+        ('good,bad\n"A.,B.\nB.,C.', "a quotation mark"),
+        ("\nA.\nB.\tC.", "only one sentence"),
+        ('\n{"good": "A."\n{"good": "B.", "bad": "C."}', "isn't a line of JSON"),
+        ('\n{"good": "A.", "bad": 3}\n{"good": "B.", "bad": "C."}', "isn't text"),
+    ],
+)
+def test_a_bad_row_is_named_and_the_rest_go_on(text, cause):
+    bad, good = read(text)
+    assert (type(bad), bad.row, cause in bad.cause, good) == (Unusable, 2, True, Pair(3, "B.", "C."))
+
+
+@torch.no_grad()
+def their_score(model, theirs, text):
+    ids = model.encode(text).ids
+    if model.config.causal:
+        ids = torch.tensor(ids if model.encode(text).units[0].added else [theirs.config.bos_token_id, *ids])
+        return float(theirs(ids[None]).logits[0, :-1].log_softmax(-1).gather(1, ids[1:, None]).sum())
+    hidden = torch.tensor(ids).repeat(len(ids), 1).fill_diagonal_(model.mask_id)
+    chances = theirs(hidden).logits.log_softmax(-1)
+    return sum(float(chances[at, at, ids[at]]) for at in range(1, len(ids) - 1))
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama", "bert", "roberta"])
+def test_margins_are_those_of_transformers(family, tiny, checkpoint):
+    model, theirs = tiny(family), original(family, checkpoint(family))
+    expected = [their_score(model, theirs, good) - their_score(model, theirs, bad) for good, bad in PAIRS]
+    found = score_pairs(model, (Pair(row, *pair) for row, pair in enumerate(PAIRS)))
+    assert [margin for _, margin in found] == pytest.approx(expected, abs=2e-3)
+
+
+def test_the_command_scores_phrases_and_reports_rows(run, tmp_path, bundled, checkpoint):
+    rows = [
+        ("good", "bad"),
+        ("I saw [NP the man with a hat].", "I saw [NP the man with glee]."),
+        ("No phrase.", "None here."),
+        ("[ZZ It] is.", "It [ZZ is]."),
+        ("[NP It] is.", "[NP It] is."),
+    ]
+    (tmp_path / "pairs.csv").write_text(sheet(rows))
+    status, out, err = run("pairs", tmp_path / "pairs.csv")
+    good, bad = (bundled.run(f"I saw the man with {thing}.") for thing in ("a hat", "glee"))
+    expected = headscope.phrase_measure(good, "NP", 2, 7)(good) - headscope.phrase_measure(bad, "NP", 2, 6)(bad)
+    (row,) = csv.DictReader(io.StringIO(out))
+    assert (status, list(row), float(row["margin"])) == (
+        0,
+        ["good", "bad", "margin"],
+        pytest.approx(expected, abs=1e-3),
+    )
+    for reason in "Row 3: this model is a parser", "Row 4: the parser has no label ZZ", "Row 5: the model reads both":
+        assert reason in err
+    assert "Pairs need a decoder" in run("pairs", tmp_path / "pairs.csv", "--model", checkpoint("t5"))[2]
+
+
+def test_the_interval_is_wilsons():
+    assert Accuracy(81, 263).interval == pytest.approx((0.2553, 0.3662), abs=1e-4)  # Newcombe (1998), table II
+    assert Accuracy(0, 20).interval == pytest.approx((0, 0.1611), abs=1e-4)
+
+
+def asked_of(model, pairs=PAIRS):
+    return [ask(model, Pair(row, *pair), NOTHING) for row, pair in enumerate(pairs, 1)]
+
+
+@pytest.mark.parametrize(("family", "by"), [("gpt2", "zero"), ("gpt2", "set"), ("bert", "set")])
+def test_ablation_over_a_set_is_the_change_in_each_margin(family, by, tiny):
+    model = tiny(family)
+    asked = asked_of(model, PAIRS[::2])
+    runs = [model.trace({"blocks": each.encoding}, NOTHING) for pair in asked for _, each in pair.signed]
+    mean = torch.cat([each["blocks.1.attn.hook_z"][:, 2] for each in runs]).mean(0) * (by == "set")
+
+    def replace(z, hook):
+        z[:, :, 2] = mean
+
+    changed = margins(model, asked, NOTHING, [("blocks.1.attn.hook_z", replace)])
+    found = effects.ablation(model, asked, NOTHING, by, False, lambda _: None)
+    change = (changed - margins(model, asked, NOTHING)).float()
+    torch.testing.assert_close(found.by_pair[:, 1, 2], change, atol=1e-3, rtol=0)
+    assert float(found.error[1, 2]) == pytest.approx(float(change.diff().abs()), abs=1e-3)  # of two values
+    together = effects.knockout(model, asked, NOTHING, by, [Head(1, 2)], [1], lambda _: None)
+    torch.testing.assert_close(together.top[0], changed, atol=1e-3, rtol=0)
+    assert not torch.allclose(together.random[0, 0], changed)
+
+
+def test_patching_and_direct_effects_leave_out_the_pairs_that_dont_suit(tiny):
+    model = tiny("gpt2")
+    asked = asked_of(model, [("The cat and the dog", "The cat and the mat", "The dog and the dog"), PAIRS[2]])
+    patched = effects.patching(model, asked, NOTHING, "z", False, lambda _: None)
+    direct = effects.direct(model, asked, NOTHING, lambda _: None)
+    assert [[each.row for each in found.left_out] for found in (patched, direct)] == [[2], [2]]
+    start = model.tokenizer.spelling(model.config.begin_id)
+    good, contrast = (model.run(f"{start}The {animal} and the dog") for animal in ("cat", "dog"))
+    expected = headscope.patch_heads(good, contrast, headscope.answer_measure(contrast, "dog and the dog"))
+    torch.testing.assert_close(patched.mean, expected, atol=1e-3, rtol=0)
+    lead = headscope.token_measure(good, "dog", "mat", len(good.tokens) - 2)
+    torch.testing.assert_close(direct.mean, headscope.direct_effects(good, lead), atol=1e-4, rtol=0)
+
+
+def test_every_study_draws_under_an_experiment(checkpoint):
+    folder = str(checkpoint("gpt2"))
+    text = sheet(
+        [("The cat sat.", "The cat ran."), ("The cat sat on.", "The cat ran on."), ("Alone.",)], delimiter="\t"
+    )
+    given = {"model": folder, "experiment": "pairs", "pairs": text, "ablate": "0.1", "block": "1-0"}
+    with hosting(models=[folder]):
+        app = open_page("experiments", **given)
+        assert "Row 3: it has only one sentence" in panel(app, "Rows left out").csv().decode().replace("3,", "Row 3: ")
+        rows = saved_rows(panel(app, "Every pair"))
+        asked = asked_of(headscope.load(folder), [(row["good"], row["bad"]) for row in rows])
+        expected = margins(headscope.load(folder), asked, headscope.Experiment([(0, 1)]))
+        assert [float(row["margin"]) for row in rows] == pytest.approx(expected.tolist(), abs=1e-4)
+        for study in "ablate", "patch", "direct":
+            every = saved_rows(panel(open_page("experiments", **given, study=study), "Every head"))
+            assert (every[0]["experiment"], "two standard errors" in every[0]) == ("head 0.1 zeroed", True)
+        assert panel(open_page("experiments", **given, study="top"), "Accuracy without the top heads").facts
+        assert "This set needs a language model" in messages(
+            open_page("experiments", experiment="pairs", pair_set="objects").info
+        )

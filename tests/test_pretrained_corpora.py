@@ -1,0 +1,62 @@
+"""Published heads, found by the atlas and by sets of pairs."""
+
+import pytest
+
+import headscope
+from headscope.analysis.heads import rank_heads
+from headscope.analysis.sweeps import agreement
+from headscope.atlas.patterns import describe
+from headscope.atlas.word_classes import CLASSES
+from headscope.model.catalogue import BERT, GPT2
+from headscope.model.native import ASSETS
+from headscope.pairs import effects
+from headscope.pairs.reading import read_pairs
+from headscope.pairs.scoring import Accuracy, ask, margins
+
+pytestmark = pytest.mark.pretrained
+CORPUS = (ASSETS / "corpus.txt").read_text("utf-8").splitlines()
+
+
+def first(scores):
+    return str(rank_heads(scores, 1)[0][0])
+
+
+def test_gpt2s_previous_token_and_induction_heads():
+    atlas = headscope.scan(headscope.load(GPT2, device="cpu"), CORPUS)
+    assert (first(atlas.scores["previous"]), first(atlas.scores["induction"])) == ("4.11", "5.5")
+    assert "looks at the previous token" in describe(atlas, 4, 11)
+    assert "as an induction head does" in describe(atlas, 5, 5)
+
+
+def test_berts_determiner_head():
+    atlas = headscope.scan(headscope.load(BERT, device="cpu"), CORPUS)
+    assert first(atlas.classes.values[..., CLASSES.index("determiner"), CLASSES.index("noun")]) == "7.10"
+    assert "looks from determiners to the next noun" in describe(atlas, 7, 10)
+
+
+def test_the_estimate_follows_exact_patching():
+    model, found = headscope.load(GPT2, device="cpu"), {True: 0, False: 0}
+    for giver, taker, place, thing in [
+        ("John", "Mary", "store", "drink"),
+        ("Tom", "James", "park", "ball"),
+        ("Dan", "Sid", "shops", "apple"),
+        ("Martin", "Amy", "beach", "towel"),
+    ]:
+        a, b = (
+            model.run(f"When {taker} and {giver} went to the {place}, {who} gave the {thing} to")
+            for who in (giver, taker)
+        )
+        for estimate in found:
+            found[estimate] += headscope.patch_heads(a, b, headscope.token_measure(a, taker, giver), estimate=estimate)
+    print("r", agreement(*found.values()))
+    assert agreement(*found.values()) >= 0.95
+
+
+def test_gpt2_finds_indirect_objects_with_its_name_movers():
+    model, nothing = headscope.load(GPT2, device="cpu"), headscope.Experiment()
+    asked = [
+        ask(model, pair, nothing) for pair in read_pairs((ASSETS / "pairs" / "objects.tsv").read_text().splitlines())
+    ]
+    assert Accuracy.of(margins(model, asked, nothing)).share > 0.9
+    written = effects.direct(model, asked, nothing, lambda _: None).mean
+    assert (first(written) in ("9.9", "9.6"), first(-written)) == (True, "10.7")  # Wang et al. (2022)

@@ -1,0 +1,62 @@
+"""Every head as a point."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from plotly.colors import make_colorscale, sample_colorscale
+from torch import Tensor
+
+from .axes import Axis, chart_spec, literal, numbers
+from .tables import Table
+
+_LABELLED = 3  # of the highest on each axis
+# Viridis without its two ends, which each vanish in one theme.
+_SCALE = make_colorscale(sample_colorscale("Viridis", np.linspace(0.2, 0.9, 8)))
+
+
+@dataclass(frozen=True, eq=False)
+class HeadScatter:
+    x: Tensor  # [layer, head]
+    y: Tensor
+    x_title: str
+    y_title: str
+    chosen: tuple[int, int]
+
+    def plotly(self) -> dict[str, Any]:
+        layers, heads = np.indices(self.x.shape).reshape(2, -1)
+        x, y = numbers(self.x).flatten(), numbers(self.y).flatten()
+        names = [f"{layer}.{head}" for layer, head in zip(layers, heads, strict=True)]
+        chosen = self.chosen[0] * self.x.shape[1] + self.chosen[1]
+        labelled = _apart(x, y, [chosen, *np.argsort(-x)[:_LABELLED], *np.argsort(-y)[:_LABELLED]])
+        hover = f"head %{{customdata}}<br>{literal(self.x_title)}: %{{x:.3f}}<br>{literal(self.y_title)}: %{{y:.3f}}"
+        bar = {"title": {"text": "layer"}, "thickness": 12, "outlinewidth": 0, "ypad": 0, "dtick": len(self.x) // 8 + 1}
+        shared = {"type": "scatter", "cliponaxis": False, "showlegend": False}
+        points = shared | {
+            "mode": "markers+text",
+            "x": x,
+            "y": y,
+            "customdata": names,
+            "text": [name if at in labelled else "" for at, name in enumerate(names)],
+            "textposition": "top right",
+            "marker": {"size": 10, "color": layers.astype(np.float32), "colorscale": _SCALE, "colorbar": bar},
+            "hovertemplate": f"{hover}<extra></extra>",
+        }
+        ring = {"size": 19, "symbol": "circle-open", "color": "#ff5c39", "line": {"width": 2.5}}
+        mark = shared | {"mode": "markers", "x": x[[chosen]], "y": y[[chosen]], "marker": ring, "hoverinfo": "skip"}
+        axes = {"xaxis": Axis(self.x_title).layout(), "yaxis": Axis(self.y_title).layout()}
+        return chart_spec([points, mark], 340, hovermode="closest", **axes)
+
+    def table(self) -> Table:
+        x, y = numbers(self.x), numbers(self.y)
+        columns = "layer", "head", f"x: {self.x_title}", f"y: {self.y_title}"
+        return Table(columns, ((*head, x[head], y[head]) for head in np.ndindex(x.shape)))
+
+
+def _apart(x: np.ndarray, y: np.ndarray, wanted: list[int]) -> list[int]:
+    """Those of the points whose labels don't cover an earlier one's."""
+    kept: list[int] = []
+    for at in wanted:
+        if all(abs(x[at] - x[each]) > 0.07 * np.ptp(x) or abs(y[at] - y[each]) > 0.06 * np.ptp(y) for each in kept):
+            kept.append(at)
+    return kept
