@@ -10,7 +10,7 @@ from .word_classes import CLASSES, PLURALS
 FEWEST_CASES = 20
 _TIMES_CHANCE = 2.5
 _LEAST_GAIN = 0.12
-_LEAST_CLASS_GAIN = 0.25  # there are a hundred pairs of classes, so one of them is often a little high
+_LEAST_CLASS_GAIN = 0.2  # there are a hundred pairs of classes, so one of them is often a little high
 _NEAREST = 0.7  # of a link's weight, for it to be called one to the nearest such word
 _MOSTLY = 0.5
 _LOOKS = {
@@ -28,15 +28,20 @@ class Pattern(NamedTuple):
     looks: str  # follows "The head looks"
     weight: float
     chance: float
+    plainer: float = 0.0  # how much of the weight a plainer rule accounts for
     by_class: bool = False
+
+    @property
+    def gain(self) -> float:
+        return self.weight - max(self.chance, self.plainer)
 
     @property
     def is_clear(self) -> bool:
         least = _LEAST_CLASS_GAIN if self.by_class else _LEAST_GAIN
-        return self.weight - self.chance >= least and self.weight >= _TIMES_CHANCE * self.chance
+        return self.gain >= least and self.weight >= _TIMES_CHANCE * self.chance
 
 
-def _candidates(atlas: Atlas, layer: int, head: int) -> Iterator[Pattern]:
+def _by_token(atlas: Atlas, layer: int, head: int) -> Iterator[Pattern]:
     for name, looks in _LOOKS.items():
         if atlas.cases[name] >= FEWEST_CASES:
             values, chance = atlas.measured[name]
@@ -45,34 +50,36 @@ def _candidates(atlas: Atlas, layer: int, head: int) -> Iterator[Pattern]:
         values, chance = atlas.distances
         for offset, looks in _FIXED_OFFSETS.items():
             yield Pattern(looks, float(values[layer, head, REACH + offset]), float(chance[REACH + offset]))
-    tables = atlas.classes, atlas.next_of_class, atlas.last_of_class
-    cells = [_with_chance(each, layer, head) for each in tables]
-    for a, source in enumerate(_NAMED):
-        if atlas.class_words[a] >= FEWEST_CASES:
-            yield from (_class_link(source, target, *(each[a][b] for each in cells)) for b, target in enumerate(_NAMED))
 
 
-def _with_chance(table: Measured, layer: int, head: int) -> list[list[tuple[float, float]]]:
-    rows = zip(table.values[layer, head].tolist(), table.chance.tolist(), strict=True)
-    return [list(zip(weights, chances, strict=True)) for weights, chances in rows]
+def _by_class(atlas: Atlas, layer: int, head: int) -> Iterator[Pattern]:
+    """A link between two classes must beat both the head's usual distances, and its liking for the second class."""
+    shares = atlas.class_words / atlas.class_words.sum()
+    from_all, chance = shares @ atlas.classes.values[layer, head], shares @ atlas.classes.chance
+    for b, target in enumerate(_NAMED):
+        if atlas.class_words[b] >= FEWEST_CASES:
+            yield Pattern(f"at {PLURALS[target]}", float(from_all[b]), float(chance[b]), by_class=True)
+        for a, source in enumerate(_NAMED):
+            if atlas.class_words[a] >= FEWEST_CASES:
+                table, goal = _goal(atlas, (layer, head, a, b), source, target)
+                plainer = max(float(atlas.by_position[layer, head, a, b]), float(from_all[b]))
+                weights = float(table.values[layer, head, a, b]), float(table.chance[a, b])
+                yield Pattern(f"from {PLURALS[source]} to {goal}", *weights, plainer, by_class=True)
 
 
-def _class_link(
-    source: str, target: str, to_any: tuple[float, float], to_next: tuple[float, float], to_last: tuple[float, float]
-) -> Pattern:
-    one = "punctuation mark" if target == "punctuation" else target
-    if to_next[0] >= _NEAREST * to_any[0]:
-        return Pattern(f"from {PLURALS[source]} to the next {one}", *to_next, by_class=True)
-    if to_last[0] >= _NEAREST * to_any[0]:
-        return Pattern(f"from {PLURALS[source]} to the last {one} before them", *to_last, by_class=True)
-    return Pattern(f"from {PLURALS[source]} to {'other ' if source == target else ''}{PLURALS[target]}", *to_any, True)
+def _goal(atlas: Atlas, cell: tuple[int, int, int, int], source: str, target: str) -> tuple[Measured, str]:
+    one, most = "punctuation mark" if target == "punctuation" else target, _NEAREST * atlas.classes.values[cell]
+    if atlas.next_of_class.values[cell] >= most:
+        return atlas.next_of_class, f"the next {one}"
+    if atlas.last_of_class.values[cell] >= most:
+        return atlas.last_of_class, f"the last {one} before them"
+    return atlas.classes, f"other {PLURALS[target]}" if source == target else PLURALS[target]
 
 
 def clear_patterns(atlas: Atlas, layer: int, head: int) -> list[Pattern]:
-    """The clearest first. A rule of position explains its links between classes, so it wins where it is as good."""
-    atlas.index(layer, head)
-    clear = (pattern for pattern in _candidates(atlas, layer, head) if pattern.is_clear)
-    return sorted(clear, key=lambda each: each.chance - each.weight + (0.1 if each.by_class else 0))
+    """The clearest first."""
+    found = (*_by_token(atlas, layer, head), *_by_class(atlas, layer, head))
+    return sorted((pattern for pattern in found if pattern.is_clear), key=lambda pattern: -pattern.gain)
 
 
 def describe(atlas: Atlas, layer: int, head: int) -> str:

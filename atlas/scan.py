@@ -42,6 +42,7 @@ class Atlas:
     classes: Measured  # [..., from, to], by CLASSES
     next_of_class: Measured  # the part of that which goes to the nearest such word after
     last_of_class: Measured  # and to the nearest before
+    by_position: Tensor  # [layer, head, from, to]: what the head's usual distances alone would give
     class_words: Tensor
     links: Links
 
@@ -54,7 +55,7 @@ class Atlas:
 
     @property
     def nbytes(self) -> int:
-        return 3 * self.classes.values.nbytes + self.distances.values.nbytes + self.links.nbytes
+        return 4 * self.classes.values.nbytes + self.distances.values.nbytes + self.links.nbytes
 
     def index(self, layer: int, head: int) -> int:
         check_head(self.model.config, Head(layer, head))
@@ -132,6 +133,7 @@ def scan(
         to_any,
         to_next,
         to_last,
+        _measured(model, classes.by_position()).values,
         classes.words,
         links,
     )

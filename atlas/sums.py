@@ -68,6 +68,8 @@ class ClassSums:
     def __init__(self, heads: int) -> None:
         self.totals = torch.zeros(3, heads + 1, len(CLASSES), len(CLASSES), dtype=torch.float64)
         self.words = torch.zeros(len(CLASSES))
+        self._weight_at = torch.zeros(heads + 1, 2 * REACH + 1, dtype=torch.float64)  # by distance in words
+        self._pairs_at = torch.zeros(2 * REACH + 1, len(CLASSES), len(CLASSES), dtype=torch.float64)
 
     def add(self, batch: Attended) -> None:
         member = one_hot(word_classes(batch.words), len(CLASSES)).float() * batch.is_open[..., None]
@@ -81,6 +83,15 @@ class ClassSums:
             to_classes = (batch.by_word * reach[..., None, :, :]).flatten(1, 2) @ member
             total += torch.einsum("twa,thwb->hab", member, to_classes.unflatten(1, (len(total), -1)))
         self.words += member.sum((0, 1))
+        places = (offsets.clamp(-REACH, REACH) + REACH).flatten()
+        self._weight_at.index_add_(1, places, batch.by_word.sum(0).flatten(1).double())
+        self._pairs_at.index_add_(0, places, torch.einsum("tqa,tkb->qkab", member, member).flatten(0, 1).double())
+
+    def by_position(self) -> Tensor:
+        """What each head's weight to any word would be if it went by distance alone, as it does on average."""
+        each = self._weight_at / self._pairs_at.sum((1, 2)).clamp(min=1)
+        each[:, REACH] = 0
+        return (torch.einsum("ho,oab->hab", each, self._pairs_at) / self.words.clamp(min=1)[:, None]).float()
 
     def means(self) -> Tensor:
         return (self.totals / self.words.clamp(min=1)[:, None]).float()

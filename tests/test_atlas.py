@@ -95,6 +95,7 @@ def test_a_line_follows_the_attention_and_not_the_heads_number(tiny, monkeypatch
     assert describe(atlas, 0, 1).startswith("Head 0.1 looks at the previous token (1.00")
     assert "mostly rests on the first token or a separator (1.00)" in describe(atlas, 0, 2)
     assert atlas.examples(0, 2) == []
+    assert (atlas.classes.values - atlas.by_position)[0, 1, :5].abs().max() < 0.25 < atlas.classes.values[0, 1].max()
     assert "too little text" in describe(headscope.scan(tiny("bert"), ["A dog."]), 0, 1)
 
 

@@ -30,7 +30,8 @@ def test_gpt2s_previous_token_and_induction_heads():
 
 def test_berts_determiner_head():
     atlas = headscope.scan(headscope.load(BERT, device="cpu"), CORPUS)
-    assert first(atlas.classes.values[..., CLASSES.index("determiner"), CLASSES.index("noun")]) == "7.10"
+    beyond_position = atlas.classes.values - atlas.by_position
+    assert first(beyond_position[..., CLASSES.index("determiner"), CLASSES.index("noun")]) == "7.10"
     assert "looks from determiners to the next noun" in describe(atlas, 7, 10)
 
 
@@ -48,7 +49,6 @@ def test_the_estimate_follows_exact_patching():
         )
         for estimate in found:
             found[estimate] += headscope.patch_heads(a, b, headscope.token_measure(a, taker, giver), estimate=estimate)
-    print("r", agreement(*found.values()))
     assert agreement(*found.values()) >= 0.95
 
 

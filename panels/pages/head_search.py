@@ -11,7 +11,7 @@ from ...atlas.word_classes import CLASSES, PLURALS
 from ...model.errors import InputError
 from ...model.sites import parse_head
 from ...viz.axes import shorten
-from ...viz.charts import head_map
+from ...viz.charts import Ranking, head_map
 from .. import choices
 from ..bench import Job
 from ..controls import Choice, Control, Prompt, Text
@@ -24,6 +24,7 @@ from .rankings import best_heads
 
 _CLASSES = {name: plural.capitalize() for name, plural in PLURALS.items()}
 _ABOVE_CHANCE = 1.5  # times
+_LEAST_GAIN = 0.05
 
 
 class _Found(NamedTuple):
@@ -32,6 +33,7 @@ class _Found(NamedTuple):
     chance: float
     cases: int
     note: str
+    by_position: Tensor | None = None  # what each head's usual distances alone would give
 
     @property
     def measure(self) -> str:
@@ -56,9 +58,8 @@ CONTROLS = (origin, goal)
 def _by_class(run: Run, view: View) -> _Found:
     atlas, a, b = corpus.atlas(run, view), CLASSES.index(view.from_class), CLASSES.index(view.to_class)
     link = f"from {PLURALS[view.from_class]} to {PLURALS[view.to_class]}"
-    return _Found(
-        link, atlas.classes.values[..., a, b], float(atlas.classes.chance[a, b]), int(atlas.class_words[a]), TAGGED
-    )
+    weights, chance = atlas.classes.values[..., a, b], float(atlas.classes.chance[a, b])
+    return _Found(link, weights, chance, int(atlas.class_words[a]), TAGGED, atlas.by_position[..., a, b])
 
 
 def _by_word(run: Run, view: View) -> _Found:
@@ -101,14 +102,22 @@ def _to_profile(name: str) -> dict[str, object]:
     return choices.choosing(parse_head(name)) | {"atlas": "profile"}
 
 
+def _ranking(found: _Found) -> tuple[Ranking, str]:
+    if found.by_position is None:
+        baseline = "chance", found.chance
+        chart = best_heads(found.weights, "mean weight", above=_ABOVE_CHANCE * found.chance, baseline=baseline)
+        return chart, "Chance is a head that looks evenly."
+    gains = found.weights - found.by_position.clamp(min=found.chance)
+    how = "A head that only looks at the next word often hits such a link too. So this is the weight beyond what a head's usual distances, or chance, would give."
+    return best_heads(gains, "weight beyond position", above=_LEAST_GAIN), how
+
+
 def best(run: Run, view: View) -> Panel:
     found = _found(run, view)
     title, about = f"The heads that look {found.link}", corpus.about(run, view, found.measure)
     if not found.cases or not found.chance:
         return Panel(title, None, sentences("No text of this corpus has such a link to make.", found.note), about)
-    chart = best_heads(
-        found.weights, "mean weight", above=_ABOVE_CHANCE * found.chance, baseline=("chance", found.chance)
-    )
+    chart, how = _ranking(found)
     if not chart.rows:
         return Panel(title, None, f"None: no head is clearly above chance, which is {found.chance:.3f}.", about)
     cases = (
@@ -116,7 +125,7 @@ def best(run: Run, view: View) -> Panel:
         if found.cases >= FEWEST_CASES
         else f"Cases: only {found.cases}, so take this as a hint."
     )
-    caption = sentences("Click a bar for that head's profile. Chance is a head that looks evenly.", cases, found.note)
+    caption = sentences(how, "Click a bar for that head's profile.", cases, found.note)
     return Panel(title, chart, caption, about, picks=_to_profile)
 
 
