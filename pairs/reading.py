@@ -18,6 +18,7 @@ _NAMES = {
 _DELIMITERS = "\t;,|"
 _LOOK_AHEAD = 50  # lines
 _LINES_IN_A_ROW = 10
+_JUDGEMENT = re.compile(r"^[*?#]+ ?(?=[^\W\d])")  # a linguist's mark, which is no part of the sentence
 _BROKEN = "a quotation mark in it isn't closed where its cell ends, or a cell is too long."
 NO_PAIRS = "Found no pairs. Give a good and a bad sentence on each row, as two columns, or BLiMP's JSON Lines."
 
@@ -58,7 +59,7 @@ def _pair(row: int, cells: dict[str | None, object]) -> Pair | Unusable:
             return Unusable(row, f"the {column} sentence isn't text.")
         if not cell.strip() and column != "contrast":
             return Unusable(row, f"it has no {column} sentence.")
-    return Pair(row, *(" ".join(str(cell).split()) for cell in given.values()))
+    return Pair(row, *(_JUDGEMENT.sub("", " ".join(str(cell).split())) for cell in given.values()))
 
 
 def _json_pairs(lines: Iterable[str]) -> Iterator[Pair | Unusable]:
@@ -114,18 +115,28 @@ def _layout(start: Sequence[str]) -> tuple[str, int, list[str | None] | None]:
     return "\t" if in_two["\t"] else max(in_two, key=in_two.__getitem__), 0, None
 
 
+def _unknown_heading(rows: Iterable[Sequence[str]]) -> int:
+    """The first row of two cells, if it alone has no closing punctuation. Otherwise 0."""
+    pairs = [(row, _filled(cells)) for row, cells in enumerate(rows, 1) if len(_filled(cells)) == 2]
+    unclosed = [row for row, cells in pairs if all(cell.strip()[-1].isalnum() for cell in cells)]
+    return pairs[0][0] if len(pairs) > 1 and unclosed == [pairs[0][0]] else 0
+
+
 def _filled(cells: Sequence[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
 
 def _table_pairs(start: Sequence[str], lines: Iterable[str]) -> Iterator[Pair | Unusable]:
     delimiter, header_row, columns = _layout(start)
+    heading = 0 if columns else _unknown_heading(list(_rows(start, delimiter)))
     advice = "Put quotation marks round a sentence that holds the delimiter."
     for row, cells in islice(enumerate(_rows(lines, delimiter), 1), header_row, None):
         if isinstance(cells, str):
             yield Unusable(row, cells)
         elif not (filled := _filled(cells)) or _header([cells]) or filled[0].lower() in ("sep=", "sep=;", "sep=,"):
             continue
+        elif row == heading:
+            yield Unusable(row, "it looks like a header. The first column is taken as good, and the second as bad.")
         elif columns is None:
             two = len(filled) == 2
             yield (

@@ -39,6 +39,7 @@ def read(text):
     "text",
     [
         sheet(PAIRS),
+        sheet([(good, f"*{bad}") for good, bad in PAIRS]),
         "\ufeff" + sheet([("Good", "Bad"), *PAIRS], delimiter=";"),
         "sep=;\r\n" + sheet(PAIRS, delimiter=";"),
         sheet(PAIRS, delimiter="\t"),
@@ -66,6 +67,7 @@ def test_every_way_of_saving_gives_the_same_pairs(text):
         ("good,bad\nA.,\nB.,C.", "it has no bad sentence"),
         ("good,bad\nWell, yes.,Well, no.\nB.,C.", "it has 4 cells, not 2"),
         ('good,bad\n"A.,B.\nB.,C.', "a quotation mark"),
+        ("\nSentence A,Sentence B\nB.,C.", "looks like a header"),
         ("\nA.\nB.\tC.", "only one sentence"),
         ('\n{"good": "A."\n{"good": "B.", "bad": "C."}', "isn't a line of JSON"),
         ('\n{"good": "A.", "bad": 3}\n{"good": "B.", "bad": "C."}', "isn't text"),

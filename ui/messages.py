@@ -36,8 +36,9 @@ class Messages:
         if isinstance(error, UnderWay):
             progress.in_place(self.widgets.visitor)
         elif isinstance(error, NeedsClick):
-            st.info(message)
-            st.button(plain(error.label), type="primary", icon=":material/play_arrow:", on_click=error.approve)
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.button(plain(error.label), type="primary", icon=":material/play_arrow:", on_click=error.approve)
+                st.info(message)
         elif isinstance(error, Prompt):
             st.info(message)
             with st.container(horizontal=True):

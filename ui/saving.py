@@ -49,7 +49,7 @@ def panel_files(panels: Sequence[Panel]) -> None:
     if tabled:
         paragraph("The numbers on this page", "hs-strong")
     for at, panel in enumerate(tabled):
-        name = "-".join(re.findall(r"[\w.]+", panel.title.lower()))[:80]
+        name = "-".join(re.findall(r"\w+(?:\.\d+)?", panel.title.lower()))[:80]
         count = panel.figure.maps.values.numel() if isinstance(panel.figure, Explorer) else 0
         _offer("CSV", panel.title, panel.csv, f"{name}.csv", f"panel-{at}", count)
     caption("Each figure has its own PNG and SVG buttons. To share this exact view, copy the address bar.")

@@ -75,7 +75,7 @@ def _catch_up(sheet: Sheet, place: DeltaGenerator) -> None:
     """An estimate is on the screen by now, and stays there while its exact sweep runs."""
     bench = sheet.run.bench
     assert isinstance(bench, AppBench)
-    with place, sheet.messages.explained():
+    with sheet.last_controls or place, sheet.messages.explained():
         if bench.catch_up():
             st.rerun()
 

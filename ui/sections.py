@@ -21,6 +21,7 @@ class Sheet:
         self.run, self.view, self.messages, self.slide_panels = run, view, messages, slide_panels
         self.widgets = Widgets("page")
         self.panels: list[Panel] = []
+        self.last_controls: DeltaGenerator | None = None
 
     def controls(self, makers: Sequence[ControlMaker], place: DeltaGenerator) -> None:
         for make in makers:
@@ -38,7 +39,7 @@ class Sheet:
         if section.title:
             paragraph(section.title, "hs-heading")
         if section.lead or section.controls:
-            place = row(f"hs-controls-{number}")
+            place = self.last_controls = row(f"hs-controls-{number}")
             with place:
                 if section.lead:
                     paragraph(section.lead, "hs-lead")

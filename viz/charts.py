@@ -216,7 +216,7 @@ class Ranking:
         names, values = Axis(self.what, [name for name, _ in self.rows]), [value for _, value in self.rows]
         if self.errors:  # on its bar, a number would lie under the whisker
             names = Axis(self.what, [f"{name}: {value:+.{self.digits}f}" for name, value in self.rows])
-        tiny = 0 < max(map(abs, values)) < 10 ** (1 - self.digits)  # they would all read 0.000
+        tiny = 0 < max(map(abs, values)) < min(10 ** (1 - self.digits), 1)  # they would all read 0.000
         trace = {
             "type": "bar",
             "orientation": "h",

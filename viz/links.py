@@ -6,7 +6,7 @@ from ..atlas.examples import Example
 from . import svg
 from .axes import COLOURS, shorten
 
-_WIDTH, _ROW, _SIZE, _LEFT = 560, 30, 15, 46
+_WIDTH, _ROW, _SIZE, _LEFT = 490, 27, 14, 42
 _LOOKING = {"fill": COLOURS[4], "font_weight": "bold", "text_decoration": "underline"}
 _LOOKED_AT = {"fill": COLOURS[0], "font_weight": "bold"}
 _AT_ITSELF = _LOOKING | _LOOKED_AT
@@ -39,11 +39,13 @@ def link_rows(examples: Sequence[Example]) -> svg.Drawing:
         spans = [(word, styles.get(at, {})) for at, word in excerpt(example)]
         inside = [
             svg.element("rect", x=0, y=top, width=_WIDTH, height=_ROW - 2, rx=5, fill="#8a8f98", fill_opacity="0.07"),
-            svg.text(f"{example.weight:.2f}", 5, top + 19, _SIZE - 1, text_anchor="start", opacity="0.8"),
-            svg.styled_words(spans, _LEFT, top + 19, _SIZE),
+            svg.text(f"{example.weight:.2f}", 5, top + 17, _SIZE - 1, text_anchor="start", opacity="0.8"),
+            svg.styled_words(spans, _LEFT, top + 17, _SIZE),
         ]
         parts.append(svg.pickable(inside, str(row), f"“{looking}” looks at “{seen}”: {example.weight:.2f}"))
     bottom = len(examples) * _ROW + 14
     legend = [("The number is the weight from", {}), ("this word", _LOOKING), ("to", {}), ("this one", _LOOKED_AT)]
+    if any(example.query == example.key for example in examples):
+        legend += [("or from", {}), ("this one", _AT_ITSELF), ("to itself", {})]
     parts.append(svg.styled_words(legend, 5, bottom, _SIZE - 2))
     return svg.drawing(parts, _WIDTH, bottom + 6, "Links between words")

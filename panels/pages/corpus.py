@@ -25,7 +25,7 @@ _COST_OF_TAGGING = 1e7  # for each token, in multiply-adds, with the sums
 
 def source(run: Run, view: View) -> Source:
     ours = shipped("the built-in corpus (model-written)", "corpus.txt")
-    return uploaded(run, view, "corpus_file") or pasted("the pasted texts", view.corpus) or ours
+    return uploaded(run, view, "corpus_file") or pasted("your pasted corpus", view.corpus) or ours
 
 
 def menu(run: Run, view: View) -> Group:
@@ -34,8 +34,8 @@ def menu(run: Run, view: View) -> Group:
         None
         if view.corpus_file
         else Text("corpus", "Paste texts, one on each line", view.corpus, "Shift+Enter starts a line"),
-        Upload("corpus_file", f"Or upload them: UTF-8, up to {MAX_UPLOAD_MB} MB", MAX_UPLOAD_MB),
-        Button("Use the built-in corpus", defaults("corpus", "corpus_file"), "undo") if own else None,
+        Upload("corpus_file", f"Upload texts, one on each line: UTF-8, up to {MAX_UPLOAD_MB} MB", MAX_UPLOAD_MB),
+        Button("Clear, and use the built-in corpus", defaults("corpus", "corpus_file"), "undo") if own else None,
     ]
     name = shorten(view.corpus_file) or ("pasted" if own else "built-in")
     return Group("corpus-menu", controls, f"Corpus: {name}", "library_books")

@@ -87,9 +87,9 @@ def _by_word(run: Run, view: View) -> _Found:
         optional=True,
     )
     note = (
-        "Case is ignored. A decoder's word sees only earlier ones, and its first word is left out."
+        "A word sees only earlier ones. A text's first word is where heads rest, and is left out: put another, such as “Then”, before it."
         if model.config.causal
-        else "Case is ignored."
+        else ""
     )
     return _Found(f"from “{shorten(first, 30)}” to “{shorten(second, 30)}”", *run.bench.do(job), note)
 

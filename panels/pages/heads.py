@@ -53,7 +53,10 @@ def scatter(run: Run, view: View) -> Panel:
     scarce = [name for name in axes if atlas.cases[name] < FEWEST_CASES]
     caption = sentences(
         "Each point is a head; click one for its profile. Chance is a head that looks evenly.",
-        *(f"Tokens that could show the {HEAD_SCORES[name].title} score: only {atlas.cases[name]}." for name in scarce),
+        *(
+            f"Tokens that could show the {HEAD_SCORES[name].title} score: {atlas.cases[name]}, too few to go by. Choose another for that axis."
+            for name in scarce
+        ),
         "Only the encoder is scanned." if run.model.config.decoder else "",
         f"Texts skipped: {count.skipped:,}." if count.skipped else "",
         *count.reasons,

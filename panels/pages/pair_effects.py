@@ -32,6 +32,8 @@ _STUDIES = {
     "direct": "Direct effects",
 }
 _RESOLUTION = 1e-3  # nats; a smaller mean may be rounding
+_OF_THE_LARGEST = 0.05  # a smaller mean isn't worth a name
+_ENOUGH_PAIRS = 10
 _COUNTS = (1, 2, 4, 8, 16)
 _SHOWN = 10
 
@@ -109,7 +111,9 @@ def _found(run: Run, view: View) -> _Found:
         return _Found(Swept(run.bench.do(job)), "direct effect on the good token's lead", meaning)
     swept = estimate_then_exact(run.bench, _job(run, view, True), _job(run, view, False), lambda each: each.mean)
     if view.study == "patch":
-        meaning = f"Each pair's contrast, or its bad sentence if it has none, is run with one head's {HEAD_PARTS[view.part]} from the good sentence. A head that raises its score carries the difference."
+        meaning = f"Each pair's contrast, or its bad sentence if it has none, is run with one head's {HEAD_PARTS[view.part]} from the good sentence. Blue heads raise its score."
+        if run.model.config.causal and not any(each.pair.contrast for each in pair_sets.pair_set(run, view).asked):
+            meaning += " These pairs have no contrast, so this shows what reads the word that differs, and not what chooses it. For that, add a column named contrast that changes the context."
         return _Found(swept, "change in the score (nats)", meaning)
     meaning = (
         f"Each head alone is {_off(view)}, in both sentences. Orange heads were helping: without them the margin falls."
@@ -118,8 +122,22 @@ def _found(run: Run, view: View) -> _Found:
 
 
 def _is_clear(found: Averaged) -> torch.Tensor:
-    """Three standard errors, since among so many heads several pass two by luck."""
-    return found.mean.abs() > (1.5 * found.error).clamp(min=_RESOLUTION)
+    """Among so many heads, several pass two standard errors by luck. A few pairs can't tell luck from an effect."""
+    least = max(_RESOLUTION, _OF_THE_LARGEST * float(found.mean.abs().max()))
+    return found.mean.abs() > (1.5 * found.error * (len(found.by_pair) >= _ENOUGH_PAIRS)).clamp(min=least)
+
+
+def _on_errors(found: Averaged) -> str:
+    count = len(found.by_pair)
+    if count < _ENOUGH_PAIRS:
+        return f"Pairs: only {count}, too few to tell an effect from luck. Whiskers are two standard errors."
+    largest = rank_heads(found.mean.abs(), 1)[0][0]
+    return sentences(
+        f"Means over {count:,} pairs, with whiskers of two standard errors. A mean under three of them is left out.",
+        ""
+        if _is_clear(found)[largest[:2]]
+        else f"So is the largest, {largest}, which varies too much from pair to pair.",
+    )
 
 
 def strongest(run: Run, view: View) -> Panel:
@@ -133,8 +151,7 @@ def strongest(run: Run, view: View) -> Panel:
             title, None, sentences("No difference: no head's mean stands clear of its error.", left_out), about
         )
     rows, errors = [(str(h), float(averaged.mean[h[:2]])) for h in heads], [float(averaged.error[h[:2]]) for h in heads]
-    bars = f"Means over {count:,} pairs, with whiskers of two standard errors. A head within three of 0 may be luck, and is left out."
-    caption = sentences(bars if count > 1 else "One pair gives no error bars.", found.swept.note, left_out)
+    caption = sentences(_on_errors(averaged), found.swept.note, left_out)
     return Panel(title, Ranking(rows, "head", found.quantity, errors=errors if count > 1 else None), caption, about)
 
 

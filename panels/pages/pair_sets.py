@@ -67,8 +67,12 @@ def menu(run: Run, view: View) -> Group:
         None
         if view.pairs_file
         else Text("pairs", f"{_FORMAT}. Paste them here", view.pairs, "The keys are here.;The keys is here."),
-        Upload("pairs_file", f"Or upload up to {MAX_PAIRS:,} pairs, as UTF-8", MAX_UPLOAD_MB),
-        Button("Use a built-in set", defaults("pairs", "pairs_file"), "undo") if _is_own(view) else None,
+        Upload(
+            "pairs_file",
+            f"Upload up to {MAX_PAIRS:,} pairs, as UTF-8. A header may name columns good, bad and contrast",
+            MAX_UPLOAD_MB,
+        ),
+        Button("Clear, and use a built-in set", defaults("pairs", "pairs_file"), "undo") if _is_own(view) else None,
     ]
     label = f"Your pairs: {shorten(view.pairs_file) or 'pasted'}" if _is_own(view) else "Your own pairs"
     return Group("pairs-menu", controls, label, "upload_file")
@@ -107,12 +111,15 @@ def pair_set(run: Run, view: View) -> PairSet:
         need = "a parser" if _set_name(run, view) == "attachment" else "a language model"
         raise Prompt(f"This set needs {need}, which this model isn't. Choose another set, or another model.", *others)
     if not made.asked:
-        raise InputError(sentences("No pair can be used.", _reasons(made.unusable)) if made.unusable else NO_PAIRS)
+        message = sentences("No pair can be used.", _reasons(made.unusable)) if made.unusable else NO_PAIRS
+        raise InputError(message) if scores_sentences(model) else Prompt(message, *others)
     return made._replace(source=source)
 
 
 def _reasons(unusable: list[Unusable]) -> str:
-    return sentences(*map(str, unusable[:_REASONS_SHOWN]))
+    """The first row with each cause."""
+    firsts = {each.cause: each for each in reversed(unusable)}.values()
+    return sentences(*map(str, sorted(firsts)[:_REASONS_SHOWN]))
 
 
 def left_out(unusable: list[Unusable]) -> str:

@@ -22,7 +22,12 @@ from . import corpus
 from .origins import origin
 
 TAGGED = "Parts of speech are model-labelled, by the bundled tagger, and hold for English only."
+_OFF = "This head is switched off: it still looks, but what it finds isn't written."
 _AS_IN_THE_ATLAS = defaults("pair", "target", "chat", "mean", "overlay", "reading", "special") | {"unit": "word"}
+
+
+def _is_off(run: Run, head: Head) -> bool:
+    return head in run.experiment.heads_off(run.model.config, "self")
 
 
 def _subject(run: Run, view: View, measure: str) -> tuple[Atlas, Head, Shows]:
@@ -55,6 +60,7 @@ def strongest(run: Run, view: View) -> Panel:
     caption = sentences(
         *(f"It also looks {each.looks} ({each.weight:.2f})." for each in patterns[1:2]),
         origin(run.model, head),
+        _OFF if _is_off(run, head) else "",
         "Its strongest links; click one to open it." if examples else "No word here has another to look at.",
         f"Left out: {parked:.2f} of its weight rests on the first token or a separator (chance is {chance:.2f}).",
         TAGGED if any(each.by_class for each in patterns[:2]) else "",
@@ -121,6 +127,8 @@ def promotes(run: Run, view: View) -> Panel | None:
     model, title, examples = run.model, "The tokens that it promotes", atlas.examples(*head[:2])
     if not examples:
         return None
+    if _is_off(run, head):
+        return Panel(title, None, _OFF, about)
     sizes, changes = [len(each.text) for each in examples], corpus.experiment(run)
     cost, nbytes = corpus.demands(run, 2 * len(sizes), 2 * sum(sizes), max(sizes))
     found = run.bench.do(

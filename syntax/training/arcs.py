@@ -9,6 +9,7 @@ from ..tree import Bracket, Tree
 RELATIONS = {
     "subject": "from a subject to its verb or predicate",
     "auxiliary": "from an auxiliary to its main verb or predicate",
+    "marker": "from “that”, “because” or “to” to the verb of the clause that it opens",
     "adverb": "from an adverb to the word that it modifies",
     "verb-modifier": "from the noun of a prepositional phrase to the verb that the phrase attaches to",
     "noun-modifier": "from a phrase or clause to the noun that it attaches to",
@@ -118,6 +119,8 @@ def _relation(parent: str, child: str) -> str | None:
         return "verb-modifier"
     if child in _CLAUSES:
         return "clause"
+    if (parent, child) in (("SBAR", "IN"), ("VP", "TO")):
+        return "marker"
     if parent in _CLAUSES and child == "NP":
         return "subject"
     return "auxiliary" if parent in ("VP", "SQ", "SINV") and child.startswith(_VERBS) else None
