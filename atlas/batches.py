@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import torch
 from torch import Tensor
@@ -71,9 +72,11 @@ def read_all(
 ) -> Iterator[tuple[Line, InputError | None]]:
     """Give every batch to `use`, and yield each line with the reason, if it couldn't be read."""
 
+    bytes_for = cache(partial(batch_bytes, model))
+
     def encode(line: Line) -> Encoding:
         encoding = model.encode(line[1])
-        check_room(batch_bytes(model, len(encoding)), model.memory)
+        check_room(bytes_for(len(encoding)), model.memory)
         return encoding
 
     def work(batch: Sequence[Line], encodings: Sequence[Encoding]) -> list[None]:

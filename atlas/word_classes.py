@@ -1,7 +1,8 @@
 """Parts of speech for any model's words, from the bundled model's tagger. They mean something only in English."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate, chain, pairwise
 
 import torch
 from torch import Tensor
@@ -9,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..model.batching import by_length
 from ..model.corpus import BATCH_TOKENS
+from ..model.encoding import Encoding, Piece, Unit
 from ..model.loading import load
 from ..model.model import Model
 from ..syntax.parser import read_words, require_parser
@@ -42,6 +44,18 @@ def _tagger() -> tuple[Model, Tensor]:
     return model, torch.tensor([of_tag.get(tag, len(CLASSES) - 1) for tag in tags])
 
 
+@lru_cache(maxsize=20_000)
+def _pieces(word: str) -> tuple[Piece, ...]:
+    return _tagger()[0].tokenizer.encode_words([word]).pieces
+
+
+def _encoding(words: Sequence[str]) -> Encoding:
+    """Without labels or places. The tagger splits each word alone, so a word that comes again costs nothing."""
+    inner, (first, *_, last) = [_pieces(word)[1:-1] for word in words], _pieces(words[0])
+    bounds = pairwise(accumulate(map(len, inner), initial=1))
+    return Encoding((first, *chain(*inner), last), (), tuple(Unit("", *each, False) for each in bounds))
+
+
 @torch.no_grad()
 def word_classes(texts: Sequence[Sequence[str]]) -> Tensor:
     """[text, word]: indices into CLASSES, padded with 0."""
@@ -49,7 +63,7 @@ def word_classes(texts: Sequence[Sequence[str]]) -> Tensor:
     network = require_parser(model).network
     places = [(row, start) for row, words in enumerate(texts) for start in range(0, len(words), _STRETCH)]
     stretches = [[word[:_LONGEST_WORD] for word in texts[row][start : start + _STRETCH]] for row, start in places]
-    encodings = [model.tokenizer.encode_words(words) for words in stretches]
+    encodings = list(map(_encoding, stretches))
     found = pad_sequence([torch.zeros(len(words), dtype=torch.long) for words in texts], True)
     for batch in by_length([len(each) for each in encodings], BATCH_TOKENS):
         vectors = read_words(model, [encodings[at] for at in batch], network.config.layers)

@@ -53,15 +53,15 @@ def test_training_resumes_to_the_same_weights(run, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     arguments = ["train", EXAMPLES, "--epochs", 6, *SMALL, "--output"]
     run(*arguments, tmp_path / "whole")
-    steps, loss = [], scratch.summed_loss
+    steps, pool = [], scratch.pool_words
 
     def interrupt_once(*given):
         steps.append(None)
         if len(steps) == 4:
             raise KeyboardInterrupt
-        return loss(*given)
+        return pool(*given)
 
-    monkeypatch.setattr(scratch, "summed_loss", interrupt_once)
+    monkeypatch.setattr(scratch, "pool_words", interrupt_once)
     assert run(*arguments, tmp_path / "resumed")[0] == 130
     assert run(*arguments, tmp_path / "resumed")[0] == 0
     assert len(steps) == 6 + 1
