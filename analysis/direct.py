@@ -29,7 +29,7 @@ def _sites(config: Config) -> list[str]:
 def why_no_split(trace: Trace, measure: Measure) -> str:
     if trace.config.output.norm_placement == "post":
         return "This model normalises the stream after every sub-layer, so its output isn't a sum of what they wrote."
-    if "residual" in trace.experiment.off:
+    if "residual" in trace.parts_off:
         return "Without residual connections nothing is added up: each sub-layer replaces the stream."
     if measure.readout is None:
         return "This output isn't linear in the stream: further layers, or a comparison of vectors, come after it."

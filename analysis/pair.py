@@ -30,9 +30,9 @@ def explain_pair(trace: Trace, head: Head, query: int, key: int) -> Pair:
     q, k = trace.vectors(head, "q"), trace.vectors(head, "k")
     check_index(query, len(q), "token")
     check_index(key, len(k), "token")
-    scaled = config.scale_scores and "scaling" not in trace.experiment.off
+    scaled = config.scale_scores and "scaling" not in trace.parts_off
     bias = 0.0
-    if config.positions == "relative" and head.site != "cross" and "positions" not in trace.experiment.off:
+    if config.positions == "relative" and head.site != "cross" and "positions" not in trace.parts_off:
         offset = torch.tensor(key - query, device=trace.model.device)
         bias = float(trace.model.network.stack(site.stack).relative_bias(offset)[head.head])
     scores, weights = (trace[site.hook(head.layer, name)][head.head, query] for name in ("attn_scores", "pattern"))

@@ -35,7 +35,7 @@ def before_gain(trace: Trace, states: Tensor) -> Tensor:
     """The first half of a norm: `states` standardised, before the learned gain and bias."""
     config = trace.config
     standardise = torch.nn.functional.rms_norm if config.norm_kind == "rms" else torch.nn.functional.layer_norm
-    return states if "norm" in trace.experiment.off else standardise(states, [config.d_model], eps=config.norm_eps)
+    return states if "norm" in trace.parts_off else standardise(states, [config.d_model], eps=config.norm_eps)
 
 
 def overflowed(trace: Trace) -> bool:

@@ -3,7 +3,19 @@
 import argparse
 from importlib import import_module
 
-PARTS = ("enter", "explore", "start", "compute", "answers", "corpora", "classroom", "burst", "memory", "replicas")
+PARTS = (
+    "enter",
+    "explore",
+    "start",
+    "compute",
+    "answers",
+    "corpora",
+    "toys",
+    "classroom",
+    "burst",
+    "memory",
+    "replicas",
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -71,6 +71,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--models", nargs="+", default=[], metavar="M", help="with --shared: models besides the bundled one"
     )
+    parser.add_argument("--lessons", type=Path, metavar="FOLDER", help="offer your own lessons, a TOML file each")
     parser.add_argument("--no-browser", action="store_true", help="don't open a browser")
     _add_common(parser)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
@@ -111,7 +112,21 @@ def build_parser() -> argparse.ArgumentParser:
     for command in export, parse, heads, scan, pairs:
         _add_common(command)
     _add_train(commands.add_parser("train", help="train a parser on your treebank; run it again to resume"))
+    _add_toy(commands.add_parser("toy", help="train a toy model from random weights, in seconds"))
+
+    slides = commands.add_parser("slides", help="write a lesson as one offline HTML file")
+    slides.add_argument("lesson", help="a built-in lesson's name, or a TOML file")
+    slides.add_argument("--language", choices=("en", "zh"), default="en")
+    slides.add_argument("--output", type=Path, required=True, metavar="FILE.html")
     return parser
+
+
+def _add_toy(toy: argparse.ArgumentParser) -> None:
+    toy.add_argument("task", help="translate, induction or brackets")
+    toy.add_argument("--output", type=Path, required=True, metavar="FOLDER")
+    for name, default in ("seed", 0), ("layers", 2), ("heads", 4):
+        toy.add_argument(f"--{name}", type=int, default=default, metavar="N", help=f"default: {default}")
+    toy.add_argument("--without", metavar="PART", help="positions, residual or norm")
 
 
 def _add_train(train: argparse.ArgumentParser) -> None:

@@ -43,12 +43,14 @@ def run(arguments: Namespace) -> None:
         app_flags.append(f"--memory={arguments.memory / 1e6}MB")
     if arguments.shared:
         app_flags.append("--shared")
+    if arguments.lessons:
+        app_flags.append(f"--lessons={arguments.lessons.resolve()}")
 
     tuning.prepare()
     settings.use(app_flags)
     from streamlit.web import cli
 
-    if arguments.shared or models or arguments.device != "auto":
+    if arguments.shared or arguments.lessons or models or arguments.device != "auto":
         _warm_up()  # the host should learn of a bad name now, not from the class
     else:
         threading.Thread(target=_warm_up, daemon=True).start()  # torch loads while the browser opens
@@ -62,8 +64,10 @@ def run(arguments: Namespace) -> None:
 
 def _warm_up() -> None:
     tuning.import_app()
-    from ..ui import models  # only now, since it imports torch
+    from ..panels.lessons import offered_lessons  # only now, since these import torch
+    from ..ui import models
 
+    offered_lessons(settings.current().lessons)
     models.preload()
 
 

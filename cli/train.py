@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from ..model import native
 from ..model.errors import InputError
+from ..model.files import make_folder
 from ..model.sites import check_index
 from ..model.training.workspace import Workspace
 from ..syntax.training.recipe import N_HEADS, Recipe, train
@@ -40,11 +41,8 @@ def run(arguments: Namespace) -> None:
         device=arguments.device,
         bfloat16=arguments.bfloat16,
     )
-    try:
-        for folder in output, work:
-            folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Can't make the folder {error.filename}: {error.strerror}.") from None
+    for folder in output, work:
+        make_folder(folder)
     parser = train(recipe, output, Workspace(work))
     if not arguments.work:
         Workspace(work).clear()

@@ -78,6 +78,8 @@ class Config:
     logit_scale: float = 1.0
     logit_bias: bool = False
 
+    without: tuple[str, ...] = ()  # parts that a toy was built without, named as an experiment's `off` names them
+
     task: Task | None = None  # it reads the last stack's output
 
     decoder: Config | None = None  # the second stack of an encoder-decoder

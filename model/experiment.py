@@ -91,6 +91,10 @@ class Experiment:
         parts = *self.heads, *self.attention_layers, *self.mlp_layers
         return self.by == "mean" and any(SITES[part.site].stack == stack for part in parts)
 
+    def parts_off(self, config: Config) -> set[str]:
+        """With those that the model was built without."""
+        return {*self.off, *config.without}
+
     def heads_off(self, config: Config, site: str) -> set[Head]:
         """Those that are off alone, and those that are off with their layer."""
         count = site_config(config, site).n_heads

@@ -38,3 +38,10 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Can't write {path}: it is a folder.")
     if not path.parent.is_dir():
         raise InputError(f"Can't write {path}: there is no folder {path.parent}.")
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Can't make the folder {error.filename}: {error.strerror}.") from None

@@ -1,7 +1,7 @@
 """From a name or a folder to a ready model."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +20,9 @@ from .model import DEFAULT_MAX_TOKENS, Model
 from .origins import read_origins
 from .tokenizing.by_word import WordTokenizer
 from .tokenizing.loading import load_tokenizers
+from .tokenizing.tokenizer import Tokenizer
 from .tokenizing.vocabularies import read_sentencepiece
+from .tokenizing.word_list import WordListTokenizer
 from .transformer import Transformer
 
 
@@ -62,19 +64,25 @@ def load(
         base = load(manifest["base"], device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
         return replace(base, name=name, folder=folder)
     try:
-        config = Config(**manifest["config"])
+        config = native.read_config(manifest["config"])
         origins = read_origins(manifest.get("heads"), config.n_layers)
+        lists = [WordListTokenizer(**each) for each in manifest.get("word_lists", ())]
     except (AttributeError, KeyError, TypeError, InputError) as error:
         raise damaged(folder / native.MANIFEST, error) from None
+    readers: Sequence[Tokenizer] = lists or [_pieces_of(folder, config)]
+    tensors = {native.network_name(name): tensor for name, tensor in read_tensors(folder / native.WEIGHTS).items()}
+    return Model(
+        name, assemble(config, tensors, place, dtype), readers[0], readers[-1], max_tokens, folder, origins=origins
+    )
+
+
+def _pieces_of(folder: Path, config: Config) -> WordTokenizer:
     tokenizer = WordTokenizer(read_sentencepiece(folder / native.VOCABULARY).serialized_model_proto())
     if (size := tokenizer.processor.get_piece_size()) != config.vocab_size:
         raise LoadError(
             f"{folder / native.VOCABULARY} is another model's: it has {size} pieces, not {config.vocab_size}."
         )
-    tensors = {native.network_name(name): tensor for name, tensor in read_tensors(folder / native.WEIGHTS).items()}
-    return Model(
-        name, assemble(config, tensors, place, dtype), tokenizer, tokenizer, max_tokens, folder, origins=origins
-    )
+    return tokenizer
 
 
 def choose_device(name: str) -> torch.device:
@@ -89,7 +97,7 @@ def choose_device(name: str) -> torch.device:
 
 def assemble(config: Config, tensors: Mapping[str, Tensor], device: torch.device, dtype: torch.dtype) -> Transformer:
     """Build a network round the given tensors, which must be exactly the ones it needs."""
-    network = _skeleton(config)
+    network = skeleton(config)
     shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
     for name in sorted({*shapes, *tensors}):
         found = tuple(tensors[name].shape) if name in tensors else None
@@ -104,7 +112,7 @@ def assemble(config: Config, tensors: Mapping[str, Tensor], device: torch.device
     return network.eval().requires_grad_(False)
 
 
-def _skeleton(config: Config) -> Transformer:
+def skeleton(config: Config) -> Transformer:
     with torch.device("meta"):
         return Transformer(config)
 
@@ -130,7 +138,7 @@ def _check_fits(settings: Settings, device: torch.device, dtype: torch.dtype) ->
     if not settings.get("model_type") and settings.get("vocab_size"):
         return  # its weights may yet tell what it is
     config = convert_config(settings)
-    own = (each for name, each in _skeleton(config).named_parameters() if not repeats_another(name, settings, config))
+    own = (each for name, each in skeleton(config).named_parameters() if not repeats_another(name, settings, config))
     needed = sum(tensor.numel() for tensor in own) * dtype.itemsize
     free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else host_memory().free
     if needed > free:

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,17 @@ from safetensors.torch import save
 from torch import Tensor
 
 from .checkpoint import read_json, read_optional_json
+from .config import Config, Task
 from .errors import InputError, LoadError
 from .files import write_together
 from .origins import Origins, write_origins
 from .tokenizing.by_word import WordTokenizer
+from .tokenizing.word_list import WordListTokenizer
 from .transformer import Transformer
 
 ASSETS = Path(__file__).parent.parent / "assets"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_SIZES_ONLY = 1  # the version that holds a parser, so that the first release can still open one
 MANIFEST = "headscope.json"
 WEIGHTS = "model.safetensors"
 VOCABULARY = "tokenizer.model"
@@ -56,16 +60,44 @@ def encoder_parts(network: Transformer, tokenizer: WordTokenizer, origins: Origi
         WEIGHTS: half_precision({_stored_name(name): tensor for name, tensor in network.state_dict().items()}),
         VOCABULARY: tokenizer.proto,
         MANIFEST: {
-            "format_version": FORMAT_VERSION,
+            "format_version": _SIZES_ONLY,
             "config": {name: getattr(network.config, name) for name in sizes},
             "heads": write_origins(origins),
         },
     }
 
 
+def toy_parts(
+    config: Config, weights: Mapping[str, Tensor], tokenizers: Sequence[WordListTokenizer], name: str
+) -> Parts:
+    """The weights stay in float32, so that the folder gives the very numbers that the app showed."""
+    lists = [{"words": each.words, "opens": each.opens, "closes": each.closes} for each in tokenizers]
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "config": asdict(config),
+        "word_lists": lists,
+        "heads": {},
+        "toy": name,
+    }
+    return {WEIGHTS: save({_stored_name(name): tensor for name, tensor in weights.items()}), MANIFEST: manifest}
+
+
+def read_config(stored: Mapping[str, Any]) -> Config:
+    """JSON has lists for tuples, and dictionaries for the parts of a config."""
+
+    def frozen(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+
+    fields = frozen(stored)
+    for name, read in ("decoder", read_config), ("task", lambda values: Task(**frozen(values))):
+        if fields.get(name):
+            fields[name] = read(fields[name])
+    return Config(**fields)
+
+
 def pointer_parts(base: str) -> Parts:
     """For a parser on a pretrained model, which stays where it is."""
-    return {MANIFEST: {"format_version": FORMAT_VERSION, "base": base}}
+    return {MANIFEST: {"format_version": _SIZES_ONLY, "base": base}}
 
 
 def refuse_if_taken(folder: Path) -> None:
@@ -75,14 +107,18 @@ def refuse_if_taken(folder: Path) -> None:
 
 
 def save_folder(folder: Path, parts: Parts) -> None:
-    """Each JSON file names the digests of the others, and the manifest, which makes it a model, comes last."""
     refuse_if_taken(folder)
+    write_together({folder / name: content for name, content in folder_files(parts).items()})
+
+
+def folder_files(parts: Parts) -> dict[str, bytes]:
+    """Each JSON file names the digests of the others, and the manifest, which makes it a model, comes last."""
     files = {name: content for name, content in parts.items() if isinstance(content, bytes)}
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     for name in PARSER_MANIFEST, MANIFEST:
         if isinstance(values := parts.get(name), dict):
             files[name] = (json.dumps(values | {"sha256": digests}, indent=1, ensure_ascii=False) + "\n").encode()
-    write_together({folder / name: content for name, content in files.items()})
+    return files
 
 
 def check_parts(folder: Path) -> None:

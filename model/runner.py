@@ -52,7 +52,7 @@ def run_batch(
         batch.text.lengths,
         batch.target.lengths if batch.target else (),
         [*experiment.hooks(network.config), *hooks],
-        experiment.off,
+        experiment.parts_off(network.config),
         None if keep is None else set(keep),
         after_block,
         into or {},

@@ -59,6 +59,10 @@ class Trace:
         return self.model.config
 
     @property
+    def parts_off(self) -> set[str]:
+        return self.experiment.parts_off(self.config)
+
+    @property
     def tokens(self) -> list[str]:
         """A label for each token, spelt as it was typed."""
         return list(self.encodings["blocks"].labels)

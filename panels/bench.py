@@ -1,17 +1,23 @@
 """Where results are computed and kept."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..model.catalogue import CATALOGUE
 from ..model.loading import load
 from ..model.model import Model
+from ..toys.recipe import Recipe, is_toy, read_name
+from ..toys.tasks import TASKS
+from ..toys.training import Training, train
 
 T = TypeVar("T")
 Key = tuple[Hashable, ...]  # the model's name, then every other input
 Progress = Callable[[float], object]
+_COST_OF_A_TOY_LAYER = 1.2e8  # for each step that it may take; it usually learns in half of them
+_TOY_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,14 @@ class Job(Generic[T]):
     nbytes: int = 0  # the most that it holds at once, roughly
     optional: bool = False  # if it is long, it waits to be asked for
     so_far: Callable[[], str] | None = None  # what it has written until now
+    growing: T | None = None  # the result, where a page can draw it while the work fills it in
+
+
+def training_job(recipe: Recipe) -> Job[Training]:
+    training, cost = Training(recipe), TASKS[recipe.task].most_steps * recipe.layers * _COST_OF_A_TOY_LAYER
+    return Job(
+        ("", "toy", recipe), "Training the toy model…", partial(train, training), cost, _TOY_BYTES, growing=training
+    )
 
 
 class File(NamedTuple):
@@ -57,5 +71,19 @@ class Bench:
     def do(self, job: Job[T]) -> T:
         return self.remember(job.key, lambda: job.work(lambda _share: None))
 
+    def so_far(self, job: Job[T]) -> T | None:
+        """The growing result of a job that is under way."""
+        return None
+
     def model(self, name: str) -> Model:
+        if not is_toy(name):
+            return self.load(name)
+        recipe, step = read_name(name)
+        training = self.do(training_job(recipe))
+        # The weights ride along to give the entry its size.
+        return self.remember(
+            (name, "toy"), lambda: (replace(training.model(step), name=name), training.at(step).weights)
+        )[0]
+
+    def load(self, name: str) -> Model:
         return self.remember((name, "model"), lambda: load(name))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
@@ -16,7 +16,7 @@ class Choice:
     options: Mapping[Any, str]
     value: Any
     _: KW_ONLY
-    style: Literal["menu", "buttons", "tabs"] = "menu"  # tabs show no label
+    style: Literal["menu", "bare menu", "buttons", "tabs", "slider"] = "menu"  # tabs and a bare menu show no label
     width: int = 220
     also: Mapping[str, Any] = field(default_factory=dict)  # what a choice settles besides
 
@@ -45,12 +45,13 @@ class Slider:
 
 @dataclass(frozen=True)
 class Ordinal:
-    """One of very many things. It is shown from 1, and stored from 0."""
+    """One of very many things. It is shown from `first`, and stored from 0."""
 
     name: str
     label: str
     count: int
     value: int
+    first: int = 1
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,17 @@ class Button:
     _: KW_ONLY
     page: str | None = None  # to go to
     quiet: bool = False
+    primary: bool = False
     disabled: bool = False
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str
+    label: str
+    file_name: str
+    mime: str
+    content: Callable[[], bytes]  # called on the click
 
 
 @dataclass(frozen=True)
@@ -90,7 +101,7 @@ class Group:
     icon: str | None = None
 
 
-Control = Choice | Several | Slider | Ordinal | Text | Upload | Button | Group
+Control = Choice | Several | Slider | Ordinal | Text | Upload | Button | Download | Group
 
 
 class Prompt(HeadscopeError):

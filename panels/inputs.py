@@ -11,8 +11,11 @@ from ..analysis.heads import repeated_random_text
 from ..model.catalogue import CATALOGUE, CHINESE_BERT, model_title
 from ..model.model import Model
 from ..model.native import ASSETS
+from ..toys.recipe import is_toy, read_name
+from ..toys.tasks import task_of
+from .bench import training_job
 from .choices import model_buttons
-from .controls import Button, Prompt, Text
+from .controls import Button, Choice, Prompt, Text
 from .run import Run
 from .view import FIRST_SENTENCE, View, defaults
 
@@ -53,6 +56,8 @@ def _task_trait(model: Model) -> str:
 
 
 def examples(model: Model) -> list[Example]:
+    if toy := task_of(model.tokenizer):
+        return [Example(text, {"text": text}) for text in toy.samples]
     traits = {model.config.architecture, model.name}
     if model.config.language_head and model.tokenizer.mask_token:
         traits.add("mask")
@@ -65,6 +70,7 @@ def with_model(view: View, model: Model, name: str) -> View:
     """A model that has an example of its own starts on it, unless the visitor has typed something."""
     view = view.change(model=name)
     own = next((example for example in _examples() if example.needs & {name, _task_trait(model)}), None)
+    own = examples(model)[0] if task_of(model.tokenizer) else own
     return view.change(**own.changes(model)) if own and view.text == FIRST_SENTENCE else view
 
 
@@ -88,6 +94,15 @@ def system_box(run: Run, view: View) -> Text | None:
         if run.system is None
         else Text("system", "System message", view.system, "Leave this empty for the model's own")
     )
+
+
+def snapshot_slider(run: Run, view: View) -> Choice | None:
+    if not is_toy(view.model):
+        return None
+    recipe, step = read_name(view.model)
+    training = run.bench.do(training_job(recipe))
+    names = {recipe.name(each.step): str(each.step) for each in training.snapshots}
+    return Choice("model", "Training step", names, recipe.name(training.at(step).step), style="slider", width=420)
 
 
 def continued(run: Run, view: View) -> View:

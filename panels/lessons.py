@@ -1,10 +1,12 @@
 """Lessons are TOML files. docs/lessons.md describes the format."""
 
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 from ..model.errors import InputError, TooLongError
@@ -13,6 +15,7 @@ from .named import ALWAYS_THERE, CONTROLS, PANELS, VIEWS
 from .view import LESSON, SETTINGS
 
 FORMAT_VERSION = 2
+UPLOADED = "own"  # its name in links
 MAX_BYTES = 1_000_000
 MAX_STEPS = 50
 MAX_PANELS = 6
@@ -43,15 +46,46 @@ def worded(wording: Wording, language: str) -> str:
 
 @cache
 def bundled_lessons() -> dict[str, Lesson]:
-    return {
-        path.stem.split("-", 1)[1]: read_lesson(path.read_bytes())
-        for path in sorted((ASSETS / "lessons").glob("*.toml"))
-    }
+    return folder_lessons(ASSETS / "lessons")
 
 
+def folder_lessons(folder: Path) -> dict[str, Lesson]:
+    """In the order of their files' names. A number in front, as in 02-masks.toml, is no part of a lesson's name."""
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder} to read lessons from.")
+    lessons = {}
+    files = (path for path in folder.iterdir() if path.suffix.lower() == ".toml" and not path.name.startswith("."))
+    for path in sorted(files, key=lambda path: (int(re.sub(r"\D.*", "", path.stem) or 0), path.name)):
+        if (name := re.sub(r"^\d+[-_ ]+(?=.)", "", path.stem)) in lessons:
+            raise InputError(f"{folder} has two lessons named {name}. Rename {path.name}.")
+        lessons[name] = read_lesson_file(path)
+    if not lessons:
+        raise InputError(f"{folder} has no lessons: no file in it ends in .toml.")
+    return lessons
+
+
+def offered_lessons(folder: Path | None) -> dict[str, Lesson]:
+    """A teacher's own come first."""
+    own = folder_lessons(folder) if folder else {}
+    for name in own.keys() & {*bundled_lessons(), UPLOADED}:
+        raise InputError(f"Links already use the lesson name {name}. Rename that file in {folder}.")
+    return own | bundled_lessons()
+
+
+def read_lesson_file(path: Path) -> Lesson:
+    try:
+        with path.open("rb") as file:
+            return read_lesson(file.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+@lru_cache(maxsize=64)
 def read_lesson(content: bytes) -> Lesson:
     if len(content) > MAX_BYTES:
-        raise TooLongError(f"The lesson has {len(content):,} bytes; the limit is {MAX_BYTES:,}.")
+        raise TooLongError(f"The lesson is too long: the limit is {MAX_BYTES:,} bytes.")
     try:
         table = tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:

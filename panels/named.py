@@ -12,11 +12,13 @@ from .pages import (
     distance,
     experiments,
     gold,
+    hand,
     head_search,
     heads,
     induced,
     order,
     outputs,
+    overview,
     pair_effects,
     pair_sets,
     parses,
@@ -27,7 +29,9 @@ from .pages import (
     residual,
     sweeps,
     syntax,
+    train,
     treebank,
+    values,
     watching,
     why,
 )
@@ -37,6 +41,9 @@ PAGES: dict[str, Page] = {
     "attention": attention.page,
     "positions": positions.page,
     "residual": residual.page,
+    "model": overview.page,
+    "hand": hand.page,
+    "train": train.page,
     "heads": heads.page,
     "block": block.page,
     "predictions": predictions.page,
@@ -46,7 +53,31 @@ PAGES: dict[str, Page] = {
     "experiments": experiments.page,
 }
 
+WITHOUT_MODEL = ("hand", "train")  # pages that read neither the visitor's model nor their text
+WITHOUT_TEXT = ("treebank", "heads")
+
+# These bring their own model and text.
+SELF_CONTAINED: dict[str, PanelMaker] = {
+    "hand_projections": hand.projections,
+    "hand_weights": hand.weights,
+    "hand_sum": hand.weighted_sum,
+    "hand_heads": hand.both_heads,
+    "hand_first_norm": hand.first_norm,
+    "hand_feed_forward": hand.feed_forward,
+    "hand_second_norm": hand.second_norm,
+    "training_loss": train.loss,
+    "training_grid": train.head_grid,
+    "training_accuracy": train.accuracy,
+    "training_head": train.best_head,
+    "training_answers": train.answers,
+}
+
 PANELS: dict[str, PanelMaker] = {
+    **SELF_CONTAINED,
+    "model_diagram": overview.diagram,
+    "model_part": overview.part,
+    "values": values.value_vectors,
+    "weighted_sum": values.weighted_sum,
     "explorer": attention.explorer,
     "heatmap": attention.heatmap,
     "arithmetic": why.arithmetic,
@@ -187,6 +218,15 @@ CONTROLS: dict[str, ControlMaker] = {
     "other_head": compare.other_head,
     "shuffle": order.shuffle,
     "part": sweeps.part,
+    "hand": hand.reset,
+    "hand_tokens": hand.tokens,
+    "hand_head": hand.head,
+    "mask": hand.mask,
+    "seed": train.seed,
+    "beside": train.beside,
+    "trained": train.start,
+    "snapshot": train.snapshot,
+    "variant": train.shown_run,
     "across": heads.across,
     "up": heads.up,
     "from_class": head_search.origin,

@@ -9,6 +9,7 @@ from ..viz.charts import Chart
 from ..viz.explorer import Explorer
 from ..viz.svg import Drawing
 from ..viz.tables import FORMAT_VERSION, Table, csv_file, described
+from ..viz.worksheet import Worksheet
 from .controls import Control
 from .run import Run
 from .view import View
@@ -53,7 +54,7 @@ def shows_both(first: Run, second: Run, measure: str) -> Shows:
 @dataclass(frozen=True, eq=False)
 class Panel:
     title: str
-    figure: Chart | Drawing | Explorer | Table | None
+    figure: Chart | Drawing | Explorer | Table | Worksheet | None
     caption: str  # how to read it
     shows: Shows
     _: KW_ONLY

@@ -124,6 +124,10 @@ class Run:
         return predicted_positions(self.model, self.output_encoding)
 
     @property
+    def parts_off(self) -> set[str]:
+        return self.experiment.parts_off(self.model.config)
+
+    @property
     def cost(self) -> float:
         return multiply_adds(self.model.config, lengths_of(self.encodings))
 

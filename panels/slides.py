@@ -6,7 +6,7 @@ from functools import partial
 
 from .controls import Prompt
 from .lessons import LessonStep
-from .named import CONTROLS, PANELS, VIEWS
+from .named import CONTROLS, PANELS, SELF_CONTAINED, VIEWS
 from .panel import ControlMaker, Panel, Section
 from .run import Run
 from .view import LESSON, View
@@ -17,6 +17,10 @@ SLIDE_PANELS = 2
 def step_view(step: LessonStep, place: View) -> View:
     """Each step starts from the defaults, on whatever model. Only the place in the lesson is kept."""
     return View(head_chosen=True, **{name: getattr(place, name) for name in LESSON}, **step.settings)
+
+
+def is_self_contained(step: LessonStep) -> bool:
+    return bool(step.panels) and all(name in SELF_CONTAINED for name in step.panels)
 
 
 def step_controls(step: LessonStep) -> list[ControlMaker]:
@@ -38,7 +42,7 @@ def slide(step: LessonStep, run: Run, view: View) -> Iterator[Section]:
 def _named_panel(step: LessonStep, name: str, run: Run, view: View) -> Panel | None:
     """One that the learner's changes have left empty gives way to the next. The lesson's own mistake is reported."""
     panel = PANELS[name](run, view)
-    if panel is None and is_as_written(step, view):
+    if panel is None and is_as_written(step, view) and name not in SELF_CONTAINED:  # those wait for training
         raise Prompt(f"The panel {name} has nothing to show with this model and these settings.")
     return panel
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
+from ..analysis.by_hand import Edit, read_edit
 from ..analysis.heads import HEAD_SCORES
 from ..analysis.readings import READINGS
 from ..analysis.sweeps import HEAD_PARTS
@@ -11,6 +12,8 @@ from ..model.catalogue import BUNDLED, canonical
 from ..model.experiment import PARTS, Experiment, Layer, Link
 from ..model.sites import SITES, Head, StackName
 from ..syntax.tree import Bracket
+from ..toys.recipe import HEAD_COUNTS, MOST_LAYERS, MOST_SEED, REMOVABLE, of_one_run
+from ..toys.tasks import TASKS
 from ..viz.payload import MAX_OVERLAY
 from .spelling import (
     BRACKET,
@@ -138,6 +141,21 @@ class View:
     other_head: int | None = _setting(None, INDEX)
     shuffle: int = _setting(0, INDEX)
 
+    # The whole model, the example by hand, and training
+    inspect: str = _choice("embeddings", "tokens", "positions", "input", "block", "final", "output")
+    hand: tuple[Edit, ...] = _setting((), list_of(Spelling(read_edit), 200))
+    hand_tokens: int = _setting(3, whole_number(3, 4))
+    hand_head: int = _setting(0, whole_number(most=1))
+    mask: bool = _setting(False, FLAG)
+    task: str = _choice(*TASKS)
+    toy_layers: int = _setting(2, whole_number(1, MOST_LAYERS))
+    toy_heads: int = _setting(4, Spelling(lambda text: int(one_of(*map(str, HEAD_COUNTS)).read(text))))
+    seed: int = _setting(0, whole_number(most=MOST_SEED))
+    beside: str = _choice("", *REMOVABLE, "depth")
+    trained: bool = _setting(False, FLAG)
+    snapshot: int | None = _setting(None, INDEX)
+    variant: bool = _setting(False, FLAG)  # show the run beside the normal one
+
     # Lessons
     lesson: str = _setting("", TEXT)
     slide: int = _setting(0, INDEX)
@@ -147,6 +165,8 @@ class View:
     def change(self, **values: Any) -> "View":
         """This view with new values, and without those that pointed into what was replaced."""
         changed = [name for name, value in values.items() if value != getattr(self, name)]
+        if of_one_run(self.model, values.get("model", "")):  # another snapshot has the same heads and tokens
+            changed = [name for name in changed if name != "model"]
         stale = {name: DEFAULTS[name] for each in changed for name in _POINTING_INTO.get(each, ())}
         if "layer" in values or "head" in values:
             stale["head_chosen"] = True
@@ -214,6 +234,8 @@ _POINTING_INTO = {
     "direction": ("treebank_head",),
     "other_model": ("other_layer", "other_head"),
     "lesson": ("slide",),
+    **dict.fromkeys(("task", "toy_layers", "toy_heads", "seed"), ("trained", "snapshot")),
+    "beside": ("variant",),
 }
 
 

@@ -6,6 +6,7 @@ from hypothesis import settings
 import headscope
 from headscope.cli.main import main
 
+pytest.register_assert_rewrite("claims")
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

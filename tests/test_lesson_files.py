@@ -112,3 +112,29 @@ def test_a_learners_sentence_keeps_the_slide_and_can_follow_them():
 def test_a_panel_that_the_learner_empties_gives_way_to_the_next():
     app = open_page("learn", lesson="block", slide=2, present=1, step="X_ff")
     assert ([each.title for each in panels(app)], messages(app.info)) == (["Layer 1", "X_ff in layer 1"], "")
+
+
+def test_a_hosts_folder_is_offered_by_link_and_read_again(tmp_path):
+    (tmp_path / "10-week two.toml").write_text(NEW.replace('"S"', '"Second"'))
+    (tmp_path / "9-first.TOML").write_text(OLD)
+    with hosting("--shared", f"--lessons={tmp_path}"):
+        app = open_page("learn", lesson="week two")
+        assert ("Second" in words(app), widget(app, "Lesson").options[2]) == (
+            True,
+            "3. What attention computes: queries, keys, values",
+        )
+        assert open_page("learn").query_params["lesson"] == "first"
+        (tmp_path / "10-week two.toml").write_text(NEW.replace('"S"', '"Mended"'))
+        assert "Mended" in words(app.run())
+        (tmp_path / "block.toml").write_text(NEW)
+        assert "already use the lesson name block" in messages(app.run().warning)
+
+
+def test_slides_name_what_is_wrong(run, tmp_path):
+    (tmp_path / "mine.toml").write_text(NEW + "settings = {layer = 9}")
+    for lesson, message in (
+        ("nothing", "neither a file nor one of the lessons: attention"),
+        (tmp_path / "mine.toml", "Step 1 can't be drawn. Its layer = 9"),
+    ):
+        assert message in run("slides", lesson, "--output", tmp_path / "out.html")[2]
+    assert not (tmp_path / "out.html").exists()

@@ -101,7 +101,7 @@ def test_half_precision_weights_run_in_float32(copy):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "headscope.json").write_text('{"format_version": 2}')
+    (tmp_path / "headscope.json").write_text('{"format_version": 3}')
     with pytest.raises(headscope.HeadscopeError, match="Upgrade Headscope"):
         headscope.load(tmp_path)
     assert json.loads((ASSETS / "bundled" / "headscope.json").read_text())["format_version"] == 1

@@ -16,7 +16,20 @@ from headscope.panels.named import PANELS, VIEWS
 from headscope.panels.view import SETTINGS
 
 ROOT = Path(__file__).parent.parent
-SHIPPED = ("analysis", "assets", "atlas", "cli", "model", "pairs", "panels", "syntax", "ui", "viz", ".streamlit")
+SHIPPED = (
+    "analysis",
+    "assets",
+    "atlas",
+    "cli",
+    "model",
+    "pairs",
+    "panels",
+    "syntax",
+    "toys",
+    "ui",
+    "viz",
+    ".streamlit",
+)
 
 
 def test_the_wheel_holds_every_file_that_the_app_needs(tmp_path):

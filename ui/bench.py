@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
 from streamlit.delta_generator import DeltaGenerator
 
+from ..model.memory import check_room
 from ..model.model import Model
 from ..panels.bench import Bench, Job, Key
 from ..viz.axes import shorten
@@ -19,6 +20,7 @@ from .text import plain
 T = TypeVar("T")
 _WARNED_SECONDS = 60
 _BARELY_A_WAIT = 0.7 * jobs.USUAL_SPEED
+_GROWING_PERIOD = 0.5
 _REPORT_PERIOD = 0.4  # seconds; the browser renders the whole page for each report
 _REPORTS_BEFORE_CANCEL = 3  # a short wait needs no button
 
@@ -36,7 +38,9 @@ class UnderWay(Exception):
 
 
 class AppBench(Bench):
-    def __init__(self, session: Session, bar: DeltaGenerator) -> None:
+    def __init__(self, session: Session, bar: DeltaGenerator, waits: bool = False) -> None:
+        """One that `waits` gives only finished results."""
+        self.waits = waits
         self.session, self.bar, self.files = session, bar, session.files
         self.scheduler, self.is_connected, self._waits = jobs.shared(), internals.connection(), count()
         self._finished: dict[Key, jobs.Task] = {}
@@ -52,18 +56,31 @@ class AppBench(Bench):
         return self.scheduler.cache.recall(key)
 
     def soon(self, job: Job[T]) -> T | None:
-        if (found := self._fresh.get(job.key, self.recall(job.key))) is not None:
+        if (found := self._fresh.get(job.key) or self.recall(job.key)) is not None:
             return found
-        if job.cost <= _BARELY_A_WAIT:
+        if job.cost <= _BARELY_A_WAIT or self.waits:
             return self.do(job)
         self._postponed[job.key] = job
         return None
 
     def catch_up(self) -> bool:
         """Do what `soon` put off. Returns whether there was any, and so whether to draw the page again."""
-        if self._postponed:
-            self.session.fresh = self._fresh | {key: self.do(job) for key, job in self._postponed.items()}
+        for key, job in self._postponed.items():
+            found = self.do(job) if job.growing is None else self._watch(job)
+            self.session.fresh = self._fresh = self._fresh | {key: found}
         return bool(self._postponed)
+
+    def so_far(self, job: Job[T]) -> T | None:
+        return self.scheduler.growing(job.key)
+
+    def _watch(self, job: Job[T]) -> T | None:
+        """Let it grow for a moment. None if it isn't done by then."""
+        check_room(job.nbytes, self.scheduler.turns.budget)
+        interest = self.session.awaited = self.scheduler.join(job, self.is_connected)
+        self.session.update_link()
+        with self.scheduler.waiting(), suppress(TimeoutError, jobs.Stopped):
+            return interest.task.result.result(_GROWING_PERIOD)
+        return None
 
     def do(self, job: Job[T]) -> T:
         session = self.session
@@ -110,7 +127,7 @@ class AppBench(Bench):
                 cancel = task.turn.long or reports >= _REPORTS_BEFORE_CANCEL
                 show(task.share, progress.status(task), task.key if cancel else None)
 
-    def model(self, name: str) -> Model:
+    def load(self, name: str) -> Model:
         """One that only a link or a lesson names waits for a click."""
         host, approved = settings.current(), self.session.approved_models
         if not (host.shared or name in host.offered or name in approved):

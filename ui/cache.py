@@ -19,7 +19,7 @@ SPARE = 50_000_000  # for results that no visitor has in use
 _SMALL_WORK = 5_000_000  # not worth looking through every entry for
 MOST_RESULTS = 2000
 _SMALL = 20_000
-_SMALL_IF_SLOW = 5_000_000
+_SMALL_IF_SLOW = 60_000_000  # an atlas, or a toy's snapshots
 
 
 class _Claim:

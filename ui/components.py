@@ -12,7 +12,7 @@ from . import internals
 
 WEB = Path(__file__).parent / "web"
 _STYLES = {
-    "page": (WEB / "page.css", WEB / "panel.css", WEB / "presenting.css"),
+    "page": (WEB / "page.css", scripts.WEB / "panel.css", WEB / "panel.css", WEB / "presenting.css"),
     "explorer": (scripts.WEB / "controls.css", scripts.WEB / "explorer.css"),
 }
 _ISOLATED = ("explorer", "detail")  # the page's styles must reach the page, and Plotly's own must reach its charts

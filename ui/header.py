@@ -48,6 +48,7 @@ def second_text(visitor: Session, run: Run, view: View) -> None:
         visitor.change(pair="")
 
     widgets, pair = Widgets("header"), inputs.pair_box(run, view)
+    widgets.show(inputs.snapshot_slider(run, view))
     widgets.show(inputs.target_box(run, view))
     widgets.show(inputs.system_box(run, view))
     if pair and (view.pair or visitor.pairing):

@@ -65,6 +65,7 @@ class Task:
     share: float = 0.0
     started: float | None = None
     so_far: Callable[[], str] | None = None
+    growing: Any = None
 
     def seconds_left(self) -> float:
         """At the pace that it has really had, once that is known."""
@@ -119,6 +120,9 @@ class Scheduler:
     def is_known(self, job: Job[Any]) -> bool:
         return job.key in self._tasks or self.cache.recall(job.key) is not None
 
+    def growing(self, key: Key) -> Any:
+        return task.growing if (task := self._tasks.get(key)) else None
+
     def at_once(self, job: Job[T]) -> T | None:
         """The result, if it is cached, or tiny, or part of the job that this thread is doing."""
         if (found := self.cache.recall(job.key)) is not None:
@@ -152,7 +156,7 @@ class Scheduler:
         task = Task(
             job.key, job.label, job.cost / self.speed, Turn(asked + delay, job.nbytes, job.cost > LONG, is_job=True)
         )
-        task.so_far = job.so_far
+        task.so_far, task.growing = job.so_far, job.growing
         task.turn.start = lambda: self._threads.submit(context.run, self._work, job, task)
         return task
 
@@ -183,7 +187,7 @@ class Scheduler:
             result = self.cache.recall(job.key)  # it may have been finished since the asker looked
             if result is None:
                 result = job.work(progress)
-                self.cache.keep(job.key, result, freeing=job.nbytes, slow=job.optional)
+                self.cache.keep(job.key, result, freeing=job.nbytes, slow=job.optional or job.growing is not None)
             if busy > 0.5:
                 self.speed += (job.cost / busy - self.speed) / 4
             task.result.set_result(result)

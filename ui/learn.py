@@ -7,15 +7,17 @@ import streamlit as st
 
 from ..model.errors import HeadscopeError
 from ..panels import slides
-from ..panels.controls import Choice
+from ..panels.controls import Choice, Download
 from ..panels.fit import Change
-from ..panels.lessons import Lesson, LessonStep, bundled_lessons, read_lesson, worded
-from . import screen
+from ..panels.handout import handout
+from ..panels.lessons import UPLOADED, Lesson, LessonStep, bundled_lessons, offered_lessons, read_lesson, worded
+from . import screen, settings
+from .bench import AppBench
+from .messages import Messages
 from .session import Session
 from .text import paragraph, plain
 from .widgets import Widgets, row
 
-_OWN = "own"
 _WORDS = {
     "en": {
         "back": "Back",
@@ -26,6 +28,9 @@ _WORDS = {
         "mine": "Use my sentence",
         "own": "Your own lesson",
         "lesson": "Lesson",
+        "slides": "Slides",
+        "about slides": "This lesson as one HTML file. It needs no server or network, and the arrow keys turn its slides.",
+        "save": "Download",
     },
     "zh": {
         "back": "上一步",
@@ -36,13 +41,16 @@ _WORDS = {
         "mine": "用我的句子",
         "own": "自己的课程",
         "lesson": "课程",
+        "slides": "幻灯片",
+        "about slides": "把这一课存成一个 HTML 文件。它不需要服务器和网络，用方向键翻页。",
+        "save": "下载",
     },
 }
 
 
 def show(visitor: Session) -> None:
-    lessons = bundled_lessons() | ({_OWN: visitor.own_lesson} if visitor.own_lesson else {})
-    if visitor.view.lesson == _OWN and _OWN not in lessons:
+    lessons = _offered(visitor) | ({UPLOADED: visitor.own_lesson} if visitor.own_lesson else {})
+    if visitor.view.lesson == UPLOADED and UPLOADED not in lessons:
         _ask_for_the_file(visitor, lessons)
         return
     lesson = _arrive(visitor, lessons)
@@ -50,10 +58,21 @@ def show(visitor: Session) -> None:
     if not visitor.presenting:
         _menu(visitor, lessons)
     _card(visitor, lesson, step)
-    if visitor.presenting:
+    if slides.is_self_contained(step):
+        screen.show_alone(visitor, partial(slides.step_page, step), slides.step_controls(step))
+    elif visitor.presenting:
         screen.show_slide(visitor, partial(slides.slide, step), slides.step_controls(step), "model" in step.controls)
     else:
         screen.show_page(visitor, partial(slides.step_page, step), controls=slides.step_controls(step))
+
+
+def _offered(visitor: Session) -> dict[str, Lesson]:
+    """The host's folder is read each time, so that a teacher's edit shows at once."""
+    try:
+        return offered_lessons(settings.current().lessons)
+    except HeadscopeError as error:
+        visitor.notices.append(f"The host's lessons can't be offered. {error}")
+        return bundled_lessons()
 
 
 def _arrive(visitor: Session, lessons: dict[str, Lesson]) -> Lesson:
@@ -92,11 +111,25 @@ def _menu(visitor: Session, lessons: dict[str, Lesson]) -> None:
         name: f"{n}. {worded(lesson.title, view.language)}" for n, (name, lesson) in enumerate(lessons.items(), 1)
     }
     with row("hs-lesson-menu"):
-        widgets.show(Choice("lesson", words["lesson"], titles, view.lesson, width=460))
+        widgets.show(Choice("lesson", words["lesson"], titles, view.lesson, width=420))
         widgets.show(Choice("language", "Language", {"en": "English", "zh": "简体中文"}, view.language, style="tabs"))
         st.button(words["present"], icon=":material/co_present:", on_click=visitor.change, kwargs={"present": True})
         with st.popover(words["own"], icon=":material/upload_file:"):
             _uploader(visitor)
+        _slides_menu(visitor, lessons[view.lesson])
+
+
+def _slides_menu(visitor: Session, lesson: Lesson) -> None:
+    view, words = visitor.view, _WORDS[visitor.view.language]
+    menu = st.popover(words["slides"], icon=":material/download:", key="hs-slides", on_change="rerun")
+    if menu.open:
+        with menu, st.container(width=340), Messages().explained():
+            paragraph(words["about slides"], language=view.language)
+            bench = AppBench(visitor, st.empty(), waits=True)
+            page = bench.remember(
+                ("", "slides", repr(lesson), view.language), lambda: handout(lesson, view.language, bench).encode()
+            )
+            Widgets("slides").show(Download("slides", words["save"], f"{view.lesson}.html", "text/html", lambda: page))
 
 
 def _uploader(visitor: Session) -> None:
@@ -106,10 +139,10 @@ def _uploader(visitor: Session) -> None:
         visitor.lesson_error = ""
         try:
             if file := st.session_state[key]:
-                awaited = visitor.view.lesson == _OWN and visitor.own_lesson is None
+                awaited = visitor.view.lesson == UPLOADED and visitor.own_lesson is None
                 visitor.own_lesson = read_lesson(file.getvalue())
                 if not awaited:
-                    visitor.change(lesson=_OWN)  # an edited file opens on the same step
+                    visitor.change(lesson=UPLOADED)  # an edited file opens on the same step
                     visitor.step_set_up = None
         except HeadscopeError as error:
             visitor.lesson_error = str(error)
@@ -136,7 +169,7 @@ def _card(visitor: Session, lesson: Lesson, step: LessonStep) -> None:
             paragraph(f"{worded(lesson.title, language)} · {view.slide + 1}/{count}", "hs-lesson-title", language)
             if not slides.is_as_written(step, view):
                 st.button(words["restore"], icon=":material/undo:", type="tertiary", on_click=restore)
-            elif visitor.learners_text:
+            elif visitor.learners_text and not slides.is_self_contained(step):
                 mine = {"text": visitor.learners_text}
                 st.button(words["mine"], icon=":material/edit:", type="tertiary", on_click=visitor.change, kwargs=mine)
             st.button(words["back"], key="hs-back", disabled=view.slide == 0, on_click=move, args=(-1,))

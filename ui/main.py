@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ..model.native import ASSETS
-from ..panels.named import PAGES
+from ..panels.named import PAGES, WITHOUT_MODEL, WITHOUT_TEXT
 from . import components, internals, jobs, learn, navigation, progress, screen, session
 from .text import plain
 
@@ -28,8 +28,10 @@ def show(page: str) -> None:
     notices = st.container()
     if page == session.LEARN:
         learn.show(visitor)
+    elif page in WITHOUT_MODEL:
+        screen.show_alone(visitor, PAGES[page])
     else:
-        screen.show_page(visitor, PAGES[page], reads_text=page not in ("treebank", "heads"))
+        screen.show_page(visitor, PAGES[page], reads_text=page not in WITHOUT_TEXT)
     for notice in visitor.notices[:_MOST_NOTICES]:
         notices.warning(plain(notice), icon=":material/link_off:")
     visitor.notices.clear()

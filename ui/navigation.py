@@ -8,8 +8,20 @@ from streamlit.navigation.page import StreamlitPage
 
 # By group, each page's URL path and title. Those of the first group stand on their own.
 MENU = {
-    "": {"attention": "Attention", "positions": "Positions", "residual": "Residual stream", "learn": "Learn"},
-    "Inside the model": {"heads": "Heads", "block": "Inside a block", "predictions": "Predictions"},
+    "": {
+        "attention": "Attention",
+        "positions": "Positions",
+        "residual": "Residual stream",
+        "learn": "Learn",
+        "train": "Train",
+    },
+    "Inside the model": {
+        "model": "The whole model",
+        "block": "Inside a block",
+        "hand": "A block by hand",
+        "heads": "Heads",
+        "predictions": "Predictions",
+    },
     "Investigate": {
         "why": "Why that output?",
         "syntax": "Syntax",

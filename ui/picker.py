@@ -6,6 +6,7 @@ from ..model.catalogue import BUNDLED, CATALOGUE, canonical, model_title
 from ..model.errors import HeadscopeError, LoadError
 from ..model.model import Model
 from ..panels.inputs import with_model
+from ..toys.recipe import is_toy
 from . import settings
 from .bench import AppBench
 from .session import LEARN, Session
@@ -25,7 +26,9 @@ def _describe(name: str) -> str:
 def menu(visitor: Session) -> None:
     """It always names the model in use, or the one on its way."""
     host, key, shown = settings.current(), "hs-model", visitor.wanted_model or visitor.view.model
-    names = host.offered if host.shared else list(dict.fromkeys([*host.offered, shown, _OTHER]))
+    names = list(
+        dict.fromkeys([*host.offered, *filter(is_toy, [shown])] if host.shared else [*host.offered, shown, _OTHER])
+    )
     st.session_state[key] = shown if shown in names else None
 
     def picked() -> None:

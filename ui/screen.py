@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from ..model.catalogue import BUNDLED
 from ..model.errors import HeadscopeError
 from ..panels import inputs, switches
 from ..panels.fit import open_run
 from ..panels.panel import ControlMaker, Page
+from ..panels.run import Run
 from ..panels.slides import SLIDE_PANELS
 from . import banner, cache, header, picker, saving
 from .bench import AppBench
@@ -42,7 +45,7 @@ def show_page(visitor: Session, page: Page, *, reads_text: bool = True, controls
             _notes(sheet)
         sheet.controls(controls, below)
     _switch_off_menu(top, sheet)
-    save = top.popover("Save", icon=":material/download:", key="hs-save", on_change="rerun")
+    save = _save_menu(top)
     with banner.over(sheet, visitor):
         sheet.page(page)
     if save.open:
@@ -52,6 +55,24 @@ def show_page(visitor: Session, page: Page, *, reads_text: bool = True, controls
                 with suppress(HeadscopeError):  # the page says what is wrong with the text
                     saving.run_files(sheet.run, sheet.view)
     _catch_up(sheet, notes)
+
+
+def _save_menu(place: DeltaGenerator) -> Any:
+    return place.popover("Save", icon=":material/download:", key="hs-save", on_change="rerun")
+
+
+def show_alone(visitor: Session, page: Page, controls: Sequence[ControlMaker] = ()) -> None:
+    """A page or a slide that brings its own model, and so leaves the visitor's alone."""
+    top = row()
+    bench = AppBench(visitor, st.container().empty())
+    run = Run(bench.model(BUNDLED), bench, "")
+    sheet = Sheet(run, visitor.view, Messages(), SLIDE_PANELS if visitor.presenting else None)
+    sheet.controls(controls, top)
+    sheet.page(page)
+    if sheet.panels and not visitor.presenting and (save := _save_menu(next(iter(sheet.control_rows), top))).open:
+        with save, st.container(width=400, gap="xsmall"):
+            saving.panel_files(sheet.panels)
+    _catch_up(sheet, top)
 
 
 def show_slide(visitor: Session, page: Page, controls: Sequence[ControlMaker], has_picker: bool) -> None:
@@ -75,7 +96,7 @@ def _catch_up(sheet: Sheet, place: DeltaGenerator) -> None:
     """An estimate is on the screen by now, and stays there while its exact sweep runs."""
     bench = sheet.run.bench
     assert isinstance(bench, AppBench)
-    with sheet.last_controls or place, sheet.messages.explained():
+    with sheet.control_rows[-1] if sheet.control_rows else place, sheet.messages.explained():
         if bench.catch_up():
             st.rerun()
 

@@ -21,7 +21,7 @@ class Sheet:
         self.run, self.view, self.messages, self.slide_panels = run, view, messages, slide_panels
         self.widgets = Widgets("page")
         self.panels: list[Panel] = []
-        self.last_controls: DeltaGenerator | None = None
+        self.control_rows: list[DeltaGenerator] = []
 
     def controls(self, makers: Sequence[ControlMaker], place: DeltaGenerator) -> None:
         for make in makers:
@@ -39,7 +39,7 @@ class Sheet:
         if section.title:
             paragraph(section.title, "hs-heading")
         if section.lead or section.controls:
-            place = self.last_controls = row(f"hs-controls-{number}")
+            self.control_rows.append(place := row(f"hs-controls-{number}"))
             with place:
                 if section.lead:
                     paragraph(section.lead, "hs-lead")

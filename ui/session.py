@@ -12,6 +12,7 @@ from ..panels.fit import Change
 from ..panels.lessons import Lesson
 from ..panels.link import read_link, refusal, write_link
 from ..panels.view import EXPERIMENT, LESSON, SETTINGS, View
+from ..toys.recipe import is_toy
 from ..viz.axes import shorten
 from . import cache, internals, jobs
 
@@ -82,7 +83,9 @@ class Session:
     def change(self, **values: Any) -> None:
         """What a control calls."""
         self.given_by = {}
-        if "model" in values:
+        if is_toy(values.get("model", "")):  # it can't fail to load, so the changes that go with it needn't wait
+            self.wanted_model = None
+        elif "model" in values:
             self.wanted_model = values.pop("model")
         self.approved_models.update(filter(None, [self.wanted_model, values.get("other_model")]))
         self.move_to(self.view.change(**values), asked=values)

@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..model.catalogue import BUNDLED, CATALOGUE, canonical
 from ..model.memory import default_budget, read_size
@@ -16,6 +17,7 @@ class Settings:
     shared: bool
     memory: int  # bytes, for runs and the cache
     listed: tuple[str, ...]  # models that the host named
+    lessons: Path | None  # a folder of the host's own
 
     @property
     def offered(self) -> list[str]:
@@ -33,9 +35,10 @@ def use(flags: Sequence[str]) -> None:
     parser.add_argument("--memory", type=read_size)
     parser.add_argument("--shared", action="store_true")
     parser.add_argument("--allow", action="append", default=[])
+    parser.add_argument("--lessons", type=Path)
     given, _ = parser.parse_known_args(flags)
     memory, listed = given.memory or default_budget(), tuple(map(canonical, given.allow))
-    _chosen[:] = [Settings(given.max_tokens, given.device, given.shared, memory, listed)]
+    _chosen[:] = [Settings(given.max_tokens, given.device, given.shared, memory, listed, given.lessons)]
 
 
 def current() -> Settings:

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from ..panels.bench import File
-from ..panels.controls import Button, Choice, Control, Group, Ordinal, Several, Slider, Text, Upload
+from ..panels.controls import Button, Choice, Control, Download, Group, Ordinal, Several, Slider, Text, Upload
 from . import session
 from .text import plain
 
@@ -51,9 +51,12 @@ class Widgets:
                     width=260,
                     **self._bound(control, key, control.value),
                 )
-            case Ordinal():
-                bound = self._bound(control, key, control.value + 1, lambda shown: (shown or 1) - 1)
-                st.number_input(control.label, 1, control.count, width=170, **bound)
+            case Ordinal(first=first):
+                bound = self._bound(control, key, control.value + first, lambda shown: (shown or first) - first)
+                st.number_input(control.label, first, control.count - 1 + first, width=170, **bound)
+            case Download():
+                file = control.content, control.file_name, control.mime
+                st.download_button(control.label, *file, key=key, on_click="ignore", icon=icon("download"))
             case Text():
                 self.text(control, key)
             case Upload():
@@ -82,10 +85,12 @@ class Widgets:
             control, key, control.value, lambda value: value if value in control.options else control.value
         )
         shared = {"format_func": control.options.__getitem__, **bound}
-        if control.style == "menu":
-            st.selectbox(control.label, list(control.options), width=control.width, **shared)
+        label: Any = "collapsed" if control.style in ("tabs", "bare menu") else "visible"
+        if control.style in ("menu", "bare menu"):
+            st.selectbox(control.label, list(control.options), width=control.width, label_visibility=label, **shared)
+        elif control.style == "slider":
+            st.select_slider(control.label, list(control.options), width=control.width, **shared)
         else:
-            label: Any = "collapsed" if control.style == "tabs" else "visible"
             st.segmented_control(
                 control.label, list(control.options), required=True, wrap=True, label_visibility=label, **shared
             )
@@ -129,7 +134,7 @@ class Widgets:
 
     def _button(self, control: Button, key: str) -> None:
         look: dict[str, Any] = {"icon": icon(control.icon), "disabled": control.disabled, "key": key}
-        look["type"] = "tertiary" if control.quiet else "secondary"
+        look["type"] = "tertiary" if control.quiet else "primary" if control.primary else "secondary"
         st.button(plain(control.label), on_click=self.visitor.ask_for, args=(control.page, control.changes), **look)
 
     def _group(self, control: Group, key: str) -> None:

@@ -47,11 +47,12 @@ class Axis(NamedTuple):
     labels: Sequence[str] | None = None  # None: numbers
     first: int = 0  # of those numbers
     named: Mapping[int, str] | None = None  # the only numbers to mark, and what to write there
+    every: int = 1  # from one number to the next
 
     def places(self, count: int) -> Any:
         """Numbered categories keep repeated labels apart, and stop "2024" becoming a date."""
         if self.labels is None:
-            return np.arange(self.first, self.first + count, dtype=np.float32)
+            return self.first + self.every * np.arange(count, dtype=np.float32)
         return [f"{at}: {literal(label)}" for at, label in enumerate(self.labels)]
 
     def layout(self) -> dict[str, Any]:
@@ -77,7 +78,7 @@ class Axis(NamedTuple):
         return (self.title,) if self.labels is None else (f"{self.title} number", self.title)
 
     def cells(self, at: int) -> tuple[object, ...]:
-        return (self.first + at,) if self.labels is None else (at, self.labels[at])
+        return (self.first + self.every * at,) if self.labels is None else (at, self.labels[at])
 
 
 def tick_names(ticks: Sequence[Tick]) -> list[str]:

@@ -1,54 +1,84 @@
-"""The diagram of a block."""
+"""The diagram of a block, and the rows of boxes that it shares with the whole model's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from . import svg
 from .axes import COLOURS, GREY
 from .steps import Step
 
-_WIDTH, _HEIGHT, _GAP, _TOP = 112, 58, 26, 62
 _COLOURS = {"input": GREY, "attention": COLOURS[0], "add": COLOURS[1], "norm": COLOURS[2], "feed-forward": COLOURS[3]}
 
 
+class Row(NamedTuple):
+    steps: Sequence[Step]
+    top: float
+    width: float  # of a box
+    height: float
+    gap: float
+    prefix: str = ""  # before a step's name, in what a click picks
+
+    def left(self, name: str) -> float:
+        return 4.0 + [step.name for step in self.steps].index(name) * (self.width + self.gap)
+
+    def is_next(self, source: str, step: Step) -> bool:
+        return self.left(step.name) - self.left(source) == self.width + self.gap
+
+    def is_residual(self, source: str, step: Step) -> bool:
+        return step.kind == "add" and source == step.reads[0] and not self.is_next(source, step)
+
+
 def block_diagram(steps: Sequence[Step], chosen: str | None = None, destination: str = "next block") -> svg.Drawing:
-    left = {step.name: 4.0 + index * (_WIDTH + _GAP) for index, step in enumerate(steps)}
-    middle, bottom = _TOP + _HEIGHT / 2, _TOP + _HEIGHT
-    parts, height = [], bottom + 10
-    for step in steps:
-        x, colour = left[step.name], _COLOURS[step.kind]
-        for source in step.reads:
-            start, end = left[source] + _WIDTH / 2, x + _WIDTH / 2
-            if x - left[source] == _WIDTH + _GAP:
-                parts += _arrow(f"M{x - _GAP} {middle}H{x - 7}", x - 1, middle, 0, GREY)
-            elif step.kind == "add" and source == step.reads[0]:
-                parts += _arrow(
-                    f"M{start + 12} {_TOP}V{_TOP - 32}H{end - 12}V{_TOP - 7}", end - 12, _TOP - 1, 90, colour
-                )
-                parts.append(svg.text("residual path", (start + end) / 2, _TOP - 40, 13))
-            else:
-                drop = bottom + (34 if step.kind == "add" else 20)
-                parts += _arrow(f"M{start} {bottom}V{drop}H{end}V{bottom + 7}", end, bottom + 1, -90, GREY)
-                height = bottom + 44
-        on = step.name == chosen
-        style = {
-            "fill": colour,
-            "fill_opacity": "0.34" if on else "0.08",
-            "stroke": colour,
-            "stroke_width": 3.5 if on else 1.2,
-            "data_chosen": "" if on else None,
-        }
-        box = svg.element("rect", x=x, y=_TOP, width=_WIDTH, height=_HEIGHT, rx=9, **style)
-        labels = (
-            svg.text(step.name, x + _WIDTH / 2, middle - 3, 16, font_weight="bold"),
-            svg.text(step.title, x + _WIDTH / 2, middle + 17, 13),
-        )
-        parts.append(svg.pickable([box, *labels], step.name, f"{step.name}: {step.title}"))
-    end = left[steps[-1].name] + _WIDTH + _GAP
-    parts += _arrow(f"M{end - _GAP} {middle}H{end - 7}", end - 1, middle, 0, GREY)
+    row = Row(steps, top=62, width=112, height=58, gap=26)
+    parts, middle = draw_steps(row, chosen, lambda step: [step.name, step.title], headed=True), row.top + row.height / 2
+    links = [(source, step) for step in steps for source in step.reads if not row.is_next(source, step)]
+    for source, step in links:
+        if row.is_residual(source, step):
+            parts.append(
+                svg.text("residual path", (row.left(source) + row.left(step.name) + row.width) / 2, row.top - 40, 13)
+            )
+    end = row.left(steps[-1].name) + row.width + row.gap
+    parts += arrow(f"M{end - row.gap} {middle}H{end - 7}", end - 1, middle, 0, GREY)
     parts += [svg.text(word, end + 26, middle - 3 + 16 * line, 13) for line, word in enumerate(destination.split())]
-    return svg.drawing(parts, end + 56, height, "The steps of one block")
+    below = 10 if all(row.is_residual(*link) for link in links) else 44
+    return svg.drawing(parts, end + 56, row.top + row.height + below, "The steps of one block")
 
 
-def _arrow(path: str, x: float, y: float, angle: int, colour: str) -> list[str]:
+def draw_steps(
+    row: Row, chosen: str | None, lines_of: Callable[[Step], Sequence[str]], headed: bool = False
+) -> list[str]:
+    """With `headed`, a box's first line is large."""
+    parts = []
+    for step in row.steps:
+        x, colour, name, lines = row.left(step.name), _COLOURS[step.kind], row.prefix + step.name, lines_of(step)
+        parts += [part for source in step.reads for part in _link(row, source, step)]
+        style = {"fill": colour, "fill_opacity": "0.08", "stroke": colour, "stroke_width": 1.2}
+        if name == chosen:
+            style |= {"fill_opacity": "0.34", "stroke_width": 3.5, "data_chosen": ""}
+        inside, apart = (
+            [svg.element("rect", x=x, y=row.top, width=row.width, height=row.height, rx=9, **style)],
+            20 if headed else 15,
+        )
+        for at, line in enumerate(lines):
+            y, large = row.top + row.height / 2 + 5 + apart * (at - (len(lines) - 1) / 2), headed and not at
+            inside.append(
+                svg.text(line, x + row.width / 2, y, 16 if large else 13, font_weight="bold" if large else None)
+            )
+        parts.append(svg.pickable(inside, name, f"{step.name}: {step.title}" if step.hook else step.title))
+    return parts
+
+
+def _link(row: Row, source: str, step: Step) -> list[str]:
+    x, top, bottom = row.left(step.name), row.top, row.top + row.height
+    start, end, middle = row.left(source) + row.width / 2, x + row.width / 2, (top + bottom) / 2
+    if row.is_next(source, step):
+        return arrow(f"M{x - row.gap} {middle}H{x - 7}", x - 1, middle, 0, GREY)
+    if row.is_residual(source, step):
+        return arrow(f"M{start + 12} {top}V{top - 32}H{end - 12}V{top - 7}", end - 12, top - 1, 90, _COLOURS["add"])
+    drop = bottom + (34 if step.kind == "add" else 20)
+    return arrow(f"M{start} {bottom}V{drop}H{end}V{bottom + 7}", end, bottom + 1, -90, GREY)
+
+
+def arrow(path: str, x: float, y: float, angle: int, colour: str) -> list[str]:
     tip = svg.element("path", d="M0 0L-9 -5V5Z", fill=colour, transform=f"translate({x} {y}) rotate({angle})")
     return [svg.stroke(path, colour, 2, stroke_linejoin="round"), tip]

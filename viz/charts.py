@@ -25,6 +25,11 @@ _MOST_MARKED_POINTS = 40
 _LEGEND_UNDER = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
 
 
+def _upright(x: float, colour: str) -> dict[str, Any]:
+    line = {"color": colour, "dash": "dash", "width": 2}
+    return {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}
+
+
 class Frame(NamedTuple):
     """Half-open ranges of a heatmap's cells."""
 
@@ -43,6 +48,7 @@ class Heatmap:
     labels: Sequence[Sequence[str]] | None = None  # written in the cells, where there is room
     frame: Frame | None = None
     divide: int | None = None  # dashed lines go before this row and column
+    height: int | None = None  # by default, by its rows
 
     def plotly(self) -> dict[str, Any]:
         z, quantity = numbers(self.values), literal(self.quantity)
@@ -76,7 +82,7 @@ class Heatmap:
         plain = {"showgrid": False, "zeroline": False}
         return chart_spec(
             [trace],
-            min(max(130 + 24 * len(z), 220), 740 if self.y.labels else 400),
+            self.height or min(max(130 + 24 * len(z), 220), 740 if self.y.labels else 400),
             xaxis=self.x.layout() | plain,
             yaxis=self.y.layout() | plain | {"autorange": "reversed"},
             shapes=list(self._shapes()),
@@ -128,6 +134,7 @@ class Lines:
     bars: bool = False
     picked: Collection[int] | None = None  # the bars to colour; the rest are grey
     curves_at: Tensor | None = None  # where the curves are sampled
+    mark: float | None = None  # where an upright line stands
 
     def plotly(self) -> dict[str, Any]:
         named = [series for series in self.series if not series.faint]
@@ -144,6 +151,7 @@ class Lines:
             yaxis=Axis(self.quantity).layout() | scale,
             legend=legend,
             showlegend=len(named) > 1 or bool(self.legend),
+            shapes=[] if self.mark is None else [_upright(self.mark, GREY)],
         )
 
     def _log_ticks(self) -> list[float]:
@@ -241,9 +249,10 @@ class Ranking:
         }
         if self.baseline:
             name, value = self.baseline
-            line = {"type": "line", "x0": value, "x1": value, "y0": 0, "y1": 1, "yref": "paper", "showlegend": True}
-            line |= {"name": literal(f"{name}: {value:.{self.digits}f}")}
-            line |= {"line": {"color": COLOURS[1], "dash": "dash", "width": 2}}
+            line = _upright(value, COLOURS[1]) | {
+                "showlegend": True,
+                "name": literal(f"{name}: {value:.{self.digits}f}"),
+            }
             layout |= {"shapes": [line], "showlegend": True, "legend": _LEGEND_UNDER}
             height += 30
         return chart_spec([trace], height, **layout)

@@ -70,19 +70,20 @@ class Explorer:
         scores = self.scores.values.float().numpy()
         return Table((*table.columns, self.scores.title), ((*row, scores[row[0], row[1]]) for row in table.rows))
 
+    def tab(self, slide: bool = False) -> dict[str, str]:
+        """What viz/web/standalone.js draws. A slide says elsewhere what it shows."""
+        about = () if slide else self.about
+        focus = payload.focus(self.maps, self.selection, self.scores, about=about, help=self.describe(), slide=slide)
+        return {
+            "title": SITE_TITLES[self.maps.site],
+            "bulk": b64encode(payload.bulk(self.maps, with_detail=True)).decode(),
+            "focus": b64encode(focus).decode(),
+        }
+
     def fragment(self) -> str:
         sites = self, *self.other_sites
         check_size(sum(each.maps.values.numel() for each in sites), MAX_VALUES, "an HTML explorer")
-        tabs = [
-            {
-                "title": SITE_TITLES[each.maps.site],
-                "bulk": b64encode(payload.bulk(each.maps, with_detail=True)).decode(),
-                "focus": b64encode(
-                    payload.focus(each.maps, each.selection, each.scores, about=each.about, help=each.describe())
-                ).decode(),
-            }
-            for each in sites
-        ]
+        tabs = [each.tab() for each in sites]
         host = f"headscope-{uuid.uuid4().hex}"
         style = stylesheet(WEB / "controls.css", WEB / "explorer.css")
         arguments = json.dumps([host, style, tabs]).replace("<", "\\u003c")

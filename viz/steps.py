@@ -28,7 +28,7 @@ def norm_name(config: Config) -> str:
 
 
 def block_steps(config: Config, experiment: Experiment | None = None) -> list[Step]:
-    off = experiment.off if experiment else ()
+    off = sorted((experiment or Experiment()).parts_off(config))
     meaning = (
         "One row for each token. Layer 0 gets the embeddings; every later layer gets the output of the one before."
     )
@@ -76,7 +76,7 @@ def _add(name: str, hook: str, stream: str, written: list[str], off: Sequence[st
     reads = tuple(written) if "residual" in off else (stream, *written)
     meaning = "The residual path carries the stream past the sub-layer, which only has to supply a change."
     if "residual" in off:
-        meaning = "The experiment has cut the residual path, so the sub-layer's output replaces the stream."
+        meaning = "The residual path is cut, so the sub-layer's output replaces the stream."
     return Step(name, "add", "Add", hook, reads, f"{_tex(name)} = {' + '.join(map(_tex, reads))}", meaning)
 
 
@@ -90,7 +90,7 @@ def _norm(config: Config, name: str, hook: str, read: str, off: Sequence[str]) -
         meaning = "Each token's vector is brought to mean 0 and variance 1, then given a learned gain γ and bias β."
     right = rf"\operatorname{{{norm_name(config)}}}({x}) = {formula}"
     if "norm" in off:
-        right, meaning = x, "The experiment has turned normalisation off, so this step changes nothing."
+        right, meaning = x, "Normalisation is turned off, so this step changes nothing."
     return Step(name, "norm", norm_name(config), hook, (read,), f"{_tex(name)} = {right}", meaning)
 
 

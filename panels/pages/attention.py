@@ -21,6 +21,7 @@ from ..view import View
 from . import corpus, why
 from .origins import origin
 from .selection import chosen_pair, describe_reading
+from .values import value_vectors, weighted_sum
 
 _READINGS = {
     "weights": "Weights",
@@ -41,6 +42,7 @@ def page(run: Run, view: View) -> Iterator[Section]:
     yield Section([_its_profile if line else first_lesson], lead=line or _LEAD)
     yield all_heads(run, view)
     panels = [heatmap, why.arithmetic, why.vectors, why.linking_heads, why.scores, why.softmax]
+    panels += [value_vectors, weighted_sum]
     yield Section([why.query, why.key], panels, title="Why does one token look at another?")
 
 

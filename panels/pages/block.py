@@ -50,7 +50,7 @@ def _values(run: Run, view: View, hook: str) -> Tensor:
     return run.having(read)[block + hook]
 
 
-def _head(run: Run, view: View) -> Choice | None:
+def head(run: Run, view: View) -> Choice | None:
     return choices.head(run, view) if _step(run, view).kind == "attention" else None
 
 
@@ -70,7 +70,7 @@ def diagram(run: Run, view: View) -> Panel:
     after_the_last = "final norm" if config.final_norm else "output"
     destination = "next block" if view.layer < config.n_layers - 1 else after_the_last
     picture = block_diagram(list(_steps(run, view).values()), view.step, destination)
-    changed = {"norm", "residual"} & set(run.experiment.off)
+    changed = {"norm", "residual"} & run.parts_off
     caption = "The block's steps, in order." if changed else _ORDERS[config.norm_placement]
     return Panel(f"Layer {view.layer}", picture, caption, shows(run), size="strip", picks=lambda name: {"step": name})
 
@@ -143,7 +143,7 @@ def parts_and_sum(run: Run, view: View) -> Panel | None:
 def _stages(run: Run, view: View) -> dict[str, Tensor]:
     """Of a norm that is at work, or else none."""
     steps = _steps(run, view)
-    if steps[view.step].kind != "norm" or "norm" in run.experiment.off:
+    if steps[view.step].kind != "norm" or "norm" in run.parts_off:
         return {}
     before, after = (_values(run, view, steps[name].hook) for name in (steps[view.step].reads[0], view.step))
     return {"before": before, "normalised": before_gain(run.trace, before), "after the learned gain": after}
@@ -196,5 +196,5 @@ def firing(run: Run, view: View) -> Panel | None:
     return Panel("How many fire for each token", chart, caption, shows(run, f"units firing in layer {view.layer}"))
 
 
-CONTROLS = (choices.stack, choices.layer, _head, stepper)
+CONTROLS = (choices.stack, choices.layer, head, stepper)
 DETAILS = (step_heatmap, parts_and_sum, means, spreads, hidden_units, firing)  # each belongs to one kind of step

@@ -1,6 +1,8 @@
 """The texts that the Heads page scans, and their atlas."""
 
 from contextlib import suppress
+from functools import cache
+from itertools import islice
 
 from ...atlas.batches import batch_bytes
 from ...atlas.patterns import describe
@@ -10,6 +12,8 @@ from ...model.costs import multiply_adds
 from ...model.errors import HeadscopeError, InputError
 from ...model.experiment import Experiment
 from ...model.sites import Head
+from ...toys.data import examples
+from ...toys.tasks import TASKS, task_of
 from ...viz.axes import shorten
 from ..bench import Job, Key, Progress
 from ..controls import Button, Group, Text, Upload
@@ -19,12 +23,22 @@ from ..sources import MAX_UPLOAD_MB, Source, pasted, shipped, uploaded
 from ..view import View, defaults
 
 _UNBLOCKED = "Blocked links count the tokens of the text on the other pages, so they don't apply to a corpus."
+_TOY_TEXTS = 200
 _BYTES_IN_A_TOKEN = 4
 _COST_OF_TAGGING = 1e7  # for each token, in multiply-adds, with the sums
 
 
+@cache
+def _unseen(title: str) -> Source:
+    """A toy reads nothing but its own task."""
+    task = next(task for task in TASKS.values() if task.title == title)
+    texts = (" ".join(example.words) for example in islice(examples(task, "test"), _TOY_TEXTS))
+    return Source("unseen examples of its task", "\n".join(texts).encode())
+
+
 def source(run: Run, view: View) -> Source:
-    ours = shipped("the built-in corpus (model-written)", "corpus.txt")
+    toy = task_of(run.model.tokenizer)
+    ours = _unseen(toy.title) if toy else shipped("the built-in corpus (model-written)", "corpus.txt")
     return uploaded(run, view, "corpus_file") or pasted("your pasted corpus", view.corpus) or ours
 
 

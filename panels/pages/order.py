@@ -41,6 +41,8 @@ def _moved(run: Run, order: list[int]) -> Tensor:
 def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:
     if len(run.source.words) < 2:
         raise Prompt("Type two words or more, so that there is an order to shuffle.")
+    if positioned and "positions" in run.model.config.without:
+        raise Prompt("This model was built without positions, so there is no run with them to compare.")
     order = shuffled_words(run.source, view.shuffle)
     variant = _variant(run, positioned)
     moved = _moved(variant, order)

@@ -43,8 +43,8 @@ def scheme(run: Run, view: View) -> str:
 
 def page(run: Run, view: View) -> Iterator[Section]:
     kind = scheme(run, view)
-    unused = kind != "sandbox" and "positions" in view.off
-    lead = sentences(_LEADS[kind], "The experiment has turned this off, so the run used none of it." if unused else "")
+    unused = kind != "sandbox" and "positions" in run.parts_off
+    lead = sentences(_LEADS[kind], "Here this is turned off, so the run used none of it." if unused else "")
     yield Section([section, choices.stack], lead=lead)
     if kind == "relative":
         yield Section(panels=[distance.bias_curves, distance.bias_map])

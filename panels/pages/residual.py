@@ -20,17 +20,17 @@ from ..view import View
 
 _STREAM = "The residual stream is each token's vector on its way through the layers."
 _ADDING = "Every sub-layer reads it and adds to it."
-_REPLACING = "The experiment has cut the residual paths, so each sub-layer's output replaces it."
+_REPLACING = "The residual paths are cut, so each sub-layer's output replaces it."
 _POST_NORM = "LayerNorm follows each addition and resets every vector to about the same length. The sums just before it show what was really added."
 _PRE_NORM = "This model normalises only the copy that a sub-layer reads, so the stream is free to grow. The last row is taken before the final norm."
-_NO_NORM = "The experiment has turned normalisation off, so nothing holds its length steady."
+_NO_NORM = "Normalisation is turned off, so nothing holds its length steady."
 _NAMED_LINES = 12
 
 _WRITES = "_out", "hook_z"
 
 
 def page(run: Run, view: View) -> Iterator[Section]:
-    lead = sentences(_STREAM, _REPLACING if "residual" in view.off else _ADDING)
+    lead = sentences(_STREAM, _REPLACING if "residual" in run.parts_off else _ADDING)
     if view.residual == "writes":
         yield Section([section, choices.site], [attention_writes, cross_writes, feed_forward_writes, head_writes], lead)
     elif view.residual == "cosines":
@@ -38,12 +38,12 @@ def page(run: Run, view: View) -> Iterator[Section]:
     elif _normalises_the_stream(run):
         yield Section([section, choices.stack], [norms, sums, norm_lines, sum_lines], sentences(lead, _POST_NORM))
     else:
-        on_norms = _NO_NORM if "norm" in view.off else _PRE_NORM
+        on_norms = _NO_NORM if "norm" in run.parts_off else _PRE_NORM
         yield Section([section, choices.stack], [norms, norm_lines], sentences(lead, on_norms))
 
 
 def _normalises_the_stream(run: Run) -> bool:
-    return run.model.config.norm_placement == "post" and "norm" not in run.experiment.off
+    return run.model.config.norm_placement == "post" and "norm" not in run.parts_off
 
 
 def section(run: Run, view: View) -> Choice:

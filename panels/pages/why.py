@@ -24,7 +24,7 @@ Row = tuple[str, str, float]  # a step, its working and its value
 _MOST_TERMS = 6
 
 
-class _Pieces(NamedTuple):
+class Pieces(NamedTuple):
     """The strongest link between a piece of the chosen query and a piece of the chosen key, in the chosen head."""
 
     query: Tick
@@ -46,11 +46,11 @@ def _by_piece(view: View) -> View:
     return replace(view, unit="piece", special="shown")
 
 
-def _pieces(run: Run, view: View) -> _Pieces:
+def chosen_pieces(run: Run, view: View) -> Pieces:
     return run.once(("pieces", view), lambda: _find_pieces(run, view))
 
 
-def _find_pieces(run: Run, view: View) -> _Pieces:
+def _find_pieces(run: Run, view: View) -> Pieces:
     chosen, plain = chosen_pair(run, view), run.maps(_by_piece(view).change(reading="weights"))
     weights = plain.matrix(view.layer, view.head)[
         chosen.query.start : chosen.query.end, chosen.key.start : chosen.key.end
@@ -58,7 +58,7 @@ def _find_pieces(run: Run, view: View) -> _Pieces:
     row, column = divmod(int(weights.argmax()), weights.shape[1])
     q, k = chosen.query.start + row, chosen.key.start + column
     trace = run.having(SITES[view.site].hook(view.layer, kind) for kind in ("q", "k", "rot_q", "rot_k", "attn_scores"))
-    return _Pieces(plain.queries[q], plain.keys[k], explain_pair(trace, view.chosen_head, q, k))
+    return Pieces(plain.queries[q], plain.keys[k], explain_pair(trace, view.chosen_head, q, k))
 
 
 def number(value: float) -> str:
@@ -100,7 +100,7 @@ def _scaling(pair: Pair) -> str:
 
 
 def _head_rows(run: Run, view: View) -> Iterator[Row]:
-    q, k, pair = _pieces(run, view)
+    q, k, pair = chosen_pieces(run, view)
     score, weight = float(pair.scores[k.start]), float(pair.weights[k.start])
     yield "q·k", f"“{q.name}” to “{k.name}”", pair.product
     yield "Score", "the query may not see this key" if score == -torch.inf else _scaling(pair), score
@@ -155,7 +155,7 @@ def _own_numbers_note(run: Run, view: View) -> str:
 def vectors(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None
-    q, k, pair = _pieces(run, view)
+    q, k, pair = chosen_pieces(run, view)
     rows = Axis("vector", [f"q of {shorten(q.name, 10)}", f"k of {shorten(k.name, 10)}", "q × k"])
     chart = Heatmap(
         torch.stack([pair.q, pair.k, pair.q * pair.k]), Axis("dimension of the head"), rows, "value", "signed"
@@ -174,7 +174,7 @@ def _row_chart(run: Run, view: View, values: torch.Tensor, quantity: str) -> Lin
 def scores(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None
-    q, k, pair = _pieces(run, view)
+    q, k, pair = chosen_pieces(run, view)
     caption = sentences("One score for each key. The chosen key is blue.", _own_numbers_note(run, view))
     facts = {f"Score for “{k.name}”": number(float(pair.scores[k.start]))}
     about = shows(run, f"scores of “{q.name}” in head {view.chosen_head}")
@@ -184,7 +184,7 @@ def scores(run: Run, view: View) -> Panel | None:
 def softmax(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None
-    q, k, pair = _pieces(run, view)
+    q, k, pair = chosen_pieces(run, view)
     meaning = "The softmax raises e to each score and divides by the total, so the weights sum to 1."
     facts = {f"Weight on “{k.name}”": number(float(pair.weights[k.start]))}
     about = shows(run, f"weights of “{q.name}” in head {view.chosen_head}")

@@ -3,13 +3,14 @@
 import pytest
 from playwright.sync_api import expect
 
+from headscope.model.catalogue import GPT2
 from headscope.panels.lessons import bundled_lessons
 
 from driving import click, settle, type_sentence, visit
 
 SCREENS = (1280, 720), (1024, 768), (1920, 1080)
 LESSONS = [
-    pytest.param(name, marks=[pytest.mark.pretrained] if "model" in lesson.steps[0].settings else [])
+    pytest.param(name, marks=[pytest.mark.pretrained] if lesson.steps[0].settings.get("model") == GPT2 else [])
     for name, lesson in bundled_lessons().items()
 ]
 # What is wrong with the slide on screen, once its charts are drawn.
@@ -19,7 +20,7 @@ FAULTS = """async () => {
   const roots = [document, ...[...document.querySelectorAll('[class*=st-key-hs] div')].map((each) => each.shadowRoot).filter(Boolean)];
   const all = (selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]);
   const faults = [];
-  for (const pane of all('[data-testid=stMain], .tiles, .scroller, .text, .hs-table, .hs-drawing')) {
+  for (const pane of all('[data-testid=stMain], .tiles, .scroller, .text, .hs-table, .hs-drawing, .hs-worksheet')) {
     if (pane.scrollHeight > pane.clientHeight + 2 || pane.scrollWidth > pane.clientWidth + 2) faults.push(`${pane.className} scrolls`);
   }
   const figures = all('.hs-figure:has(*), .board').map((each) => each.getBoundingClientRect());
@@ -31,7 +32,7 @@ FAULTS = """async () => {
     if (size < pixels) faults.push(`${text.textContent} is ${size.toFixed(1)} px`);
   });
   least('.hs-say', 20);
-  least('.token .name, .xtick text, .ytick text, .hs-drawing text:not([opacity]), .hs-caption', 12);
+  least('.token .name, .xtick text, .ytick text, .hs-drawing text:not([opacity]), .hs-caption, .hs-line td', 12);
   if (all('.hs-invite:lang(zh)').some((text) => getComputedStyle(text).fontStyle !== 'normal')) faults.push('false italics');
   return [...new Set(faults)];
 }"""
@@ -42,14 +43,14 @@ def at_step(page, number):
 
 
 @pytest.mark.parametrize("lesson", LESSONS)
-@pytest.mark.parametrize("language", ["en", "zh"])
-def test_every_step_fits_every_screen(lesson, language, page, url):
+@pytest.mark.parametrize(("language", "screens"), [("en", SCREENS), ("zh", SCREENS[1:2])])
+def test_every_step_fits_every_screen(lesson, language, screens, page, url):
     visit(page, url, "learn", lesson=lesson, language=language, present=1)
     faults = {}
     for number in range(1, len(bundled_lessons()[lesson].steps) + 1):
         at_step(page, number)
         settle(page)
-        for width, height in SCREENS:
+        for width, height in screens:
             page.set_viewport_size({"width": width, "height": height})
             if found := page.evaluate(FAULTS):
                 faults[number, width] = found

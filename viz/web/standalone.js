@@ -14,7 +14,10 @@ function fromBase64(text) {
 export function showStandalone(hostId, style, tabs) {
   // A notebook can show one output twice, so the id may not be unique.
   const host = [...document.querySelectorAll(`[id="${hostId}"]`)].find((each) => !each.shadowRoot);
-  if (!host) return;
+  if (host) mountExplorer(host, style, tabs);
+}
+
+export function mountExplorer(host, style, tabs) {
   host.dataset.lmSuppressShortcuts = true; // JupyterLab leaves our arrow keys alone
   const root = host.attachShadow({ mode: "open" });
   const bar = make("div", { class: "toolbar tabs" });

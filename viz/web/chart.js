@@ -1,8 +1,8 @@
 // A Plotly figure. st.plotly_chart builds a chart anew whenever its data changes, and at once; this one updates in
 // place, in its turn.
 
-import { make } from "../../viz/web/dom.js";
-import { EXPORT_FONT, rasterise, vectorCells } from "../../viz/web/save.js";
+import { make } from "./dom.js";
+import { EXPORT_FONT, rasterise, vectorCells } from "./save.js";
 import { fitted } from "./fitting.js";
 import { enqueue } from "./queue.js";
 
@@ -12,6 +12,7 @@ const CLEAR = "rgba(0,0,0,0)";
 let plotlyLoaded;
 
 function loadPlotly(src) {
+  if (!src) return null; // an offline file has it already
   plotlyLoaded ??= new Promise((load, error) => document.head.append(make("script", { src, load, error })));
   return plotlyLoaded.catch(() => {
     plotlyLoaded = null;

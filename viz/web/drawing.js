@@ -1,6 +1,6 @@
 // Shows an SVG that viz/svg.py made, and reports clicks on its parts.
 
-import { make } from "../../viz/web/dom.js";
+import { make } from "./dom.js";
 
 export class Drawing {
   constructor(parent, onPick) {

@@ -1,0 +1,151 @@
+"""The By hand page: one small block, with every number printed and every input open to change."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from ...analysis.by_hand import CONFIG, GIVEN, Edit, read_edit, worked
+from ...viz.worksheet import Grid, Worksheet
+from ..controls import Button, Choice
+from ..panel import Panel, Section, Shows
+from ..run import Run
+from ..view import View
+from .workings import Workings
+
+_LEAD = "An example with made-up weights, not a trained model. Change any shaded number, and our real block works it all out again."
+
+
+def page(run: Run, view: View) -> Iterator[Section]:
+    yield Section([tokens, head, mask, reset], PANELS, _LEAD)
+
+
+def tokens(run: Run, view: View) -> Choice:
+    return Choice("hand_tokens", "Tokens", {3: "3 tokens", 4: "4 tokens"}, view.hand_tokens, style="tabs")
+
+
+def head(run: Run, view: View) -> Choice:
+    return Choice(
+        "hand_head", "Head", {each: f"Head {each}" for each in range(CONFIG.n_heads)}, view.hand_head, style="tabs"
+    )
+
+
+def mask(run: Run, view: View) -> Choice:
+    return Choice("mask", "Mask", {False: "No mask", True: "Causal mask"}, view.mask, style="tabs")
+
+
+def reset(run: Run, view: View) -> Button:
+    return Button("Reset", {"hand": ()}, "undo", disabled=not view.hand)
+
+
+def _workings(run: Run, view: View) -> Workings:
+    return run.once("by hand", lambda: Workings(worked(view.hand, view.hand_tokens, view.mask)))
+
+
+def _edited(edits: Sequence[Edit], typed: str) -> dict[str, object]:
+    """The last value of each cell, unless that is its first."""
+    try:
+        latest = {edit[:3]: edit for edit in (*edits, *map(read_edit, typed.split(",")))}
+    except ValueError:  # the browser refuses such a number itself
+        return {}
+    return {"hand": tuple(edit for (name, r, c), edit in latest.items() if edit.value != GIVEN[name][r][c])}
+
+
+def _panel(view: View, title: str, caption: str, *lines: Sequence[Grid | str]) -> Panel:
+    changes = [*(["causal mask"] if view.mask else []), *map(str, view.hand)]
+    about = Shows("an example with made-up weights, not a trained model", "", "; ".join(changes) or "no change")
+    return Panel(f"Example: {title}", Worksheet(lines), caption, about, size="wide", picks=partial(_edited, view.hand))
+
+
+def projections(run: Run, view: View) -> Panel:
+    w, h = _workings(run, view), view.hand_head
+    weights = [w.grid(f"W_{each}{h}", f"W_{each}") for each in "QKV"]
+    results = [w.grid(f"{each}{h}", each, w.product("X", f"W_{each}{h}"), rows=each == "Q") for each in "QKV"]
+    caption = (
+        "Each token is a row of X. Times W_Q it gives the token's query, times W_K its key, and times W_V its value."
+    )
+    return _panel(
+        view, f"queries, keys and values of head {h}", caption, [w.grid("X", rows=True), "×", *weights, "=", *results]
+    )
+
+
+def weights(run: Run, view: View) -> Panel:
+    w, h = _workings(run, view), view.hand_head
+    square = partial(w.grid, columns=True)
+    line: list[Grid | str] = [w.grid(f"Q{h}", "Q", rows=True), "·", w.grid(f"K{h}", "K"), "="]
+    line += [square(f"scores{h}", "scores, QKᵀ", w.product(f"Q{h}", f"K{h}", transposed=True)), "→"]
+    line += [square(f"scaled{h}", f"÷ √{CONFIG.d_head}", w.each(f"{{}} ÷ √{CONFIG.d_head}", f"scores{h}")), "→"]
+    if view.mask:
+        line += [square(f"masked{h}", "+ mask", w.masking(f"scaled{h}")), "→"]
+    line.append(square(f"weights{h}", "softmax: the weights", w.softmax(f"masked{h}" if view.mask else f"scaled{h}")))
+    caption = "A row is the token that looks, and a column the one looked at. Each row of weights sums to 1."
+    if view.mask:
+        caption += " The mask adds −∞ for later tokens, which the softmax turns into 0."
+    return _panel(view, f"scores and weights of head {h}", caption, line)
+
+
+def _sum(w: Workings, h: int, title: str = "Z") -> Grid:
+    return w.grid(f"Z{h}", title, w.product(f"weights{h}", f"V{h}"))
+
+
+def weighted_sum(run: Run, view: View) -> Panel:
+    w, h = _workings(run, view), view.hand_head
+    line = (
+        w.grid(f"weights{h}", "weights", rows=True, columns=True),
+        "×",
+        w.grid(f"V{h}", "V", rows=True),
+        "=",
+        _sum(w, h),
+    )
+    caption = "Each token takes every value, times its weight on that token, and adds them up. Z is the head's output."
+    return _panel(view, f"the weighted sum of head {h}", caption, line)
+
+
+def both_heads(run: Run, view: View) -> Panel:
+    w = _workings(run, view)
+
+    def of(h: int) -> list[Grid | str]:
+        looks = w.grid(f"weights{h}", f"weights of head {h}", rows=True, columns=True)
+        return [looks, "×", w.grid(f"V{h}", f"V of {h}"), "=", _sum(w, h, f"Z of {h}")]
+
+    joined = w.grid("concat", "both Z, side by side", w.joining(), rows=True)
+    mixing = joined, "×", w.grid("W_O"), "=", w.grid("X_mha", "", w.product("concat", "W_O"))
+    caption = "Each head has weights of its own, so they look in different places. W_O mixes their outputs."
+    return _panel(view, "two heads, concatenated", caption, [*of(0), " ", *of(1)], mixing)
+
+
+def _add_and_norm(run: Run, view: View, number: int, stream: str, written: str) -> Panel:
+    w, added, gain, bias = _workings(run, view), f"X_add_{number}", f"gain_{number}", f"bias_{number}"
+    adding = w.grid(stream, rows=True), "+", w.grid(written), "=", w.grid(added, "", w.each("{} + {}", stream, written))
+    normed = w.grid(f"X_norm_{number}", "", w.normalising(added, gain, bias), rows=True)
+    norming = "LayerNorm, with", w.grid(gain, "gain γ"), w.grid(bias, "bias β"), "→", normed
+    caption = f"{written} is added to {stream}. Then each row is brought to mean 0 and variance 1, and given a gain and a bias."
+    return _panel(view, f"Add & Norm, to X_norm_{number}", caption, adding, norming)
+
+
+def first_norm(run: Run, view: View) -> Panel:
+    return _add_and_norm(run, view, 1, "X", "X_mha")
+
+
+def feed_forward(run: Run, view: View) -> Panel:
+    w = _workings(run, view)
+    before = w.grid("before_ReLU", "before ReLU", w.product("X_norm_1", "W_1", "b_1"))
+    after = w.grid("after_ReLU", "after ReLU", w.each("max(0, {})", "before_ReLU"), rows=True)
+    first = w.grid("X_norm_1", rows=True), "×", w.grid("W_1"), "+", w.grid("b_1"), "=", before
+    second = (
+        after,
+        "×",
+        w.grid("W_2"),
+        "+",
+        w.grid("b_2"),
+        "=",
+        w.grid("X_ff", "", w.product("after_ReLU", "W_2", "b_2")),
+    )
+    return _panel(
+        view, "the feed-forward", "Each token on its own. ReLU sets every negative number to 0.", first, second
+    )
+
+
+def second_norm(run: Run, view: View) -> Panel:
+    return _add_and_norm(run, view, 2, "X_norm_1", "X_ff")
+
+
+PANELS = (projections, weights, weighted_sum, both_heads, first_norm, feed_forward, second_norm)

@@ -1,0 +1,105 @@
+"""The whole model as a diagram, over the live view of the part that was clicked."""
+
+from collections.abc import Iterator
+
+from ...model.model import Model
+from ...model.transformer import stack_hook
+from ...syntax.parser import find_parser
+from ...viz.overview import model_diagram
+from ...viz.tables import Table
+from .. import choices
+from ..controls import Button, Control
+from ..panel import Panel, Section, sentences, shows
+from ..run import Run
+from ..view import View
+from . import block, distance, outputs, parses, positions, predictions
+
+_HEADS = {"text": "Classifier", "tokens": "Tagger", "answer": "Answer head"}
+
+
+def page(run: Run, view: View) -> Iterator[Section]:
+    yield Section(panels=[diagram])
+    yield Section([_layer, _head, _full_page], [part, _beside])
+
+
+def _head_title(model: Model) -> str:
+    if model.config.task:
+        return _HEADS[model.config.task.kind]
+    return (
+        "Parser"
+        if find_parser(model) and not model.network.head
+        else "Language head"
+        if model.network.head
+        else "Output"
+    )
+
+
+def _picked(value: str) -> dict[str, object]:
+    stack, name = value.split()
+    site = "self" if stack == "blocks" else "cross" if name == "X_cross" else "decoder"
+    return {"site": site} | ({"inspect": "block", "step": name} if name.startswith("X") else {"inspect": name})
+
+
+def diagram(run: Run, view: View) -> Panel:
+    chosen = f"{view.stack} {view.step if view.inspect == 'block' else view.inspect}"
+    picture = model_diagram(run.model.config, run.experiment, _head_title(run.model), chosen)
+    paths = "The residual paths are cut." if "residual" in run.parts_off else "Orange arrows are residual paths."
+    caption = sentences("Click any part to see it at work on your text, below.", paths)
+    return Panel("The whole model", picture, caption, shows(run), size="strip", picks=_picked)
+
+
+def _layer(run: Run, view: View) -> Control | None:
+    return choices.layer(run, view) if view.inspect == "block" else None
+
+
+def _head(run: Run, view: View) -> Control | None:
+    return block.head(run, view) if view.inspect == "block" else None
+
+
+def _full_page(run: Run, view: View) -> Button | None:
+    pages = {"positions": "positions", "block": "attention" if view.step in ("X_mha", "X_cross") else "block"}
+    pages |= {"Parser": {"output": "syntax"}, "Output": {}}.get(_head_title(run.model), {"output": "predictions"})
+    return (
+        Button("Open its own page", {}, "open_in_full", page=pages[view.inspect], quiet=True)
+        if view.inspect in pages
+        else None
+    )
+
+
+def _activation(run: Run, hook: str, title: str) -> Panel:
+    return block.activation(run, hook, run.having([hook])[hook], title)
+
+
+def part(run: Run, view: View) -> Panel | None:
+    match view.inspect:
+        case "tokens":
+            encoding = run.encodings[view.stack]
+            rows = list(zip(range(len(encoding)), choices.token_names(encoding), encoding.ids, strict=True))
+            caption = "The text is cut into tokens, and each becomes its number in the vocabulary."
+            return Panel("Tokens", Table(("position", "token", "id"), rows), caption, shows(run, "token ids"))
+        case "embeddings":
+            return _activation(run, stack_hook(view.stack, "hook_embed"), "Each token's row of the embedding table")
+        case "positions":
+            return _positions(run, view.change(positions="model"))
+        case "input":
+            return _activation(run, f"{view.stack}.0.hook_resid_pre", "The first block's input")
+        case "block":
+            return block.step_heatmap(run, view) or block.matrix(run, view)
+        case "output" if run.model.config.task:
+            return outputs.output(run, view)
+        case "output" if run.model.network.head:
+            return predictions.top_tokens(run, view)
+        case "output" if find_parser(run.model):
+            return parses.tree(run, view)
+    return _activation(run, stack_hook(view.stack, "hook_final"), "Each token's output vector")
+
+
+def _positions(run: Run, view: View) -> Panel | None:
+    hook = stack_hook(view.stack, "hook_pos_embed")
+    if hook in run.model.hook_names:
+        return _activation(run, hook, "The vector added at each position")
+    return (distance.bias_curves if positions.scheme(run, view) == "relative" else positions.angles)(run, view)
+
+
+def _beside(run: Run, view: View) -> Panel | None:
+    return block.matrix(run, view) if view.inspect == "block" and view.step in ("X_mha", "X_cross") else None

@@ -1,0 +1,81 @@
+"""The lessons on GPT-2."""
+
+import headscope
+from headscope.analysis.heads import rank_heads, repeated_random_text
+from headscope.analysis.readings import projected_norms
+
+from .slide import claim, strongest
+
+
+@claim("induction", 1)
+def it_continues_the_list(s):
+    assert s["Next token after “window”"].figure.rows[0][0] == "cloud"
+
+
+@claim("induction", 2)
+def a_previous_token_head(s):
+    assert s.lines.diagonal(-1).min() > 0.9
+
+
+@claim("induction", 3)
+def a_duplicate_token_head(s):
+    token, row = s.pinned
+    assert token == strongest(row) == "window"
+
+
+@claim("induction", 4)
+def an_induction_head(s):
+    token, row = s.pinned
+    assert (token, strongest(row)) == ("window", "cloud")
+    assert not s.lines[:10].argmax(-1).any()
+
+
+@claim("induction", 5)
+def induction_heads_come_after_layer_4(s):
+    assert s.first.scores.title == "induction"
+    assert min(head.layer for head, _ in rank_heads(s.first.scores.values, 5)) > 4
+
+
+@claim("induction", 6)
+def induction_heads_do_the_copying(s):
+    scores = headscope.head_scores(s.trace.model.run(repeated_random_text(s.trace.model)))["induction"]
+    assert {head for head, _ in rank_heads(scores, 5)} == set(s.view.ablate)
+    before = float(s.clean.logits[-1].softmax(-1).max())
+    assert f"before: “cloud” {before:.1%}" in s.banner
+    assert dict(s.first.rows)["cloud"] < before / 10
+
+
+@claim("explanation", 1)
+def it_says_mary(s):
+    assert s.first.rows[0][0] == "Mary"
+
+
+@claim("explanation", 2)
+def most_weight_is_on_the_first_token(s):
+    assert (s.first.selection.token, s.first.selection.layer) == (len(s.lines) - 1, 9)
+    assert s.pinned[1]["When"] > 0.5
+
+
+@claim("explanation", 3)
+def by_norm_mary_wins(s):
+    lengths = projected_norms(s.trace, "v")[s.view.layer].mean(0)
+    assert s.pinned[1]["Mary"] > s.pinned[1]["When"]
+    assert lengths[0] < lengths[1:].min() / 5
+
+
+@claim("explanation", 4)
+def head_10_7_looks_at_mary(s):
+    assert s.pinned[1]["Mary"] > 0.5
+
+
+@claim("explanation", 5)
+def yet_it_opposes_her(s):
+    assert s.last.quantity == "change in log P(Mary) − log P(John)"
+    assert dict(s.last.rows)["10.7"] > 0.5
+
+
+@claim("explanation", 6)
+def patching_agrees(s):
+    effects = s["Patching by head"].figure.values
+    assert effects[9, 9] > 0.3
+    assert effects[10, 7] == effects.min() < -0.3

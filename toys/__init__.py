@@ -1,0 +1,1 @@
+"""Small Transformers that learn a made-up task in seconds, from random weights."""

@@ -1,0 +1,93 @@
+"""The diagram of a whole model, from its config."""
+
+from ..model.config import Config
+from ..model.experiment import Experiment
+from ..model.sites import StackName
+from . import svg
+from .axes import COLOURS, GREY
+from .block import Row, arrow, draw_steps
+from .steps import Step, block_steps, norm_name
+
+_WIDTH, _HEIGHT, _GAP, _ABOVE, _ROW = 84, 42, 16, 66, 132
+_STACKS: dict[StackName, str] = {"blocks": "Encoder", "decoder": "Decoder"}
+_INSIDE_ATTENTION = {"rotary": "Rotary positions", "relative": "Distance bias"}
+
+
+def _stack_steps(config: Config, experiment: Experiment, first: str, head: str) -> tuple[list[Step], list[Step]]:
+    """All of them in order, and those of a block. The others are named as the page's `inspect` names them."""
+    positioned = config.positions not in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(config)
+    entry = [("tokens", "input", first), ("embeddings", "input", "Embeddings")]
+    entry += [("positions", "add", "+ Positions")] if positioned else []
+    entry += [("input", "norm", norm_name(config))] if config.embed_norm else []
+    leaving = [("final", "norm", norm_name(config))] if config.final_norm else []
+    leaving += [("output", "input", head)] if head else []
+    steps: list[Step] = []
+
+    def extend(parts: list[tuple[str, str, str]]) -> None:
+        for name, kind, title in parts:
+            steps.append(Step(name, kind, title, "", tuple(each.name for each in steps[-1:]), "", ""))  # type: ignore[arg-type]
+
+    extend(entry)
+    source = steps[-1].name
+    block = [
+        step._replace(reads=tuple(source if read == "X" else read for read in step.reads))
+        for step in block_steps(config, experiment)[1:]
+    ]
+    steps += block
+    extend(leaving)
+    return steps, block
+
+
+def model_diagram(config: Config, experiment: Experiment, head: str, chosen: str) -> svg.Drawing:
+    """`head` names what reads the last stack. A part is picked as its stack and its step: "decoder X_cross"."""
+    stacks: dict[StackName, Config] = (
+        {"blocks": config, "decoder": config.decoder} if config.decoder else {"blocks": config}
+    )
+    parts, rows, width = [], [], 0.0
+    for number, (stack, own) in enumerate(stacks.items()):
+        first = "Tokens" if len(stacks) == 1 else "Target" if number else "Source"
+        steps, block = _stack_steps(own, experiment, first, head if own is config.output else "")
+        row = Row(steps, _ABOVE + number * (_ROW + _below(config) - 8), _WIDTH, _HEIGHT, _GAP, f"{stack} ")
+        title = _STACKS[stack] if len(stacks) > 1 else "Decoder" if own.causal else "Encoder"
+        mask = ", causal mask" if own.causal else ""
+        parts += _frame(row, block, f"{title} block × {own.n_layers}; heads: {own.n_heads}{mask}", _below(own))
+        parts += draw_steps(row, chosen, lambda step: _two_lines(step.title))
+        if own.positions in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(own):
+            parts += _positions_within(row, _INSIDE_ATTENTION[own.positions], chosen)
+        rows.append(row)
+        width = max(width, row.left(steps[-1].name) + _WIDTH + 12)
+    if len(rows) > 1:
+        parts += _to_cross_attention(*rows)
+    return svg.drawing(parts, width, rows[-1].top + _HEIGHT + _below(config.output) + 4, "The whole model")
+
+
+def _two_lines(title: str) -> list[str]:
+    return [title] if svg.text_width(title, 13) <= _WIDTH else title.replace("-", "- ").split(" ", 1)
+
+
+def _below(config: Config) -> int:
+    """The room under a row, where it has arrows or a box there."""
+    return 46 if config.norm_placement == "parallel" or config.positions in _INSIDE_ATTENTION else 8
+
+
+def _frame(row: Row, block: list[Step], title: str, below: int) -> list[str]:
+    left, right = row.left(block[0].name) - _GAP / 2, row.left(block[-1].name) + _WIDTH + _GAP / 2
+    box = {"x": left, "y": row.top - 42, "width": right - left, "height": _HEIGHT + 42 + below, "rx": 12}
+    outline = svg.element("rect", fill="none", stroke=GREY, stroke_dasharray="5 4", **box)
+    return [outline, svg.text(title, left + 4, row.top - 48, 14, text_anchor="start", font_weight="bold")]
+
+
+def _positions_within(row: Row, title: str, chosen: str) -> list[str]:
+    name, x, y = f"{row.prefix}positions", row.left("X_mha") + 20, row.top + _HEIGHT
+    style = {"fill": COLOURS[1], "fill_opacity": "0.34" if chosen == name else "0.08", "stroke": COLOURS[1]}
+    box = svg.element("rect", x=x - 102, y=y + 18, width=116, height=24, rx=7, **style)
+    label = svg.text(title, x - 44, y + 35, 13)
+    return [*arrow(f"M{x} {y + 18}V{y + 7}", x, y + 1, -90, COLOURS[1]), svg.pickable([box, label], name, title)]
+
+
+def _to_cross_attention(encoder: Row, decoder: Row) -> list[str]:
+    start, end = encoder.left(encoder.steps[-1].name) + _WIDTH / 2, decoder.left("X_cross") + _WIDTH / 2
+    lane = decoder.top - 70
+    path = f"M{start} {encoder.top + _HEIGHT}V{lane}H{end}V{decoder.top - 7}"
+    note = svg.text("keys and values", max(start, end) + 8, lane + 14, 13, text_anchor="start")
+    return [*arrow(path, end, decoder.top - 1, 90, COLOURS[0]), note]
