@@ -55,7 +55,7 @@ def stand_in(model: Model) -> tuple[Tensor, str]:
     """The embedding that replaces a removed word's, and what it is."""
     table, mask = model.network.blocks.token_table, model.tokenizer.mask_token
     if mask is None:
-        return model.mean_embedding, "the average of all tokens' embeddings, as this model has no mask"
+        return model.mean_embedding, "the average of all tokens' embeddings, as this model has no [MASK] token"
     return table[model.mask_id], mask
 
 

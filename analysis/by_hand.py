@@ -94,6 +94,7 @@ def worked(edits: Sequence[Edit], tokens: int, masked: bool) -> dict[str, Tensor
     whole, unmasked, unscaled = run(masked), run(False), run(False, "scaling")
     for head in range(CONFIG.n_heads):
         found |= {f"{each}{head}": whole[f"attn.hook_{each.lower()}"][:, head] for each in "QKVZ"}
+        found[f"KT{head}"] = found[f"K{head}"].T
         stages = {"scores": unscaled, "scaled": unmasked, "masked": whole}
         found |= {f"{stage}{head}": kept["attn.hook_attn_scores"][head] for stage, kept in stages.items()}
         found[f"weights{head}"] = whole["attn.hook_pattern"][head]

@@ -1,9 +1,13 @@
 """A view as the parameters of a URL, and back."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote_plus
 
+from ..model.errors import InputError
+from ..toys.recipe import is_toy, read_name
+from ..toys.tasks import TASKS
 from ..viz.axes import shorten
 from .view import DEFAULTS, SETTINGS, View
 
@@ -41,6 +45,9 @@ def read_link(link: Mapping[str, str]) -> tuple[dict[str, Any], list[str]]:
                 values[name] = SETTINGS[name].read(text)
             except ValueError as error:
                 notices.append(refusal(name, text, shorten(str(error), 120).rstrip(".")))
+    with suppress(InputError):  # loading the model says what is wrong with its name
+        if is_toy(values.get("model", "")):  # it can't read the usual first sentence
+            values.setdefault("text", TASKS[read_name(values["model"])[0].task].samples[0])
     return values, notices
 
 

@@ -105,6 +105,6 @@ def test_every_page_works_on_a_toy(name, briefly):
     sections = [("experiments", {"experiment": each, "other": text}) for each in ("compare", "patch", "order")]
     with hosting():
         for page, more in [*((page, {}) for page in PAGES if page not in ("hand", "train", "treebank")), *sections]:
-            app = open_page(page, model=name, text=text, **more)
+            app = open_page(page, model=name, **more)
             assert (messages(app.error), bool(panels(app))) == ("", True), (page, more)
         assert "seed must be" in messages(open_page("attention", model="toy:brackets,seed=10000").error)

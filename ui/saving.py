@@ -12,7 +12,9 @@ from ..panels.files import FORMATS, weight_count
 from ..panels.panel import Panel, sentences
 from ..panels.run import Run
 from ..panels.view import View
+from ..viz.charts import Chart
 from ..viz.explorer import Explorer
+from ..viz.svg import Drawing
 from . import internals, jobs
 from .text import caption, paragraph
 
@@ -52,7 +54,9 @@ def panel_files(panels: Sequence[Panel]) -> None:
         name = "-".join(re.findall(r"\w+(?:\.\d+)?", panel.title.lower()))[:80]
         count = panel.figure.maps.values.numel() if isinstance(panel.figure, Explorer) else 0
         _offer("CSV", panel.title, panel.csv, f"{name}.csv", f"panel-{at}", count)
-    caption("Each figure has its own PNG and SVG buttons. To share this exact view, copy the address bar.")
+    drawn = any(isinstance(panel.figure, Chart | Drawing | Explorer) for panel in panels)
+    pictures = "Each figure has its own PNG and SVG buttons." if drawn else ""
+    caption(sentences(pictures, "To share this exact view, copy the address bar."))
 
 
 def run_files(run: Run, view: View) -> None:

@@ -7,37 +7,45 @@ from . import svg
 from .axes import COLOURS, GREY
 from .steps import Step
 
+TYPE = 14
 _COLOURS = {"input": GREY, "attention": COLOURS[0], "add": COLOURS[1], "norm": COLOURS[2], "feed-forward": COLOURS[3]}
 
 
 class Row(NamedTuple):
     steps: Sequence[Step]
+    widths: Sequence[float]  # of their boxes
     top: float
-    width: float  # of a box
     height: float
     gap: float
     prefix: str = ""  # before a step's name, in what a click picks
 
+    def _place(self, name: str) -> int:
+        return [step.name for step in self.steps].index(name)
+
     def left(self, name: str) -> float:
-        return 4.0 + [step.name for step in self.steps].index(name) * (self.width + self.gap)
+        return 4.0 + sum(width + self.gap for width in self.widths[: self._place(name)])
+
+    def right(self, name: str) -> float:
+        return self.left(name) + self.widths[self._place(name)]
+
+    def centre(self, name: str) -> float:
+        return (self.left(name) + self.right(name)) / 2
 
     def is_next(self, source: str, step: Step) -> bool:
-        return self.left(step.name) - self.left(source) == self.width + self.gap
+        return self._place(step.name) == self._place(source) + 1
 
     def is_residual(self, source: str, step: Step) -> bool:
         return step.kind == "add" and source == step.reads[0] and not self.is_next(source, step)
 
 
 def block_diagram(steps: Sequence[Step], chosen: str | None = None, destination: str = "next block") -> svg.Drawing:
-    row = Row(steps, top=62, width=112, height=58, gap=26)
+    row = Row(steps, [112] * len(steps), top=62, height=58, gap=26)
     parts, middle = draw_steps(row, chosen, lambda step: [step.name, step.title], headed=True), row.top + row.height / 2
     links = [(source, step) for step in steps for source in step.reads if not row.is_next(source, step)]
     for source, step in links:
         if row.is_residual(source, step):
-            parts.append(
-                svg.text("residual path", (row.left(source) + row.left(step.name) + row.width) / 2, row.top - 40, 13)
-            )
-    end = row.left(steps[-1].name) + row.width + row.gap
+            parts.append(svg.text("residual path", (row.centre(source) + row.centre(step.name)) / 2, row.top - 40, 13))
+    end = row.right(steps[-1].name) + row.gap
     parts += arrow(f"M{end - row.gap} {middle}H{end - 7}", end - 1, middle, 0, GREY)
     parts += [svg.text(word, end + 26, middle - 3 + 16 * line, 13) for line, word in enumerate(destination.split())]
     below = 10 if all(row.is_residual(*link) for link in links) else 44
@@ -48,21 +56,18 @@ def draw_steps(
     row: Row, chosen: str | None, lines_of: Callable[[Step], Sequence[str]], headed: bool = False
 ) -> list[str]:
     """With `headed`, a box's first line is large."""
-    parts = []
-    for step in row.steps:
-        x, colour, name, lines = row.left(step.name), _COLOURS[step.kind], row.prefix + step.name, lines_of(step)
+    parts, apart = [], 20 if headed else 16
+    for step, width in zip(row.steps, row.widths, strict=True):
+        colour, name, lines = _COLOURS[step.kind], row.prefix + step.name, lines_of(step)
         parts += [part for source in step.reads for part in _link(row, source, step)]
         style = {"fill": colour, "fill_opacity": "0.08", "stroke": colour, "stroke_width": 1.2}
         if name == chosen:
             style |= {"fill_opacity": "0.34", "stroke_width": 3.5, "data_chosen": ""}
-        inside, apart = (
-            [svg.element("rect", x=x, y=row.top, width=row.width, height=row.height, rx=9, **style)],
-            20 if headed else 15,
-        )
+        inside = [svg.element("rect", x=row.left(step.name), y=row.top, width=width, height=row.height, rx=9, **style)]
         for at, line in enumerate(lines):
             y, large = row.top + row.height / 2 + 5 + apart * (at - (len(lines) - 1) / 2), headed and not at
             inside.append(
-                svg.text(line, x + row.width / 2, y, 16 if large else 13, font_weight="bold" if large else None)
+                svg.text(line, row.centre(step.name), y, 16 if large else TYPE, font_weight="bold" if large else None)
             )
         parts.append(svg.pickable(inside, name, f"{step.name}: {step.title}" if step.hook else step.title))
     return parts
@@ -70,11 +75,11 @@ def draw_steps(
 
 def _link(row: Row, source: str, step: Step) -> list[str]:
     x, top, bottom = row.left(step.name), row.top, row.top + row.height
-    start, end, middle = row.left(source) + row.width / 2, x + row.width / 2, (top + bottom) / 2
+    start, end, middle = row.centre(source), row.centre(step.name), (top + bottom) / 2
     if row.is_next(source, step):
         return arrow(f"M{x - row.gap} {middle}H{x - 7}", x - 1, middle, 0, GREY)
     if row.is_residual(source, step):
-        return arrow(f"M{start + 12} {top}V{top - 32}H{end - 12}V{top - 7}", end - 12, top - 1, 90, _COLOURS["add"])
+        return arrow(f"M{start + 8} {top}V{top - 32}H{end - 8}V{top - 7}", end - 8, top - 1, 90, _COLOURS["add"])
     drop = bottom + (34 if step.kind == "add" else 20)
     return arrow(f"M{start} {bottom}V{drop}H{end}V{bottom + 7}", end, bottom + 1, -90, GREY)
 

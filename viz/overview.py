@@ -1,14 +1,16 @@
 """The diagram of a whole model, from its config."""
 
+import re
+
 from ..model.config import Config
 from ..model.experiment import Experiment
 from ..model.sites import StackName
 from . import svg
 from .axes import COLOURS, GREY
-from .block import Row, arrow, draw_steps
+from .block import TYPE, Row, arrow, draw_steps
 from .steps import Step, block_steps, norm_name
 
-_WIDTH, _HEIGHT, _GAP, _ABOVE, _ROW = 84, 42, 16, 66, 132
+_HEIGHT, _GAP, _ABOVE, _ROW = 42, 14, 66, 132
 _STACKS: dict[StackName, str] = {"blocks": "Encoder", "decoder": "Decoder"}
 _INSIDE_ATTENTION = {"rotary": "Rotary positions", "relative": "Distance bias"}
 
@@ -28,11 +30,8 @@ def _stack_steps(config: Config, experiment: Experiment, first: str, head: str) 
             steps.append(Step(name, kind, title, "", tuple(each.name for each in steps[-1:]), "", ""))  # type: ignore[arg-type]
 
     extend(entry)
-    source = steps[-1].name
-    block = [
-        step._replace(reads=tuple(source if read == "X" else read for read in step.reads))
-        for step in block_steps(config, experiment)[1:]
-    ]
+    block = block_steps(config, experiment)
+    block[0] = block[0]._replace(title="X", reads=(steps[-1].name,))
     steps += block
     extend(leaving)
     return steps, block
@@ -47,22 +46,28 @@ def model_diagram(config: Config, experiment: Experiment, head: str, chosen: str
     for number, (stack, own) in enumerate(stacks.items()):
         first = "Tokens" if len(stacks) == 1 else "Target" if number else "Source"
         steps, block = _stack_steps(own, experiment, first, head if own is config.output else "")
-        row = Row(steps, _ABOVE + number * (_ROW + _below(config) - 8), _WIDTH, _HEIGHT, _GAP, f"{stack} ")
+        row = Row(
+            steps, list(map(_width, steps)), _ABOVE + number * (_ROW + _below(config) - 8), _HEIGHT, _GAP, f"{stack} "
+        )
         title = _STACKS[stack] if len(stacks) > 1 else "Decoder" if own.causal else "Encoder"
         mask = ", causal mask" if own.causal else ""
         parts += _frame(row, block, f"{title} block × {own.n_layers}; heads: {own.n_heads}{mask}", _below(own))
-        parts += draw_steps(row, chosen, lambda step: _two_lines(step.title))
+        parts += draw_steps(row, chosen, _lines)
         if own.positions in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(own):
             parts += _positions_within(row, _INSIDE_ATTENTION[own.positions], chosen)
         rows.append(row)
-        width = max(width, row.left(steps[-1].name) + _WIDTH + 12)
+        width = max(width, row.right(steps[-1].name) + 12)
     if len(rows) > 1:
         parts += _to_cross_attention(*rows)
     return svg.drawing(parts, width, rows[-1].top + _HEIGHT + _below(config.output) + 4, "The whole model")
 
 
-def _two_lines(title: str) -> list[str]:
-    return [title] if svg.text_width(title, 13) <= _WIDTH else title.replace("-", "- ").split(" ", 1)
+def _lines(step: Step) -> list[str]:
+    return re.split(r"(?<=\w) |(?<=-)", step.title, maxsplit=1)
+
+
+def _width(step: Step) -> float:
+    return max(svg.text_width(line, TYPE) for line in _lines(step)) * 0.92 + 16  # that guess is generous
 
 
 def _below(config: Config) -> int:
@@ -71,7 +76,7 @@ def _below(config: Config) -> int:
 
 
 def _frame(row: Row, block: list[Step], title: str, below: int) -> list[str]:
-    left, right = row.left(block[0].name) - _GAP / 2, row.left(block[-1].name) + _WIDTH + _GAP / 2
+    left, right = row.left(block[0].name) - _GAP / 2, row.right(block[-1].name) + _GAP / 2
     box = {"x": left, "y": row.top - 42, "width": right - left, "height": _HEIGHT + 42 + below, "rx": 12}
     outline = svg.element("rect", fill="none", stroke=GREY, stroke_dasharray="5 4", **box)
     return [outline, svg.text(title, left + 4, row.top - 48, 14, text_anchor="start", font_weight="bold")]
@@ -86,8 +91,8 @@ def _positions_within(row: Row, title: str, chosen: str) -> list[str]:
 
 
 def _to_cross_attention(encoder: Row, decoder: Row) -> list[str]:
-    start, end = encoder.left(encoder.steps[-1].name) + _WIDTH / 2, decoder.left("X_cross") + _WIDTH / 2
+    start, end = encoder.centre(encoder.steps[-1].name), decoder.centre("X_cross")
     lane = decoder.top - 70
     path = f"M{start} {encoder.top + _HEIGHT}V{lane}H{end}V{decoder.top - 7}"
-    note = svg.text("keys and values", max(start, end) + 8, lane + 14, 13, text_anchor="start")
+    note = svg.text("keys and values", max(start, end) + 8, lane + 14, TYPE, text_anchor="start")
     return [*arrow(path, end, decoder.top - 1, 90, COLOURS[0]), note]

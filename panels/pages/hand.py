@@ -58,7 +58,7 @@ def _panel(view: View, title: str, caption: str, *lines: Sequence[Grid | str]) -
 def projections(run: Run, view: View) -> Panel:
     w, h = _workings(run, view), view.hand_head
     weights = [w.grid(f"W_{each}{h}", f"W_{each}") for each in "QKV"]
-    results = [w.grid(f"{each}{h}", each, w.product("X", f"W_{each}{h}"), rows=each == "Q") for each in "QKV"]
+    results = [w.grid(f"{each}{h}", each, w.product("X", f"W_{each}{h}"), rows=True) for each in "QKV"]
     caption = (
         "Each token is a row of X. Times W_Q it gives the token's query, times W_K its key, and times W_V its value."
     )
@@ -69,17 +69,22 @@ def projections(run: Run, view: View) -> Panel:
 
 def weights(run: Run, view: View) -> Panel:
     w, h = _workings(run, view), view.hand_head
-    square = partial(w.grid, columns=True)
-    line: list[Grid | str] = [w.grid(f"Q{h}", "Q", rows=True), "·", w.grid(f"K{h}", "K"), "="]
-    line += [square(f"scores{h}", "scores, QKᵀ", w.product(f"Q{h}", f"K{h}", transposed=True)), "→"]
-    line += [square(f"scaled{h}", f"÷ √{CONFIG.d_head}", w.each(f"{{}} ÷ √{CONFIG.d_head}", f"scores{h}")), "→"]
+    square = partial(w.grid, rows=True, columns=True)
+    first = w.grid(f"Q{h}", "Q", rows=True), "×", w.grid(f"KT{h}", "K, transposed", columns=True), "="
+    scores = square(f"scores{h}", "scores", w.product(f"Q{h}", f"KT{h}"))
+    second: list[Grid | str] = [
+        square(f"scaled{h}", f"scores ÷ √{CONFIG.d_head}", w.each(f"{{}} ÷ √{CONFIG.d_head}", f"scores{h}")),
+        "→",
+    ]
     if view.mask:
-        line += [square(f"masked{h}", "+ mask", w.masking(f"scaled{h}")), "→"]
-    line.append(square(f"weights{h}", "softmax: the weights", w.softmax(f"masked{h}" if view.mask else f"scaled{h}")))
-    caption = "A row is the token that looks, and a column the one looked at. Each row of weights sums to 1."
+        second += [square(f"masked{h}", "+ mask", w.masking(f"scaled{h}")), "→"]
+    second.append(square(f"weights{h}", "softmax: the weights", w.softmax(f"masked{h}" if view.mask else f"scaled{h}")))
+    caption = (
+        "A row is the token that looks, and a column the one looked at. Each row of weights sums to 1, before rounding."
+    )
     if view.mask:
         caption += " The mask adds −∞ for later tokens, which the softmax turns into 0."
-    return _panel(view, f"scores and weights of head {h}", caption, line)
+    return _panel(view, f"scores and weights of head {h}", caption, [*first, scores], second)
 
 
 def _sum(w: Workings, h: int, title: str = "Z") -> Grid:

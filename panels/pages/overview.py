@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from ...model.model import Model
 from ...model.transformer import stack_hook
 from ...syntax.parser import find_parser
+from ...toys.recipe import Recipe
+from ...toys.tasks import TASKS
 from ...viz.overview import model_diagram
 from ...viz.tables import Table
 from .. import choices
@@ -14,23 +16,20 @@ from ..run import Run
 from ..view import View
 from . import block, distance, outputs, parses, positions, predictions
 
+_LEAD = "Click any part to see it at work on your text."
 _HEADS = {"text": "Classifier", "tokens": "Tagger", "answer": "Answer head"}
 
 
 def page(run: Run, view: View) -> Iterator[Section]:
     yield Section(panels=[diagram])
-    yield Section([_layer, _head, _full_page], [part, _beside])
+    yield Section([_layer, _head, _full_page, _the_2017_design], [part, _beside], _LEAD)
 
 
 def _head_title(model: Model) -> str:
     if model.config.task:
         return _HEADS[model.config.task.kind]
     return (
-        "Parser"
-        if find_parser(model) and not model.network.head
-        else "Language head"
-        if model.network.head
-        else "Output"
+        "Parser" if find_parser(model) and not model.network.head else "Word scores" if model.network.head else "Output"
     )
 
 
@@ -44,7 +43,7 @@ def diagram(run: Run, view: View) -> Panel:
     chosen = f"{view.stack} {view.step if view.inspect == 'block' else view.inspect}"
     picture = model_diagram(run.model.config, run.experiment, _head_title(run.model), chosen)
     paths = "The residual paths are cut." if "residual" in run.parts_off else "Orange arrows are residual paths."
-    caption = sentences("Click any part to see it at work on your text, below.", paths)
+    caption = sentences("Read from left to right.", paths)
     return Panel("The whole model", picture, caption, shows(run), size="strip", picks=_picked)
 
 
@@ -63,6 +62,15 @@ def _full_page(run: Run, view: View) -> Button | None:
         Button("Open its own page", {}, "open_in_full", page=pages[view.inspect], quiet=True)
         if view.inspect in pages
         else None
+    )
+
+
+def _the_2017_design(run: Run, view: View) -> Button | None:
+    changes = {"model": Recipe("translate").name(), "text": TASKS["translate"].samples[0]}
+    return (
+        None
+        if run.model.config.decoder
+        else Button("See the 2017 design, as a toy translator", changes, "translate", quiet=True)
     )
 
 

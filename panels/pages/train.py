@@ -1,5 +1,6 @@
 """The Train page: a toy model learns a task from random weights, and any of its snapshots can be opened."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
@@ -88,7 +89,7 @@ def _runs(run: Run, view: View) -> _Runs:
     if not view.trained:
         most = TASKS[view.task].most_steps
         raise Prompt(
-            f"Press Train. A model of width 64 starts from random weights, with no seeded heads, and stops once it has learned or after {most:,} steps. With two layers that takes under 30 seconds."
+            f"Press Train. A model of width 64 starts from random weights, with no head told where to look, and stops once it has learned or after {most:,} steps. With two layers that takes under 30 seconds."
         )
 
     def find() -> _Runs:
@@ -116,6 +117,11 @@ def _shown(run: Run, view: View) -> tuple[Training, Snapshot] | None:
 
 def _finished(run: Run, view: View) -> tuple[Training, Snapshot] | None:
     return _shown(run, view) if view.trained and _runs(run, view).finished else None
+
+
+def _when(view: View, training: Training, chosen: Snapshot) -> str:
+    names = {recipe: name for name, recipe in _recipes(view).items()}
+    return f"at step {chosen.step} ({names[training.recipe]})" if len(names) > 1 else f"at step {chosen.step}"
 
 
 def snapshot(run: Run, view: View) -> Choice | None:
@@ -149,7 +155,7 @@ def _explore(run: Run, view: View) -> Button | None:
 def _download(run: Run, view: View) -> Download | None:
     if not (shown := _finished(run, view)):
         return None
-    name = f"{view.task}-step-{shown[1].step}"
+    name = re.sub(r"\W", "-", shown[0].recipe.name(shown[1].step))
     return Download(
         "download", "Download it", f"{name}.zip", "application/zip", partial(zipped, shown[0], shown[1].step, name)
     )
@@ -172,8 +178,8 @@ def _curves(run: Run, view: View, quantity: str, **reads: Callable[[Snapshot], f
             f"{what}, {name}" if len(trainings) > 1 else what,
             [*map(read, each.snapshots), *[torch.nan] * (len(steps) - len(each.snapshots))],
         )
+        for what, read in reads.items()  # so that a run has one colour for its loss and its accuracy
         for name, each in trainings.items()
-        for what, read in reads.items()
     ]
     chart = Lines(series, Axis("training step", every=TASKS[view.task].steps_between), quantity, mark=shown[1].step)
     return chart, Shows(
@@ -225,7 +231,7 @@ def head_grid(run: Run, view: View) -> Panel | None:
     kind = "cross-attention head" if site == "cross" else "head"
     caption = f"Each square is one {kind} on “{sample.text.rstrip('.')}”. A row is the token that looks; brighter means more weight."
     table = partial(attention_table, maps)
-    return Panel(f"Every head at step {shown[1].step}", chart, caption, shows(sample, "attention weight"), behind=table)
+    return Panel(f"Every head {_when(view, *shown)}", chart, caption, shows(sample, "attention weight"), behind=table)
 
 
 def best_head(run: Run, view: View) -> Panel | None:
@@ -236,7 +242,7 @@ def best_head(run: Run, view: View) -> Panel | None:
     weight, last = (float(each.looking[head[:2]]) for each in (shown[1], shown[0].snapshots[-1]))
     caption = f"Of all heads, it ends with the most weight on {TASKS[view.task].looks}: {last:.2f}. At this step that is {weight:.2f}."
     return Panel(
-        f"Head {head} at step {shown[1].step}", chart, sentences(caption, how), shows(sample, "attention weight")
+        f"Head {head} {_when(view, *shown)}", chart, sentences(caption, how), shows(sample, "attention weight")
     )
 
 
@@ -248,7 +254,7 @@ def answers(run: Run, view: View) -> Panel | None:
     caption = "None of these was ever trained on."
     about = Shows(model.name, "unseen examples", "no change", "answers")
     return Panel(
-        f"Its answers at step {shown[1].step}",
+        f"Its answers {_when(view, *shown)}",
         Table(("given", "it answers", "right answer"), rows),
         caption,
         about,

@@ -43,12 +43,10 @@ class Workings:
         text = printed(self.values[place[0]][place[1]][place[2]])
         return f"({text})" if text.startswith("−") else text
 
-    def product(self, left: str, right: str, bias: str = "", transposed: bool = False) -> Working:
+    def product(self, left: str, right: str, bias: str = "") -> Working:
         def working(r: int, c: int) -> tuple[str, Sequence[Place]]:
             inner = range(len(self.values[left][r]))
-            terms: list[list[Place]] = [
-                [(left, r, at), (right, c, at) if transposed else (right, at, c)] for at in inner
-            ]
+            terms: list[list[Place]] = [[(left, r, at), (right, at, c)] for at in inner]
             terms += [[(bias, 0, c)]] if bias else []
             text = " + ".join(" × ".join(map(self._number, term)) for term in terms)
             return text, [place for term in terms for place in term]

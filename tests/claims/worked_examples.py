@@ -15,7 +15,7 @@ def three_products(s):
 @claim("hand", 2)
 def scaled_then_softmaxed(s):
     m = matrices(s)
-    torch.testing.assert_close(m["softmax: the weights"], (m["Q"] @ m["K"].T / 2**0.5).softmax(1))
+    torch.testing.assert_close(m["softmax: the weights"], (m["Q"] @ m["K, transposed"] / 2**0.5).softmax(1))
 
 
 @claim("hand", 3)
@@ -25,18 +25,24 @@ def the_takes_mostly_from_cat(s):
 
 
 @claim("hand", 4)
+def the_heads_are_joined_and_mixed(s):
+    m = matrices(s)
+    torch.testing.assert_close(torch.cat([m["Z of 0"], m["Z of 1"]], 1) @ m["W_O"], m["X_mha"])
+
+
+@claim("hand", 5)
 def rows_are_standardised(s):
     variance, mean = torch.var_mean(matrices(s)["X_norm_1"], 1, correction=0)
     assert max(mean.abs().max(), (variance - 1).abs().max()) < 1e-4
 
 
-@claim("hand", 5)
+@claim("hand", 6)
 def relu_zeroes_something(s):
     m = matrices(s)
     assert (m["before ReLU"].min() < 0, torch.equal(m["before ReLU"].relu(), m["after ReLU"])) == (True, True)
 
 
-@claim("hand", 6)
+@claim("hand", 7)
 def the_shape_is_kept(s):
     assert matrices(s)["X_norm_2"].shape == (3, 4)
 

@@ -2,6 +2,7 @@
 
 import { make } from "./dom.js";
 
+const READOUT_HEIGHT = 44; // two lines, at 16 px
 const WORKSHEET_HINT = "Point at a result to see its arithmetic.";
 
 export class Worksheet {
@@ -10,7 +11,21 @@ export class Worksheet {
     this.unsent = new Map(); // edits that the server hasn't shown back yet; a quick second one must not lose the first
     this.lines = make("div", { class: "hs-lines" });
     this.readout = make("p", { class: "hs-working", "aria-live": "polite" });
-    parent.append(make("div", { class: "hs-worksheet" }, this.lines, this.readout));
+    this.sheet = make("div", { class: "hs-worksheet" }, this.lines, this.readout);
+    parent.append(this.sheet);
+    this.resizes = new ResizeObserver(() => this.fit());
+    this.resizes.observe(parent);
+  }
+
+  /** On a slide it has a box of its own, and its type grows to fill that. */
+  fit() {
+    const { sheet, lines } = this;
+    const boxed = getComputedStyle(sheet).position === "absolute";
+    sheet.classList.toggle("hs-boxed", boxed);
+    sheet.style.fontSize = boxed ? "16px" : "";
+    if (!boxed) return;
+    const scale = Math.min(sheet.clientWidth / lines.offsetWidth, sheet.clientHeight / (lines.offsetHeight + READOUT_HEIGHT), 2.4);
+    sheet.style.fontSize = `${15.5 * scale}px`;
   }
 
   show({ worksheet, pickable }) {
@@ -20,10 +35,11 @@ export class Worksheet {
     if (shape !== this.shape) {
       const item = (each) => (each.cells ? this.grid(each, pickable) : make("span", { class: "hs-sign" }, each));
       this.lines.replaceChildren(...worksheet.map((line) => make("div", { class: "hs-line" }, ...line.map(item))));
-      this.shape = shape;
     }
     for (const element of this.lines.querySelectorAll("[data-cell]")) this.fill(element, this.cells.get(element.dataset.cell));
     this.point(this.pointed);
+    this.shape = shape;
+    this.fit();
   }
 
   fill(element, { id, text }) {
@@ -66,5 +82,7 @@ export class Worksheet {
     this.readout.classList.toggle("hs-hint", !cell?.working);
   }
 
-  close() {}
+  close() {
+    this.resizes.disconnect();
+  }
 }
