@@ -3,9 +3,14 @@
 import io
 import sys
 from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from tqdm import tqdm
+
+from ..model.errors import InputError
 from ..model.files import write_whole
 from ..model.loading import load
 from ..model.memory import default_budget
@@ -16,6 +21,19 @@ from ..viz.tables import Table, to_csv
 def load_model(arguments: Namespace) -> Model:
     model = load(arguments.model, device=arguments.device, max_tokens=arguments.max_tokens)
     return replace(model, memory=arguments.memory or default_budget())
+
+
+@contextmanager
+def counting(doing: str, things: str, one: str) -> Iterator[Callable[[int, InputError | None], None]]:
+    """A progress bar. What it gives is told each item's number, and reports any that was skipped."""
+    with tqdm(desc=doing, unit=f" {things}", delay=1) as bar:
+
+        def on_item(number: int, skipped: InputError | None) -> None:
+            bar.update()
+            if skipped:
+                bar.write(f"{one} {number}: {skipped}", file=sys.stderr)
+
+        yield on_item
 
 
 def write_table(table: Table, path: Path | None) -> None:

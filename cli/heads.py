@@ -4,14 +4,11 @@ import sys
 from argparse import Namespace
 from collections import Counter
 
-from tqdm import tqdm
-
-from ..model.errors import InputError
 from ..model.files import check_writable
 from ..syntax.survey import COLUMNS, survey
 from ..syntax.treebank import describe_dropped, read_lines, read_treebank
 from ..viz.tables import Table
-from .common import load_model, write_table
+from .common import counting, load_model, write_table
 
 
 def run(arguments: Namespace) -> None:
@@ -20,13 +17,7 @@ def run(arguments: Namespace) -> None:
     dropped: Counter[str] = Counter()
     sentences = read_treebank(read_lines(arguments.treebank), dropped)
     model = load_model(arguments)
-    with tqdm(desc="Scoring heads", unit=" sentences", delay=1) as bar:
-
-        def on_sentence(number: int, skipped: InputError | None) -> None:
-            bar.update()
-            if skipped:
-                bar.write(f"Sentence {number}: {skipped}", file=sys.stderr)
-
+    with counting("Scoring heads", "sentences", "Sentence") as on_sentence:
         from_head = arguments.direction == "head"
         report = survey(model, sentences, bias=arguments.bias or 0.0, from_head=from_head, on_sentence=on_sentence)
     write_table(Table(COLUMNS, report.rows()), arguments.output)

@@ -4,27 +4,18 @@ import sys
 from argparse import Namespace
 from itertools import product
 
-from tqdm import tqdm
-
 from ..atlas.scan import scan_scores
-from ..model.errors import InputError
 from ..model.files import check_writable
 from ..syntax.treebank import read_lines
 from ..viz.tables import Table
-from .common import load_model, write_table
+from .common import counting, load_model, write_table
 
 
 def run(arguments: Namespace) -> None:
     if arguments.output:
         check_writable(arguments.output)
     model = load_model(arguments)
-    with tqdm(desc="Scanning", unit=" texts", delay=1) as bar:
-
-        def on_line(number: int, skipped: InputError | None) -> None:
-            bar.update()
-            if skipped:
-                bar.write(f"Line {number}: {skipped}", file=sys.stderr)
-
+    with counting("Scanning", "texts", "Line") as on_line:
         scores, count = scan_scores(model, read_lines(arguments.file), on_line)
     heads = product(range(model.config.n_layers), range(model.config.n_heads))
     rows = ((*head, *(round(float(each[head]), 6) for each in scores.values())) for head in heads)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from html import escape
 from itertools import islice
 from typing import Any
 
@@ -11,8 +10,8 @@ from latex2mathml.converter import convert
 from ..model.catalogue import model_title
 from ..model.errors import HeadscopeError, InputError
 from ..viz.explorer import Explorer
+from ..viz.offline import offline_page
 from ..viz.scripts import WEB, bundle, stylesheet
-from ..viz.tables import FORMAT_VERSION
 from . import slides
 from .banner import headline, outcome
 from .bench import Bench
@@ -23,24 +22,12 @@ from .view import SETTINGS, View
 from .wire import PLOTLY_JS, panel_json
 
 _BUTTONS = {"en": ("Back", "Next"), "zh": ("上一步", "下一步")}
-_PAGE = """<!doctype html>
-<html lang="{language}">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="headscope-format-version" content="{version}">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:">
-<link rel="icon" href="data:,">
-<title>{title}</title>
-<style>{style}</style>
-<body>
-<noscript>These slides need JavaScript.</noscript>
+_BODY = """<noscript>These slides need JavaScript.</noscript>
 <script>{plotly}</script>
 <script>(() => {{
 {script}
 showSlides({deck});
-}})();</script>
-</html>
-"""
+}})();</script>"""
 
 
 def handout(lesson: Lesson, language: str, bench: Bench, on_slide: Callable[[], object] = lambda: None) -> str:
@@ -57,15 +44,9 @@ def handout(lesson: Lesson, language: str, bench: Bench, on_slide: Callable[[], 
     )
     explorer_style = stylesheet(WEB / "controls.css", WEB / "explorer.css")
     deck = {"title": title, "buttons": _BUTTONS[language], "slides": made, "explorerStyle": explorer_style}
-    return _PAGE.format(
-        language=language,
-        version=FORMAT_VERSION,
-        title=escape(title),
-        style=stylesheet(WEB / "panel.css", WEB / "slides.css"),
-        plotly=PLOTLY_JS.read_text("utf-8") if has_charts else "",
-        script=bundle(WEB / "slides.js"),
-        deck=json.dumps(deck).replace("<", "\\u003c"),
-    )
+    plotly = PLOTLY_JS.read_text("utf-8") if has_charts else ""
+    body = _BODY.format(plotly=plotly, script=bundle(WEB / "slides.js"), deck=json.dumps(deck).replace("<", "\\u003c"))
+    return offline_page(title, stylesheet(WEB / "panel.css", WEB / "slides.css"), body, language)
 
 
 def _slide(step: LessonStep, language: str, bench: Bench) -> dict[str, Any]:

@@ -64,7 +64,7 @@ def test_training_resumes_to_the_same_weights(run, tmp_path, monkeypatch):
     monkeypatch.setattr(scratch, "pool_words", interrupt_once)
     assert run(*arguments, tmp_path / "resumed")[0] == 130
     assert run(*arguments, tmp_path / "resumed")[0] == 0
-    assert len(steps) == 6 + 1
+    assert len(steps) == 6 * 2 + 1  # an epoch has two batches, and one step is taken twice
     whole, resumed = (
         headscope.load(tmp_path / name).run("The cat sat.")["hook_final"] for name in ("whole", "resumed")
     )

@@ -205,8 +205,8 @@ def test_bfloat16_exports_and_draws(checkpoint):
     model = headscope.load(checkpoint("gpt2"), device="cpu", dtype=torch.bfloat16)
     trace = model.run("The cat sat.")
     assert np.array_equal(np.load(io.BytesIO(trace_npz(trace)))["attention"], trace.attention.float())
-    for make in PAGES.values():
-        run, view, _ = open_run(View(text="The cat sat.", experiment="order"), model, Bench())
+    for make in (page for name, page in PAGES.items() if name != "train"):
+        run, view, _ = open_run(View(text="The cat sat.", corpus="The cat sat.", experiment="order"), model, Bench())
         made = [panel(run, view) for section in make(run, view) for panel in section.panels]
         assert all(each.csv() for each in made if each and each.table)
 

@@ -11,8 +11,9 @@ from ..analysis.maps import AttentionMaps
 from ..model.errors import TooLongError
 from ..model.files import write_whole
 from . import payload
+from .offline import offline_page
 from .scripts import WEB, bundle, stylesheet
-from .tables import FORMAT_VERSION, Table, attention_table, check_size
+from .tables import Table, attention_table, check_size
 
 MAX_VALUES = 20_000_000
 SITE_TITLES = {"self": "Encoder", "decoder": "Decoder", "cross": "Cross-attention"}
@@ -23,22 +24,10 @@ MEANINGS = {
     "rollout": "How much of each token at this depth comes from each input token, if attention only mixed them.",
 }
 
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="headscope-format-version" content="{version}">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:">
-<link rel="icon" href="data:,">
-<title>{title}</title>
-<style>
-:root {{ color-scheme: light dark; }}
-body {{ max-width: 1280px; margin: 0 auto; padding: 16px 24px; font-family: system-ui, sans-serif; }}
-h1 {{ font-size: 1.15rem; }}
-</style>
-<h1>{title}</h1>
-{body}
-</html>
+_STYLE = """
+:root { color-scheme: light dark; }
+body { max-width: 1280px; margin: 0 auto; padding: 16px 24px; font-family: system-ui, sans-serif; }
+h1 { font-size: 1.15rem; }
 """
 
 
@@ -92,7 +81,7 @@ class Explorer:
 
     def page(self) -> str:
         title = f"Attention in {self.maps.model}" if self.maps.model else "Attention"
-        return _PAGE.format(version=FORMAT_VERSION, title=escape(title), body=self.fragment())
+        return offline_page(title, _STYLE, f"<h1>{escape(title)}</h1>\n{self.fragment()}")
 
     def save(self, path: str | Path) -> None:
         write_whole(Path(path), self.page().encode())

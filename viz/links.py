@@ -47,5 +47,5 @@ def link_rows(examples: Sequence[Example]) -> svg.Drawing:
     legend = [("The number is the weight from", {}), ("this word", _LOOKING), ("to", {}), ("this one", _LOOKED_AT)]
     if any(example.query == example.key for example in examples):
         legend += [("or from", {}), ("this one", _AT_ITSELF), ("to itself", {})]
-    parts.append(svg.styled_words(legend, 5, bottom, _SIZE - 2))
+    parts.append(svg.styled_words(legend, 5, bottom, _SIZE - 1))
     return svg.drawing(parts, _WIDTH, bottom + 6, "Links between words")

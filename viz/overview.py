@@ -10,7 +10,7 @@ from .axes import COLOURS, GREY
 from .block import TYPE, Row, arrow, draw_steps
 from .steps import Step, block_steps, norm_name
 
-_HEIGHT, _GAP, _ABOVE, _ROW = 42, 14, 66, 132
+_HEIGHT, _GAP, _ABOVE, _ROW = 42, 14, 66, 150
 _STACKS: dict[StackName, str] = {"blocks": "Encoder", "decoder": "Decoder"}
 _INSIDE_ATTENTION = {"rotary": "Rotary positions", "relative": "Distance bias"}
 

@@ -21,14 +21,14 @@ class WordListTokenizer(Tokenizer):
         self.words, self.opens, self.closes = tuple(words), opens, closes
         self.ids = {word.lower(): index for index, word in enumerate(words)}
         known = "|".join(map(regex.escape, sorted(words[2:], key=len, reverse=True)))
-        known = known.replace(r"\(", r"\( ?")  # a tree's words are split there, and joined again with spaces
+        self.special_tokens = frozenset(word for word in words if word.startswith("("))  # or "(a" would be two words
         self._pattern = regex.compile(rf"(?i)({known})(?!(?<={_LETTER}){_LETTER})|{_LETTER}+|\S")
 
     def split(self, texts: Sequence[str], words: Sequence[Sequence[Span]]) -> list[Piece]:
         pieces = [Piece(0, START, special=True)] if self.opens else []
         for part, text in enumerate(texts):
             for found in self._pattern.finditer(text):
-                if (token_id := self.ids.get((found[1] or "").lower().replace(" ", ""))) is None:
+                if (token_id := self.ids.get((found[1] or "").lower())) is None:
                     known = " ".join(self.words[2:])
                     raise InputError(f"This toy model doesn't know “{found[0][:40]}”. Its words are: {known}")
                 pieces.append(Piece(token_id, self.words[token_id], found.span(), part))

@@ -37,23 +37,29 @@ FAULTS = """async () => {
   return [...new Set(faults)];
 }"""
 
+# Only a step's words differ between languages, and swapping them in place is far quicker than a second visit.
+WORDS = """([lang, ...words]) => ['.hs-say', '.hs-invite'].forEach((part, at) => {
+  Object.assign(document.querySelector(part), { lang, textContent: words[at] });
+})"""
+
 
 def at_step(page, number):
     expect(page.locator(".hs-lesson-title")).to_contain_text(f"· {number}/")
 
 
 @pytest.mark.parametrize("lesson", LESSONS)
-@pytest.mark.parametrize(("language", "screens"), [("en", SCREENS), ("zh", SCREENS[1:2])])
-def test_every_step_fits_every_screen(lesson, language, screens, page, url):
-    visit(page, url, "learn", lesson=lesson, language=language, present=1)
+def test_every_step_fits_every_screen(lesson, page, url):
+    visit(page, url, "learn", lesson=lesson, present=1)
     faults = {}
-    for number in range(1, len(bundled_lessons()[lesson].steps) + 1):
+    for number, step in enumerate(bundled_lessons()[lesson].steps, 1):
         at_step(page, number)
         settle(page)
-        for width, height in screens:
-            page.set_viewport_size({"width": width, "height": height})
-            if found := page.evaluate(FAULTS):
-                faults[number, width] = found
+        for language in "zh", "en":
+            page.evaluate(WORDS, [language, step.say[language], step.invite[language]])
+            for width, height in SCREENS:
+                page.set_viewport_size({"width": width, "height": height})
+                if found := page.evaluate(FAULTS):
+                    faults[number, language, width] = found
         page.keyboard.press("PageDown")
     assert faults == {}
 

@@ -22,7 +22,7 @@ export function showSlides({ title, buttons, slides, explorerStyle }) {
   function drawPanel({ size, explorer, equation, json }) {
     const place = stage.appendChild(make("section", { class: explorer ? "explorer-host" : size }));
     if (explorer) return void mountExplorer(place, explorerStyle, explorer);
-    if (equation) place.insertAdjacentHTML("beforeend", equation); // our own MathML, with no text of the lesson's
+    if (equation) place.append(new DOMParser().parseFromString(equation, "text/html").querySelector("math"));
     const panel = new Panel(place);
     panel.show(json, getComputedStyle(place).color, () => {});
     return panel;
