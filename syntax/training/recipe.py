@@ -81,7 +81,7 @@ def train(recipe: Recipe, output: Path, workspace: Workspace) -> Parser:
             parts = native.pointer_parts(str(Path(model.name).resolve()) if Path(model.name).is_dir() else model.name)
         else:
             model, parser, parts = _train_new(recipe, trees, text, teaching, workspace)
-    parser = replace(parser, notes=_measure(model, parser, _fitting(model, dev)) if dev else None)
+    parser = replace(parser, notes=measure(model, parser, _fitting(model, dev)) if dev else None)
     native.save_folder(output, parts | parser.parts())
     return parser
 
@@ -191,7 +191,7 @@ def _sentences(paths: Sequence[Path]) -> Iterator[Sentence]:
                 yield words
 
 
-def _measure(model: Model, parser: Parser, dev: Sequence[Tree]) -> dict[str, Any]:
+def measure(model: Model, parser: Parser, dev: Sequence[Tree]) -> dict[str, Any]:
     """Labelled F1 on the dev trees, for the parser and for each probe."""
     scores = []
     for probe, network in [(None, parser.network), *enumerate(parser.probes)]:

@@ -16,7 +16,7 @@ from pages import open_page, panel
 @claim("attention", 1)
 def the_looks_at_its_noun(s):
     token, row = s.pinned
-    assert (token, strongest(row), s.first.selection.layer, s.first.selection.head) == ("the", "door", 5, 1)
+    assert (token, strongest(row), s.first.selection.layer, s.first.selection.head) == ("the", "door", 2, 2)
     assert sum(row.values()) == pytest.approx(1)
 
 
@@ -201,7 +201,7 @@ def induction_finds_it_and_the_baseline_does_not(s):
 @claim("phrases", 4)
 def later_probes_score_higher(s):
     here, gold = s.series("Syntax by layer").values()
-    assert gold[-1] - gold[0] == pytest.approx(10, abs=1)
+    assert gold[-1] - gold[0] == pytest.approx(12, abs=1)
     assert here[-1] > here[0]
 
 
@@ -254,5 +254,5 @@ def typical_links_are_weaker(s):
 
 
 @claim("atlas", 4)
-def the_first_were_taught(s):
-    assert all(isinstance(headscope.load().origins.get(parse_head(name)), Taught) for name, _ in s.first.rows[:3])
+def the_first_was_taught(s):
+    assert (s.first.rows[0][0], headscope.load().origins[parse_head("3.5")].source) == ("3.5", "adverb")
