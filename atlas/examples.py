@@ -53,6 +53,7 @@ class Links:
         self._strongest, self._typical = _Best(heads), _Best(heads)
         self._texts: dict[int, _Text] = {}
         self.pairs: list[Counter[tuple[str, str]]] = [Counter() for _ in range(heads)]
+        self.sure = torch.zeros(heads)  # how many words gave most of their weight to one
         self.pruned: set[int] = set()  # heads whose rare pairs were forgotten on the way
 
     def add(self, batch: Attended) -> None:
@@ -67,6 +68,7 @@ class Links:
         # Seeded by the line, so that the sample doesn't depend on how texts fall into batches.
         draws = [_draw(number, is_open) for (number, _), is_open in zip(batch.lines, batch.is_open, strict=True)]
         offer(self._typical, *(torch.tensor(column)[:, None] for column in zip(*draws, strict=True)))
+        self.sure += (weights > 0.5).sum((0, 2))
         self._keep_texts(batch)
         self._count_pairs(batch, weights, keys)
 

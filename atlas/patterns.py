@@ -13,6 +13,7 @@ _LEAST_GAIN = 0.12
 _LEAST_CLASS_GAIN = 0.2  # there are a hundred pairs of classes, so one of them is often a little high
 _NEAREST = 0.7  # of a link's weight, for it to be called one to the nearest such word
 _MOSTLY = 0.5
+_SELDOM = 0.01  # of all words
 _LOOKS = {
     "previous": "at the previous token",
     "next": "at the next token",
@@ -89,6 +90,12 @@ def describe(atlas: Atlas, layer: int, head: int) -> str:
         return f"Head {name} looks {patterns[0].looks} ({patterns[0].weight:.2f}; chance is {patterns[0].chance:.2f})."
     if atlas.cases["self"] < FEWEST_CASES:
         return f"There is too little text to say what head {name} does."
+    sure = float(atlas.links.sure[atlas.index(layer, head)])
+    if parked >= _MOSTLY and sure >= max(FEWEST_CASES, _SELDOM * float(atlas.class_words.sum())):
+        share = sure / float(atlas.class_words.sum())
+        return (
+            f"Head {name} is selective: it mostly rests ({parked:.2f}), but {share:.0%} of words have one strong link."
+        )
     if parked >= _MOSTLY:
         return f"Head {name} has no clear pattern: it mostly rests on the first token or a separator ({parked:.2f})."
     return f"Head {name} has no clear pattern."

@@ -18,7 +18,7 @@ class Entry(NamedTuple):
 
 
 CATALOGUE = {
-    BUNDLED: Entry("Headscope parser", "encoder", 0, opens_on=(2, 2)),
+    BUNDLED: Entry("Headscope parser", "encoder", 0, opens_on=(2, 1)),
     BERT: Entry("BERT", "encoder", 440),
     "distilbert/distilbert-base-uncased": Entry("DistilBERT", "encoder", 268),
     SENTIMENT: Entry("DistilBERT for sentiment", "encoder", 268),

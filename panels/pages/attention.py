@@ -39,7 +39,7 @@ _LEAD = "Attention lets each word look at the others. Each square is one “head
 
 def page(run: Run, view: View) -> Iterator[Section]:
     line = corpus.known_line(run, view)
-    yield Section([_its_profile if line else first_lesson], lead=line or _LEAD)
+    yield Section([_its_profile if line else first_lesson], lead=sentences(line or _LEAD, _origin(run, view)))
     yield all_heads(run, view)
     panels = [heatmap, why.arithmetic, why.vectors, why.linking_heads, why.scores, why.softmax]
     panels += [value_vectors, weighted_sum]
@@ -104,7 +104,7 @@ def explorer(run: Run, view: View) -> Panel:
     if others and view.single_head is not None:
         overlaid = ", ".join(str(Head(*head, view.site)) for head in (view.chosen_head[:2], *others))
         about = about._replace(measure=f"{about.measure}; heads {overlaid} overlaid")
-    caption = sentences(_origin(run, view), on_scores, figure.describe(), _on_heads_off(run, view))
+    caption = sentences(on_scores, figure.describe(), _on_heads_off(run, view))
     return Panel("All heads", figure, caption, about, size="wide")
 
 

@@ -11,10 +11,11 @@ from ...viz.axes import shorten
 from ...viz.charts import Frame
 from .. import choices
 from ..controls import Button
-from ..panel import Panel, shows
+from ..panel import Panel, sentences, shows
 from ..run import Run
 from ..view import View
 from .attention import attention_heatmap
+from .origins import origin
 from .rankings import best_heads
 from .sweeps import switch_off_each
 from .watching import chosen_phrase
@@ -92,4 +93,5 @@ def heatmap(run: Run, view: View) -> Panel:
     span = words[phrase.start], words[phrase.end - 1] + 1
     chart = replace(attention_heatmap(maps, view.layer, view.head)[0], frame=Frame(span, span))
     caption = "Each row shows where one word looks. Weight inside the frame stays within the phrase."
+    caption = sentences(caption, origin(run.model, view.chosen_head))
     return Panel(maps.title(view.layer, view.head), chart, caption, shows(sentence, "attention weight by word"))

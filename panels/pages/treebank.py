@@ -29,6 +29,7 @@ from ..run import Run
 from ..sources import MAX_UPLOAD_MB, shipped, uploaded
 from ..view import View
 from .induced import arcs_panel
+from .origins import origin
 from .rankings import best_heads
 
 _COST_OF_SCORING = 2e8  # one sentence's trees or arcs take as long as this many multiply-adds
@@ -208,9 +209,9 @@ def best(run: Run, view: View) -> Panel:
     chart = best_heads(result.scores, _quantity(report, view), above=0, digits=1, baseline=baseline)
     if not chart.rows:
         return Panel(title, None, "No head gets any of these right.", _shows_label(run, view))
-    return Panel(
-        title, chart, "Only a head that passes the dashed baseline has found something.", _shows_label(run, view)
-    )
+    first = rank_heads(result.scores, 1)[0][0]
+    caption = sentences("Only a head that passes the dashed baseline has found something.", origin(run.model, first))
+    return Panel(title, chart, caption, _shows_label(run, view))
 
 
 def labels(run: Run, view: View) -> Panel:

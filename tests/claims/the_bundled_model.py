@@ -249,7 +249,7 @@ def a_line_names_determiners(s):
 
 @claim("atlas", 3)
 def typical_links_are_weaker(s):
-    best, typical = ([row[0] for row in s[title].table().rows] for title in ("Head 5.3", "Typical"))
+    best, typical = ([row[0] for row in s[title].table().rows] for title in ("Head 5.3 is selective", "Typical"))
     assert min(best) > 0.9 > 0.5 > sorted(typical)[len(typical) // 2]
 
 
