@@ -26,7 +26,7 @@ def save(page, button):
     return saved.value.path()
 
 
-@pytest.mark.parametrize(("path", "figures"), [("", 7), ("syntax", 3), ("block", 2)])
+@pytest.mark.parametrize(("path", "figures"), [("", 9), ("syntax", 3), ("block", 2)])
 def test_every_figure_saves_as_png_and_as_vector_svg(path, figures, page, url):
     visit(page, url, path, text=TEXT, layer=1, head=3, token=1, ablate="0.2")
     buttons = page.get_by_role("button", name="as SVG").all()
