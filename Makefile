@@ -7,7 +7,7 @@ run: .venv/app-installed
 	$(BIN)/headscope $(FLAGS)
 
 test: .venv/dev-installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 # Downloads about 5 GB of models the first time.
 test-pretrained: .venv/dev-installed
