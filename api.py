@@ -15,6 +15,7 @@ from .analysis.outputs import label_measure, span_measure
 from .analysis.sweeps import head_effects, patch_heads, patch_stream
 from .atlas.scan import scan
 from .model import loading
+from .model.catalogue import BUNDLED
 from .model.errors import HeadscopeError
 from .model.experiment import Experiment
 from .model.model import DEFAULT_MAX_TOKENS, Model
@@ -55,12 +56,16 @@ def load(
     max_tokens: int = DEFAULT_MAX_TOKENS,
     progress: Callable[[float, str], object] | None = None,
     memory: int | None = None,
+    revision: str | None = None,
 ) -> Model:
     """Open the bundled model, a Hugging Face model by name, or a local folder.
 
     `device` is "cpu", "cuda" or "mps"; "auto" takes the best present. `progress(share, text)` follows downloads.
-    A run that would take more than `memory` bytes, by default all that is free, is refused.
+    A run that would take more than `memory` bytes, by default all that is free, is refused. `revision` is a branch,
+    a tag or a commit, and does what `name@revision` does.
     """
+    if revision is not None:
+        name = f"{os.fspath(name or BUNDLED)}@{revision}"
     model = loading.load(name, device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
     find_parser(model)  # refuses another model's
     return replace(model, memory=memory, draw=lambda trace: figures.explorer(trace)._repr_html_())

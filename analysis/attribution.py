@@ -56,7 +56,7 @@ def stand_in(model: Model) -> tuple[Tensor, str]:
     table, mask = model.network.blocks.token_table, model.tokenizer.mask_token
     if mask is None:
         return model.mean_embedding, "the average of all tokens' embeddings, as this model has no [MASK] token"
-    return table[model.mask_id], mask
+    return table[model.mask_id].to(model.network.dtype), mask
 
 
 @torch.no_grad()

@@ -54,8 +54,8 @@ def aligned(first: AttentionMaps, second: AttentionMaps) -> tuple[AttentionMaps,
     queries, keys = axis(rows, first.queries, second.queries), axis(columns, first.keys, second.keys)
 
     def cut(maps: AttentionMaps, side: int) -> AttentionMaps:
-        values = maps.values[:, :, [pair[side] for pair in rows]][..., [pair[side] for pair in columns]]
-        return replace(maps, values=values, queries=queries, keys=keys)
+        own = maps.cut_to([pair[side] for pair in rows], [pair[side] for pair in columns])
+        return replace(own, queries=queries, keys=keys)
 
     return cut(first, 0), cut(second, 1)
 

@@ -10,7 +10,7 @@ from ..model.errors import InputError
 from ..model.sites import Head, get_site, site_names
 from ..model.trace import Trace
 from .measures import Measure, MeasureLike, Readout, as_measure
-from .readings import written_vectors
+from .readings import as_layer_writes, hooks_written, written_gain, written_scales, written_vectors
 
 
 class Split(NamedTuple):
@@ -29,6 +29,8 @@ def _sites(config: Config) -> list[str]:
 def why_no_split(trace: Trace, measure: Measure) -> str:
     if trace.config.output.norm_placement == "post":
         return "This model normalises the stream after every sub-layer, so its output isn't a sum of what they wrote."
+    if not trace.config.output.final_norm:
+        return "The split reads the stream through a final norm, and this model has none."
     if "residual" in trace.parts_off:
         return "Without residual connections nothing is added up: each sub-layer replaces the stream."
     if measure.readout is None:
@@ -37,10 +39,7 @@ def why_no_split(trace: Trace, measure: Measure) -> str:
 
 
 def hooks_for_split(trace: Trace) -> list[str]:
-    stack = trace.output_stack
-    return [
-        name for name in trace.model.hook_names if name.startswith(stack) and name.endswith(("hook_z", "hook_mlp_out"))
-    ]
+    return hooks_written(trace.model, trace.output_stack)
 
 
 def direct_effects(trace: Trace, measure: MeasureLike, site: str | None = None, centred: bool = False) -> Tensor:
@@ -84,10 +83,12 @@ def split(trace: Trace, measure: Measure, centred: bool = False) -> Split:
         heads[site] = torch.empty(config.n_layers, config.n_heads)
         for layer in range(config.n_layers):
             out = network.attention_of(Head(layer, 0, site)).out
-            read = (towards @ out.weight.cpu().double()).unflatten(-1, (config.n_heads, -1))
+            through = towards * written_gain(trace, layer, site)
+            read = (through @ out.weight.cpu().double()).unflatten(-1, (config.n_heads, -1))
             heads[site][layer] = (written_vectors(trace, layer, site)[:, at].transpose(0, 1) * read).sum((0, 2))
-            zeroed = (layer, site) in trace.experiment.attention_layers and trace.experiment.by == "zero"
-            biases += 0.0 if out.bias is None or zeroed else effect(out.bias.cpu())
+            if out.bias is not None:
+                scales = as_layer_writes(trace, layer, site, written_scales(trace, layer, site))[at]
+                biases += float((scales * out.bias.cpu() * through).sum())
     feed_forward = torch.tensor(
         [effect(trace[f"{stack}.{layer}.hook_mlp_out"][at]) for layer in range(config.n_layers)]
     )

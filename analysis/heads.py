@@ -112,7 +112,7 @@ def repeated_random_text(model: Model, length: int = 25, seed: int = 0) -> str:
 
 def clearest_head(maps: AttentionMaps) -> Head:
     """The head whose tokens most surely pick out one other word, and not all the same one."""
-    usual = maps.values.sum(-2, keepdim=True) / (~maps.masked).sum(0)
+    usual = maps.values.sum(-2, keepdim=True) / (~maps.masks[:, None]).sum(-2, keepdim=True).clamp(min=1)
     sureness = (maps.values - usual).masked_fill(_dull(maps), 0).amax(-1).mean(-1)
     return rank_heads(sureness, 1, maps.site)[0][0]
 
@@ -121,7 +121,7 @@ def strongest_link(
     maps: AttentionMaps, layer: int, head: int | None, row: int | None = None, column: int | None = None
 ) -> tuple[int, int]:
     """Fill in whichever of row and column is missing with the strongest link, between two words if both are."""
-    values = maps.matrix(layer, head).masked_fill(maps.masked, -torch.inf)
+    values = maps.matrix(layer, head).masked_fill(maps.masked(layer), -torch.inf)
     if row is not None:
         return row, int(values[row].argmax()) if column is None else column
     if column is not None:

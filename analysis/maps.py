@@ -39,6 +39,7 @@ class AttentionMaps:
     values: Tensor  # [layer, head, query, key]; a rollout has one "head"
     queries: tuple[Tick, ...]
     keys: tuple[Tick, ...]
+    masks: Tensor  # [layer, query, key]: where a token can't look; one serves all layers if they agree
     model: str = ""
     site: str = "self"
     reading: str = "weights"
@@ -46,6 +47,7 @@ class AttentionMaps:
     causal: bool = False
     note: str = ""  # what was done to the numbers
     renormalised: bool = False
+    windows: tuple[int | None, ...] = ()  # each layer's, in tokens, where the text is longer
 
     @property
     def quantity(self) -> str:
@@ -70,11 +72,21 @@ class AttentionMaps:
             return f"Mean of layer {Layer(layer, self.site)}"
         return f"Head {Head(layer, head, self.site)}"
 
-    @property
-    def masked(self) -> Tensor:
-        """[query, key]: where a token can't look."""
-        everywhere = torch.ones(self.values.shape[-2:], dtype=torch.bool)
-        return everywhere.triu(1) if self.causal else ~everywhere
+    def masked(self, layer: int) -> Tensor:
+        return self.masks[layer if len(self.masks) > 1 else 0]
+
+    def sight(self, layer: int) -> str:
+        """Why some of a layer's cells are masked."""
+        if self.windows and (window := self.windows[layer]) is not None:
+            return f"in this layer a token sees only {window} tokens {'back' if self.causal else 'each way'}"
+        if self.reading == "rollout" and self.masked(layer).tril().any():
+            return "the windows so far don't reach that far" + (", and no token sees later ones" * self.causal)
+        return "a token can't see later ones" if self.causal else ""
+
+    def cut_to(self, rows: list[int], columns: list[int]) -> "AttentionMaps":
+        values, masks = (each[..., rows, :][..., columns] for each in (self.values, self.masks))
+        queries, keys = tuple(self.queries[at] for at in rows), tuple(self.keys[at] for at in columns)
+        return replace(self, values=values, masks=masks, queries=queries, keys=keys)
 
 
 def ticks(encoding: Encoding, unit: str = "piece") -> tuple[Tick, ...]:
@@ -121,19 +133,41 @@ def attention_maps(
     if place.stack == "decoder":
         written = [*(tick.name for tick in queries[1:]), trace.encodings["decoder"].next_label]
         queries = tuple(tick._replace(writes=name) for tick, name in zip(queries, written, strict=True))
-    values, note = read_attention(trace, reading, site), ""
+    values, masks, note = read_attention(trace, reading, site), trace.masked(site), ""
+    windows = _windows(trace, site)
+    if reading == "rollout" and windows:  # it reaches further with every layer
+        masks, windows = masks & (values[:, 0] == 0), ()
     if unit == "word":
         rows, columns = ([(tick.start, tick.end) for tick in axis] for axis in (queries, keys))
+        masks = merge((~masks).float(), rows, columns) == 0
         if reading == "scores":  # the score whose softmax would be the summed weight
             to_words = torch.stack([values[..., start:end].logsumexp(-1) for start, end in columns], dim=-1)
-            values = torch.stack([to_words[..., start:end, :].mean(-2) for start, end in rows], dim=-2)
+            values = torch.stack([mean_score(to_words[..., start:end, :], -2) for start, end in rows], dim=-2)
             note = "Scores to a word's pieces are combined by log-sum-exp, and scores from them are averaged."
         else:
             values = merge(values, rows, columns)
             note = "Attention to a word's pieces is summed, and attention from them is averaged."
     causal = site != "cross" and site_config(trace.config, site).causal
-    maps = AttentionMaps(values, queries, keys, trace.model.name, site, reading, unit, causal, note)
+    maps = AttentionMaps(
+        values, queries, keys, masks, trace.model.described, site, reading, unit, causal, note, windows=windows
+    )
     return _without_special(maps, renormalised) if hide_special else maps
+
+
+def _windows(trace: Trace, site: str) -> tuple[int | None, ...]:
+    config, furthest = site_config(trace.config, site), trace.pattern(site).shape[-1] - 1
+    windows = (config.rule(layer).window for layer in range(0 if site == "cross" else config.n_layers))
+    felt = tuple(window if window is not None and window < furthest else None for window in windows)
+    return felt if any(window is not None for window in felt) else ()
+
+
+def mean_score(scores: Tensor, axis: int) -> Tensor:
+    """Over the pieces that aren't masked, since a window's edge can fall inside a word."""
+    return (
+        scores.masked_fill(scores.isneginf(), torch.nan)
+        .nanmean(axis)
+        .masked_fill(scores.isneginf().all(axis), -torch.inf)
+    )
 
 
 def _without_special(maps: AttentionMaps, renormalised: bool) -> AttentionMaps:
@@ -145,10 +179,8 @@ def _without_special(maps: AttentionMaps, renormalised: bool) -> AttentionMaps:
         return noted("This model added no special tokens to hide.")
     if not rows:
         return noted("Only special tokens were read, so they stay.")
-    values = maps.values[:, :, rows][..., columns]
-    queries, keys = tuple(maps.queries[at] for at in rows), tuple(maps.keys[at] for at in columns)
+    maps = maps.cut_to(rows, columns)
     if renormalised and maps.reading in SHARES:
         maps = noted("Special tokens are hidden, and each row is renormalised to sum to 1.")
-        return replace(maps, values=renormalise(values), queries=queries, keys=keys, renormalised=True)
-    maps = noted("Special tokens are hidden, and rows are not renormalised.")
-    return replace(maps, values=values, queries=queries, keys=keys)
+        return replace(maps, values=renormalise(maps.values), renormalised=True)
+    return noted("Special tokens are hidden, and rows are not renormalised.")

@@ -82,8 +82,9 @@ def as_measure(measure: MeasureLike, trace: Trace) -> Measure:
 
 def _logit_readout(model: Model, name: str, terms: Sequence[tuple[int, int, list[int]]]) -> Readout | None:
     head, config = model.network.head, model.config.output
-    if head is None or config.language_head != "linear":
+    if head is None or config.language_head != "linear" or config.d_embed:
         return None
+    name += " before the soft cap" if config.logit_cap else ""
     readout = Readout.of(name, head.weight, head.bias, terms)
     return readout._replace(directions=readout.directions * config.logit_scale, is_token_logit=not terms[0][2])
 

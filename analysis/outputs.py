@@ -83,14 +83,15 @@ def label_measure(
     task, network, final = task_of(trace), trace.model.network, stack_hook(trace.output_stack, "hook_final")
     if (task.kind == "text") != (position is None):
         raise InputError("A class of the whole text takes no position, and a tag or an answer's end needs one.")
-    at = trace.pooled_position if position is None else position
+    places = trace.pooled_positions if position is None else [position]
+    at = places[0]
     check_index(at, len(trace.tokens), "token")
     ours, *rivals = chosen = [_label_index(task, each) for each in (label, versus) if each is not None]
 
     def compute(activations: Mapping[str, Tensor]) -> Tensor:
         if task.kind == "answer" and not rivals:
             return network.classify(activations[final]).log_softmax(1)[:, at, ours]
-        logits = network.classify(activations[final][:, at])
+        logits = network.classify(activations[final][:, places].mean(1))
         if rivals or task.scores == "value":
             return logits[:, ours] - logits[:, rivals].sum(-1)
         return (logits.log_softmax(-1) if task.scores == "softmax" else torch.nn.functional.logsigmoid(logits))[:, ours]
@@ -102,10 +103,10 @@ def label_measure(
     where = "" if position is None else f" at “{trace.tokens[at]}”"
     assert network.task is not None
     readout = None
-    if task.activation is None:
+    if task.activation is None and len(places) == 1:
         linear_name = name if rivals or task.scores == "value" else f"logit of {names[0]}"
         readout = Readout.of(linear_name + where, network.task.out.weight, network.task.out.bias, [(at, ours, rivals)])
-    return Measure(name + where, (final,), compute, positions=(at,), readout=readout)
+    return Measure(name + where, (final,), compute, positions=tuple(places), readout=readout)
 
 
 def _label_index(task: Task, label: str | int) -> int:

@@ -8,14 +8,15 @@ from torch import Tensor
 
 from ..model.sites import SITES, Head, check_index, site_config
 from ..model.trace import Trace
-from .maps import AttentionMaps
+from .maps import AttentionMaps, mean_score
 
 
 @dataclass(frozen=True, eq=False)
 class Pair:
     q: Tensor  # [d_head], after any rotation
     k: Tensor
-    divisor: float  # √d, or 1 where scores aren't scaled
+    divisor: float  # usually √d; 1 where scores aren't scaled
+    cap: tuple[float, float] | None  # a soft cap, and the score that the layer recorded before it
     bias: float  # for the distance, in a model with relative positions
     scores: Tensor  # the query's whole row
     weights: Tensor
@@ -30,13 +31,15 @@ def explain_pair(trace: Trace, head: Head, query: int, key: int) -> Pair:
     q, k = trace.vectors(head, "q"), trace.vectors(head, "k")
     check_index(query, len(q), "token")
     check_index(key, len(k), "token")
-    scaled = config.scale_scores and "scaling" not in trace.parts_off
+    rule, cap = trace.model.network.attention_of(head).rule, None
+    if rule.cap:
+        cap = rule.cap, float(trace[site.hook(head.layer, "uncapped_scores")][head.head, query, key])
     bias = 0.0
     if config.positions == "relative" and head.site != "cross" and "positions" not in trace.parts_off:
         offset = torch.tensor(key - query, device=trace.model.device)
         bias = float(trace.model.network.stack(site.stack).relative_bias(offset)[head.head])
     scores, weights = (trace[site.hook(head.layer, name)][head.head, query] for name in ("attn_scores", "pattern"))
-    return Pair(q[query], k[key], config.d_head**0.5 if scaled else 1.0, bias, scores, weights)
+    return Pair(q[query], k[key], 1.0 if "scaling" in trace.parts_off else 1 / rule.scale, cap, bias, scores, weights)
 
 
 class Merging(NamedTuple):
@@ -60,4 +63,4 @@ def explain_merging(by_piece: Tensor, maps: AttentionMaps, row: int, column: int
     to_key = pieces.logsumexp(-1) if maps.reading == "scores" else pieces.sum(-1)
     shown = [token for tick in maps.keys for token in range(tick.start, tick.end)]
     kept = float(rows[:, shown].sum(-1).mean()) if maps.renormalised else None
-    return Merging(pieces, to_key, float(to_key.mean()), kept)
+    return Merging(pieces, to_key, float(mean_score(to_key, 0)), kept)

@@ -41,10 +41,12 @@ def bias_by_offset(model: Model, stack: StackName, reach: int) -> tuple[Tensor, 
     return offsets, network.relative_bias(offsets.to(model.device)).T.detach().cpu().float()
 
 
-def product_by_distance(config: Config, q: Tensor, k: Tensor, reach: int) -> Tensor:
+def product_by_distance(rotary: Rotary | None, q: Tensor, k: Tensor, reach: int) -> Tensor:
     """[distance]: q·k when the key lies 0 to `reach` positions before the query. Both are unrotated [d_head]."""
-    assert config.rotary is not None
-    return rotate(q.expand(reach + 1, 1, -1), rotary_angles(config.rotary, reach + 1))[:, 0] @ k
+    assert rotary is not None
+    angles = rotary_angles(rotary, reach + 1)
+    turned_k = rotate(k[None, None], angles[:1], rotary.gain)[0, 0]
+    return rotate(q.expand(reach + 1, 1, -1), angles, rotary.gain)[:, 0] @ turned_k
 
 
 def head_product_by_distance(trace: Trace, head: Head, query: int, key: int, reach: int) -> Tensor:
@@ -52,12 +54,12 @@ def head_product_by_distance(trace: Trace, head: Head, query: int, key: int, rea
     config, site = site_config(trace.config, head.site), SITES[head.site]
     q = trace[site.hook(head.layer, "q")][query, head.head]
     k = trace[site.hook(head.layer, "k")][key, head.head * config.kv_heads // config.n_heads]
-    return product_by_distance(config, q.float(), k.float(), reach)
+    return product_by_distance(config.rule(head.layer).rotary, q.float(), k.float(), reach)
 
 
-def matching_product_by_distance(config: Config, reach: int) -> Tensor:
+def matching_product_by_distance(config: Config, layer: int, reach: int) -> Tensor:
     """The same for a query and key of all ones, which shows the rotation's own effect."""
-    return product_by_distance(config, torch.ones(config.d_head), torch.ones(config.d_head), reach)
+    return product_by_distance(config.rule(layer).rotary, torch.ones(config.d_head), torch.ones(config.d_head), reach)
 
 
 def rotary_cosines(rotary: Rotary, places: Tensor) -> Tensor:

@@ -5,7 +5,8 @@ from torch import Tensor
 
 from ..model.config import Config
 from ..model.errors import InputError
-from ..model.sites import SITES, Head, get_site, site_config
+from ..model.model import Model
+from ..model.sites import SITES, Head, StackName, get_site, site_config
 from ..model.trace import Trace
 
 READINGS = {
@@ -54,20 +55,48 @@ def _vectors(trace: Trace, layer: int, site: str, kind: str) -> Tensor:
     return torch.stack([trace.vectors(Head(layer, head, site), kind) for head in heads])
 
 
+def hooks_written(model: Model, stack: StackName) -> list[str]:
+    """What `written_vectors` reads, and what each sub-layer adds."""
+    return [name for name in model.hook_names if name.startswith(stack) and name.endswith(("hook_z", "_raw", "_out"))]
+
+
+def written_scales(trace: Trace, layer: int, site: str) -> Tensor:
+    """[token, 1]: how far an RMSNorm after attention rescales each token's output, or else 1."""
+    raw, place = SITES[site].output_hook(layer).removesuffix("out") + "raw", SITES[site]
+    if trace.model.network.output_norm(site, layer) is None or "norm" in trace.parts_off:
+        return torch.ones(len(trace.encodings[place.stack]), 1)
+    return (trace[raw].square().mean(-1, keepdim=True) + trace.config.norm_eps).rsqrt()
+
+
+def written_gain(trace: Trace, layer: int, site: str) -> Tensor:
+    """[d_model]: the learned gain of that norm, or else 1."""
+    norm = trace.model.network.output_norm(site, layer)
+    return torch.ones(1) if norm is None or "norm" in trace.parts_off else norm.get_parameter("weight").cpu()
+
+
+def as_layer_writes(trace: Trace, layer: int, site: str, by_token: Tensor) -> Tensor:
+    """A layer is switched off at the very end, after hook_z and any norm."""
+    return _silenced(by_token, trace.experiment.by) if (layer, site) in trace.experiment.attention_layers else by_token
+
+
 def written_vectors(trace: Trace, layer: int, site: str) -> Tensor:
-    """[head, token, d_head]: each head's z, as far as it reaches the stream. A layer is switched off after hook_z."""
-    vectors = _vectors(trace, layer, site, "z")
-    return _silenced(vectors, trace.experiment.by) if (layer, site) in trace.experiment.attention_layers else vectors
+    """[head, token, d_head]: each head's z, as far as it reaches the stream."""
+    return as_layer_writes(trace, layer, site, _vectors(trace, layer, site, "z") * written_scales(trace, layer, site))
 
 
 def projected_norms(trace: Trace, kind: str, site: str = "self") -> Tensor:
-    """[layer, head, token]: the length of each "v" or "z" vector after the head's part of W_O."""
-    config = site_config(trace.config, site)
+    """[layer, head, token]: the length of each "v" after the head's part of W_O, or of each "z" in the stream."""
+    config, network = site_config(trace.config, site), trace.model.network
     norms = []
     for layer in range(config.n_layers):
         vectors = written_vectors(trace, layer, site) if kind == "z" else _vectors(trace, layer, site, kind)
-        w_o = trace.model.network.attention_of(Head(layer, 0, site)).out.weight.T.unflatten(0, (config.n_heads, -1))
-        norms.append((vectors.to(w_o) @ w_o).norm(dim=-1).cpu())
+        w_o = (
+            network.attention_of(Head(layer, 0, site)).out.weight.to(network.dtype).T.unflatten(0, (config.n_heads, -1))
+        )
+        projected = vectors.to(w_o) @ w_o
+        if kind == "z":
+            projected *= written_gain(trace, layer, site).to(w_o)
+        norms.append(projected.norm(dim=-1).cpu())
     return torch.stack(norms)
 
 

@@ -12,14 +12,16 @@ from tqdm import tqdm
 
 from ..model.errors import InputError
 from ..model.files import write_whole
-from ..model.loading import load
+from ..model.loading import DTYPES, load
 from ..model.memory import default_budget
 from ..model.model import Model
 from ..viz.tables import Table, to_csv
 
 
 def load_model(arguments: Namespace) -> Model:
-    model = load(arguments.model, device=arguments.device, max_tokens=arguments.max_tokens)
+    model = load(
+        arguments.model, device=arguments.device, dtype=DTYPES[arguments.dtype], max_tokens=arguments.max_tokens
+    )
     return replace(model, memory=arguments.memory or default_budget())
 
 

@@ -39,7 +39,9 @@ def _add_common(parser: argparse.ArgumentParser, model: bool = True) -> None:
     # Absent unless given, so that a command's defaults don't undo a flag that came before its name.
     if model:
         parser.add_argument(
-            "--model", default=argparse.SUPPRESS, help="a Hugging Face name or a folder (default: bundled)"
+            "--model",
+            default=argparse.SUPPRESS,
+            help="a Hugging Face name, name@revision or a folder (default: bundled)",
         )
         parser.add_argument(
             "--max-tokens", type=_number(1), default=argparse.SUPPRESS, metavar="N", help="default: 512"
@@ -50,6 +52,12 @@ def _add_common(parser: argparse.ArgumentParser, model: bool = True) -> None:
             default=argparse.SUPPRESS,
             metavar="SIZE",
             help="for runs and their results, such as 4GB (default: a third of all)",
+        )
+        parser.add_argument(
+            "--dtype",
+            choices=("float32", "bfloat16", "float16", "float64"),
+            default=argparse.SUPPRESS,
+            help="of the weights; 16 bits halve their memory (default: float32)",
         )
     devices = "auto", "cpu", "cuda", "mps"
     parser.add_argument("--device", choices=devices, default=argparse.SUPPRESS, help="default: the best present")
@@ -164,7 +172,7 @@ def _add_train(train: argparse.ArgumentParser) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    defaults = argparse.Namespace(model=None, device="auto", max_tokens=512, memory=None)
+    defaults = argparse.Namespace(model=None, device="auto", dtype="float32", max_tokens=512, memory=None)
     arguments = build_parser().parse_args(argv, defaults)
     try:
         import_module(f"headscope.cli.{arguments.command or 'serve'}").run(arguments)

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from .config import Config
+from .config import AttentionRule, Config
 from .hooks import Call
-from .layers import make_norm
+from .layers import make_norm, soft_cap
 from .linear import Linear
 from .positions import rotate
 
 
 class Context(NamedTuple):
-    """What a stack works out once and all its attention layers share."""
+    """What a stack works out once for all its layers that have the same rule."""
 
     bias: Tensor | None = None  # added to the scores: -inf masks and any relative-position bias
     angles: Tensor | None = None  # rotary angles [position, pair]
@@ -21,24 +21,26 @@ class Context(NamedTuple):
 
 
 class Attention(nn.Module):
-    def __init__(self, config: Config, name: str) -> None:
+    def __init__(self, config: Config, name: str, rule: AttentionRule) -> None:
         super().__init__()
-        self.config, self.name = config, name
+        self.config, self.name, self.rule = config, name, rule
         self.q = Linear(config.d_model, config.n_heads * config.d_head, config.qkv_bias)
         self.k = Linear(config.d_model, config.kv_heads * config.d_head, config.qkv_bias)
         self.v = Linear(config.d_model, config.kv_heads * config.d_head, config.qkv_bias)
         self.out = Linear(config.n_heads * config.d_head, config.d_model, config.out_bias)
-        self.q_norm = make_norm(config, config.d_head) if config.qk_norm else nn.Identity()
-        self.k_norm = make_norm(config, config.d_head) if config.qk_norm else nn.Identity()
+        together = (config.n_heads, config.kv_heads) if config.qk_norm == "layer" else (1, 1)
+        self.q_norm, self.k_norm = (
+            make_norm(config, heads * config.d_head) if config.qk_norm else nn.Identity() for heads in together
+        )
 
     def forward(self, x: Tensor, source: Tensor, context: Context, call: Call) -> Tensor:
         """Let the tokens of `x` attend to those of `source`. Both are [batch, token, d_model]."""
-        config, name = self.config, self.name
-        q = call(f"{name}.hook_q", self.q_norm(self._heads(self.q(x))))  # [batch, query, head, d_head]
+        config, name, rule = self.config, self.name, self.rule
+        q = call(f"{name}.hook_q", self._heads(self.q(x), self.q_norm))  # [batch, query, head, d_head]
         k, v = self._keys_and_values(source, call)  # [batch, key, kv head, d_head]
-        if context.angles is not None:
-            q = call(f"{name}.hook_rot_q", rotate(q, context.angles))
-            k = call(f"{name}.hook_rot_k", rotate(k, context.angles))
+        if rule.rotary and context.angles is not None:
+            q = call(f"{name}.hook_rot_q", rotate(q, context.angles, rule.rotary.gain))
+            k = call(f"{name}.hook_rot_k", rotate(k, context.angles, rule.rotary.gain))
         k, v = per_query_head(k, config), per_query_head(v, config)
         if call.past and source is x:
             k, v = call.past.extended(f"{name}.k", k), call.past.extended(f"{name}.v", v)
@@ -46,8 +48,10 @@ class Attention(nn.Module):
             call.past.fixed[name] = k, v
 
         scores = q.transpose(1, 2) @ k.permute(0, 2, 3, 1)  # [batch, head, query, key]
-        if config.scale_scores and "scaling" not in call.off:
-            scores *= config.d_head**-0.5
+        if rule.scale != 1 and "scaling" not in call.off:
+            scores *= rule.scale
+        if rule.cap:
+            scores = soft_cap(call(f"{name}.hook_uncapped_scores", scores), rule.cap)
         if context.bias is not None:
             scores += context.bias
         scores = call(f"{name}.hook_attn_scores", scores)
@@ -55,13 +59,16 @@ class Attention(nn.Module):
         z = call(f"{name}.hook_z", (pattern @ v.transpose(1, 2)).transpose(1, 2))  # [batch, query, head, d_head]
         return self.out(z.flatten(2))
 
-    def _heads(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (-1, self.config.d_head))
+    def _heads(self, x: Tensor, norm: nn.Module | None = None) -> Tensor:
+        shape = *x.shape[:-1], -1, self.config.d_head
+        if norm:
+            x = norm(x if self.config.qk_norm == "layer" else x.view(shape))
+        return x.view(shape)
 
     def _keys_and_values(self, source: Tensor, call: Call) -> tuple[Tensor, Tensor]:
         if call.past and self.name in call.past.fixed:
             return call.past.fixed[self.name]
-        k = call(f"{self.name}.hook_k", self.k_norm(self._heads(self.k(source))))
+        k = call(f"{self.name}.hook_k", self._heads(self.k(source), self.k_norm))
         return k, call(f"{self.name}.hook_v", self._heads(self.v(source)))
 
 

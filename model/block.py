@@ -3,51 +3,67 @@
 from torch import Tensor, nn
 
 from .attention import Attention, Context
-from .config import Config
+from .config import AttentionRule, Config
 from .hooks import Call
 from .layers import FeedForward, make_norm
 
+# Each sub-layer's norm, and what the stream is called after it.
+SUBLAYERS = {"attn": ("ln1", "mid"), "cross_attn": ("ln_cross", "cross"), "mlp": ("ln2", "post")}
+
 
 class Block(nn.Module):
-    def __init__(self, config: Config, name: str) -> None:
+    def __init__(self, config: Config, stack: str, layer: int) -> None:
         super().__init__()
-        self.config, self.name = config, name
-        self.attn = Attention(config, f"{name}.attn")
-        self.ln1 = make_norm(config, config.d_model)
+        self.config, self.name, self.rule = config, f"{stack}.{layer}", config.rule(layer)
+        self.attn = Attention(config, f"{self.name}.attn", self.rule)
+        self._add_norms("ln1", config.first_norm or layer > 0)
         if config.cross_attention:
-            self.cross_attn = Attention(config, f"{name}.cross_attn")
-            self.ln_cross = make_norm(config, config.d_model)
-        self.mlp = FeedForward(config, f"{name}.mlp")
-        self.ln2 = make_norm(config, config.d_model)
+            self.cross_attn = Attention(config, f"{self.name}.cross_attn", AttentionRule(self.rule.scale))
+            self._add_norms("ln_cross")
+        self.mlp = FeedForward(config, f"{self.name}.mlp")
+        self._add_norms("ln2")
+
+    def _add_norms(self, name: str, wanted: bool = True) -> None:
+        config, placement = self.config, self.config.norm_placement
+        for each, there in (name, wanted and placement != "output"), (f"{name}_out", placement in ("output", "both")):
+            self.add_module(each, make_norm(config, config.d_model) if there else None)
+
+    def output_norm(self, sublayer: str) -> nn.Module | None:
+        """Between a sub-layer and the stream."""
+        return getattr(self, f"{SUBLAYERS[sublayer][0]}_out")
 
     def forward(self, x: Tensor, context: Context, call: Call) -> Tensor:
         x = block_input = call(f"{self.name}.hook_resid_pre", x)  # [batch, token, d_model] throughout
 
-        read = self._read(x, "ln1", call)
-        x = self._write(x, self.attn(read, read, context, call), ("attn", "ln1", "mid"), call)
+        read = self._read(x, "attn", call)
+        x = self._write(x, self.attn(read, read, context, call), "attn", call)
 
         if context.memory is not None:
-            read = self._read(x, "ln_cross", call)
+            read = self._read(x, "cross_attn", call)
             written = self.cross_attn(read, context.memory, Context(context.memory_bias), call)
-            x = self._write(x, written, ("cross_attn", "ln_cross", "cross"), call)
+            x = self._write(x, written, "cross_attn", call)
 
-        read = self._read(block_input if self.config.norm_placement == "parallel" else x, "ln2", call)
-        return self._write(x, self.mlp(read, call), ("mlp", "ln2", "post"), call)
+        read = self._read(block_input if self.config.norm_placement == "parallel" else x, "mlp", call)
+        return self._write(x, self.mlp(read, call), "mlp", call)
 
-    def _read(self, x: Tensor, norm: str, call: Call) -> Tensor:
-        """What a sub-layer sees: the stream itself in a post-norm model, else a normalised copy."""
-        if self.config.norm_placement == "post":
+    def _read(self, x: Tensor, sublayer: str, call: Call) -> Tensor:
+        """What a sub-layer sees: a normalised copy of the stream, or the stream itself."""
+        name, _ = SUBLAYERS[sublayer]
+        if self.config.norm_placement == "post" or (norm := getattr(self, name)) is None:
             return x
-        return call(f"{self.name}.{norm}.hook_normalized", self._normalise(x, norm, call))
+        return call(f"{self.name}.{name}.hook_normalized", _normalised(x, norm, call))
 
-    def _write(self, x: Tensor, written: Tensor, names: tuple[str, str, str], call: Call) -> Tensor:
-        """Add a sub-layer's output to the stream, and normalise the sum in a post-norm model."""
-        sublayer, norm, stage = names
+    def _write(self, x: Tensor, written: Tensor, sublayer: str, call: Call) -> Tensor:
+        """Add a sub-layer's output to the stream. A norm may come before that, or after it."""
+        name, stage = SUBLAYERS[sublayer]
+        if norm := self.output_norm(sublayer):
+            written = _normalised(call(f"{self.name}.hook_{sublayer}_raw", written), norm, call)
         written = call(f"{self.name}.hook_{sublayer}_out", written)
         x = call(f"{self.name}.hook_{sublayer}_sum", written if "residual" in call.off else x + written)
         if self.config.norm_placement == "post":
-            x = self._normalise(x, norm, call)
+            x = _normalised(x, getattr(self, name), call)
         return call(f"{self.name}.hook_resid_{stage}", x)
 
-    def _normalise(self, x: Tensor, norm: str, call: Call) -> Tensor:
-        return x if "norm" in call.off else getattr(self, norm)(x)
+
+def _normalised(x: Tensor, norm: nn.Module, call: Call) -> Tensor:
+    return x if "norm" in call.off else norm(x)

@@ -23,6 +23,7 @@ CATALOGUE = {
     "distilbert/distilbert-base-uncased": Entry("DistilBERT", "encoder", 268),
     SENTIMENT: Entry("DistilBERT for sentiment", "encoder", 268),
     "FacebookAI/roberta-base": Entry("RoBERTa", "encoder", 499),
+    "answerdotai/ModernBERT-base": Entry("ModernBERT", "encoder", 599),
     "albert/albert-base-v2": Entry("ALBERT", "encoder", 47),
     "sentence-transformers/all-MiniLM-L6-v2": Entry("MiniLM", "encoder", 91),
     CHINESE_BERT: Entry("Chinese BERT", "encoder", 412, "Chinese"),
@@ -33,11 +34,21 @@ CATALOGUE = {
 }
 
 
+def split_revision(name: str) -> tuple[str, str | None]:
+    """`name@revision` names a branch, a tag or a commit."""
+    repository, at, revision = name.partition("@")
+    return repository, revision if at else None
+
+
 def model_title(name: str) -> str:
-    return CATALOGUE[name].title if name in CATALOGUE else name
+    repository, revision = split_revision(name)
+    if repository not in CATALOGUE:
+        return name
+    return CATALOGUE[repository].title + (f" at {revision}" if revision else "")
 
 
 def canonical(name: str) -> str:
     """Expand the old names without an owner, such as `gpt2`, that tutorials still use."""
     owners = ("google-bert", "distilbert", "FacebookAI", "albert", "openai-community", "google-t5")
-    return next((f"{owner}/{name}" for owner in owners if f"{owner}/{name}" in CATALOGUE), name)
+    repository, _ = split_revision(name)
+    return next((f"{owner}/{name}" for owner in owners if f"{owner}/{repository}" in CATALOGUE), name)

@@ -1,14 +1,14 @@
 """Reading a Hugging Face checkpoint's files: its settings and its tensors. Nothing here runs their code."""
 
 import json
+import math
 import pickle
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from .config import Activation
@@ -43,6 +43,14 @@ class Settings:
     def get(self, field: str, default: Any = None) -> Any:
         value = self.values.get(field)
         return default if value is None else value
+
+    def with_defaults(self, **defaults: Any) -> "Settings":
+        given = {field: self.get(field, default) for field, default in defaults.items()}
+        return Settings({**self.values, **given}, self.file)
+
+    def unless_null(self, field: str, default: Any) -> Any:
+        """For a field where null means "none", and only its absence means the default."""
+        return self.values.get(field, default)
 
     def size(self, field: str, default: int | None = None) -> int:
         value = self.get(field, default)
@@ -106,12 +114,18 @@ def shard_names(folder: Path, weight_file: str) -> list[str]:
     return names
 
 
-def read_tensors(path: Path) -> dict[str, Tensor]:
+Placing = Callable[[Tensor], Tensor]
+
+
+def read_tensors(path: Path, placed: Placing = lambda tensor: tensor) -> dict[str, Tensor]:
+    """Each tensor is `placed` as soon as it is read, the largest first, so that little is ever held twice."""
     if not path.exists():
         raise LoadError(f"{path.parent} has no {path.name}.")
     try:
         if path.suffix == ".safetensors":
-            return load_file(path)
+            with safe_open(path, "pt", backend="pread") as file:  # a mapped file's pages would count as ours
+                names = sorted(file.keys(), key=lambda name: -math.prod(file.get_slice(name).get_shape()))
+                return {name: placed(file.get_tensor(name)) for name in names}
         return torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
         raise LoadError(f"{path} holds more than plain tensors, and Headscope never runs pickled code.") from None
@@ -119,8 +133,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
         raise damaged(path, error) from None
 
 
-def read_weights(folder: Path) -> dict[str, Tensor]:
+def read_weights(folder: Path, placed: Placing) -> dict[str, Tensor]:
     weight_file = choose_weight_file([path.name for path in folder.iterdir()], folder)
-    return {
-        key: value for name in shard_names(folder, weight_file) for key, value in read_tensors(folder / name).items()
-    }
+    shards = (read_tensors(folder / name, placed) for name in shard_names(folder, weight_file))
+    return {name: tensor for shard in shards for name, tensor in shard.items()}

@@ -15,9 +15,18 @@ class Rotary:
 
     width: int
     base: float = 10000.0
-    factor: float = 1.0  # slows the frequencies down, to stretch the context
-    # Llama 3 slows only the long wavelengths: (low factor, high factor, original context).
-    bands: tuple[float, float, int] | None = None
+    slowed: tuple[float, ...] = ()  # how many times more slowly each pair turns, to stretch the context
+    gain: float = 1.0  # lengthens the turned part of q and k
+
+
+@dataclass(frozen=True)
+class AttentionRule:
+    """How one layer turns q and k into scores."""
+
+    scale: float
+    rotary: Rotary | None = None
+    window: int | None = None  # the furthest that a token can look, in positions
+    cap: float | None = None  # scores become cap · tanh(score / cap)
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,8 @@ class Task:
     activation: str | None  # of a dense layer before the last
     bias: bool
     padding_id: int | None  # a decoder's class is read at its last token but this one
+    normalised: bool = False  # a norm follows the dense layer
+    averaged: bool = False  # a text's class is read from the mean of its tokens' vectors
 
 
 @dataclass(frozen=True)
@@ -44,27 +55,30 @@ class Config:
     d_mlp: int
     n_positions: int | None  # None: the position scheme has no end
 
-    norm_placement: Literal["post", "pre", "parallel"] = "post"
+    # What is normalised: the sum (post), a sub-layer's input (pre, parallel), its output, or both of those.
+    norm_placement: Literal["post", "pre", "parallel", "output", "both"] = "post"
     norm_kind: Literal["layer", "rms"] = "layer"
     norm_eps: float = 1e-5
+    norm_bias: bool = True  # of a LayerNorm
     embed_norm: bool = False
+    first_norm: bool = True  # False: the embeddings' norm serves the first attention layer too
     final_norm: bool = False
 
     positions: Literal["sinusoidal", "learned", "rotary", "relative"] = "sinusoidal"
     sines_first: bool = False  # all sines and then all cosines, instead of interleaved
     padding_id: int | None = None  # a token that takes no position; real positions start just after it
-    rotary: Rotary | None = None
     relative_buckets: int = 32
     relative_max_distance: int = 128
 
     d_embed: int | None = None  # narrow embeddings, projected up to d_model
+    widened_first: bool = False  # before positions are added; the heads then project down again
     embed_scale: float = 1.0
     n_segments: int = 0
 
     causal: bool = False
     n_kv_heads: int | None = None  # fewer than n_heads: grouped queries
-    scale_scores: bool = True
-    qk_norm: bool = False
+    rules: tuple[AttentionRule, ...] = ()  # one for each layer; none means 1/√d_head and nothing else
+    qk_norm: Literal["head", "layer"] | None = None  # over each head's q and k, or over all heads' together
     qkv_bias: bool = True
     out_bias: bool = True
     cross_attention: bool = False
@@ -77,6 +91,7 @@ class Config:
     language_head: Literal["linear", "masked"] | None = None
     logit_scale: float = 1.0
     logit_bias: bool = False
+    logit_cap: float | None = None
 
     without: tuple[str, ...] = ()  # parts that a toy was built without, named as an experiment's `off` names them
 
@@ -94,6 +109,13 @@ class Config:
     @property
     def embed_width(self) -> int:
         return self.d_embed or self.d_model
+
+    @property
+    def position_width(self) -> int:
+        return self.d_model if self.widened_first else self.embed_width
+
+    def rule(self, layer: int) -> AttentionRule:
+        return self.rules[layer] if self.rules else AttentionRule(self.d_head**-0.5)
 
     @property
     def output(self) -> Config:

@@ -30,7 +30,7 @@ def kept_numbers(config: Config, lengths: Lengths, names: Iterable[str]) -> int:
         stack, _ = place_of(name)
         c, queries = stack_config(config, stack), lengths.get(stack, 0)
         keys = lengths["blocks"] if ".cross_attn." in name else queries
-        if name.endswith(("hook_pattern", "hook_attn_scores")):
+        if name.endswith(("hook_pattern", "_scores")):
             total += c.n_heads * queries * keys
         elif ".mlp." in name:
             total += queries * c.d_mlp

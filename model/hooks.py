@@ -77,7 +77,7 @@ class Call:
         text = slice(row, row + 1)
         queries = slice((self.target_lengths if name.startswith("decoder.") else self.lengths)[row])
         keys = slice(self.lengths[row]) if ".cross_attn." in name else queries
-        if name.endswith(("hook_attn_scores", "hook_pattern")):
+        if name.endswith(("_scores", "hook_pattern")):
             return text, slice(None), queries, slice(None) if self.past else keys
         return text, keys if name.endswith(("hook_k", "hook_v")) else queries
 

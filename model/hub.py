@@ -1,8 +1,10 @@
 """Fetching the files that a model needs from the Hugging Face hub, and no others."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ import huggingface_hub as hub
 from huggingface_hub import errors
 from tqdm import tqdm
 
+from .catalogue import split_revision
 from .checkpoint import choose_weight_file, shard_names
 from .errors import LoadError, first_line
 from .tokenizing.loading import SETTINGS_FILES, WHOLE, tokenizer_files
@@ -19,6 +22,7 @@ Progress = Callable[[float, str], object]  # the share done, and what is being d
 ANSWER_SECONDS = 15
 # Another tool may have left these out of the cache, so each must be there or be marked as absent.
 _OPTIONAL = WHOLE, *SETTINGS_FILES, "generation_config.json"
+_REVISION = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*")
 _TOKENIZER_SETTINGS = SETTINGS_FILES[0]
 
 
@@ -33,9 +37,12 @@ class Fetched(NamedTuple):
 
 def fetch(name: str, check: Callable[[Path], object], progress: Progress | None = None) -> Fetched:
     """Get a model's files into the cache. `check` may refuse it before any weights are fetched."""
+    revision = split_revision(name)[1]
+    if revision is not None and not _REVISION.fullmatch(revision):  # the cache makes a path of it
+        raise LoadError(f"After the @ in {name!r}, give a branch, a tag or a commit, such as @step1000.")
     with _explained(name):
         folder = cached_folder(name)
-    unknown = [file for file in _OPTIONAL if hub.try_to_load_from_cache(name, file) is None]
+    unknown = [file for file in _OPTIONAL if _cached(name, file) is None]
     if folder and not unknown:
         return Fetched(folder, True)
     try:
@@ -51,19 +58,22 @@ def fetch(name: str, check: Callable[[Path], object], progress: Progress | None 
 
 def _download(name: str, check: Callable[[Path], object], progress: Progress | None) -> Path:
     bar = _bar_class(progress) if progress else None
+    repository, revision = split_revision(name)
+    download = partial(hub.hf_hub_download, repository, revision=revision, tqdm_class=bar)
     # list_repo_files would retry for 20 seconds before saying that there is no network.
-    files = [file.rfilename for file in hub.HfApi().model_info(name, timeout=ANSWER_SECONDS).siblings or ()]
+    listing = hub.HfApi().model_info(repository, revision=revision, timeout=ANSWER_SECONDS)
+    files = [file.rfilename for file in listing.siblings or ()]
     if "config.json" not in files:
         raise LoadError(f"{name} has no config.json, so it isn't a transformers checkpoint.")
     weight_file = choose_weight_file(files, name)
     for file in dict.fromkeys(["config.json", *tokenizer_files(files, name), *filter(files.__contains__, _OPTIONAL)]):
-        folder = Path(hub.hf_hub_download(name, file, tqdm_class=bar)).parent
+        folder = Path(download(file)).parent
     for file in set(_OPTIONAL).difference(files):
         _mark_absent(folder, file)
     check(folder)
-    hub.hf_hub_download(name, weight_file, tqdm_class=bar)
+    download(weight_file)
     for file in shard_names(folder, weight_file):
-        hub.hf_hub_download(name, file, tqdm_class=bar)
+        download(file)
     return folder
 
 
@@ -74,9 +84,14 @@ def _mark_absent(snapshot: Path, file: str) -> None:
     (marks / file).touch()
 
 
+def _cached(name: str, file: str) -> object:
+    repository, revision = split_revision(name)
+    return hub.try_to_load_from_cache(repository, file, revision=revision)
+
+
 def cached_folder(name: str) -> Path | None:
     """The model's folder if the cache has its config, a vocabulary and its weights. This needs no network."""
-    config = hub.try_to_load_from_cache(name, "config.json")
+    config = _cached(name, "config.json")
     if not isinstance(config, str):
         return None
     folder = Path(config).parent
@@ -116,6 +131,9 @@ def _explained(name: str) -> Iterator[None]:
         raise _Unavailable(
             f"{name} is gated. Accept its terms on huggingface.co, then sign in with `hf auth login`."
         ) from None
+    except errors.RevisionNotFoundError:
+        repository, revision = split_revision(name)
+        raise _Unavailable(f"{repository} has no branch, tag or commit named {revision!r}.") from None
     except errors.RepositoryNotFoundError:
         raise _Unavailable(f"No folder or public Hugging Face model is named {name!r}. Check the spelling.") from None
     except errors.HfHubHTTPError as error:

@@ -16,11 +16,20 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": functional.gelu,
     "gelu_tanh": partial(functional.gelu, approximate="tanh"),
     "silu": functional.silu,
+    "tanh": torch.tanh,
+    "linear": lambda x: x,
 }
 
 
 def make_norm(config: Config, width: int) -> nn.Module:
-    return (nn.RMSNorm if config.norm_kind == "rms" else nn.LayerNorm)(width, eps=config.norm_eps)
+    if config.norm_kind == "rms":
+        return nn.RMSNorm(width, eps=config.norm_eps)
+    return nn.LayerNorm(width, eps=config.norm_eps, bias=config.norm_bias)
+
+
+def soft_cap(x: Tensor, cap: float) -> Tensor:
+    """Small values stay as they are, and large ones bend towards ±cap."""
+    return (x / cap).tanh() * cap
 
 
 def make_table(*shape: int) -> nn.Parameter:
@@ -47,14 +56,16 @@ class FeedForward(nn.Module):
 class TaskHead(nn.Module):
     """From a token's output vector to a logit for each label."""
 
-    def __init__(self, task: Task, width: int) -> None:
+    def __init__(self, task: Task, config: Config) -> None:
         super().__init__()
-        self.activation = {"tanh": torch.tanh, "relu": torch.relu}.get(task.activation or "")
-        self.dense = Linear(width, width) if task.activation else nn.Identity()
+        width = config.embed_width if config.widened_first else config.d_model
+        self.activation = ACTIVATIONS[task.activation or "linear"]
+        self.dense = Linear(config.d_model, width) if task.activation else nn.Identity()
+        self.norm = make_norm(config, width) if task.normalised else nn.Identity()
         self.out = Linear(width, len(task.labels), task.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.out(self.activation(self.dense(x)) if self.activation else x)
+        return self.out(self.norm(self.activation(self.dense(x))))
 
 
 class LanguageHead(nn.Module):
@@ -66,10 +77,15 @@ class LanguageHead(nn.Module):
         if config.language_head == "masked":
             self.dense = Linear(config.d_model, config.embed_width)
             self.norm = make_norm(config, config.embed_width)
+        elif config.d_embed:
+            self.dense = Linear(config.d_model, config.embed_width, bias=False)
         self.weight = make_table(config.vocab_size, config.embed_width)
         self.bias = make_table(config.vocab_size) if config.logit_bias else None
 
     def forward(self, x: Tensor) -> Tensor:
         if self.config.language_head == "masked":
             x = self.norm(ACTIVATIONS[self.config.activation](self.dense(x)))
-        return linear(x * self.config.logit_scale, self.weight, self.bias)
+        elif self.config.d_embed:
+            x = self.dense(x)
+        logits = linear(x * self.config.logit_scale, self.weight, self.bias)
+        return soft_cap(logits, self.config.logit_cap) if self.config.logit_cap else logits

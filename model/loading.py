@@ -1,8 +1,10 @@
 """From a name or a folder to a ready model."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -23,7 +25,9 @@ from .tokenizing.loading import load_tokenizers
 from .tokenizing.tokenizer import Tokenizer
 from .tokenizing.vocabularies import read_sentencepiece
 from .tokenizing.word_list import WordListTokenizer
-from .transformer import Transformer
+from .transformer import Transformer, working_dtype
+
+DTYPES = {name: getattr(torch, name) for name in ("float32", "bfloat16", "float16", "float64")}
 
 
 def load(
@@ -39,10 +43,16 @@ def load(
         raise LoadError("Give a Hugging Face name or a folder.")
     if max_tokens < 1:
         raise InputError(f"The token limit must be at least 1, not {max_tokens}.")
+    if dtype not in DTYPES.values():
+        raise InputError(f"The dtype must be one of torch.{', torch.'.join(DTYPES)}, not {dtype!r}.")
     place = choose_device(device)
     folder = native.ASSETS / "bundled" if name == BUNDLED else Path(os.path.expanduser(name))
     settings_known = True
     if not os.path.isdir(folder):
+        if ("@" in name and os.path.isdir(os.path.expanduser(name.rpartition("@")[0]))) or name.startswith(
+            f"{BUNDLED}@"
+        ):
+            raise LoadError(f"{name.rpartition('@')[0]} isn't on Hugging Face, so it has no revisions.")
         if folder.is_absolute() or name.startswith("."):
             raise LoadError(f"There is no folder {name}. Give the folder that holds config.json.")
         from .hub import fetch  # slow to import, and the bundled model doesn't need it
@@ -52,11 +62,11 @@ def load(
 
     if not (folder / native.MANIFEST).exists():
         _check_fits(_settings(folder), place, dtype)
-        weights = read_weights(folder)
+        weights = read_weights(folder, partial(_placed, device=place, dtype=dtype))
         settings = identified(_settings(folder), weights)
         config, tensors = convert_weights(settings, weights)
         tokenizers = load_tokenizers(folder, settings, as_saved=not settings_known)
-        return Model(name, assemble(config, tensors, place, dtype), *tokenizers, max_tokens)
+        return Model(name, _assemble_from(tensors, config, place, dtype), *tokenizers, max_tokens)
 
     manifest = native.read_versioned(folder / native.MANIFEST, native.FORMAT_VERSION)
     native.check_parts(folder)
@@ -96,7 +106,12 @@ def choose_device(name: str) -> torch.device:
 
 
 def assemble(config: Config, tensors: Mapping[str, Tensor], device: torch.device, dtype: torch.dtype) -> Transformer:
-    """Build a network round the given tensors, which must be exactly the ones it needs."""
+    """Build a network round copies of the given tensors, which must be exactly the ones it needs."""
+    return _assemble_from({name: tensor.detach().clone() for name, tensor in tensors.items()}, config, device, dtype)
+
+
+def _assemble_from(tensors: dict[str, Tensor], config: Config, device: torch.device, dtype: torch.dtype) -> Transformer:
+    """The same, using up `tensors`, so that each is freed as soon as it has been copied."""
     network = skeleton(config)
     shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
     for name in sorted({*shapes, *tensors}):
@@ -105,11 +120,18 @@ def assemble(config: Config, tensors: Mapping[str, Tensor], device: torch.device
             raise LoadError(
                 f"The weights don't fit the config: {name} has shape {found}, and needs {shapes.get(name)}."
             )
-    # One copy for each distinct tensor keeps tied weights tied, and frees us from the mapped file.
-    distinct = {id(tensor): tensor for tensor in tensors.values()}
-    moved = {key: torch.empty(t.shape, device=device, dtype=dtype).copy_(t) for key, t in distinct.items()}
-    network.load_state_dict({name: moved[id(tensor)] for name, tensor in tensors.items()}, assign=True)
+    tied = defaultdict(list)
+    for name in tensors:
+        tied[id(tensors[name])].append(name)
+    for names in tied.values():
+        tensors |= dict.fromkeys(names, _placed(tensors[names[0]], device, dtype).contiguous())
+    network.load_state_dict(tensors, assign=True)
     return network.eval().requires_grad_(False)
+
+
+def _placed(tensor: Tensor, device: torch.device, dtype: torch.dtype) -> Tensor:
+    """Gains and biases are small, and keep their precision."""
+    return tensor.to(device, dtype if tensor.dim() > 1 else working_dtype(dtype))
 
 
 def skeleton(config: Config) -> Transformer:
@@ -138,8 +160,11 @@ def _check_fits(settings: Settings, device: torch.device, dtype: torch.dtype) ->
     if not settings.get("model_type") and settings.get("vocab_size"):
         return  # its weights may yet tell what it is
     config = convert_config(settings)
-    own = (each for name, each in skeleton(config).named_parameters() if not repeats_another(name, settings, config))
+    own = (each for name, each in skeleton(config).named_parameters() if not repeats_another(name, settings))
     needed = sum(tensor.numel() for tensor in own) * dtype.itemsize
     free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else host_memory().free
     if needed > free:
-        raise LoadError(f"This model needs about {needed / 1e9:.2f} GB of memory, and {free / 1e9:.2f} GB is free.")
+        advice = " With --dtype bfloat16 it would fit." if needed * 2 / dtype.itemsize <= free else ""
+        raise LoadError(
+            f"This model needs about {needed / 1e9:.2f} GB of memory, and {free / 1e9:.2f} GB is free.{advice}"
+        )

@@ -20,6 +20,7 @@ from .experiment import Experiment
 from .generation import USUAL_ANSWER_LENGTH, Written, usual_target_length, write
 from .hooks import Hook, Selector, check_hooks, selected
 from .lazy import lazy
+from .linear import mean_row
 from .memory import check_room
 from .origins import Origins
 from .runner import pad, run_batch
@@ -59,6 +60,12 @@ class Model:
         return self.network.device
 
     @property
+    def described(self) -> str:
+        """Its name, and whether its weights are held in 16 bits."""
+        held = self.network.blocks.token_table.dtype
+        return f"{self.name} ({str(held).removeprefix('torch.')} weights)" if held.itemsize < 4 else self.name
+
+    @property
     def token_limit(self) -> int:
         return min(self.max_tokens, self.config.n_positions or self.max_tokens)
 
@@ -88,16 +95,15 @@ class Model:
 
     @lazy
     def mean_embedding(self) -> torch.Tensor:
-        return self.network.blocks.token_table.mean(0)
+        return mean_row(self.network.blocks.token_table, self.network.dtype)
 
     @lazy
     def mean_unembedding(self) -> tuple[torch.Tensor, float]:
         """The direction and the bias of the average token's logit."""
         head = self.network.head
         assert head is not None
-        return head.weight.mean(0).cpu() * self.config.output.logit_scale, 0.0 if head.bias is None else float(
-            head.bias.mean()
-        )
+        direction = mean_row(head.weight, self.network.dtype).cpu() * self.config.output.logit_scale
+        return direction, 0.0 if head.bias is None else float(head.bias.mean())
 
     @lazy
     def hook_names(self) -> tuple[str, ...]:

@@ -89,6 +89,9 @@ def read_config(stored: Mapping[str, Any]) -> Config:
         return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
 
     fields = frozen(stored)
+    for name in "rotary", "scale_scores":  # some folders list these, always as the defaults that `rules` now gives
+        fields.pop(name, None)
+    fields["qk_norm"] = fields.get("qk_norm") or None
     for name, read in ("decoder", read_config), ("task", lambda values: Task(**frozen(values))):
         if fields.get(name):
             fields[name] = read(fields[name])

@@ -22,21 +22,17 @@ def sinusoid(places: Tensor, width: int, base: float = 10000.0, sines_first: boo
 def rotary_frequencies(rotary: Rotary) -> Tensor:
     """Radians per position for each rotated pair, in float32 as the checkpoints were trained."""
     frequencies = 1.0 / rotary.base ** (torch.arange(0, rotary.width, 2, dtype=torch.float32) / rotary.width)
-    if rotary.bands is None:
-        return frequencies / rotary.factor
-    low, high, context = rotary.bands
-    kept = ((context * frequencies / (2 * math.pi) - low) / (high - low)).clamp(0, 1)
-    return (1 - kept) * frequencies / rotary.factor + kept * frequencies
+    return frequencies / torch.tensor(rotary.slowed or 1.0)
 
 
 def rotary_angles(rotary: Rotary, length: int) -> Tensor:
     return torch.arange(length, dtype=torch.float32)[:, None] * rotary_frequencies(rotary)  # [position, pair]
 
 
-def rotate(x: Tensor, angles: Tensor) -> Tensor:
+def rotate(x: Tensor, angles: Tensor, gain: float = 1.0) -> Tensor:
     """Turn x [..., position, head, d_head] by angles [position, pair]. Dimension i pairs with i + pairs."""
     pairs = angles.shape[-1]
-    cos, sin = angles.cos()[:, None].to(x), angles.sin()[:, None].to(x)
+    cos, sin = ((gain * wave)[:, None].to(x) for wave in (angles.cos(), angles.sin()))
     first, second, rest = x[..., :pairs], x[..., pairs : 2 * pairs], x[..., 2 * pairs :]
     return torch.cat([first * cos - second * sin, second * cos + first * sin, rest], dim=-1)
 

@@ -17,7 +17,8 @@ from .errors import InputError
 from .experiment import Experiment
 from .hooks import Hook, unknown_hook
 from .lazy import lazy
-from .sites import SITES, Head, StackName, check_head, get_site, stack_config
+from .masks import out_of_sight
+from .sites import SITES, Head, StackName, check_head, get_site, site_config, stack_config
 from .transformer import Resume, stack_hook
 
 if TYPE_CHECKING:
@@ -115,12 +116,13 @@ class Trace:
         return stack_hook(self.output_stack, "hook_final")
 
     @property
-    def pooled_position(self) -> int:
-        """Where a class of the whole text is read: an encoder's first token, or a decoder's last."""
+    def pooled_positions(self) -> list[int]:
+        """Where a class of the whole text is read: an encoder's first token or all of them, or a decoder's last."""
+        task = self.config.task
+        assert task is not None
         if not self.config.output.causal:
-            return 0
-        padding = self.config.task.padding_id if self.config.task else None
-        return max((at for at, id_ in enumerate(self.token_ids) if id_ != padding), default=0)
+            return list(range(len(self.tokens) if task.averaged else 1))
+        return [max((at for at, id_ in enumerate(self.token_ids) if id_ != task.padding_id), default=0)]
 
     @lazy
     def class_logits(self) -> Tensor | None:
@@ -128,7 +130,8 @@ class Trace:
         if self.config.task is None:
             return None
         states = self[self.final_hook]
-        return self.model.network.classify(states[self.pooled_position] if self.config.task.kind == "text" else states)
+        whole = self.config.task.kind == "text"
+        return self.model.network.classify(states[self.pooled_positions].mean(0) if whole else states)
 
     @lazy
     def surprisal(self) -> Tensor:
@@ -157,6 +160,15 @@ class Trace:
     def pattern(self, site: str = "self") -> Tensor:
         """The attention weights of "self", "decoder" or "cross": [layer, head, query, key]."""
         return self._patterns[get_site(self.config, site).name]
+
+    def masked(self, site: str = "self") -> Tensor:
+        """[layer, query, key]: where a token can't look. If all layers agree, the first axis has length 1."""
+        config, (_, _, queries, keys) = site_config(self.config, site), self.pattern(site).shape
+        if site == "cross":
+            return torch.zeros(1, queries, keys, dtype=torch.bool)
+        windows = [config.rule(layer).window for layer in range(config.n_layers)]
+        masks = {window: out_of_sight(keys, config.causal, window) for window in set(windows)}
+        return torch.stack([masks[window] for window in (windows if len(masks) > 1 else masks)])
 
     def stream(self, stack: StackName = "blocks") -> list[Tensor]:
         """The first block's input, then each block's output: each [token, d_model]."""

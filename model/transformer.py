@@ -8,11 +8,12 @@ from torch.nn import functional
 
 from .attention import Attention, Context
 from .block import Block
-from .config import Config
+from .config import AttentionRule, Config
 from .errors import InputError
 from .hooks import Call
 from .layers import LanguageHead, TaskHead, make_norm, make_table
 from .linear import Linear
+from .masks import as_bias, out_of_sight
 from .positions import relative_buckets, rotary_angles, sinusoid
 from .sites import SITES, Head, StackName
 
@@ -22,12 +23,11 @@ class Tokens(NamedTuple):
     lengths: tuple[int, ...]
     segments: Tensor | None = None
 
-    def padding_bias(self, dtype: torch.dtype) -> Tensor | None:
-        """[batch, 1, 1, key]: -inf where a short text is filled out."""
+    def padding(self) -> Tensor | None:
+        """[batch, 1, 1, key]: where a short text is filled out."""
         if min(self.lengths) == self.ids.shape[1]:
             return None
-        padded = torch.arange(self.ids.shape[1]) >= torch.tensor(self.lengths)[:, None]
-        return torch.where(padded, -torch.inf, 0.0).to(self.ids.device, dtype)[:, None, None]
+        return (torch.arange(self.ids.shape[1]) >= torch.tensor(self.lengths)[:, None])[:, None, None]
 
 
 class Batch(NamedTuple):
@@ -49,6 +49,11 @@ def stack_hook(stack: StackName, name: str) -> str:
     return name if stack == "blocks" else f"decoder.{name}"
 
 
+def working_dtype(stored: torch.dtype) -> torch.dtype:
+    """Matrices may be held in 16 bits, but all the arithmetic is done in float32 at least."""
+    return torch.promote_types(stored, torch.float32)
+
+
 class Stack(nn.Module):
     def __init__(self, config: Config, name: StackName) -> None:
         super().__init__()
@@ -56,15 +61,19 @@ class Stack(nn.Module):
         width = config.embed_width
         self.token_table = make_table(config.vocab_size, width)
         if config.positions == "learned":
-            self.position_table = make_table((config.n_positions or 0) + self.first_position, width)
+            self.position_table = make_table((config.n_positions or 0) + self.first_position, config.position_width)
         if config.positions == "relative":
             self.bias_table = make_table(config.relative_buckets, config.n_heads)
         if config.n_segments:
             self.segment_table = make_table(config.n_segments, width)
         self.embed_norm = make_norm(config, width) if config.embed_norm else nn.Identity()
-        self.embed_up = Linear(width, config.d_model) if config.d_embed else nn.Identity()
-        self.layers = nn.ModuleList(Block(config, f"{name}.{layer}") for layer in range(config.n_layers))
+        self.embed_up = Linear(width, config.d_model, not config.widened_first) if config.d_embed else nn.Identity()
+        self.layers = nn.ModuleList(Block(config, name, layer) for layer in range(config.n_layers))
         self.final_norm = make_norm(config, config.d_model) if config.final_norm else nn.Identity()
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return working_dtype(self.token_table.dtype)
 
     @property
     def first_position(self) -> int:
@@ -73,16 +82,19 @@ class Stack(nn.Module):
     def position_rows(self, length: int, first: int = 0) -> Tensor:
         """The vectors added from position `first` to `length`, for a learned or sinusoidal scheme."""
         if self.config.positions == "learned":
-            return self.position_table[self.first_position + first : self.first_position + length]
+            return self.position_table[self.first_position + first : self.first_position + length].to(self.dtype)
         table = sinusoid(torch.arange(first, length), self.config.embed_width, sines_first=self.config.sines_first)
-        return table.to(self.token_table)
+        return table.to(self.token_table.device, self.dtype)
 
     def relative_bias(self, offsets: Tensor) -> Tensor:
-        return self.bias_table[relative_buckets(offsets, self.config)]  # [..., head]
+        return self.bias_table[relative_buckets(offsets, self.config)].to(self.dtype)  # [..., head]
 
     def embed(self, tokens: Tokens, call: Call) -> Tensor:
         config, ids, segments = self.config, tokens.ids, tokens.segments
-        x = call(stack_hook(self.name, "hook_embed"), functional.embedding(ids, self.token_table) * config.embed_scale)
+        x = functional.embedding(ids, self.token_table).to(self.dtype)
+        x = call(stack_hook(self.name, "hook_embed"), x * config.embed_scale)
+        if config.widened_first:
+            x = self.embed_up(x)
         if config.n_segments:
             x = x + self.segment_table[torch.zeros_like(ids) if segments is None else segments]
         if config.positions in ("learned", "sinusoidal"):
@@ -90,33 +102,37 @@ class Stack(nn.Module):
                 added = self.position_rows(call.first + ids.shape[1], call.first).expand_as(x)
             else:
                 counted = ids != config.padding_id
-                added = self.position_table[counted.cumsum(1) * counted + config.padding_id]
+                added = self.position_table[counted.cumsum(1) * counted + config.padding_id].to(self.dtype)
             if "positions" in call.off:
                 added = torch.zeros_like(added)
             x = x + call(stack_hook(self.name, "hook_pos_embed"), added)
-        return self.embed_up(self.embed_norm(x))
+        return x if config.widened_first else self.embed_up(self.embed_norm(x))
 
-    def context(self, tokens: Tokens, call: Call) -> Context:
-        config, table, length = self.config, self.token_table, call.first + tokens.ids.shape[1]
+    def context(self, rule: AttentionRule, tokens: Tokens, x: Tensor, call: Call) -> Context:
+        config, first, length = self.config, call.first, call.first + x.shape[1]
         positioned = "positions" not in call.off
-        biases = []
+        hidden = out_of_sight(length, config.causal, rule.window, first)
+        if (padding := tokens.padding()) is not None:
+            # Padding sees itself, since its window may hold nothing else and an empty softmax is NaN.
+            hidden = hidden | padding & ~torch.eye(length, dtype=torch.bool)
+        bias = as_bias(hidden, x) if hidden.any() else None
         if config.positions == "relative" and positioned:
-            places = torch.arange(length, device=table.device)
-            biases.append(self.relative_bias(places - places[call.first :, None]).permute(2, 0, 1))
-        if config.causal and length - call.first > 1:
-            biases.append(table.new_full((length - call.first, length), -torch.inf).triu(call.first + 1))
-        if (padding := tokens.padding_bias(table.dtype)) is not None:
-            biases.append(padding)
-        angles = rotary_angles(config.rotary, length)[call.first :].to(table.device) if config.rotary else None
-        if angles is not None and not positioned:
-            angles = torch.zeros_like(angles)
-        return Context(sum(biases[1:], biases[0]) if biases else None, angles)
+            places = torch.arange(length, device=x.device)
+            by_distance = self.relative_bias(places - places[first:, None]).permute(2, 0, 1)
+            bias = by_distance if bias is None else by_distance + bias
+        angles = rotary_angles(rule.rotary, length)[first:].to(x.device) * positioned if rule.rotary else None
+        return Context(bias, angles)
 
-    def forward(self, tokens: Tokens, context: Context, call: Call, start: Resume) -> Tensor:
+    def forward(self, tokens: Tokens, call: Call, start: Resume, memory_bias: Tensor | None = None) -> Tensor:
         """The stack's output [batch, token, d_model]."""
         x = self.embed(tokens, call) if start.stream is None else start.stream
-        for block in list(self.layers)[start.layer :]:
-            x = block(x, context, call)
+        rules = [self.config.rule(layer) for layer in range(start.layer, self.config.n_layers)]
+        contexts = {
+            rule: self.context(rule, tokens, x, call)._replace(memory=start.memory, memory_bias=memory_bias)
+            for rule in set(rules)
+        }
+        for layer, rule in enumerate(rules, start.layer):
+            x = self.layers[layer](x, contexts[rule], call)
             if call.after_block:
                 call.after_block()
         return call(stack_hook(self.name, "hook_final"), self.final_norm(x))
@@ -131,7 +147,7 @@ class Transformer(nn.Module):
         self.blocks = Stack(config, "blocks")
         self.decoder = Stack(config.decoder, "decoder") if config.decoder else None
         self.head = LanguageHead(config.output) if config.output.language_head else None
-        self.task = TaskHead(config.task, config.output.d_model) if config.task else None
+        self.task = TaskHead(config.task, config.output) if config.task else None
 
     @property
     def device(self) -> torch.device:
@@ -139,7 +155,8 @@ class Transformer(nn.Module):
 
     @property
     def dtype(self) -> torch.dtype:
-        return self.blocks.token_table.dtype
+        """That of every activation."""
+        return self.blocks.dtype
 
     def stack(self, name: StackName) -> Stack:
         return self.decoder if name == "decoder" and self.decoder else self.blocks
@@ -148,24 +165,27 @@ class Transformer(nn.Module):
         site = SITES[head.site]
         return getattr(self.stack(site.stack).layers[head.layer], site.module)
 
+    def output_norm(self, site: str, layer: int) -> nn.Module | None:
+        block = self.stack(SITES[site].stack).layers[layer]
+        assert isinstance(block, Block)
+        return block.output_norm(SITES[site].module)
+
     def unembed(self, states: Tensor) -> Tensor:
         """Logits [..., vocabulary] on the CPU, for output states [..., d_model]."""
         if self.head is None:
             raise InputError("This model has no language head, so it predicts no tokens.")
-        return self.head(states.to(self.device)).cpu()
+        return self.head(states.to(self.device, self.dtype)).cpu()
 
     def classify(self, states: Tensor) -> Tensor:
         """The same by a fine-tuned head: [..., label]."""
         assert self.task is not None
-        return self.task(states.to(self.device)).cpu()
+        return self.task(states.to(self.device, self.dtype)).cpu()
 
     def forward(self, batch: Batch, call: Call, resume: Resume | None = None) -> None:
         """The results are in `call`. Only `runner.run_batch` calls this."""
         start = resume or Resume("blocks")
         if start.stack == "blocks":
-            output = self.blocks(batch.text, self.blocks.context(batch.text, call), call, start)
-            start = Resume("decoder", memory=output)
+            start = Resume("decoder", memory=self.blocks(batch.text, call, start))
         if self.decoder and batch.target and start.memory is not None:
-            padding = batch.text.padding_bias(start.memory.dtype)
-            context = self.decoder.context(batch.target, call)._replace(memory=start.memory, memory_bias=padding)
-            self.decoder(batch.target, context, call, start)
+            padding = batch.text.padding()
+            self.decoder(batch.target, call, start, None if padding is None else as_bias(padding, start.memory))

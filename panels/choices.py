@@ -32,7 +32,8 @@ def curve_count(config: Config, view: View) -> int:
     stack = stack_config(config, view.stack)
     if view.positions == "sandbox":
         return view.width
-    return stack.rotary.width // 2 if stack.rotary else stack.embed_width
+    rotary = stack.rule(view.layer).rotary
+    return rotary.width // 2 if rotary else stack.position_width
 
 
 def syntax_sections(model: Model) -> dict[str, str]:

@@ -19,6 +19,7 @@ class Choice:
     style: Literal["menu", "bare menu", "buttons", "tabs", "slider"] = "menu"  # tabs and a bare menu show no label
     width: int = 220
     also: Mapping[str, Any] = field(default_factory=dict)  # what a choice settles besides
+    typed: Callable[[str], Any] | None = None  # reads a value that is typed into a menu, where one may be
 
 
 @dataclass(frozen=True)

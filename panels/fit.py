@@ -45,7 +45,7 @@ class Text(NamedTuple):
 def fit(view: View, model: Model, text: Text) -> tuple[View, list[Change]]:
     changes = []
     # Each group's limits depend on settings that the groups before have settled.
-    for rules in _model_rules, _stack_rules, _text_rules, _phrase_rules:
+    for rules in _model_rules, _stack_rules, _layer_rules, _text_rules, _phrase_rules:
         for name, holds, reason, instead in list(rules(view, model, text)):
             value = getattr(view, name)
             if value is not None and not holds(value):
@@ -93,10 +93,13 @@ def _model_rules(view: View, model: Model, _text: Text) -> Iterator[_Rule]:
 
 def _stack_rules(view: View, model: Model, _text: Text) -> Iterator[_Rule]:
     stack = site_config(model.config, view.site)
-    steps = [step.name for step in block_steps(stack)]
     yield _below("layer", stack.n_layers, 0)
     yield _below("head", stack.n_heads, 0)
     yield _each("overlay", lambda head: head.layer < stack.n_layers and head.head < stack.n_heads)
+
+
+def _layer_rules(view: View, model: Model, _text: Text) -> Iterator[_Rule]:
+    steps = [step.name for step in block_steps(model, view.stack, view.layer)]
     yield _each("dimensions", lambda dimension: dimension < curve_count(model.config, view))
     yield _Rule("step", steps.__contains__, f"the steps here are {', '.join(steps)}")
 

@@ -42,7 +42,7 @@ def shows(run: Run, measure: str = "") -> Shows:
     if (run.model.writes_target or run.system is not None or run.going_on) and not run.words and run.has_answer:
         answer = run.output_encoding
         text += f" → {run.model.target_tokenizer.decode(answer.ids[answer.answer_start :]).strip()}"
-    return Shows(run.model.name, text, run.described_experiment, measure, run.remark, run)
+    return Shows(run.model.described, text, run.described_experiment, measure, run.remark, run)
 
 
 def shows_both(first: Run, second: Run, measure: str) -> Shows:

@@ -38,7 +38,7 @@ def replacement(run: Run, view: View) -> Choice:
 
 def parts(run: Run, view: View) -> Several:
     options = dict(PARTS)
-    if not run.model.config.scale_scores and "scaling" not in view.off:
+    if run.model.config.rule(0).scale == 1 and "scaling" not in view.off:
         del options["scaling"]
     return Several("off", "Turn off", options, view.off, style="buttons")
 

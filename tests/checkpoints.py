@@ -3,6 +3,8 @@
 import io
 import json
 import re
+from copy import deepcopy
+from string import printable
 
 import sentencepiece
 import torch
@@ -25,6 +27,17 @@ _LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_f
 _LLAMA3 |= {"original_max_position_embeddings": 32}
 _MARIAN = {"scale_embedding": True, "activation_function": "swish", "pad_token_id": 2, "decoder_start_token_id": 2}
 
+_YARN = {"rope_type": "yarn", "factor": 4.0, "rope_theta": 100.0, "original_max_position_embeddings": 64}
+_IDS = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
+_GEMMA = _LLAMA | _IDS | {"head_dim": 12, "query_pre_attn_scalar": 5, "sliding_window": 4}
+_GEMMA3_ROPE = {"sliding_window_pattern": 3, "rope_scaling": {"rope_type": "linear", "factor": 8.0}}
+_LONGROPE = {"rope_type": "longrope", "short_factor": [1.0, 1.5, 3.0], "long_factor": [2.0, 5.0, 9.0]}
+_PHI3 = {"partial_rotary_factor": 0.75, "original_max_position_embeddings": 128, "max_position_embeddings": 1024}
+_MODERNBERT = _BERT | _IDS | {"cls_token_id": 0, "sep_token_id": 2, "local_attention": 6, "num_hidden_layers": 4}
+_BIASED = dict.fromkeys(["norm_bias", "attention_bias", "mlp_bias", "classifier_bias"], True)
+_OPT = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4, "ffn_dim": 48}
+_QWEN_WINDOW = {"use_sliding_window": True, "sliding_window": 5, "max_window_layers": 1}
+
 # name: (class, config fields, tokenizer)
 FAMILIES = {
     "bert": ("BertForMaskedLM", _BERT, "wordpiece"),
@@ -39,6 +52,10 @@ FAMILIES = {
         _BERT | {"embedding_size": 16, "num_hidden_layers": 4, "num_hidden_groups": 2},
         "wordpiece",
     ),
+    "camembert": ("CamembertForMaskedLM", _BERT | {"type_vocab_size": 1}, "roberta"),
+    "electra": ("ElectraForMaskedLM", _BERT | {"embedding_size": 16}, "wordpiece"),
+    "modernbert": ("ModernBertForMaskedLM", _MODERNBERT, "roberta"),
+    "modernbert-biased": ("ModernBertForMaskedLM", _MODERNBERT | _BIASED | {"classifier_pooling": "mean"}, "roberta"),
     "gpt2": (
         "GPT2LMHeadModel",
         {"n_embd": 32, "n_layer": 3, "n_head": 4, "bos_token_id": 2, "eos_token_id": 2},
@@ -48,6 +65,16 @@ FAMILIES = {
     "llama3": ("LlamaForCausalLM", _LLAMA | {"rope_parameters": _LLAMA3, "tie_word_embeddings": True}, "bytes"),
     "qwen2": ("Qwen2ForCausalLM", _LLAMA, "bytes"),
     "qwen3": ("Qwen3ForCausalLM", _LLAMA | {"head_dim": 16}, "bytes"),
+    "qwen2-yarn": ("Qwen2ForCausalLM", _LLAMA | _QWEN_WINDOW | {"rope_parameters": _YARN}, "bytes"),
+    "qwen3-window": ("Qwen3ForCausalLM", _LLAMA | _QWEN_WINDOW | {"head_dim": 16}, "bytes"),
+    "mistral": ("MistralForCausalLM", _LLAMA | {"sliding_window": 5}, "bytes"),
+    "gemma2": ("Gemma2ForCausalLM", _GEMMA | {"attn_logit_softcapping": 3.0, "final_logit_softcapping": 4.0}, "spaces"),
+    "gemma3": ("Gemma3ForCausalLM", _GEMMA | _GEMMA3_ROPE, "spaces"),
+    "phi3": ("Phi3ForCausalLM", _LLAMA | _IDS | {"sliding_window": 5}, "bytes"),
+    "phi3-long": ("Phi3ForCausalLM", _LLAMA | _IDS | _PHI3 | {"rope_parameters": _LONGROPE}, "bytes"),
+    "olmo2": ("Olmo2ForCausalLM", _LLAMA | _IDS, "bytes"),
+    "opt": ("OPTForCausalLM", _OPT, "bytes"),
+    "opt-narrow": ("OPTForCausalLM", _OPT | {"word_embed_proj_dim": 16, "do_layer_norm_before": False}, "bytes"),
     "neox": ("GPTNeoXForCausalLM", _BERT | {"rotary_pct": 0.5}, "bytes"),
     "neox-serial": ("GPTNeoXForCausalLM", _BERT | {"use_parallel_residual": False}, "bytes"),
     "t5": ("T5ForConditionalGeneration", _T5, "roberta"),
@@ -56,6 +83,7 @@ FAMILIES = {
         _T5 | {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False},
         "roberta",
     ),
+    "mt5": ("MT5ForConditionalGeneration", _T5, "roberta"),
     "bart": ("BartForConditionalGeneration", _BART, "roberta"),
     "marian": ("MarianMTModel", _BART | _MARIAN, "marian"),
 }
@@ -63,7 +91,8 @@ FAMILIES = {
 _CLASSES = {"id2label": {0: "bad", 1: "fair", 2: "good"}}
 _TASKS = {"text": "ForSequenceClassification", "tokens": "ForTokenClassification", "answer": "ForQuestionAnswering"}
 _TUNED = "bert distilbert roberta xlm-roberta albert gpt2 llama qwen2 qwen3 neox t5 bart".split()
-_ENDS = {"t5": {"eos_token_id": 2}}
+_TUNED += "camembert electra modernbert modernbert-biased gemma2 mistral phi3 olmo2 opt opt-narrow mt5".split()
+_ENDS = {"t5": {"eos_token_id": 2}, "mt5": {"eos_token_id": 2}}
 # Every head that `transformers` has for a family, named like "bert/tokens".
 FINE_TUNED = {
     f"{family}/{task}": (name, fields | _ENDS.get(family, {}) | ({} if task == "answer" else _CLASSES), kind)
@@ -72,6 +101,7 @@ FINE_TUNED = {
     for task, ending in _TASKS.items()
     if hasattr(hf, name := re.split("For|LMHead", base)[0] + ending)
 } | {
+    "gemma3/text": ("Gemma3TextForSequenceClassification", _GEMMA | _CLASSES, "spaces"),
     "bert/score": ("BertForSequenceClassification", _BERT | {"num_labels": 1}, "wordpiece"),
     "bert/several": (
         "BertForSequenceClassification",
@@ -81,13 +111,14 @@ FINE_TUNED = {
 }
 CHAT_TEMPLATE = "{{ bos_token }}{% for m in messages %}<s>{{ m.role }}\n{{ m.content | trim }}</s>\n{% endfor %}{% if add_generation_prompt %}<s>assistant\n{% endif %}"
 _ALL = FAMILIES | FINE_TUNED | {"chat": FAMILIES["llama"]}
+_ALL["discriminator"] = "ElectraForPreTraining", _BERT | {"embedding_size": 32}, "wordpiece"
 
 
 def make_checkpoint(family, folder, **save_options):
     class_name, fields, kind = _ALL[family]
     model_class = getattr(hf, class_name)
     torch.manual_seed(0)
-    model = model_class(model_class.config_class(vocab_size=VOCABULARY, **fields))
+    model = model_class(model_class.config_class(vocab_size=VOCABULARY, **deepcopy(fields)))
     with torch.no_grad():  # fresh biases are 0 and gains 1, which would hide a mistake in either
         for name, parameter in model.named_parameters():
             if not (family == "marian" and "embed_positions" in name):
@@ -119,6 +150,16 @@ def _fast_tokenizer(kind):
             processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2)),
             decoders.WordPiece(),
         )
+        return tokenizer
+    if kind == "spaces":
+        tokenizer = Tokenizer(models.BPE(unk_token="<unk>"))
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="never")
+        specials = ["<bos>", "<pad>", "<eos>", "<unk>", "<mask>"]
+        trainer = trainers.BpeTrainer(
+            vocab_size=VOCABULARY, special_tokens=specials, initial_alphabet=list(printable), show_progress=False
+        )
+        tokenizer.train_from_iterator(CORPUS, trainer)
+        tokenizer.post_processor = processors.TemplateProcessing("<bos> $A", "<bos> $A <bos> $B", [("<bos>", 0)])
         return tokenizer
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()

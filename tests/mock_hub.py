@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -17,6 +18,7 @@ class MockHub(ThreadingHTTPServer):
     def __init__(self, files):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.fetched, self.asked, self.faults, self.xet = files, [], [], {}, False
+        self.branches = {}  # besides main, each with its own files
         self.url, self.closing = f"http://127.0.0.1:{self.server_port}", threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -29,7 +31,10 @@ class MockHub(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, self.path.split("?")[0]
-        file, headers = path.rsplit("/", 1)[1], {"X-Repo-Commit": COMMIT}
+        revision = named[1] if (named := re.search("/(?:resolve|revision)/([^/]+)", path)) else "main"
+        files = (hub.branches | {"main": hub.files, COMMIT: hub.files}).get(revision)
+        commit = hashlib.sha1(revision.encode()).hexdigest() if revision in hub.branches else COMMIT
+        file, headers = path.rsplit("/", 1)[1], {"X-Repo-Commit": commit}
         hub.asked.append(path)
         if path == "/xet-token":
             token = {"casUrl": f"{hub.url}/cas", "accessToken": "mock", "exp": 2**32}
@@ -41,19 +46,21 @@ class _Handler(BaseHTTPRequestHandler):
             self.send(403, {"X-Error-Code": "GatedRepo"})
         elif NAME not in path and "test/gated" not in path:
             self.send(404, {"X-Error-Code": "RepoNotFound"})
+        elif files is None:
+            self.send(404, {"X-Error-Code": "RevisionNotFound"})
         elif path.startswith("/api/"):
-            listing = {"id": NAME, "sha": COMMIT, "siblings": [{"rfilename": name} for name in hub.files]}
+            listing = {"id": NAME, "sha": commit, "siblings": [{"rfilename": name} for name in files]}
             self.answer("api", json.dumps(listing).encode(), {})
-        elif file not in hub.files:
+        elif file not in files:
             self.send(404, headers | {"X-Error-Code": "EntryNotFound"})
         else:
-            digest = hashlib.sha256(hub.files[file]).hexdigest()
+            digest = hashlib.sha256(files[file]).hexdigest()
             headers["ETag"] = f'"{digest}"'
             if hub.xet and file == WEIGHTS:
                 headers |= {"X-Xet-Hash": digest, "X-Xet-Refresh-Route": f"{hub.url}/xet-token"}
             if self.command == "GET":
                 hub.fetched.append(file)
-            self.answer("weights" if file == WEIGHTS and self.command == "GET" else "file", hub.files[file], headers)
+            self.answer("weights" if file == WEIGHTS and self.command == "GET" else "file", files[file], headers)
 
     do_HEAD = do_POST = do_GET
 

@@ -32,6 +32,8 @@ def errors(trace, theirs):
     pairs = []
     for stack, states in streams.items():
         final = trace["hook_final" if stack == "blocks" else "decoder.hook_final"]
+        if trace.config.widened_first:
+            final = trace.model.network.head.dense(final)
         # Their last state has been through the final norm. Ours is checked before it by `last_block_output`.
         pairs += zip([*trace.stream(stack)[:-1], final], states, strict=True)
     found["stream"] = max(relative(ours, its[0]) for ours, its in pairs)

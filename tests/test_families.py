@@ -1,5 +1,8 @@
 """Every family against `transformers`, on tiny random checkpoints."""
 
+import json
+import shutil
+
 import pytest
 import torch
 import transformers as hf
@@ -7,7 +10,7 @@ import transformers as hf
 import headscope
 
 import oracle
-from checkpoints import FAMILIES, make_checkpoint, original
+from checkpoints import FAMILIES, make_checkpoint, original, write_json
 
 TEXT = "She didn't say no when the lazy cat ran home, and the dog sat on the mat."
 
@@ -33,6 +36,40 @@ def test_last_residual_norm_is_taken_before_the_final_norm(family, norm, tiny, c
     torch.testing.assert_close(trace.residual_norms[-1], expected)
 
 
+@pytest.mark.parametrize(
+    ("family", "fields"),
+    [
+        ("modernbert", {"global_attn_every_n_layers": 2, "global_rope_theta": 50.0, "local_rope_theta": 7.0}),
+        ("gemma2", {"rope_theta": 50.0, "attn_logit_softcapping": None, "final_logit_softcapping": None}),
+        ("gemma3", {"sliding_window_pattern": 2, "rope_theta": 50.0, "rope_local_base_freq": 7.0}),
+        ("gemma3", {"sliding_window_pattern": 2, "rope_scaling": {"rope_type": "linear", "factor": 3.0}}),
+        ("mistral", {"sliding_window": None}),
+        ("qwen2-yarn", {"rope_scaling": {"type": "yarn", "factor": 4.0, "original_max_position_embeddings": 512}}),
+        ("qwen2-yarn", {"rope_scaling": {"type": "yarn", "factor": 9.0, "beta_fast": 900, "truncate": False}}),
+        ("phi3-long", {"rope_scaling": {"type": "su", "short_factor": [2.0, 3.0, 4.0], "long_factor": [9.0] * 3}}),
+        ("phi3", {"auto_map": {"AutoModelForCausalLM": "modeling_phi3.Phi3ForCausalLM"}}),
+    ],
+)
+def test_configs_as_the_hub_has_them(family, fields, checkpoint, tmp_path):
+    folder = shutil.copytree(checkpoint(family), tmp_path / "model")
+    saved = json.loads((folder / "config.json").read_text())
+    older = {name: value for name, value in saved.items() if name not in ("layer_types", "rope_parameters")}
+    write_json(folder / "config.json", older | fields)
+    found = oracle.errors(headscope.load(folder, device="cpu").run(TEXT), original(family, folder))
+    assert max(found.values()) < 1e-4, found
+
+
+def test_longrope_ends_where_its_angles_would_change(tiny):
+    assert tiny("phi3-long").token_limit == 128
+
+
+def test_electras_discriminator_tags_replaced_tokens(tiny, checkpoint):
+    trace = tiny("discriminator").run(TEXT)
+    theirs = original("discriminator", checkpoint("discriminator"))(**oracle.their_inputs(trace)).logits[0]
+    assert trace.model.labels == ["original", "replaced"]
+    torch.testing.assert_close(trace.class_logits.softmax(-1)[:, 1], theirs.sigmoid())
+
+
 def test_roberta_gives_a_typed_pad_no_position(tiny, checkpoint):
     trace = tiny("roberta").run("The <pad> cat sat.")
     assert 1 in trace.token_ids
@@ -47,7 +84,7 @@ def test_marian_token_ids(tiny, checkpoint):
     assert "東 (unknown)" in trace.tokens
 
 
-@pytest.mark.parametrize("family", ["gpt2", "llama", "t5", "bart"])
+@pytest.mark.parametrize("family", ["gpt2", "llama", "t5", "bart", "mistral", "qwen2-yarn", "opt-narrow"])
 def test_generation_is_greedy_decoding(family, tiny, checkpoint):
     model = tiny(family)
     ids = torch.tensor([model.encode(TEXT).ids])

@@ -73,10 +73,7 @@ def test_every_chart_names_its_axes_and_says_how_to_read_it(family, tiny):
             figures.query_and_key(trace, 1, 1, 1, 0, site=site),
         ]
         prefix = "blocks.0." if site == "self" else "decoder.0."
-        assert all(
-            prefix + step.hook in trace
-            for step in block_steps(model.config if site == "self" else model.config.decoder)
-        )
+        assert all(prefix + step.hook in trace for step in block_steps(model, prefix[:-3], 0))
     for figure in made:
         assert all(
             [
@@ -94,6 +91,9 @@ def test_every_chart_names_its_axes_and_says_how_to_read_it(family, tiny):
         ("bert", "X X_mha X_add_1 X_norm_1 X_ff X_add_2 X_norm_2"),
         ("gpt2", "X X_norm_1 X_mha X_add_1 X_norm_2 X_ff X_add_2"),
         ("neox", "X X_norm_1 X_mha X_norm_2 X_ff X_add"),
+        ("gemma2", "X X_norm_1 X_mha X_mha_norm X_add_1 X_norm_2 X_ff X_ff_norm X_add_2"),
+        ("olmo2", "X X_mha X_mha_norm X_add_1 X_ff X_ff_norm X_add_2"),
+        ("modernbert", "X X_mha X_add_1 X_norm_2 X_ff X_add_2"),
         ("marian", "X X_mha X_add_1 X_norm_1 X_cross X_add_2 X_norm_2 X_ff X_add_3 X_norm_3"),
     ],
 )
@@ -101,7 +101,7 @@ def test_the_diagram_follows_the_real_order(family, order, tiny):
     model = tiny(family)
     trace, steps = (
         model.run("The cat", target="The dog" if model.config.decoder else None),
-        block_steps(model.config.output),
+        block_steps(model, "decoder" if model.config.decoder else "blocks", 0),
     )
     values = {step.name: trace[f"{trace.output_stack}.0.{step.hook}"] for step in steps}
     assert list(values) == order.split()
@@ -158,7 +158,7 @@ def unpack(packed):
 def random_view(tokens, layers=12):
     values = (4 * torch.randn(layers, 12, tokens, tokens, generator=torch.Generator().manual_seed(0))).softmax(-1)
     ticks = tuple(Tick("token", at, at + 1) for at in range(tokens))
-    return AttentionMaps(values, ticks, ticks)
+    return AttentionMaps(values, ticks, ticks, values[:1, 0] < 0)
 
 
 def test_a_page_of_bert_size_is_small_and_keeps_its_stated_precision():
@@ -208,7 +208,7 @@ def test_thumbnails_are_the_square_root_of_max_pooling(queries, keys):
     values = torch.rand(2, 3, queries, keys, generator=torch.Generator().manual_seed(0)) ** 8
     axes = [tuple(Tick("token", at, at + 1) for at in range(count)) for count in (queries, keys)]
     pooled = torch.nn.functional.adaptive_max_pool2d(values, (min(queries, 40), min(keys, 40)))
-    sent = unpack(payload.bulk(AttentionMaps(values, *axes, site="cross")))["thumbnails"]
+    sent = unpack(payload.bulk(AttentionMaps(values, *axes, values[:1, 0] < 0, site="cross")))["thumbnails"]
     assert np.array_equal(sent, (254 * pooled.sqrt()).round().flatten())
 
 

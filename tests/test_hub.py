@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
+import safetensors.torch
 import torch
 from huggingface_hub import constants
 from huggingface_hub.utils._xet import abort_xet_session
@@ -18,7 +19,8 @@ from headscope.model import hub as fetching
 from headscope.model import loading
 from headscope.model.memory import Memory
 
-from mock_hub import NAME, WEIGHTS, MockHub
+from mock_hub import COMMIT, NAME, WEIGHTS, MockHub
+from pages import click, hosting, open_page, panel
 
 TEXT = "The cat sat."
 
@@ -145,3 +147,42 @@ def test_offline_a_bare_vocabulary_is_not_guessed_at(hub, cased):
     cased("vocab.txt")
     hub.disconnect()
     assert "lacks tokenizer_config.json" in refusal()
+
+
+@pytest.fixture
+def early(hub):
+    """A training checkpoint, on a branch of its own."""
+    weights = {name: tensor / 2 for name, tensor in safetensors.torch.load(hub.files[WEIGHTS]).items()}
+    hub.branches["step1"] = hub.files | {WEIGHTS: safetensors.torch.save(weights)}
+    return f"{NAME}@step1"
+
+
+def test_a_revision_has_its_own_weights_and_is_cached(hub, early):
+    first, last = headscope.load(early), headscope.load(NAME)
+    assert torch.equal(first.network.blocks.token_table * 2, last.network.blocks.token_table)
+    hub.disconnect()
+    again = headscope.load(NAME, revision="step1")
+    assert again.name == early
+    assert torch.equal(again.run(TEXT).attention, first.run(TEXT).attention)
+    assert torch.equal(headscope.load(f"{NAME}@{COMMIT}").run(TEXT).attention, last.run(TEXT).attention)
+
+
+def test_compare_sets_two_revisions_side_by_side(hub, early):
+    with hosting(models=[NAME]):
+        app = open_page("experiments", experiment="compare", model=NAME, other_model=early, text=TEXT, layer=1, head=0)
+        shown = panel(click(app, "Load this model"), "The difference").figure.values
+    last, first = (headscope.load(name).run(TEXT).attention[1, 0] for name in (NAME, early))
+    torch.testing.assert_close(shown.nan_to_num(), first - last)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        (f"{NAME}@step9", "no branch, tag or commit named 'step9'"),
+        (f"{NAME}@", "After the @"),
+        (f"{NAME}@../other", "After the @"),
+        ("bundled@step1", "has no revisions"),
+    ],
+)
+def test_a_wrong_revision_names_the_cause(name, message, hub):
+    assert message in refusal(name)

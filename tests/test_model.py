@@ -73,7 +73,7 @@ def test_hook_names_are_pinned(bundled):
     )
 
 
-@pytest.mark.parametrize("family", ["bert", "gpt2", "neox", "qwen3", "t5", "marian"])
+@pytest.mark.parametrize("family", ["bert", "gpt2", "neox", "qwen3", "t5", "marian", "gemma2", "olmo2"])
 def test_the_stream_adds_up_and_every_hook_can_replace(family, tiny):
     model = tiny(family)
     texts = {"text": TEXT, "target": "The dog ran." if model.config.decoder else None}

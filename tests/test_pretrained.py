@@ -70,6 +70,17 @@ def test_identical_to_transformers(name, monkeypatch):
     assert name not in CATALOGUE or CATALOGUE[name].architecture == kind
 
 
+def test_modernbert_past_its_window():
+    name = "answerdotai/ModernBERT-base"
+    trace = load(name).run(f"{TEXT} " * 12 + "The capital of France is [MASK].")
+    assert len(trace.tokens) > 200
+    found = oracle.errors(trace, hf.AutoModelForMaskedLM.from_pretrained(name, attn_implementation="eager").eval())
+    print(f"\n| {name}, at {len(trace.tokens)} tokens | {' | '.join(f'{error:.0e}' for error in found.values())} |")
+    assert max(found.values()) < 1e-4, found
+    assert [bool(layer.triu(65).any()) for layer in trace.attention] == [layer % 3 == 0 for layer in range(22)]
+    assert trace.model.tokenizer.label(int(trace.logits[-3].argmax())) == "Paris"
+
+
 def test_chinese_has_a_label_for_each_character_and_spaces_make_words():
     model = load("google-bert/bert-base-chinese")
     assert model.run("我们喜欢图书馆").tokens[1:-1] == list("我们喜欢图书馆")

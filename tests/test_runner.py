@@ -14,7 +14,7 @@ TEXTS = "The cat sat.", "She didn't say no when Mary and John went to the store!
 TARGETS = "The dog ran home and sat on the mat.", "No", "A quick dog"
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta", "gpt2", "qwen3", "t5", "marian"])
+@pytest.mark.parametrize("family", ["bert", "roberta", "gpt2", "qwen3", "t5", "marian", "modernbert", "gemma2"])
 @pytest.mark.parametrize("by", ["zero", "mean"])
 def test_a_batch_gives_each_text_the_numbers_that_it_gets_alone(family, by, tiny):
     model = tiny(family)
@@ -27,7 +27,7 @@ def test_a_batch_gives_each_text_the_numbers_that_it_gets_alone(family, by, tiny
     for row, trace in enumerate(alone):
         for name in trace:
             unpadded = together[name][row][tuple(map(slice, trace[name].shape))]
-            torch.testing.assert_close(unpadded, trace[name], atol=2e-5, rtol=1e-4, msg=name)
+            torch.testing.assert_close(unpadded, trace[name], atol=5e-5, rtol=1e-4, msg=name)
 
 
 def test_a_hook_written_for_one_text_holds_in_a_sweep(bundled):

@@ -38,6 +38,11 @@ KINDS = [
     ("albert", "AlbertTokenizer", "spiece.model"),
     ("xlm-roberta", "XLMRobertaTokenizer", "sentencepiece.bpe.model"),
     ("bert", "XLMRobertaTokenizer", "sentencepiece.bpe.model"),
+    ("camembert", "CamembertTokenizer", "sentencepiece.bpe.model"),
+    ("electra", "ElectraTokenizer", "bert"),
+    ("gemma2", "GemmaTokenizer", "tokenizer.model"),
+    ("mt5", "T5Tokenizer", "spiece.model"),
+    ("opt", "GPT2Tokenizer", "gpt2"),
 ]
 FLAGS = ["do_lower_case", "strip_accents", "tokenize_chinese_chars", "add_prefix_space", "legacy", "keep_accents"]
 PIECES = {
@@ -45,6 +50,7 @@ PIECES = {
     "t5": {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1},
     "albert": {"pad_id": 0, "unk_id": 1, "bos_id": -1, "eos_id": -1, "control_symbols": ["[CLS]", "[SEP]", "[MASK]"]},
 }
+PIECES |= {"mt5": PIECES["t5"], "gemma2": PIECES["llama"]}
 
 
 def awkward_texts(chance, count=25):
@@ -119,12 +125,37 @@ def test_the_same_ids_as_auto_tokenizer(family, name, source, checkpoint, tmp_pa
 
 
 @pytest.mark.parametrize(
-    "family", ["bert", "distilbert", "roberta", "gpt2", "llama", "qwen2", "neox", "bart", "marian"]
+    "family",
+    [
+        "bert",
+        "distilbert",
+        "roberta",
+        "gpt2",
+        "llama",
+        "qwen2",
+        "neox",
+        "bart",
+        "marian",
+        "modernbert",
+        "gemma3",
+        "mistral",
+        "opt",
+    ],
 )
 def test_a_folder_that_names_no_class_gets_its_familys(family, checkpoint, tiny):
     theirs = hf.AutoTokenizer.from_pretrained(checkpoint(family))
     for text in awkward_texts(random.Random(family), 60):
         assert tiny(family).tokenizer.encode(text).ids == theirs(text).input_ids, text
+
+
+@pytest.mark.parametrize("family", ["mistral", "phi3", "olmo2", "modernbert"])
+def test_some_families_run_as_saved_whatever_class_they_name(family, checkpoint, tmp_path):
+    folder = shutil.copytree(checkpoint(family), tmp_path / "model")
+    shutil.copy(checkpoint("gemma2") / "tokenizer.json", folder)
+    write_json(folder / "tokenizer_config.json", {"tokenizer_class": "LlamaTokenizer", "add_bos_token": False})
+    theirs, tokenizer = hf.AutoTokenizer.from_pretrained(folder), ours(folder)
+    for text in awkward_texts(random.Random(family)):
+        assert tokenizer.encode(text).ids == theirs(text).input_ids, text
 
 
 def test_a_llama_class_over_byte_pieces_runs_as_saved(checkpoint, tmp_path):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ..model.catalogue import BUNDLED, model_title
 from ..model.errors import LoadError
-from ..model.loading import load
+from ..model.loading import DTYPES, load
 from ..model.model import Model
 from . import heap, jobs, settings
 
@@ -54,6 +54,7 @@ def _load(name: str, loading: Loading) -> None:
         model = load(
             name,
             device=chosen.device,
+            dtype=DTYPES[chosen.dtype],
             max_tokens=chosen.max_tokens,
             progress=lambda *now: setattr(loading, "progress", now),
         )

@@ -53,7 +53,10 @@ def name_box(visitor: Session) -> None:
             visitor.change(model=canonical(name))
 
     st.text_input(
-        "Hugging Face name or local folder", key=key, on_change=typed, placeholder="such as distilbert/distilgpt2"
+        "Hugging Face name or local folder",
+        key=key,
+        on_change=typed,
+        placeholder="such as distilbert/distilgpt2, or EleutherAI/pythia-70m@step1000",
     )
 
 

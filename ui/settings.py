@@ -14,6 +14,7 @@ from ..model.memory import default_budget, read_size
 class Settings:
     max_tokens: int
     device: str
+    dtype: str
     shared: bool
     memory: int  # bytes, for runs and the cache
     listed: tuple[str, ...]  # models that the host named
@@ -32,13 +33,14 @@ def use(flags: Sequence[str]) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--max-tokens", type=int, default=512)
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--dtype", default="float32")
     parser.add_argument("--memory", type=read_size)
     parser.add_argument("--shared", action="store_true")
     parser.add_argument("--allow", action="append", default=[])
     parser.add_argument("--lessons", type=Path)
     given, _ = parser.parse_known_args(flags)
     memory, listed = given.memory or default_budget(), tuple(map(canonical, given.allow))
-    _chosen[:] = [Settings(given.max_tokens, given.device, given.shared, memory, listed, given.lessons)]
+    _chosen[:] = [Settings(given.max_tokens, given.device, given.dtype, given.shared, memory, listed, given.lessons)]
 
 
 def current() -> Settings:

@@ -80,11 +80,15 @@ class Widgets:
         return {"key": key, "on_change": changed}
 
     def _choice(self, control: Choice, key: str) -> None:
-        # When an option's wording changes, the browser may send back the old words in place of a value.
-        bound = self._bound(
-            control, key, control.value, lambda value: value if value in control.options else control.value
-        )
-        shared = {"format_func": control.options.__getitem__, **bound}
+        def stored(value: Any) -> Any:
+            if value in control.options:
+                return value
+            # When an option's wording changes, the browser may send back the old words in place of a value.
+            return control.typed(value) if control.typed and value else control.value
+
+        shared = {"format_func": control.options.__getitem__, **self._bound(control, key, control.value, stored)}
+        if control.typed:
+            shared["accept_new_options"] = True
         label: Any = "collapsed" if control.style in ("tabs", "bare menu") else "visible"
         if control.style in ("menu", "bare menu"):
             st.selectbox(control.label, list(control.options), width=control.width, label_visibility=label, **shared)

@@ -16,7 +16,7 @@ def _contents(trace: Trace, unit: str) -> dict[str, Any]:
     maps = attention_maps(trace, unit=unit)
     contents = {
         "format_version": FORMAT_VERSION,
-        "model": trace.model.name,
+        "model": trace.model.described,
         "experiment": str(trace.experiment),
         "unit": unit,
         "tokens": trace.tokens,

@@ -11,6 +11,7 @@ from torch.nn.functional import pad
 
 from ..analysis.maps import AttentionMaps, Tick
 from ..model.errors import InputError
+from ..model.masks import out_of_sight
 from .explorer import Explorer
 from .payload import Selection
 
@@ -51,6 +52,7 @@ def show(
         values,
         queries,
         keys,
+        out_of_sight(len(keys), True, None)[None] if causal else torch.zeros(1, *values.shape[2:], dtype=torch.bool),
         "",
         "self" if key_tokens is None else "cross",
         "weights" if is_weights else "scores",

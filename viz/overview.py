@@ -1,9 +1,10 @@
-"""The diagram of a whole model, from its config."""
+"""The diagram of a whole model."""
 
 import re
 
 from ..model.config import Config
 from ..model.experiment import Experiment
+from ..model.model import Model
 from ..model.sites import StackName
 from . import svg
 from .axes import COLOURS, GREY
@@ -15,8 +16,8 @@ _STACKS: dict[StackName, str] = {"blocks": "Encoder", "decoder": "Decoder"}
 _INSIDE_ATTENTION = {"rotary": "Rotary positions", "relative": "Distance bias"}
 
 
-def _stack_steps(config: Config, experiment: Experiment, first: str, head: str) -> tuple[list[Step], list[Step]]:
-    """All of them in order, and those of a block. The others are named as the page's `inspect` names them."""
+def _round_block(block: list[Step], config: Config, experiment: Experiment, first: str, head: str) -> list[Step]:
+    """A stack's steps. Those outside the block are named as the page's `inspect` names them."""
     positioned = config.positions not in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(config)
     entry = [("tokens", "input", first), ("embeddings", "input", "Embeddings")]
     entry += [("positions", "add", "+ Positions")] if positioned else []
@@ -30,27 +31,29 @@ def _stack_steps(config: Config, experiment: Experiment, first: str, head: str) 
             steps.append(Step(name, kind, title, "", tuple(each.name for each in steps[-1:]), "", ""))  # type: ignore[arg-type]
 
     extend(entry)
-    block = block_steps(config, experiment)
-    block[0] = block[0]._replace(title="X", reads=(steps[-1].name,))
-    steps += block
+    steps += [block[0]._replace(title="X", reads=(steps[-1].name,)), *block[1:]]
     extend(leaving)
-    return steps, block
+    return steps
 
 
-def model_diagram(config: Config, experiment: Experiment, head: str, chosen: str) -> svg.Drawing:
+def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str) -> svg.Drawing:
     """`head` names what reads the last stack. A part is picked as its stack and its step: "decoder X_cross"."""
+    config = model.config
     stacks: dict[StackName, Config] = (
         {"blocks": config, "decoder": config.decoder} if config.decoder else {"blocks": config}
     )
     parts, rows, width = [], [], 0.0
     for number, (stack, own) in enumerate(stacks.items()):
         first = "Tokens" if len(stacks) == 1 else "Target" if number else "Source"
-        steps, block = _stack_steps(own, experiment, first, head if own is config.output else "")
+        block = block_steps(model, stack, own.n_layers - 1, experiment)
+        steps = _round_block(block, own, experiment, first, head if own is config.output else "")
         row = Row(
             steps, list(map(_width, steps)), _ABOVE + number * (_ROW + _below(config) - 8), _HEIGHT, _GAP, f"{stack} "
         )
         title = _STACKS[stack] if len(stacks) > 1 else "Decoder" if own.causal else "Encoder"
         mask = ", causal mask" if own.causal else ""
+        if windowed := sum(rule.window is not None for rule in own.rules):
+            mask += f"; a window in {windowed} of the layers"
         parts += _frame(row, block, f"{title} block × {own.n_layers}; heads: {own.n_heads}{mask}", _below(own))
         parts += draw_steps(row, chosen, _lines)
         if own.positions in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(own):

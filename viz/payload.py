@@ -5,6 +5,7 @@ The detail (every head in full) is much larger, so in the app it follows on its 
 """
 
 import json
+import math
 import struct
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -37,7 +38,7 @@ class Selection:
 
 @dataclass(frozen=True, eq=False)
 class GridScores:
-    """A number for each head, to colour or sort the grid by."""
+    """A number for each head, to colour or sort the grid by. It is -inf where a window masks what is scored."""
 
     title: str
     values: Tensor
@@ -56,11 +57,9 @@ def _pack(header: Mapping[str, Any], arrays: Mapping[str, Tensor]) -> bytes:
     return b"".join([struct.pack("<I", len(text)), text, *blobs])
 
 
-def _hidden(maps: AttentionMaps, values: Tensor) -> Tensor:
+def _hidden(values: Tensor, masks: Tensor) -> Tensor:
     """Masked cells as -inf, whatever the reading."""
-    if not maps.causal:
-        return values
-    return values.masked_fill(torch.ones(values.shape[-2:], dtype=torch.bool).triu(1), -torch.inf)
+    return values.masked_fill(masks, -torch.inf) if masks.any() else values
 
 
 def _ranges(maps: AttentionMaps, values: Tensor) -> tuple[Tensor, Tensor]:
@@ -73,7 +72,7 @@ def _ranges(maps: AttentionMaps, values: Tensor) -> tuple[Tensor, Tensor]:
 
 def _thumbnails(maps: AttentionMaps) -> Tensor:
     values = maps.values.float()
-    shade = pooled = _hidden(maps, _pooled(_pooled(values).mT).mT)
+    shade = pooled = _hidden(_pooled(_pooled(values).mT).mT, ~_pooled(_pooled(~maps.masks[:, None]).mT).mT)
     if maps.reading not in SHARES:
         low, high = _ranges(maps, values)
         shade = (pooled - low) / (high - low).clamp(min=1e-30)
@@ -97,9 +96,11 @@ def _pooled(values: Tensor) -> Tensor:
 def _in_full(maps: AttentionMaps) -> dict[str, Tensor]:
     values = maps.values.float()
     if values.numel() <= EXACT_VALUES:
-        return {"exact": _hidden(maps, values)}
+        return {"exact": _hidden(values, maps.masks[:, None])}
     low, high = _ranges(maps, values)
-    codes = (_hidden(maps, values) - low).mul_((_MASKED_CODE - 1) / (high - low).clamp(min=1e-30)).round_()
+    codes = (
+        (_hidden(values, maps.masks[:, None]) - low).mul_((_MASKED_CODE - 1) / (high - low).clamp(min=1e-30)).round_()
+    )
     return {"low": low, "high": high, "codes": codes.nan_to_num_(0, neginf=_MASKED_CODE).to(torch.uint16)}
 
 
@@ -121,7 +122,7 @@ def bulk(maps: AttentionMaps, with_detail: bool = False) -> bytes:
         "reading": maps.reading,
         "quantity": maps.quantity,
         "isShare": maps.reading in SHARES,
-        "causal": maps.causal,
+        "hasMasks": bool(maps.masks.any()),
         "site": maps.site,
         "colours": COLOURS,
     }
@@ -133,12 +134,15 @@ def focus(maps: AttentionMaps, selection: Selection, scores: GridScores | None =
     head = None if selection.mean else 0 if maps.reading == "rollout" else selection.head
     shown = [(selection.layer, head), *(() if selection.mean or maps.reading == "rollout" else selection.overlay)]
     arrays = {
-        f"{layer}.{'mean' if head is None else head}": _hidden(maps, maps.matrix(layer, head).float())
+        f"{layer}.{'mean' if head is None else head}": _hidden(maps.matrix(layer, head).float(), maps.masked(layer))
         for layer, head in shown
     }
     listed = scores and {
         "title": scores.title,
-        "values": scores.values.nan_to_num().flatten().tolist(),
+        "values": [
+            None if each == -math.inf else each
+            for each in scores.values.nan_to_num(neginf=-math.inf).flatten().tolist()
+        ],
         "sort": scores.sort,
     }
     return _pack({"selection": asdict(selection), "scores": listed, **extra}, arrays)

@@ -1,10 +1,13 @@
-"""The steps of a block, in the order and with the equations that a config gives them."""
+"""The steps of a block, from the activations that it records, each with its equation."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from ..model.config import Config
+from ..model.block import SUBLAYERS
+from ..model.config import AttentionRule, Config
 from ..model.experiment import Experiment
+from ..model.model import Model
+from ..model.sites import StackName, stack_config
 
 _ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "gelu_tanh": "GELU", "silu": "SiLU"}
 
@@ -19,6 +22,17 @@ class Step(NamedTuple):
     meaning: str
 
 
+_INPUT = Step(
+    "X",
+    "input",
+    "Input",
+    "hook_resid_pre",
+    (),
+    r"X \in \mathbb{R}^{\text{tokens} \times d_\text{model}}",
+    "One row for each token. Layer 0 gets the embeddings; every later layer gets the output of the one before.",
+)
+
+
 def activation_name(config: Config) -> str:
     return _ACTIVATIONS[config.activation]
 
@@ -27,39 +41,32 @@ def norm_name(config: Config) -> str:
     return "RMSNorm" if config.norm_kind == "rms" else "LayerNorm"
 
 
-def block_steps(config: Config, experiment: Experiment | None = None) -> list[Step]:
+def block_steps(model: Model, stack: StackName, layer: int, experiment: Experiment | None = None) -> list[Step]:
+    """A step for each activation that the block records between its sub-layers, in the order in which it does."""
+    config, prefix = stack_config(model.config, stack), f"{stack}.{layer}."
     off = sorted((experiment or Experiment()).parts_off(config))
-    meaning = (
-        "One row for each token. Layer 0 gets the embeddings; every later layer gets the output of the one before."
-    )
-    steps = [
-        Step(
-            "X",
-            "input",
-            "Input",
-            "hook_resid_pre",
-            (),
-            r"X \in \mathbb{R}^{\text{tokens} \times d_\text{model}}",
-            meaning,
-        )
-    ]
-    sublayers = [("attn", "ln1", "mid"), ("mlp", "ln2", "post")]
-    if config.cross_attention:
-        sublayers.insert(1, ("cross_attn", "ln_cross", "cross"))
-    stream = "X"
-    for number, (sublayer, norm, stage) in enumerate(sublayers, 1):
-        read = stream
-        if config.norm_placement != "post":
-            steps.append(_norm(config, f"X_norm_{number}", f"{norm}.hook_normalized", stream, off))
+    hooks = [name.removeprefix(prefix) for name in model.hook_names if name.startswith(prefix)]
+    parallel = config.norm_placement == "parallel"
+    steps, stream = [_INPUT], "X"
+    for number, sublayer in enumerate((each for each in SUBLAYERS if f"hook_{each}_out" in hooks), 1):
+        (norm, stage), read = SUBLAYERS[sublayer], stream
+        if (hook := f"{norm}.hook_normalized") in hooks:
+            steps.append(_norm(config, f"X_norm_{number}", hook, stream, off))
             read = steps[-1].name
-        steps.append(_feed_forward(config, read) if sublayer == "mlp" else _attention(config, read, sublayer, off))
-        if config.norm_placement == "parallel":
+        if sublayer == "mlp":
+            steps.append(_feed_forward(config, read))
+        else:
+            steps.append(_attention(config, config.rule(layer), read, sublayer, off))
+        if (hook := f"hook_{sublayer}_raw") in hooks:
+            steps[-1] = raw = steps[-1]._replace(hook=hook)
+            steps.append(_norm(config, f"{raw.name}_norm", f"hook_{sublayer}_out", raw.name, off))
+        if parallel:
             continue
         steps.append(_add(f"X_add_{number}", f"hook_{sublayer}_sum", stream, [steps[-1].name], off))
         if config.norm_placement == "post":
             steps.append(_norm(config, f"X_norm_{number}", f"hook_resid_{stage}", steps[-1].name, off))
         stream = steps[-1].name
-    if config.norm_placement == "parallel":
+    if parallel:
         steps.append(_add("X_add", "hook_mlp_sum", "X", ["X_ff"] if "residual" in off else ["X_mha", "X_ff"], off))
     return steps
 
@@ -86,15 +93,16 @@ def _norm(config: Config, name: str, hook: str, read: str, off: Sequence[str]) -
         formula = rf"\gamma \odot \frac{{{x}}}{{\sqrt{{\operatorname{{mean}}({x}^2) + \epsilon}}}}"
         meaning = "Each token's vector is scaled to a root mean square of 1, then multiplied by a learned gain γ."
     else:
-        formula = rf"\gamma \odot \frac{{{x} - \mu}}{{\sqrt{{\sigma^2 + \epsilon}}}} + \beta"
-        meaning = "Each token's vector is brought to mean 0 and variance 1, then given a learned gain γ and bias β."
+        formula = rf"\gamma \odot \frac{{{x} - \mu}}{{\sqrt{{\sigma^2 + \epsilon}}}}" + r" + \beta" * config.norm_bias
+        learned = "gain γ and bias β" if config.norm_bias else "gain γ"
+        meaning = f"Each token's vector is brought to mean 0 and variance 1, then given a learned {learned}."
     right = rf"\operatorname{{{norm_name(config)}}}({x}) = {formula}"
     if "norm" in off:
         right, meaning = x, "Normalisation is turned off, so this step changes nothing."
     return Step(name, "norm", norm_name(config), hook, (read,), f"{_tex(name)} = {right}", meaning)
 
 
-def _attention(config: Config, read: str, sublayer: str, off: Sequence[str]) -> Step:
+def _attention(config: Config, rule: AttentionRule, read: str, sublayer: str, off: Sequence[str]) -> Step:
     cross = sublayer == "cross_attn"
     name, x = "X_cross" if cross else "X_mha", _tex(read)
     positioned = not cross and "positions" not in off
@@ -103,16 +111,17 @@ def _attention(config: Config, read: str, sublayer: str, off: Sequence[str]) -> 
         value = _linear(source, letter, config.qkv_bias)
         if letter != "V" and config.qk_norm:
             value = rf"\operatorname{{RMSNorm}}({value})"
-        return rf"\operatorname{{rotate}}({value})" if letter != "V" and config.rotary and positioned else value
+        return rf"\operatorname{{rotate}}({value})" if letter != "V" and rule.rotary and positioned else value
 
-    scores = (
-        r"\frac{Q_h K_h^\top}{\sqrt{d_\text{head}}}"
-        if config.scale_scores and "scaling" not in off
-        else r"Q_h K_h^\top"
-    )
+    scores = r"Q_h K_h^\top"
+    if rule.scale != 1 and "scaling" not in off:
+        width = r"d_\text{head}" if rule.scale == config.d_head**-0.5 else f"{rule.scale**-2:g}"
+        scores = rf"\frac{{{scores}}}{{\sqrt{{{width}}}}}"
+    if rule.cap:
+        scores = rf"{rule.cap:g} \tanh\!\left({scores} \Big/ {rule.cap:g}\right)"
     if config.positions == "relative" and positioned:
         scores += " + B_h"
-    if config.causal and not cross:
+    if (config.causal or rule.window is not None) and not cross:
         scores += r" + \text{mask}"
     heads = rf"\operatorname{{concat}}_h\!\left[\operatorname{{softmax}}\!\left({scores}\right) V_h\right]"
     source = r"X_\text{encoder}" if cross else x
@@ -126,6 +135,10 @@ def _attention(config: Config, read: str, sublayer: str, off: Sequence[str]) -> 
         if cross
         else "Each token gathers from the others: this is how tokens exchange information."
     )
+    if rule.window is not None:
+        meaning += f" In this layer it sees only {rule.window} tokens {'back' if config.causal else 'each way'}."
+    if rule.cap:
+        meaning += f" The tanh is a soft cap, which keeps every score within ±{rule.cap:g}."
     if config.kv_heads < config.n_heads:
         meaning += f" Every {config.n_heads // config.kv_heads} heads share their keys and values."
     return Step(

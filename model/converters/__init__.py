@@ -1,31 +1,49 @@
 """One small converter for each family, chosen by the checkpoint's `model_type`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from torch import Tensor
 
 from ..checkpoint import Settings
 from ..config import Config
 from ..errors import LoadError
-from . import bart, bert, gpt2, rotary, t5
+from . import bart, bert, gemma, gpt2, llama, modernbert, neox, opt, t5
 from .tasks import convert_task
 from .weights import Weights
 
-FAMILIES: dict[str, tuple[Callable[[Settings], Config], Callable[[Weights, Config, Settings], None]]] = {
-    "albert": (bert.albert_config, bert.albert_weights),
-    "bart": (bart.bart_config, bart.bart_weights),
-    "bert": (bert.bert_config, bert.bert_weights),
-    "distilbert": (bert.distilbert_config, bert.distilbert_weights),
-    "gpt2": (gpt2.gpt2_config, gpt2.gpt2_weights),
-    "gpt_neox": (rotary.neox_config, rotary.neox_weights),
-    "llama": (rotary.llama_config, rotary.llama_weights),
-    "marian": (bart.marian_config, bart.bart_weights),
-    "qwen2": (rotary.qwen2_config, rotary.llama_weights),
-    "qwen3": (rotary.qwen3_config, rotary.llama_weights),
-    "roberta": (bert.roberta_config, bert.bert_weights),
-    "t5": (t5.t5_config, t5.t5_weights),
-    "xlm-roberta": (bert.roberta_config, bert.bert_weights),
+
+class Family(NamedTuple):
+    config: Callable[[Settings], Config]
+    weights: Callable[[Weights, Config, Settings], None]
+    tied: bool = True  # whether the language head is the token table, where the config doesn't say
+
+
+FAMILIES = {
+    "albert": Family(bert.albert_config, bert.albert_weights),
+    "bart": Family(bart.bart_config, bart.bart_weights),
+    "bert": Family(bert.bert_config, bert.bert_weights),
+    "camembert": Family(bert.roberta_config, bert.bert_weights),
+    "distilbert": Family(bert.distilbert_config, bert.distilbert_weights),
+    "electra": Family(bert.electra_config, bert.bert_weights),
+    "gemma2": Family(gemma.gemma2_config, gemma.gemma_weights),
+    "gemma3_text": Family(gemma.gemma3_config, gemma.gemma_weights),
+    "gpt2": Family(gpt2.gpt2_config, gpt2.gpt2_weights),
+    "gpt_neox": Family(neox.neox_config, neox.neox_weights, tied=False),
+    "llama": Family(llama.llama_config, llama.llama_weights, tied=False),
+    "marian": Family(bart.marian_config, bart.bart_weights),
+    "mistral": Family(llama.mistral_config, llama.llama_weights, tied=False),
+    "modernbert": Family(modernbert.modernbert_config, modernbert.modernbert_weights),
+    "mt5": Family(t5.mt5_config, t5.t5_weights),
+    "olmo2": Family(llama.olmo2_config, llama.olmo2_weights, tied=False),
+    "opt": Family(opt.opt_config, opt.opt_weights),
+    "phi3": Family(llama.phi3_config, llama.phi3_weights, tied=False),
+    "qwen2": Family(llama.qwen2_config, llama.llama_weights, tied=False),
+    "qwen3": Family(llama.qwen3_config, llama.llama_weights, tied=False),
+    "roberta": Family(bert.roberta_config, bert.bert_weights),
+    "t5": Family(t5.t5_config, t5.t5_weights),
+    "xlm-roberta": Family(bert.roberta_config, bert.bert_weights),
 }
 
 
@@ -36,28 +54,36 @@ def convert_config(settings: Settings) -> Config:
     if not isinstance(family, str) or family not in FAMILIES:
         raise LoadError(f"Headscope doesn't support the architecture {family!r}. It runs {', '.join(FAMILIES)}.")
     settings.only("quantization_config")
-    settings.only("auto_map", {})  # the checkpoint's maths is its own code, which we never run
+    if not _is_now_in_transformers(settings):
+        settings.only("auto_map", {})  # the checkpoint's maths is its own code, which we never run
     settings.only("pruned_heads", {})
     settings.only("add_cross_attention", False)
-    config = FAMILIES[family][0](settings)
+    config = FAMILIES[family].config(settings)
     settings.only("is_causal", config.causal)
     return config
 
 
-def repeats_another(name: str, settings: Settings, config: Config) -> bool:
+def _is_now_in_transformers(settings: Settings) -> bool:
+    """Phi-3's checkpoints still name the code that they first came with."""
+    named = settings.get("auto_map", {}).values()
+    return settings.get("model_type") == "phi3" and all("_phi3.Phi3" in str(each) for each in named)
+
+
+def repeats_another(name: str, settings: Settings) -> bool:
     """Whether one of our tensors will be the very same as another, and so take no memory."""
     if name == "head.weight":
-        return settings.get("tie_word_embeddings", config.positions != "rotary")
+        return settings.get("tie_word_embeddings", FAMILIES[settings.get("model_type")].tied)
     if settings.get("model_type") == "albert" and name.startswith("blocks.layers."):
         return int(name.split(".")[2]) >= settings.size("num_hidden_groups", 1)
     return name == "decoder.token_table" and settings.get("share_encoder_decoder_embeddings", True)
 
 
-def convert_weights(settings: Settings, tensors: Mapping[str, Tensor]) -> tuple[Config, dict[str, Tensor]]:
+def convert_weights(settings: Settings, tensors: dict[str, Tensor]) -> tuple[Config, dict[str, Tensor]]:
     """Return our tensors, and the config without a language head if the checkpoint has none."""
     config, weights = convert_config(settings), Weights(tensors)
-    FAMILIES[settings.get("model_type")][1](weights, config, settings)
-    config = replace(config, task=convert_task(weights, settings))
+    family = FAMILIES[settings.get("model_type")]
+    family.weights(weights, config, settings.with_defaults(tie_word_embeddings=family.tied))
+    config = replace(config, task=convert_task(weights, config, settings))
     if "head.weight" in weights.ours:
         return config, weights.ours
     headless = replace(config.output, language_head=None)

@@ -10,7 +10,7 @@ from ..config import Config
 from .weights import Weights
 
 _PROJECTIONS = {"q": "q_proj", "k": "k_proj", "v": "v_proj", "out": "out_proj"}
-_BLOCK = {
+BLOCK = {
     **{f"attn.{ours}": f"self_attn.{theirs}" for ours, theirs in _PROJECTIONS.items()},
     "ln1": "self_attn_layer_norm",
     "mlp.up": "fc1",
@@ -21,7 +21,7 @@ _CROSS = {
     **{f"cross_attn.{ours}": f"encoder_attn.{theirs}" for ours, theirs in _PROJECTIONS.items()},
     "ln_cross": "encoder_attn_layer_norm",
 }
-_UNUSED_POSITIONS = 2  # rows at the top of BART's tables
+UNUSED_POSITIONS = 2  # rows at the top of BART's tables
 
 
 def _encoder_decoder(settings: Settings, **fields: Any) -> Config:
@@ -64,9 +64,9 @@ def bart_weights(weights: Weights, config: Config, settings: Settings) -> None:
         weights.ours[f"{ours}.token_table"] = weights.first(*tables)
         if stack.positions == "learned":
             weights.ours[f"{ours}.position_table"] = weights.first(f"{theirs}.embed_positions.weight")[
-                _UNUSED_POSITIONS:
+                UNUSED_POSITIONS:
             ]
             weights.modules({f"{ours}.embed_norm": f"{theirs}.layernorm_embedding"})
-        weights.layers(_BLOCK | (_CROSS if stack.cross_attention else {}), theirs + ".layers.{}.", stack.n_layers, ours)
-    weights.unembedding("lm_head.weight", settings.get("tie_word_embeddings", True), "decoder")
+        weights.layers(BLOCK | (_CROSS if stack.cross_attention else {}), theirs + ".layers.{}.", stack.n_layers, ours)
+    weights.unembedding("lm_head.weight", settings.get("tie_word_embeddings"), "decoder")
     weights.ours["head.bias"] = weights.theirs.get("final_logits_bias", torch.zeros(config.output.vocab_size)).flatten()

@@ -1,4 +1,4 @@
-"""BERT, and the encoders that follow it with other names: RoBERTa, XLM-R, ALBERT and DistilBERT."""
+"""BERT, and the encoders that follow it with other names: RoBERTa, XLM-R, CamemBERT, ALBERT, DistilBERT and ELECTRA."""
 
 from dataclasses import replace
 
@@ -53,6 +53,7 @@ _HEADS = (
     ("lm_head.dense", "lm_head.layer_norm", "lm_head.decoder", "lm_head"),
     ("predictions.dense", "predictions.LayerNorm", "predictions.decoder", "predictions"),
     ("vocab_transform", "vocab_layer_norm", "vocab_projector", "vocab_projector"),
+    ("generator_predictions.dense", "generator_predictions.LayerNorm", "generator_lm_head", "generator_lm_head"),
 )
 
 
@@ -90,6 +91,12 @@ def albert_config(settings: Settings) -> Config:
     return replace(bert_config(settings, "gelu_new"), d_embed=settings.size("embedding_size", 128))
 
 
+def electra_config(settings: Settings) -> Config:
+    settings.only("hidden_act", "gelu")  # its heads use this one whatever the blocks use
+    config, d_embed = bert_config(settings), settings.size("embedding_size", 128)
+    return replace(config, d_embed=None if d_embed == config.d_model else d_embed)
+
+
 def distilbert_config(settings: Settings) -> Config:
     fields = {ours: settings.size(theirs) for ours, theirs in _DISTILBERT_FIELDS.items()}
     config = bert_config(Settings({**settings.values, **fields, "hidden_act": None, "layer_norm_eps": None}))
@@ -98,6 +105,8 @@ def distilbert_config(settings: Settings) -> Config:
 
 def bert_weights(weights: Weights, config: Config, settings: Settings) -> None:
     weights.layers(_BERT_BLOCK, "encoder.layer.{}.", config.n_layers)
+    if config.d_embed:
+        weights.modules({"blocks.embed_up": "embeddings_project"})
     _embeddings_and_head(weights, config, settings)
 
 
@@ -128,5 +137,5 @@ def _embeddings_and_head(weights: Weights, config: Config, settings: Settings) -
     for dense, norm, unembedding, owner in _HEADS:
         if f"{dense}.weight" in weights:
             weights.modules({"head.dense": dense, "head.norm": norm})
-            weights.unembedding(f"{unembedding}.weight", settings.get("tie_word_embeddings", True))
+            weights.unembedding(f"{unembedding}.weight", settings.get("tie_word_embeddings"))
             weights.ours["head.bias"] = weights.first(f"{unembedding}.bias", f"{owner}.bias")

@@ -1,7 +1,7 @@
 """GPT-2."""
 
 from ..checkpoint import Settings
-from ..config import Config
+from ..config import AttentionRule, Config
 from .weights import Weights
 
 _LINEARS = {"attn.out": "attn.c_proj", "mlp.up": "mlp.c_fc", "mlp.down": "mlp.c_proj"}
@@ -23,7 +23,7 @@ def gpt2_config(settings: Settings) -> Config:
         final_norm=True,
         positions="learned",
         causal=True,
-        scale_scores=settings.get("scale_attn_weights", True),
+        rules=() if settings.get("scale_attn_weights", True) else (AttentionRule(1.0),) * settings.size("n_layer"),
         activation=settings.activation("activation_function", "gelu_new"),
         language_head="linear",
         begin_id=next(iter(settings.ids("bos_token_id") or settings.ids("eos_token_id")), None),
@@ -44,4 +44,4 @@ def gpt2_weights(weights: Weights, config: Config, settings: Settings) -> None:
             for name, part in zip("qkv", weights.first(f"h.{layer}.attn.c_attn.{kind}").t().chunk(3), strict=True):
                 weights.ours[f"{ours}attn.{name}.{kind}"] = part
     weights.modules({"blocks.final_norm": "ln_f"})
-    weights.unembedding("lm_head.weight", settings.get("tie_word_embeddings", True))
+    weights.unembedding("lm_head.weight", settings.get("tie_word_embeddings"))

@@ -21,7 +21,7 @@ _TENSOR_STARTS = {
 def identified(settings: Settings, tensors: Collection[str]) -> Settings:
     """`settings` with what the tensors' names make plain."""
     found: dict[str, object] = {"model_type": settings.get("model_type") or _family(settings, tensors)}
-    if found["model_type"] == "t5" and not any("decoder.block." in name for name in tensors):
+    if found["model_type"] in ("t5", "mt5") and not any("decoder.block." in name for name in tensors):
         found["architectures"] = [*settings.get("architectures", ()), "T5EncoderModel"]
     return Settings({**settings.values, **found})
 

@@ -1,9 +1,9 @@
-"""T5, with a plain or a gated feed-forward."""
+"""T5 and mT5, with a plain or a gated feed-forward."""
 
 from dataclasses import replace
 
 from ..checkpoint import Settings
-from ..config import Config
+from ..config import AttentionRule, Config
 from .weights import Weights
 
 _PROJECTIONS = {"q": "q", "k": "k", "v": "v", "out": "o"}
@@ -27,7 +27,7 @@ def t5_config(settings: Settings) -> Config:
         positions="relative",
         relative_buckets=settings.size("relative_attention_num_buckets", 32),
         relative_max_distance=settings.size("relative_attention_max_distance", 128),
-        scale_scores=False,
+        rules=(AttentionRule(1.0),) * settings.size("num_layers"),
         qkv_bias=False,
         out_bias=False,
         activation=settings.activation("dense_act_fn", activation)
@@ -36,12 +36,14 @@ def t5_config(settings: Settings) -> Config:
         gated=projection.startswith("gated-"),
         mlp_bias=False,
     )
-    if "T5EncoderModel" in settings.get("architectures", ()):
+    if {"T5EncoderModel", "MT5EncoderModel"}.intersection(settings.get("architectures", ())):
         return encoder
     scaled = settings.get("scale_decoder_outputs", settings.get("tie_word_embeddings", True))
+    n_layers = settings.size("num_decoder_layers", encoder.n_layers)
     decoder = replace(
         encoder,
-        n_layers=settings.size("num_decoder_layers", encoder.n_layers),
+        n_layers=n_layers,
+        rules=encoder.rules[:1] * n_layers,
         causal=True,
         cross_attention=True,
         language_head="linear",
@@ -49,6 +51,11 @@ def t5_config(settings: Settings) -> Config:
     )
     start = settings.get("decoder_start_token_id", settings.get("pad_token_id", 0))
     return replace(encoder, decoder=decoder, start_ids=(start,), stop_ids=settings.ids("eos_token_id") or (1,))
+
+
+def mt5_config(settings: Settings) -> Config:
+    values = settings.with_defaults(feed_forward_proj="gated-gelu").values
+    return t5_config(Settings({**values, "scale_decoder_outputs": False}))
 
 
 def _block(config: Config) -> dict[str, str]:

@@ -1,21 +1,23 @@
 """Copying a checkpoint's tensors to our names."""
 
 from collections.abc import Mapping
+from itertools import accumulate
 
 from torch import Tensor
 
 from ..errors import LoadError
 
 # Task classes wrap the bare model in one of these.
-_WRAPPERS = ("bert", "roberta", "albert", "distilbert", "transformer", "gpt_neox", "model")
+_WRAPPERS = ("bert", "roberta", "albert", "distilbert", "electra", "transformer", "gpt_neox", "model")
 _OLD_SUFFIXES = {"gamma": "weight", "beta": "bias"}
 
 
 class Weights:
     """The checkpoint's tensors, and the table of ours that a converter fills from them."""
 
-    def __init__(self, tensors: Mapping[str, Tensor]) -> None:
-        self.theirs = {_plain(name): tensor for name, tensor in tensors.items()}
+    def __init__(self, tensors: dict[str, Tensor]) -> None:
+        """It empties `tensors`, so that nothing else keeps them in memory."""
+        self.theirs = {_plain(name): tensors.pop(name) for name in list(tensors)}
         self.ours: dict[str, Tensor] = {}
 
     def __contains__(self, name: str) -> bool:
@@ -28,6 +30,12 @@ class Weights:
                 return self.theirs[name]
         raise LoadError(f"The weights have no tensor {names[0]}, which config.json calls for.")
 
+    def take(self, name: str) -> Tensor:
+        """For a tensor that will be copied in another order, and so can then be freed."""
+        tensor = self.first(name)
+        del self.theirs[name]
+        return tensor
+
     def modules(self, table: Mapping[str, str], ours: str = "", theirs: str = "") -> None:
         """Copy the weight, and any bias, of each module in a table from our name to theirs."""
         for our_name, their_name in table.items():
@@ -38,6 +46,22 @@ class Weights:
     def layers(self, table: Mapping[str, str], theirs: str, count: int, stack: str = "blocks") -> None:
         for layer in range(count):
             self.modules(table, f"{stack}.layers.{layer}.", theirs.format(layer))
+
+    def fused(self, shares: Mapping[str, int], theirs: str, count: int) -> None:
+        """Cut one module of each layer into several of ours, whose rows are in these proportions."""
+        for layer in range(count):
+            name = theirs.format(layer)
+            for kind in ("weight", "bias") if f"{name}.bias" in self else ("weight",):
+                whole = self.first(f"{name}.{kind}")
+                cuts = [len(whole) * end // sum(shares.values()) for end in accumulate(shares.values())]
+                for ours, part in zip(shares, whole.tensor_split(cuts[:-1]), strict=True):
+                    self.ours[f"blocks.layers.{layer}.{ours}.{kind}"] = part
+
+    def dense(self, ours: str, theirs: str) -> None:
+        """Copy a head's dense layer, which in our network always has a bias."""
+        self.modules({ours: theirs})
+        weight = self.ours[f"{ours}.weight"]
+        self.ours.setdefault(f"{ours}.bias", weight.new_zeros(len(weight)))
 
     def unembedding(self, name: str, tied: bool, stack: str = "blocks") -> None:
         """Take the language head's matrix, or the token table if they are tied. A bare model has neither."""

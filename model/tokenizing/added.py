@@ -40,9 +40,11 @@ def added_tokens(
     roles = [*_ROLES, *(name for name, value in options.values.items() if isinstance(value, AddedToken))]
     named = [options.get(role) for role in roles if options.get(role)]
     named = [_token(each, special=True) if isinstance(each, str) else each for each in named]
-    extra = options.get("extra_special_tokens") or [
-        _token(piece, special=flag, normalized=False) for piece, flag in reserved.items()
-    ]
+    extra = (
+        options.get("extra_special_tokens")
+        or options.get("usual_extra_tokens")
+        or [_token(piece, special=flag, normalized=False) for piece, flag in reserved.items()]
+    )
     extra = [*extra, *(_token(each, special=True) for each in sentinels(options))]
 
     if "added_tokens_decoder" in options.values:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from ..checkpoint import Settings
 from .vocabularies import Vocabulary
@@ -11,6 +11,7 @@ from .vocabularies import Vocabulary
 _QWEN_WORDS = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+_NOT_USED = "<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED"
 
 
 def _word_piece(vocabulary: Vocabulary, options: Settings) -> Tokenizer:
@@ -56,6 +57,16 @@ def _llama(vocabulary: Vocabulary, options: Settings) -> Tokenizer:
     return tokenizer
 
 
+def _gemma(vocabulary: Vocabulary, options: Settings) -> Tokenizer:
+    unknown = str(options.get("unk_token"))
+    tokenizer = Tokenizer(
+        models.BPE(vocabulary.pieces, vocabulary.merges, unk_token=unknown, fuse_unk=True, byte_fallback=True)
+    )
+    tokenizer.normalizer = normalizers.Replace(" ", "▁")
+    tokenizer.decoder = decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()])
+    return tokenizer
+
+
 def _unigram(vocabulary: Vocabulary, unknown_id: int, spaced: bool, *first: normalizers.Normalizer) -> Tokenizer:
     tokenizer, space = Tokenizer(models.Unigram(vocabulary.pieces, unknown_id)), "always" if spaced else "never"
     mapping = [normalizers.Precompiled(vocabulary.character_map)] if vocabulary.character_map else []
@@ -72,6 +83,11 @@ def _t5(vocabulary: Vocabulary, _options: Settings) -> Tokenizer:
 
 def _xlm_roberta(vocabulary: Vocabulary, options: Settings) -> Tokenizer:
     return _unigram(vocabulary, 3, options.get("add_prefix_space", True))
+
+
+def _camembert(vocabulary: Vocabulary, options: Settings) -> Tokenizer:
+    unknown = (at for at, (piece, _) in enumerate(vocabulary.pieces) if piece == str(options.get("unk_token")))
+    return _unigram(vocabulary, next(unknown, 0), options.get("add_prefix_space", True))
 
 
 def _albert(vocabulary: Vocabulary, options: Settings) -> Tokenizer:
@@ -99,6 +115,11 @@ def _in_fairseq_order(pieces: Scored, options: Settings) -> Scored:
     return [*first, *pieces[3:], mask]
 
 
+def _in_camembert_order(pieces: Scored, options: Settings) -> Scored:
+    pad, unknown, mask = ((str(options.get(f"{name}_token")), 0.0) for name in ("pad", "unk", "mask"))
+    return [(_NOT_USED[0], 0.0), pad, (_NOT_USED[1], 0.0), unknown, (_NOT_USED[2], -100.0), *pieces[1:], mask]
+
+
 class TokenizerClass(NamedTuple):
     kind: str  # of vocabulary
     files: tuple[str, ...]  # that hold the vocabulary where there is no tokenizer.json
@@ -117,6 +138,7 @@ _MERGES, _END = ("vocab.json", "merges.txt"), "<|endoftext|>"
 _BERT_TOKENS = _named(unk="[UNK]", sep="[SEP]", pad="[PAD]", cls="[CLS]", mask="[MASK]")
 _ROBERTA_TOKENS = _named(bos="<s>", eos="</s>", unk="<unk>", sep="</s>", pad="<pad>", cls="<s>", mask="<mask>")
 _BERT_FRAMES = "cls $A sep", "cls $A sep $B:1 sep:1"
+_FAIRSEQ_FRAMES = "bos $A eos", "bos $A eos eos $B eos"
 _BERT = TokenizerClass("WordPiece", ("vocab.txt",), _word_piece, _BERT_TOKENS, _BERT_FRAMES, False)
 _ROBERTA = TokenizerClass("BPE", _MERGES, _bytes, _ROBERTA_TOKENS, ("cls $A sep", "cls $A sep sep $B sep"), False)
 
@@ -130,8 +152,24 @@ CLASSES = {
     ),
     "BartTokenizer": _ROBERTA,
     "BertTokenizer": _BERT,
+    "CamembertTokenizer": TokenizerClass(
+        "Unigram",
+        ("sentencepiece.bpe.model",),
+        _camembert,
+        _ROBERTA_TOKENS
+        | {
+            "mask_token": AddedToken("<mask>", lstrip=True, special=True),
+            "usual_extra_tokens": [AddedToken(each, special=True) for each in _NOT_USED],
+        },
+        _FAIRSEQ_FRAMES,
+        False,
+        _in_camembert_order,
+    ),
     "DistilBertTokenizer": _BERT,
     "ElectraTokenizer": _BERT,
+    "GemmaTokenizer": TokenizerClass(
+        "BPE", ("tokenizer.model",), _gemma, _named(bos="<bos>", eos="<eos>", unk="<unk>", pad="<pad>", mask="<mask>")
+    ),
     "GPT2Tokenizer": TokenizerClass("BPE", _MERGES, _bytes, _named(bos=_END, eos=_END, unk=_END)),
     "GPTNeoXTokenizer": TokenizerClass(
         "BPE", _MERGES, _neox, _named(bos=_END, eos=_END, unk=_END, pad="<|padding|>"), keeps_saved_frames=False
@@ -155,23 +193,30 @@ CLASSES = {
         ("sentencepiece.bpe.model",),
         _xlm_roberta,
         _ROBERTA_TOKENS,
-        ("bos $A eos", "bos $A eos eos $B eos"),
+        _FAIRSEQ_FRAMES,
         False,
         _in_fairseq_order,
     ),
 }
 AS_SAVED = ("PreTrainedTokenizer", "TokenizersBackend")  # these run tokenizer.json as it is
 MARIAN = "MarianTokenizer"
+ALWAYS_AS_SAVED = "mistral", "modernbert", "olmo2", "phi3"  # families, whatever class they name
 
 # For a checkpoint that names no class. Any other family's tokenizer.json runs as it is.
 FAMILY_CLASSES = {
     "albert": "AlbertTokenizer",
     "bart": "RobertaTokenizer",
     "bert": "BertTokenizer",
+    "camembert": "CamembertTokenizer",
     "distilbert": "BertTokenizer",
+    "electra": "BertTokenizer",
+    "gemma2": "GemmaTokenizer",
+    "gemma3_text": "GemmaTokenizer",
     "gpt2": "GPT2Tokenizer",
     "gpt_neox": "GPTNeoXTokenizer",
     "marian": MARIAN,
+    "mt5": "T5Tokenizer",
+    "opt": "GPT2Tokenizer",
     "qwen2": "Qwen2Tokenizer",
     "qwen3": "Qwen2Tokenizer",
     "roberta": "RobertaTokenizer",

@@ -13,7 +13,7 @@ from ..checkpoint import Settings, damaged, read_json, read_optional_json
 from ..errors import LoadError
 from . import marian, vocabularies
 from .added import added_tokens, read_options
-from .classes import AS_SAVED, CLASSES, FAMILY_CLASSES, MARIAN, TokenizerClass
+from .classes import ALWAYS_AS_SAVED, AS_SAVED, CLASSES, FAMILY_CLASSES, MARIAN, TokenizerClass
 from .fast import FastTokenizer
 from .tokenizer import Tokenizer
 from .vocabularies import Vocabulary
@@ -59,7 +59,7 @@ def load_tokenizers(folder: Path, config: Settings, as_saved: bool = False) -> t
         name = AS_SAVED[0] if as_saved else _class_name(options, config, saved)
         if name == MARIAN:
             return _marian(folder, options)
-        tokenizer = _fast(folder, name, options, saved, config.get("model_type") in ("bert", "albert"))
+        tokenizer = _fast(folder, name, options, saved, config.get("model_type") in ("bert", "albert", "electra"))
     except LoadError:
         raise
     except Exception as error:  # `tokenizers` raises bare Exception
@@ -69,6 +69,8 @@ def load_tokenizers(folder: Path, config: Settings, as_saved: bool = False) -> t
 
 def _class_name(options: Settings, config: Settings, saved: dict[str, Any]) -> str:
     family = config.get("model_type")
+    if family in ALWAYS_AS_SAVED:
+        return AS_SAVED[0]
     named = str(options.get("tokenizer_class", config.get("tokenizer_class", ""))).removesuffix("Fast")
     if named and named not in (*CLASSES, *AS_SAVED, MARIAN):
         known = ", ".join([*CLASSES, MARIAN, "PreTrainedTokenizerFast"])

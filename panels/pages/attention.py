@@ -141,7 +141,7 @@ def _grid_scores(run: Run, view: View) -> tuple[GridScores | None, str]:
         return None, "Rollout averages each layer's heads, so there are none to score."
     if view.score == "link":
         pair = chosen_pair(run, view)
-        if pair.masked:
+        if pair.masked.all():
             return (
                 None,
                 f"“{pair.query.name}” can't see “{pair.key.name}”, so there is nothing to arrange the heads by.",
@@ -169,14 +169,14 @@ def score_map(run: Run, view: View) -> Panel | None:
 
 def attention_heatmap(maps: AttentionMaps, layer: int, head: int | None) -> tuple[Heatmap, str]:
     """One head, or with `head=None` a layer's mean, and how to read it."""
-    values = maps.matrix(layer, head).masked_fill(maps.masked, torch.nan)
+    values = maps.matrix(layer, head).masked_fill(maps.masked(layer), torch.nan)
     second = next((at for at, tick in enumerate(maps.keys) if tick.part), None)
     chart = Heatmap(values, *attention_axes(maps), maps.quantity, divide=second)
     if maps.reading in SHARES:
         chart = replace(chart, scale="root", limits=(0, 1))
     caption = sentences(
         MEANINGS[maps.reading],
-        "Blank cells are masked: a token can't see later ones." if maps.causal else "",
+        f"Blank cells are masked: {sight}." if (sight := maps.sight(layer)) else "",
         "" if second is None else "Dashed lines part the first sentence from the second.",
     )
     return chart, caption

@@ -24,6 +24,8 @@ from . import attention
 _ORDERS = {
     "post": "Post-norm: each sub-layer's output is added to the stream, and the sum is normalised.",
     "pre": "Pre-norm: each sub-layer reads a normalised copy, and adds its output to the stream itself.",
+    "output": "Each sub-layer reads the stream itself, and its output is normalised before it is added.",
+    "both": "Each sub-layer reads a normalised copy, and its output is normalised again before it is added.",
     "parallel": "Parallel: attention and the feed-forward both read the block's input, and their outputs are added together.",
 }
 
@@ -37,7 +39,7 @@ def _config(run: Run, view: View) -> Config:
 
 
 def _steps(run: Run, view: View) -> dict[str, Step]:
-    return {step.name: step for step in block_steps(_config(run, view), run.experiment)}
+    return {step.name: step for step in block_steps(run.model, view.stack, view.layer, run.experiment)}
 
 
 def _step(run: Run, view: View) -> Step:
@@ -55,12 +57,12 @@ def head(run: Run, view: View) -> Choice | None:
 
 
 def stepper(run: Run, view: View) -> Group:
-    names = list(_steps(run, view))
-    at, count = view.layer * len(names) + names.index(view.step), _config(run, view).n_layers * len(names)
+    near = range(max(view.layer - 1, 0), min(view.layer + 2, _config(run, view).n_layers))
+    places = [{"layer": layer, "step": name} for layer in near for name in _steps(run, replace(view, layer=layer))]
+    at = places.index({"layer": view.layer, "step": view.step})
 
     def button(label: str, icon: str, to: int) -> Button:
-        place = {"layer": to // len(names), "step": names[to % len(names)]}
-        return Button(label, place, icon, disabled=not 0 <= to < count)
+        return Button(label, places[to % len(places)], icon, disabled=not 0 <= to < len(places))
 
     return Group("step", [button("Step back", "arrow_back", at - 1), button("Next step", "arrow_forward", at + 1)])
 
@@ -72,6 +74,8 @@ def diagram(run: Run, view: View) -> Panel:
     picture = block_diagram(list(_steps(run, view).values()), view.step, destination)
     changed = {"norm", "residual"} & run.parts_off
     caption = "The block's steps, in order." if changed else _ORDERS[config.norm_placement]
+    if view.layer == 0 and not config.first_norm:
+        caption = sentences(caption, "This layer's attention needs no norm, since the embeddings have just had one.")
     return Panel(f"Layer {view.layer}", picture, caption, shows(run), size="strip", picks=lambda name: {"step": name})
 
 

@@ -7,7 +7,7 @@ import torch
 
 from ...analysis.compare import aligned, have_a_word_in_common, head_changes
 from ...analysis.maps import AttentionMaps
-from ...model.catalogue import model_title
+from ...model.catalogue import model_title, split_revision
 from ...model.experiment import Experiment
 from ...model.sites import Head, site_config
 from ...viz.axes import attention_axes
@@ -17,7 +17,7 @@ from ..controls import Choice, Prompt, Text
 from ..inputs import written_text
 from ..panel import Panel, sentences, shows, shows_both
 from ..run import Run
-from ..view import View
+from ..view import SETTINGS, View
 from .attention import attention_heatmap
 from .rankings import best_heads
 from .selection import describe_reading
@@ -31,18 +31,24 @@ def other_sentence(run: Run, view: View) -> Text:
 
 def other_model(run: Run, view: View) -> Choice:
     titles = {name: model_title(name) for name in (*run.bench.offered, view.other_model) if name}
-    return Choice("other_model", "Model B", {"": "the same model"} | titles, view.other_model)
+    options, read = {"": "the same model"} | titles, SETTINGS["other_model"].read
+    return Choice("other_model", "Model B (pick or type)", options, view.other_model, width=280, typed=read)
 
 
 def _is_same_model(view: View) -> bool:
     return view.other_model in ("", view.model)
 
 
+def _splits_alike(view: View) -> bool:
+    """Revisions of one model, such as its training checkpoints, share a tokenizer."""
+    return split_revision(view.other_model)[0] in ("", split_revision(view.model)[0])
+
+
 def _other_run(run: Run, view: View) -> Run:
     text = view.other.strip()
     if not text and not view.other_model and not run.experiment:
         raise Prompt(
-            "Type sentence B or choose model B. With an experiment on, leave both as they are to compare with the unchanged model."
+            "Type sentence B or choose model B, which may be a training checkpoint such as EleutherAI/pythia-70m@step1000. With an experiment on, leave both as they are to compare with the unchanged model."
         )
     if text and _is_same_model(view):
         unblocked = run.unblocked("Blocked links count the tokens of A, so they apply to A alone.")
@@ -63,7 +69,7 @@ class _Side(NamedTuple):
 def _shared_view(run: Run, view: View) -> View:
     """Two tokenizers split differently, but they agree on words. Only encoder-decoders share more than one site."""
     both_decode = run.model.config.decoder and _other_run(run, view).model.config.decoder
-    unit = view.unit if _is_same_model(view) else "word"
+    unit = view.unit if _splits_alike(view) else "word"
     return View(site=view.site if both_decode else "self", unit=unit, special=view.special)
 
 
@@ -93,7 +99,7 @@ def site(run: Run, view: View) -> Choice | None:
 
 def unit(run: Run, view: View) -> Choice | None:
     _other_run(run, view)
-    return choices.unit(run, view) if _is_same_model(view) else None
+    return choices.unit(run, view) if _splits_alike(view) else None
 
 
 def layer(run: Run, view: View) -> Choice:
@@ -152,7 +158,7 @@ def difference(run: Run, view: View) -> Panel:
     change = theirs.matrix(*b.head[:2]) - ours.matrix(*a.head[:2])
     if change.abs().max() <= _ROUNDING:
         return Panel(title, None, "No difference: the tokens that align get the same weights in this head.", about)
-    change = change.masked_fill(ours.masked & theirs.masked, torch.nan)
+    change = change.masked_fill(ours.masked(a.head.layer) & theirs.masked(b.head.layer), torch.nan)
     caption = "Only tokens that align are shown. Blue: more weight in B. Orange: more weight in A."
     return Panel(title, Heatmap(change, *attention_axes(ours), "B − A", "signed"), caption, about)
 
@@ -171,7 +177,7 @@ def ranking(run: Run, view: View) -> Panel | None:
     caption = sentences(
         "The share of its weight that an aligned token moves, on average. Weight on a word that only one text has counts as moved.",
         ""
-        if _is_same_model(view)
+        if _splits_alike(view)
         else "Heads are paired by number, which means something only if one model was tuned from the other.",
     )
     return Panel(title, chart, caption, about)

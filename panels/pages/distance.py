@@ -47,8 +47,9 @@ def bias_map(run: Run, view: View) -> Panel | None:
     return Panel("Bias by distance and head", chart, caption, shows(run, "bias added to the scores"))
 
 
-def rotary_section() -> Section:
-    return Section([choices.layer, choices.head, _tokens], [matching_product, real_product])
+def rotary_section(layer_chosen_above: bool) -> Section:
+    controls = choices.layer, choices.head, _tokens
+    return Section(controls[1:] if layer_chosen_above else controls, [matching_product, real_product])
 
 
 def _one_head(view: View) -> View:
@@ -64,21 +65,26 @@ def _product_chart(products: Tensor) -> Lines:
     return Lines([Series("q·k", products)], Axis("distance from query back to key"), "q·k")
 
 
+def _furthest(run: Run, view: View) -> int:
+    window = stack_config(run.model.config, view.stack).rule(view.layer).window
+    return min(run.model.token_limit - 1, window or run.model.token_limit)
+
+
 def matching_product(run: Run, view: View) -> Panel | None:
     config = stack_config(run.model.config, view.stack)
-    if not config.rotary:
+    if config.positions != "rotary":
         return None
-    chart = _product_chart(positions.matching_product_by_distance(config, run.model.token_limit - 1))
+    chart = _product_chart(positions.matching_product_by_distance(config, view.layer, _furthest(run, view)))
     caption = "A query and a key that match perfectly, moved apart. The turns drift out of step, so q·k falls."
     return Panel("How q·k falls with distance", chart, caption, shows(run, "q·k of two vectors of ones"))
 
 
 def real_product(run: Run, view: View) -> Panel | None:
-    if not stack_config(run.model.config, view.stack).rotary:
+    if stack_config(run.model.config, view.stack).positions != "rotary":
         return None
     pair, head = chosen_pair(run, _one_head(view)), view.chosen_head
     trace = run.having(SITES[head.site].hook(head.layer, kind) for kind in "qk")
-    products = positions.head_product_by_distance(trace, head, pair.row, pair.column, run.model.token_limit - 1)
+    products = positions.head_product_by_distance(trace, head, pair.row, pair.column, _furthest(run, view))
     caption = "This head's real q and k for the two tokens, as if they stood at each distance."
     about = shows(run, f"q·k from “{pair.query.name}” to “{pair.key.name}” in head {head}")
     return Panel(f"In head {head}", _product_chart(products), caption, about)

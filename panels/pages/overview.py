@@ -1,6 +1,7 @@
 """The whole model as a diagram, over the live view of the part that was clicked."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ...model.model import Model
 from ...model.transformer import stack_hook
@@ -33,18 +34,22 @@ def _head_title(model: Model) -> str:
     )
 
 
-def _picked(value: str) -> dict[str, object]:
+def _picked(run: Run, view: View, value: str) -> dict[str, object]:
     stack, name = value.split()
     site = "self" if stack == "blocks" else "cross" if name == "X_cross" else "decoder"
-    return {"site": site} | ({"inspect": "block", "step": name} if name.startswith("X") else {"inspect": name})
+    if not name.startswith("X"):
+        return {"site": site, "inspect": name}
+    not_in_first = name == "X_norm_1" and view.layer == 0 and not run.model.config.first_norm
+    return {"site": site, "inspect": "block", "step": name} | ({"layer": 1} if not_in_first else {})
 
 
 def diagram(run: Run, view: View) -> Panel:
     chosen = f"{view.stack} {view.step if view.inspect == 'block' else view.inspect}"
-    picture = model_diagram(run.model.config, run.experiment, _head_title(run.model), chosen)
+    picture = model_diagram(run.model, run.experiment, _head_title(run.model), chosen)
     paths = "The residual paths are cut." if "residual" in run.parts_off else "Orange arrows are residual paths."
-    caption = sentences("Read from left to right.", paths)
-    return Panel("The whole model", picture, caption, shows(run), size="strip", picks=_picked)
+    first = "" if run.model.config.first_norm else "Layer 0 has no norm of its own before attention."
+    caption = sentences("Read from left to right.", paths, first)
+    return Panel("The whole model", picture, caption, shows(run), size="strip", picks=partial(_picked, run, view))
 
 
 def _layer(run: Run, view: View) -> Control | None:

@@ -49,10 +49,21 @@ def page(run: Run, view: View) -> Iterator[Section]:
     if kind == "relative":
         yield Section(panels=[distance.bias_curves, distance.bias_map])
     elif kind == "rotary":
-        yield Section([dimensions], [curves, angles, wavelengths])
-        yield distance.rotary_section()
+        on_layer = _on_this_layer(run, view)
+        controls = (choices.layer, dimensions) if on_layer else (dimensions,)
+        yield Section(controls, [curves, angles, wavelengths], on_layer)
+        yield distance.rotary_section(bool(on_layer))
     else:
         yield Section([base, width, dimensions, extent], [curves, table, similarity, wavelengths])
+
+
+def _on_this_layer(run: Run, view: View) -> str:
+    """Nothing, where all layers are alike."""
+    config = _config(run, view)
+    rule = config.rule(view.layer)
+    if len({each.rotary for each in config.rules}) == 1 or not rule.rotary:
+        return ""
+    return f"Its layers turn at different speeds. Layer {view.layer} has a base of {rule.rotary.base:,.0f}."
 
 
 def section(run: Run, view: View) -> Choice:
@@ -97,7 +108,7 @@ def extent(run: Run, view: View) -> Choice | None:
 def _shows(run: Run, view: View, measure: str) -> Shows:
     if view.positions == "sandbox":
         return Shows("", "", "", f"{measure} of a sinusoid with base {view.base} and width {view.width}")
-    return shows(run, measure)
+    return shows(run, f"{measure} in layer {view.layer}" if _on_this_layer(run, view) else measure)
 
 
 def _vectors(run: Run, view: View, places: Tensor) -> Tensor:
@@ -105,8 +116,8 @@ def _vectors(run: Run, view: View, places: Tensor) -> Tensor:
     config, kind = _config(run, view), scheme(run, view)
     if kind == "sandbox":
         return sinusoid(places, view.width, view.base)
-    if config.rotary:
-        return positions.rotary_cosines(config.rotary, places)
+    if rotary := config.rule(view.layer).rotary:
+        return positions.rotary_cosines(rotary, places)
     if kind == "sinusoidal":
         return sinusoid(places, config.embed_width, sines_first=config.sines_first)
     return positions.position_table(run.model, view.stack)[places]
@@ -168,7 +179,7 @@ def angles(run: Run, view: View) -> Panel | None:
     cosines = _vectors(run, view, torch.arange(run.model.token_limit))
     chart = Heatmap(cosines, Axis("pair of dimensions"), Axis("position"), "cos(angle)", "signed", (-1, 1))
     caption = "The cosine of the angle by which each pair of dimensions of q and k is turned. Early pairs spin fast."
-    return Panel("Rotary angles", chart, caption, shows(run, "cosine of the rotary angle"))
+    return Panel("Rotary angles", chart, caption, _shows(run, view, "cosine of the rotary angle"))
 
 
 def wavelengths(run: Run, view: View) -> Panel | None:
@@ -187,9 +198,8 @@ def wavelengths(run: Run, view: View) -> Panel | None:
         if kind == "sandbox":
             frequencies = sinusoid_frequencies(view.width, view.base)
         else:
-            frequencies = (
-                rotary_frequencies(config.rotary) if config.rotary else sinusoid_frequencies(config.embed_width)
-            )
+            rotary = config.rule(view.layer).rotary
+            frequencies = rotary_frequencies(rotary) if rotary else sinusoid_frequencies(config.embed_width)
         series = [Series("wavelength", positions.wavelengths(frequencies))]
         chart = Lines(series, Axis("pair of dimensions"), "wavelength (positions)", log=True)
         meaning = "How many positions a wave takes to repeat."

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ...analysis import residual
-from ...analysis.readings import projected_norms
+from ...analysis.readings import hooks_written, projected_norms
 from ...model.sites import stack_config
 from ...model.trace import Trace
 from ...viz.axes import Axis, depth_axis, layer_axis
@@ -22,11 +22,10 @@ _STREAM = "The residual stream is each token's vector on its way through the lay
 _ADDING = "Every sub-layer reads it and adds to it."
 _REPLACING = "The residual paths are cut, so each sub-layer's output replaces it."
 _POST_NORM = "LayerNorm follows each addition and resets every vector to about the same length. The sums just before it show what was really added."
-_PRE_NORM = "This model normalises only the copy that a sub-layer reads, so the stream is free to grow. The last row is taken before the final norm."
+_FREE = "This model normalises {}, but never the stream, which is free to grow. The last row is taken before the final norm."
+_NORMALISED = {"output": "what a sub-layer writes", "both": "what a sub-layer reads and what it writes"}
 _NO_NORM = "Normalisation is turned off, so nothing holds its length steady."
 _NAMED_LINES = 12
-
-_WRITES = "_out", "hook_z"
 
 
 def page(run: Run, view: View) -> Iterator[Section]:
@@ -38,7 +37,8 @@ def page(run: Run, view: View) -> Iterator[Section]:
     elif _normalises_the_stream(run):
         yield Section([section, choices.stack], [norms, sums, norm_lines, sum_lines], sentences(lead, _POST_NORM))
     else:
-        on_norms = _NO_NORM if "norm" in run.parts_off else _PRE_NORM
+        free = _FREE.format(_NORMALISED.get(run.model.config.norm_placement, "the copy that a sub-layer reads"))
+        on_norms = _NO_NORM if "norm" in run.parts_off else free
         yield Section([section, choices.stack], [norms, norm_lines], sentences(lead, on_norms))
 
 
@@ -109,7 +109,7 @@ def sum_lines(run: Run, view: View) -> Panel:
 
 
 def _writes(run: Run, view: View, hook: str, title: str) -> Panel:
-    values = residual.hook_norms(_having(run, view, *_WRITES), hook, view.stack)
+    values = residual.hook_norms(run.having(hooks_written(run.model, view.stack)), hook, view.stack)
     meaning = "The length of the vector that this sub-layer writes for each token."
     return _map(run, view, values, layer_axis(len(values)), title, meaning)
 
@@ -127,7 +127,7 @@ def feed_forward_writes(run: Run, view: View) -> Panel:
 
 
 def head_writes(run: Run, view: View) -> Panel:
-    lengths = projected_norms(_having(run, view, *_WRITES), "z", view.site)
+    lengths = projected_norms(run.having(hooks_written(run.model, view.stack)), "z", view.site)
     if view.token is None:
         values, where = lengths.mean(-1), "It is averaged over the tokens."
     else:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 from ...analysis.heads import strongest_link
@@ -24,12 +25,14 @@ class ChosenPair(NamedTuple):
         return self.maps.keys[self.column]
 
     @property
-    def masked(self) -> bool:
-        return self.maps.causal and self.column > self.row
+    def masked(self) -> Tensor:
+        """[layer]"""
+        return self.maps.masks[:, self.row, self.column].expand(len(self.maps.values))
 
     @property
     def by_head(self) -> Tensor:
-        return self.maps.values[:, :, self.row, self.column]
+        """[layer, head], with -inf in the layers where the pair is masked."""
+        return self.maps.values[:, :, self.row, self.column].masked_fill(self.masked[:, None], -torch.inf)
 
 
 def chosen_pair(run: Run, view: View) -> ChosenPair:

@@ -218,7 +218,9 @@ def head_grid(run: Run, view: View) -> Panel | None:
         return None
     sample, site = _sample_run(run, view, *shown), TASKS[view.task].site
     maps = sample.maps(View(site=site))
-    tiles = torch.nn.functional.pad(maps.values.masked_fill(maps.masked, torch.nan), (0, 1, 0, 1), value=torch.nan)
+    tiles = torch.nn.functional.pad(
+        maps.values.masked_fill(maps.masks[:, None], torch.nan), (0, 1, 0, 1), value=torch.nan
+    )
     count, across, rows, columns = tiles.shape
 
     def axis(title: str, number: int, size: int) -> Axis:

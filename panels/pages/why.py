@@ -57,7 +57,8 @@ def _find_pieces(run: Run, view: View) -> Pieces:
     ]
     row, column = divmod(int(weights.argmax()), weights.shape[1])
     q, k = chosen.query.start + row, chosen.key.start + column
-    trace = run.having(SITES[view.site].hook(view.layer, kind) for kind in ("q", "k", "rot_q", "rot_k", "attn_scores"))
+    kinds = "q", "k", "rot_q", "rot_k", "uncapped_scores", "attn_scores"
+    trace = run.having(SITES[view.site].hook(view.layer, kind) for kind in kinds)
     return Pieces(plain.queries[q], plain.keys[k], explain_pair(trace, view.chosen_head, q, k))
 
 
@@ -89,13 +90,13 @@ def arithmetic(run: Run, view: View) -> Panel:
         rows = [*_head_rows(run, view), *_piece_rows(run, view, merged), *_merging_rows(run, view, merged)]
         caption = "Read down, from the model's own numbers to the one on the lines and in the heatmap."
     title = f"{maps.title(view.layer, view.single_head)}: from “{chosen.query.name}” to “{chosen.key.name}”"
-    facts = {maps.quantity.capitalize(): "masked" if chosen.masked else number(rows[-1][2])}
+    facts = {maps.quantity.capitalize(): "masked" if chosen.masked[view.layer] else number(rows[-1][2])}
     about = shows(run, describe_reading(maps))
     return Panel(title, Table(("step", "working", "value"), rows), caption, about, facts=facts)
 
 
 def _scaling(pair: Pair) -> str:
-    scaled = f"{pair.product:.4f} ÷ √{len(pair.q)}" if pair.divisor != 1 else f"{pair.product:.4f}, unscaled"
+    scaled = f"{pair.product:.4f} ÷ √{pair.divisor**2:g}" if pair.divisor != 1 else f"{pair.product:.4f}, unscaled"
     return f"{scaled}, {pair.bias:+.4f} for the distance" if pair.bias else scaled
 
 
@@ -103,7 +104,17 @@ def _head_rows(run: Run, view: View) -> Iterator[Row]:
     q, k, pair = chosen_pieces(run, view)
     score, weight = float(pair.scores[k.start]), float(pair.weights[k.start])
     yield "q·k", f"“{q.name}” to “{k.name}”", pair.product
-    yield "Score", "the query may not see this key" if score == -torch.inf else _scaling(pair), score
+    if score == -torch.inf:
+        maps = run.maps(View(site=view.site))
+        is_later = maps.causal and k.start > q.start
+        by_window = maps.masked(view.layer)[q.start, k.start] and not is_later
+        yield "Score", maps.sight(view.layer) if by_window else "the query may not see this key", score
+    elif pair.cap:
+        cap, before = pair.cap
+        yield "Scaled", _scaling(pair), before
+        yield "Score", f"soft cap: {cap:g} × tanh({before:.4f} ÷ {cap:g})", score
+    else:
+        yield "Score", _scaling(pair), score
     if view.reading != "scores":
         yield "Weight", f"the softmax of all {len(pair.scores)} scores of “{q.name}”", weight
     if view.reading == "norms":
@@ -137,7 +148,7 @@ def _merging_rows(run: Run, view: View, merging: Merging) -> Iterator[Row]:
             working = f"log-sum-exp of {listed(values, ', ')}" if view.reading == "scores" else listed(values, " + ")
             yield f"“{by_piece.queries[chosen.query.start + at].name}” to all of “{word}”", working, total
     if len(merging.pieces) > 1:
-        working = f"the mean of {listed(merging.to_key.tolist(), ', ')}"
+        working = f"the mean of {listed([each for each in merging.to_key.tolist() if each > -torch.inf] or [-torch.inf], ', ')}"
         yield f"All of “{chosen.query.name}” to “{word}”", working, merging.merged
     if merging.kept is not None:
         yield "Still shown", f"what “{chosen.query.name}” gives to tokens that aren't hidden", merging.kept
@@ -194,13 +205,14 @@ def softmax(run: Run, view: View) -> Panel | None:
 
 def linking_heads(run: Run, view: View) -> Panel | None:
     chosen = chosen_pair(run, view)
-    if view.reading == "rollout" or chosen.masked:
+    if view.reading == "rollout" or chosen.masked.all():
         return None
     title, about = (
         f"Strongest from “{chosen.query.name}” to “{chosen.key.name}”",
         shows(run, describe_reading(chosen.maps)),
     )
-    if chosen.by_head.max() - chosen.by_head.min() < 1e-6:
+    seen = chosen.by_head[~chosen.masked]
+    if seen.max() - seen.min() < 1e-6:
         return Panel(title, None, "Every head gives this pair the same number.", about)
     caption = "To see them all as thumbnails, choose “Weight on the chosen pair” under Find heads."
     return Panel(title, best_heads(chosen.by_head, chosen.maps.quantity, view.site, digits=4), caption, about)

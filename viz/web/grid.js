@@ -59,19 +59,23 @@ export class Grid {
   }
 
   scoreRange() {
-    return [Math.min(0, ...this.scores.values), Math.max(...this.scores.values)];
+    const scored = this.scores.values.filter((value) => value !== null);
+    return [Math.min(0, ...scored), Math.max(...scored)];
   }
 
   scale() {
-    const { quantity, isShare, reading, causal } = this.bulk;
-    if (this.coloured) return { title: this.scores.title, ticks: this.scoreRange().map((end) => end.toFixed(2)) };
-    const title = causal ? `${quantity} (grey is masked)` : quantity;
+    const { quantity, isShare, reading, hasMasks } = this.bulk;
+    if (this.coloured) {
+      const grey = this.scores.values.includes(null) ? " (grey is masked)" : "";
+      return { title: this.scores.title + grey, ticks: this.scoreRange().map((end) => end.toFixed(2)) };
+    }
+    const title = hasMasks ? `${quantity} (grey is masked)` : quantity;
     if (isShare) return { title, ticks: ["0", "0.06", "0.25", "0.56", "1"] };
     return { title, ticks: [reading === "scores" ? "head’s lowest" : "0", "head’s highest"] };
   }
 
   describe({ layer, head, index }) {
-    const score = this.scores ? `, ${this.scores.title} ${this.scores.values[index].toFixed(4)}` : "";
+    const score = this.scores ? `, ${this.scores.title} ${this.scores.values[index]?.toFixed(4) ?? "masked"}` : "";
     return this.bulk.reading === "rollout" ? `Layer ${layer}` : `Head ${partName(this.bulk, layer, head)}${score}`;
   }
 
@@ -88,14 +92,15 @@ export class Grid {
     // Nobody scrolls a slide, so there a long ranking ends with the screen.
     const rows = sorted && this.slide ? clamp(Math.floor(room.down / (size + GRID_GAP + under)), 1, allRows) : allRows;
     const order = Array.from({ length: layers * heads }, (_, index) => index);
-    if (sorted) order.sort((a, b) => this.scores.values[b] - this.scores.values[a]);
+    const score = (index) => this.scores.values[index] ?? -Number.MAX_VALUE;
+    if (sorted) order.sort((a, b) => score(b) - score(a));
     const labels = [];
     const tiles = order.slice(0, rows * columns).map((index, slot) => {
       const [layer, head] = [Math.floor(index / heads), index % heads];
       const x = left + (slot % columns) * (size + GRID_GAP);
       const y = top + Math.floor(slot / columns) * (size + GRID_GAP + under);
       if (flowing) labels.push([heads === 1 ? `layer ${layer}` : `${layer}.${head}`, x + size / 2, y + size + type]);
-      if (sorted) labels.push([this.scores.values[index].toFixed(2), x + size / 2, y + size + 2 * type]);
+      if (sorted) labels.push([this.scores.values[index]?.toFixed(2) ?? "–", x + size / 2, y + size + 2 * type]);
       if (!flowing && layer === 0 && (size > 1.1 * type || head % 2 === 0)) labels.push([`${head}`, x + size / 2, top - type / 2]);
       if (!flowing && head === 0) labels.push([`${layer}`, left - type, y + (size + 0.7 * type) / 2]);
       return { index, layer, head, x, y };
@@ -110,6 +115,7 @@ export class Grid {
   scoreLook(index) {
     const [low, high] = this.scoreRange();
     const value = this.scores.values[index];
+    if (value === null) return ["#888", "–", "#000"];
     const shade = (254 * (value - low)) / (high - low || 1);
     return [shadeColour(shade), value.toFixed(high < 10 ? 2 : 0), shade > 130 ? "#000" : "#fff"];
   }
