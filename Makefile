@@ -23,7 +23,7 @@ lint: .venv/dev-installed node_modules/.installed
 	  status=$$?; rm -r "$$link"; exit $$status
 	npx eslint viz/web ui/web
 
-benchmark: .venv/dev-installed
+benchmark: .venv/dev-installed .venv-peers/installed
 	$(BIN)/pip install --no-deps bertviz==1.4.1
 	npm install --no-package-lock --prefix benchmarks
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(FLAGS)
@@ -37,6 +37,11 @@ $(BIN)/pip:
 
 .venv/dev-installed: requirements-dev.txt .venv/app-installed
 	$(BIN)/pip install -r requirements-dev.txt
+	touch $@
+
+.venv-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install -r benchmarks/peers.txt
 	touch $@
 
 node_modules/.installed: package.json

@@ -6,13 +6,15 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ..model.encoding import Encoding
+from ..model.encoding import Encoding, first_tokens
 from ..model.errors import InputError
 from ..model.experiment import Experiment
-from ..model.hooks import HookPoint
+from ..model.hooks import Hook, HookPoint
+from ..model.key_values import KeyValues, SharedStart
 from ..model.runner import run_batch
 from ..model.sites import StackName, get_site, site_config, stack_config
 from ..model.trace import Trace
+from ..model.transformer import Batch, Tokens
 from .measures import Measure, MeasureLike, as_measure
 
 Progress = Callable[[float], object] | None
@@ -72,9 +74,22 @@ def patch_heads(
         ][0]
 
     outputs = {place.hook(layer, "z"): output(layer) for layer in layers}
+    measure = as_measure(measure, into)
+    first = _first_change(source, into, measure)
     return replaced_heads(
-        into, as_measure(measure, into), lambda name, z: outputs[name].to(z), site, progress, estimate
+        into, measure, lambda name, z: outputs[name][-len(z) :].to(z), site, progress, estimate, first
     )
+
+
+def _first_change(source: Trace, into: Trace, measure: Measure) -> int:
+    """In a decoder, the tokens before the first that differs are the same in both runs, and no patch alters them."""
+    alike = source.model.network is into.model.network and source.experiment == into.experiment
+    by_token = all(name.endswith(("hook_final", "hook_resid_post")) for name in measure.reads)
+    sees_whole_text = source.hooks or into.hooks or into.experiment.looks_ahead("blocks")
+    if not (into.config.causal and alike and by_token) or sees_whole_text:
+        return 0
+    differing = (at for at, (a, b) in enumerate(zip(source.token_ids, into.token_ids, strict=True)) if a != b)
+    return next(differing, len(into.token_ids) - 1)
 
 
 def replaced_heads(
@@ -84,8 +99,9 @@ def replaced_heads(
     site: str = "self",
     progress: Progress = None,
     estimate: bool = False,
+    first: int = 0,
 ) -> Tensor:
-    """[layer, head]: how the measure changes when that head alone writes its replacement."""
+    """[layer, head]: how the measure changes when that head alone writes its replacement, from token `first` on."""
     place, config = get_site(trace.config, site), site_config(trace.config, site)
     names = [place.hook(layer, "z") for layer in range(config.n_layers)]
     if estimate:
@@ -94,7 +110,7 @@ def replaced_heads(
     def edit(z: Tensor, hook: HookPoint, head: int) -> None:
         z[0, :, head] = replacement(hook.name, z[0])[:, head]
 
-    return _sweep(trace, measure, place.stack, names, config.n_heads, edit, progress)
+    return _sweep(trace, measure, place.stack, names, config.n_heads, edit, progress, first)
 
 
 def _estimated(trace: Trace, measure: Measure, names: Sequence[str], replacement: Replacement) -> Tensor:
@@ -132,10 +148,14 @@ def patch_stream(
     names = [f"{stack}.{layer}.hook_resid_pre" for layer in range(stack_config(into.config, stack).n_layers)]
     source = source.with_hooks(names)
 
-    def edit(stream: Tensor, hook: HookPoint, token: int) -> None:
-        stream[0, token] = source[hook.name][token].to(stream)
+    measure = as_measure(measure, into)
+    first = _first_change(source, into, measure)
 
-    return _sweep(into, as_measure(measure, into), stack, names, len(into.encodings[stack]), edit, progress)
+    def edit(stream: Tensor, hook: HookPoint, token: int) -> None:
+        stream[0, token] = source[hook.name][first + token].to(stream)
+
+    changes = _sweep(into, measure, stack, names, len(into.encodings[stack]) - first, edit, progress, first)
+    return torch.nn.functional.pad(changes, (first, 0))
 
 
 def _check_patchable(source: Trace, into: Trace) -> None:
@@ -171,10 +191,20 @@ def sweep_rows(encodings: Mapping[StackName, Encoding]) -> int:
 
 @torch.no_grad()
 def _sweep(
-    trace: Trace, measure: Measure, stack: StackName, names: Sequence[str], count: int, edit: Edit, progress: Progress
+    trace: Trace,
+    measure: Measure,
+    stack: StackName,
+    names: Sequence[str],
+    count: int,
+    edit: Edit,
+    progress: Progress,
+    start: int = 0,
 ) -> Tensor:
-    """[layer, edit]: the change in the measure under each of `count` edits to each layer's hook in `names`."""
-    rows = sweep_rows(trace.encodings)
+    """[layer, edit]: the change in the measure under each of `count` edits to each layer's hook in `names`.
+
+    Only the tokens from `start` on are run again.
+    """
+    rows, rerun = sweep_rows(trace.encodings), _rerunning(trace, stack, start)
     felt = [name for layer, name in enumerate(names) if _later_reads(measure, stack, layer)]
     total, depth = len(felt) * count, stack_config(trace.config, stack).n_layers
     blocks_done, blocks = 0, count * sum(depth - layer for layer in range(len(felt)))  # a late edit costs less
@@ -183,16 +213,9 @@ def _sweep(
     for layer, name in enumerate(felt):
         for first in range(0, count, rows):
             size = min(rows, count - first)
-            changed = run_batch(
-                trace.model.network,
-                trace.model.batch_of(trace.encodings, size),
-                _later_reads(measure, stack, layer),
-                experiment=trace.experiment,
-                hooks=[*trace.hooks, (name, partial(_edit_row, edit, first))],
-                resume=trace.resume(stack, layer, size),
-            )
+            changed = rerun(layer, size, (name, partial(_edit_row, edit, first)), _later_reads(measure, stack, layer))
             known = {read: trace[read].expand(size, *trace[read].shape) for read in measure.reads}
-            waiting.append(known | {read: value.cpu() for read, value in changed.items()})
+            waiting.append(known | changed)
             done = layer * count + first + size
             # Layers are measured together, since each call of a language head reads its whole table.
             if done == total or done - sum(map(len, results)) >= rows:
@@ -205,6 +228,32 @@ def _sweep(
     if results:
         changes[:total] = torch.cat(results) - measure(trace)
     return changes.view(len(names), count)
+
+
+def _rerunning(
+    trace: Trace, stack: StackName, start: int
+) -> Callable[[int, int, Hook, Sequence[str]], dict[str, Tensor]]:
+    """What runs a trace again from a layer, in some rows and with one more hook, and gives the named activations."""
+    model, earlier = trace.model, KeyValues(start)
+    if start:
+        opening = model.batch_of({"blocks": first_tokens(trace.encodings["blocks"], start)})
+        run_batch(model.network, opening, ["hook_final"], experiment=trace.experiment, past=earlier)
+
+    def rerun(layer: int, rows: int, hook: Hook, names: Sequence[str]) -> dict[str, Tensor]:
+        batch, resume, past = model.batch_of(trace.encodings, rows), trace.resume(stack, layer, rows), None
+        if start:
+            batch = Batch(Tokens(batch.text.ids[:, start:], (len(trace.tokens) - start,) * rows))
+            resume = resume._replace(stream=None if resume.stream is None else resume.stream[:, start:])
+            past = SharedStart(earlier)
+        hooks = [*trace.hooks, hook]
+        kept = run_batch(
+            model.network, batch, names, experiment=trace.experiment, hooks=hooks, resume=resume, past=past
+        )
+        if not start:
+            return {name: value.cpu() for name, value in kept.items()}
+        return {name: torch.cat([trace[name][:start].expand(rows, -1, -1), kept[name].cpu()], 1) for name in kept}
+
+    return rerun
 
 
 def _later_reads(measure: Measure, stack: StackName, layer: int) -> list[str]:

@@ -1,5 +1,6 @@
 """The model alone: a traced run against `transformers`, and a sweep against separate runs."""
 
+from collections.abc import Collection
 from itertools import product
 from statistics import median
 
@@ -9,7 +10,7 @@ import transformers
 import headscope
 from headscope.model.catalogue import BERT, GPT2
 
-from common import report, seconds, sentence
+from common import in_turns, report, seconds, sentence
 
 
 @torch.inference_mode()
@@ -17,20 +18,17 @@ def measure() -> None:
     ours, tokenizer = headscope.load(BERT, device="cpu"), transformers.AutoTokenizer.from_pretrained(BERT)
     theirs = transformers.AutoModel.from_pretrained(BERT, attn_implementation="eager").eval()
 
-    def pair() -> tuple[float, float]:
-        text = sentence(128)
-        options = {"output_attentions": True, "output_hidden_states": True}
-        return seconds(lambda: ours.run(text)), seconds(
-            lambda: theirs(**tokenizer(text, return_tensors="pt"), **options)
+    def against_theirs(keep: Collection[str] | None) -> tuple[float, float]:
+        text, options = sentence(128), {"output_attentions": True, "output_hidden_states": True}
+        ours.run(text, keep=keep)
+        return in_turns(
+            lambda: ours.run(text, keep=keep), lambda: theirs(**tokenizer(text, return_tensors="pt"), **options), 25
         )
 
-    traced, reference = map(median, zip(*[pair() for _ in range(16)][1:], strict=True))
-    report(
-        "traced run, 128 tokens",
-        f"{traced:.2f} s",
-        f"{traced / reference:.2f} × transformers",
-        met=traced <= 1.1 * reference,
-    )
+    for what, keep, target in ("what the Attention page needs", [], 1.0), ("every activation", None, 1.1):
+        traced, reference = against_theirs(keep)
+        figures = f"{traced:.2f} s", f"{traced / reference:.2f} × transformers"
+        report(f"BERT at 128 tokens, keeping {what}", *figures, met=traced <= target * reference)
 
     gpt2, text = headscope.load(GPT2, device="cpu"), sentence(17)
     trace = gpt2.run(text)

@@ -76,12 +76,12 @@ def measure() -> None:
         page, received = browser.new_page(viewport=WINDOW), []
         with floor_app(browser) as empty:
             driving.visit(page, url, model=BERT)
-            for tokens, runs in (32, 15), (128, 11), (512, 5):
+            for tokens, runs, target in (32, 15, 1.6), (128, 11, 1.3), (512, 5, 1.2):
                 # Taking turns keeps the ratio steady on a machine whose speed drifts.
                 samples = [(time_rerun(empty), forward(tokens), _painted(page, tokens)) for _ in range(runs + 1)]
                 rerun, model, taken = map(median, zip(*samples[1:], strict=True))
                 figures = [f"{taken:.2f} s", f"{taken / (rerun + model):.2f} × the floor ({model:.2f} + {rerun:.2f} s)"]
-                met = taken <= 2 * (rerun + model)
+                met = taken <= target * (rerun + model)
                 if tokens in peers:
                     figures.append(f"{peers[tokens] / taken:.0f} × faster than BertViz ({peers[tokens]:.1f} s)")
                     met &= peers[tokens] >= _PEERS[tokens][1] * taken

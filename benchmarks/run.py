@@ -9,6 +9,8 @@ PARTS = (
     "start",
     "compute",
     "answers",
+    "peers",
+    "size",
     "corpora",
     "toys",
     "classroom",

@@ -1,5 +1,6 @@
 """The keys and values of tokens already read, so that writing a token costs one token's work."""
 
+import torch
 from torch import Tensor
 
 
@@ -16,3 +17,14 @@ class KeyValues:
             self._growing[name] = new.new_empty(batch, heads, self.capacity, width).transpose(1, 2)
         self._growing[name][:, self.length : self.length + count] = new
         return self._growing[name][:, : self.length + count]
+
+
+class SharedStart(KeyValues):
+    """One text's keys and values, before each row of a batch that goes on from it in its own way."""
+
+    def __init__(self, start: KeyValues) -> None:
+        super().__init__(start.capacity)
+        self.length, self._growing = start.length, start._growing
+
+    def extended(self, name: str, new: Tensor) -> Tensor:
+        return torch.cat([self._growing[name][:, : self.length].expand(len(new), -1, -1, -1), new], dim=1)

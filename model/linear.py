@@ -1,25 +1,32 @@
-"""A linear layer that is quick on a sentence's few tokens, and whose weights may be held in 16 bits."""
+"""A linear layer that is quick on a CPU, and whose weights may be held in 16 bits."""
 
+import os
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_FEW_ROWS = 48
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+_LARGE = 2**18  # numbers in a matrix; below this, changing layouts costs more than it saves
 _WIDENED_AT_ONCE = 2**21  # numbers; few enough to stay in a CPU's cache
+
+# oneDNN and torch each keep a kernel for up to 1,024 shapes. Over texts of many lengths, that comes to a gigabyte.
+for _cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+    os.environ.setdefault(_cache, "32")
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     if weight.dtype != x.dtype:
         y = _NarrowProduct.apply(x, weight)
         return y if bias is None else y + bias
-    if weight.requires_grad or not x.is_cpu or x.numel() > _FEW_ROWS * x.shape[-1]:
-        return functional.linear(x, weight, bias)
-    # For xWᵀ a CPU's BLAS first copies W into its own layout, which few rows don't repay. For Wxᵀ it doesn't.
-    columns = x.reshape(-1, x.shape[-1]).T
-    y = weight @ columns if bias is None else torch.addmm(bias[:, None], weight, columns)
-    return y.T.contiguous().view(*x.shape[:-1], len(weight))
+    trained_or_small = weight.requires_grad or weight.numel() < _LARGE
+    if _HAS_ONEDNN and x.is_cpu and x.dtype == torch.float32 and not trained_or_small:
+        # torch's usual BLAS takes a third longer on AMD processors. This layout sends the product to oneDNN.
+        rows = x.reshape(-1, x.shape[-1]).to_mkldnn()
+        return functional.linear(rows, weight, bias).to_dense().view(*x.shape[:-1], len(weight))
+    return functional.linear(x, weight, bias)
 
 
 class _NarrowProduct(torch.autograd.Function):
@@ -27,22 +34,28 @@ class _NarrowProduct(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor) -> Tensor:
-        context.weight = weight
-        return torch.cat([linear(x, rows.to(x.dtype), None) for rows in slices(weight)], dim=-1)
+        context.weight, y = weight, x.new_empty(*x.shape[:-1], len(weight))
+        for rows, widened in _widened(weight, x.dtype):
+            y[..., rows] = linear(x, widened, None)
+        return y
 
     @staticmethod
     def backward(context: Any, *slopes: Tensor) -> tuple[Any, None]:
-        parts = slices(context.weight)
-        by_part = slopes[0].split(list(map(len, parts)), dim=-1)
-        return sum(slope @ rows.to(slope.dtype) for slope, rows in zip(by_part, parts, strict=True)), None
+        (slope,) = slopes
+        return sum(slope[..., rows] @ widened for rows, widened in _widened(context.weight, slope.dtype)), None
 
 
-def slices(table: Tensor) -> tuple[Tensor, ...]:
-    return table.split(max(1, _WIDENED_AT_ONCE // table.shape[1]))
+def _widened(table: Tensor, dtype: torch.dtype) -> Iterator[tuple[slice, Tensor]]:
+    """Each slice overwrites the one before."""
+    step = max(1, _WIDENED_AT_ONCE // table.shape[1])
+    buffer = torch.empty_like(table[:step], dtype=dtype)
+    for start in range(0, len(table), step):
+        rows = slice(start, start + step)
+        yield rows, buffer[: len(table[rows])].copy_(table[rows])
 
 
 def mean_row(table: Tensor, dtype: torch.dtype) -> Tensor:
-    return torch.stack([rows.to(dtype).sum(0) for rows in slices(table)]).sum(0) / len(table)
+    return torch.stack([widened.sum(0) for _, widened in _widened(table, dtype)]).sum(0) / len(table)
 
 
 class Linear(nn.Linear):

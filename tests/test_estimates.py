@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import headscope
+from headscope import Experiment
 from headscope.ui import bench, jobs
 
 from pages import click, hosting, open_page, panel, saved_rows
@@ -60,3 +61,20 @@ def test_an_estimate_is_marked_until_the_exact_sweep_replaces_it(monkeypatch):
         exact = panel(click(app, "Switch off each head in turn"), "Effect of switching off each head")
         assert "estimate)" not in exact.title
         assert not torch.allclose(exact.figure.values, estimate.figure.values)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "gemma2", "opt"])
+@pytest.mark.parametrize(
+    "experiment", [Experiment(), Experiment([(0, 1)], blocked=[(6, 1), (2, 0)]), Experiment([(0, 1)], by="mean")]
+)
+def test_skipping_the_shared_start_changes_no_patch(family, experiment, tiny):
+    def patches(hooks):
+        texts = (f"She didn't say no when the {word} ran home" for word in ("cat", "dog"))
+        a, b = (tiny(family).run(text, experiment=experiment, hooks=hooks) for text in texts)
+        measure = headscope.token_measure(b, 7, 9)
+        return headscope.patch_heads(a, b, measure, part="v"), headscope.patch_stream(a, b, measure)
+
+    skipping, whole = patches([]), patches([("hook_final", lambda *_: None)])  # a hook may need every token
+    assert skipping[1].abs().max() > 0.01
+    assert skipping[1][:, :5].any() == (experiment.by == "mean")
+    torch.testing.assert_close(skipping, whole, atol=1e-4, rtol=1e-4)
