@@ -6,6 +6,7 @@ from .attention import Attention, Context
 from .config import AttentionRule, Config
 from .hooks import Call
 from .layers import FeedForward, make_norm
+from .linear import Linear
 
 # Each sub-layer's norm, and what the stream is called after it.
 SUBLAYERS = {"attn": ("ln1", "mid"), "cross_attn": ("ln_cross", "cross"), "mlp": ("ln2", "post")}
@@ -22,6 +23,10 @@ class Block(nn.Module):
             self._add_norms("ln_cross")
         self.mlp = FeedForward(config, f"{self.name}.mlp")
         self._add_norms("ln2")
+        # A stream that is never normalised can magnify the last bit a thousandfold, so it must round as others do.
+        for part in self.modules():
+            if isinstance(part, Linear):
+                part.quick = config.norm_placement == "post"
 
     def _add_norms(self, name: str, wanted: bool = True) -> None:
         config, placement = self.config, self.config.norm_placement

@@ -47,9 +47,12 @@ class FeedForward(nn.Module):
         self.down = Linear(config.d_mlp, config.d_model, config.mlp_bias)
 
     def forward(self, x: Tensor, call: Call) -> Tensor:
-        hidden = self.activation(call(f"{self.name}.hook_pre", self.up(x)))  # [batch, token, d_mlp]
-        if self.linear is not None:
-            hidden = hidden * call(f"{self.name}.hook_pre_linear", self.linear(x))
+        hidden = call(f"{self.name}.hook_pre", self.up(x))  # [batch, token, d_mlp]
+        if self.linear is None:
+            hidden = self.activation(hidden)
+        else:
+            # torch has another GELU kernel for a strided view, and `transformers` gives it one here.
+            hidden = self.activation(hidden.mT).mT * call(f"{self.name}.hook_pre_linear", self.linear(x))
         return self.down(call(f"{self.name}.hook_post", hidden))
 
 

@@ -17,12 +17,13 @@ for _cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
     os.environ.setdefault(_cache, "32")
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None, quick: bool = False) -> Tensor:
+    """`quick` allows a kernel that is as accurate, but rounds otherwise than the one that `transformers` gets."""
     if weight.dtype != x.dtype:
-        y = _NarrowProduct.apply(x, weight)
+        y = _NarrowProduct.apply(x, weight, quick)
         return y if bias is None else y + bias
     trained_or_small = weight.requires_grad or weight.numel() < _LARGE
-    if _HAS_ONEDNN and x.is_cpu and x.dtype == torch.float32 and not trained_or_small:
+    if quick and _HAS_ONEDNN and x.is_cpu and x.dtype == torch.float32 and not trained_or_small:
         # torch's usual BLAS takes a third longer on AMD processors. This layout sends the product to oneDNN.
         rows = x.reshape(-1, x.shape[-1]).to_mkldnn()
         return functional.linear(rows, weight, bias).to_dense().view(*x.shape[:-1], len(weight))
@@ -33,16 +34,16 @@ class _NarrowProduct(torch.autograd.Function):
     """xWᵀ in the precision of x, with W widened a slice at a time. Autograd itself would keep every slice."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor) -> Tensor:
+    def forward(context: Any, x: Tensor, weight: Tensor, quick: bool) -> Tensor:
         context.weight, y = weight, x.new_empty(*x.shape[:-1], len(weight))
         for rows, widened in _widened(weight, x.dtype):
-            y[..., rows] = linear(x, widened, None)
+            y[..., rows] = linear(x, widened, None, quick)
         return y
 
     @staticmethod
-    def backward(context: Any, *slopes: Tensor) -> tuple[Any, None]:
+    def backward(context: Any, *slopes: Tensor) -> tuple[Any, None, None]:
         (slope,) = slopes
-        return sum(slope[..., rows] @ widened for rows, widened in _widened(context.weight, slope.dtype)), None
+        return sum(slope[..., rows] @ widened for rows, widened in _widened(context.weight, slope.dtype)), None, None
 
 
 def _widened(table: Tensor, dtype: torch.dtype) -> Iterator[tuple[slice, Tensor]]:
@@ -59,5 +60,7 @@ def mean_row(table: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 class Linear(nn.Linear):
+    quick = False
+
     def forward(self, x: Tensor) -> Tensor:
-        return linear(x, self.weight, self.bias)
+        return linear(x, self.weight, self.bias, self.quick)

@@ -6,7 +6,7 @@ import { clamp, make, prepareCanvas } from "./dom.js";
 import { caption, picture, shape, textWidth, vectorCells } from "./save.js";
 
 const GRID_GAP = 4;
-const SMALLEST_TILE = 14; // past this the grid scrolls
+const [SMALLEST_TILE, SCROLLED_TILE] = [14, 36]; // where the smallest don't fit, the grid scrolls and has room for larger
 const [LARGEST_TILE, NARROWEST_LABELLED] = [10, 2.7]; // in ems
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
@@ -49,7 +49,7 @@ export class Grid {
   }
 
   get scrolls() {
-    return this.placed.height > this.pane.clientHeight;
+    return this.placed.height > this.pane.clientHeight || this.placed.width > this.pane.clientWidth;
   }
 
   /** How many heads it shows, if not all. */
@@ -221,16 +221,18 @@ export class Grid {
     return true;
   }
 
-  reveal({ y }) {
+  reveal({ x, y }) {
     const { pane } = this;
     pane.scrollTop = clamp(pane.scrollTop, y + this.placed.size + 32 - pane.clientHeight, y - 40);
+    pane.scrollLeft = clamp(pane.scrollLeft, x + this.placed.size + 32 - pane.clientWidth, x - 40);
   }
 }
 
 /** A row for each layer, and a column for each head. */
 function table(rows, columns, { across, down, type }) {
-  const size = Math.min(across / columns - GRID_GAP, Math.max(down / rows - GRID_GAP, SMALLEST_TILE), LARGEST_TILE * type);
-  return { columns, size: Math.max(Math.floor(size), 10) };
+  const fitting = down / rows - GRID_GAP;
+  const size = Math.min(across / columns - GRID_GAP, fitting < SMALLEST_TILE ? SCROLLED_TILE : fitting, LARGEST_TILE * type);
+  return { columns, size: Math.max(Math.floor(size), SMALLEST_TILE) };
 }
 
 /** Labelled tiles in reading order: the largest that all fit, or else the smallest that have room for a label. */
