@@ -9,7 +9,7 @@ run: .venv/app-installed
 test: .venv/dev-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-# Downloads about 5 GB of models the first time.
+# Downloads about 6 GB of models the first time.
 test-pretrained: .venv/dev-installed
 	$(BIN)/pytest -m pretrained
 

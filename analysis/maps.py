@@ -83,6 +83,25 @@ class AttentionMaps:
             return "the windows so far don't reach that far" + (", and no token sees later ones" * self.causal)
         return "a token can't see later ones" if self.causal else ""
 
+    @property
+    def on_windows(self) -> str:
+        """Which layers have a window that this text is longer than."""
+        near = [layer for layer, window in enumerate(self.windows) if window is not None]
+        if not near:
+            return ""
+        far = [layer for layer in range(len(self.windows)) if layer not in near]
+        listed = ", ".join(map(str, near if len(near) <= len(far) else far))
+        plural = "s" * ("," in listed)
+        where = (
+            "Here"
+            if not far
+            else f"In layer{plural} {listed}"
+            if len(near) <= len(far)
+            else f"Except in layer{plural} {listed}"
+        )
+        way = "back" if self.causal else "each way"
+        return f"{where}, a token sees only {self.windows[near[0]]} tokens {way}; the rest is masked."
+
     def cut_to(self, rows: list[int], columns: list[int]) -> "AttentionMaps":
         values, masks = (each[..., rows, :][..., columns] for each in (self.values, self.masks))
         queries, keys = tuple(self.queries[at] for at in rows), tuple(self.keys[at] for at in columns)

@@ -91,16 +91,14 @@ def scoring() -> None:
 
 
 def estimating() -> None:
-    model = headscope.load(GPT2, device="cpu")
-    a, b = (model.run(f"When Mary and John went to the store, {name} gave a drink to") for name in ("John", "Mary"))
-    patch = partial(headscope.patch_heads, a, b, headscope.token_measure(a, "Mary", "John"))
-    quick, exact = in_turns(partial(patch, estimate=True), patch, 3)
-    report(
-        "estimating 144 heads' patches",
-        f"{quick:.2f} s",
-        f"{exact / quick:.0f} × as fast as exactly",
-        met=exact >= 10 * quick,
-    )
+    model, prompt = headscope.load(GPT2, device="cpu"), "{} Mary and John went to the store, {} gave a drink to"
+    a = model.run(prompt.format("When", "John"))
+    for change, words in ("the first token", ("After", "John")), ("the second name", ("When", "Mary")):
+        b = model.run(prompt.format(*words))
+        patch = partial(headscope.patch_heads, a, b, headscope.token_measure(a, "Mary", "John"))
+        quick, exact = in_turns(partial(patch, estimate=True), patch, 3)
+        figures = f"{quick:.2f} s", f"{exact / quick:.0f} × as fast as exactly"
+        report(f"estimating 144 heads' patches, {change} changed", *figures, met=exact >= 10 * quick)
 
 
 def measure() -> None:

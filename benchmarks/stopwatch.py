@@ -42,8 +42,12 @@ def time_enter(page: Page, text: str, done: str) -> float:
     box = page.get_by_label("Sentence", exact=True)
     box.fill(text)
     driving.settle(page)
+    return time_key(page, "Enter", done)
+
+
+def time_key(page: Page, key: str, done: str) -> float:
     page.evaluate(_STOPWATCH, done)
-    page.keyboard.press("Enter")
+    page.keyboard.press(key)
     return _read(page)
 
 

@@ -120,7 +120,10 @@ def _bar_class(progress: Progress) -> type[tqdm]:
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
     try:
-        yield
+        try:
+            yield
+        except errors.LocalEntryNotFoundError as error:  # the client raises this for a refusal too
+            raise error.__cause__ if isinstance(error.__cause__, errors.HfHubHTTPError) else error from None
     except LoadError:
         raise
     except errors.HFValidationError:
@@ -141,6 +144,8 @@ def _explained(name: str) -> Iterator[None]:
         advice = (
             "Check the spelling, and that you have access." if status < 500 and status != 429 else "Try again later."
         )
+        if status == 404 and split_revision(name)[1]:
+            advice = "Check that it has that revision; a mirror may have only main."
         raise _Unavailable(f"Hugging Face refused {name!r} (HTTP {status}). {advice}") from None
     except (httpx2.TransportError, errors.LocalEntryNotFoundError, ConnectionError):
         raise _Unavailable(f"Can't reach Hugging Face to download {name}. Check the network, and try again.") from None

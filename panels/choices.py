@@ -67,7 +67,7 @@ def number(name: str, label: str, count: int, value: int) -> Choice:
 
 
 def token_choice(name: str, label: str, axis: Sequence[Tick], at: int) -> Choice:
-    options = {tick.start: f"{tick.start}: {text}" for tick, text in zip(axis, tick_names(axis), strict=True)}
+    options = {axis[row].start: f"{row}: {text}" for row, text in enumerate(tick_names(axis))}
     return Choice(name, label, options, axis[at].start, width=200)
 
 

@@ -36,6 +36,7 @@ from .pages import (
     why,
 )
 from .panel import ControlMaker, Page, PanelMaker, Section
+from .view import View
 
 PAGES: dict[str, Page] = {
     "attention": attention.page,
@@ -54,7 +55,12 @@ PAGES: dict[str, Page] = {
 }
 
 WITHOUT_MODEL = ("hand", "train")  # pages that read neither the visitor's model nor their text
-WITHOUT_TEXT = ("treebank", "heads")
+
+
+def reads_text(page: str, view: View) -> bool:
+    """Some pages work on many texts of their own."""
+    return page not in ("treebank", "heads") and (page, view.experiment) != ("experiments", "pairs")
+
 
 # These bring their own model and text.
 SELF_CONTAINED: dict[str, PanelMaker] = {

@@ -46,6 +46,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.send(403, {"X-Error-Code": "GatedRepo"})
         elif NAME not in path and "test/gated" not in path:
             self.send(404, {"X-Error-Code": "RepoNotFound"})
+        elif revision == "unmirrored" and path.startswith("/api/"):  # a mirror lists it, and hasn't its files
+            self.answer("api", json.dumps({"id": NAME, "siblings": [{"rfilename": n} for n in hub.files]}).encode(), {})
+        elif revision == "unmirrored":
+            self.send(404, {})
         elif files is None:
             self.send(404, {"X-Error-Code": "RevisionNotFound"})
         elif path.startswith("/api/"):

@@ -151,5 +151,5 @@ def test_every_page_follows_the_chosen_output(name, link, checkpoint):
 def test_a_parser_says_which_words_make_a_phrase():
     app = open_page("why", text="The old man saw her.", phrase="NP:0-3")
     assert "average of all tokens" in panel(app, "Which words").caption
-    assert "normalises the stream" in panel(app, "There is no split").caption
+    assert "normalises the stream" in panels(app)[-1].caption
     assert "steps their sum misses it by" in panel(choose(app, "Method", "integrated"), "Which words").caption

@@ -179,6 +179,7 @@ def test_compare_sets_two_revisions_side_by_side(hub, early):
     ("name", "message"),
     [
         (f"{NAME}@step9", "no branch, tag or commit named 'step9'"),
+        (f"{NAME}@unmirrored", "Check that it has that revision"),
         (f"{NAME}@", "After the @"),
         (f"{NAME}@../other", "After the @"),
         ("bundled@step1", "has no revisions"),

@@ -1,5 +1,6 @@
 """Every page with every kind of model and awkward text, without a browser."""
 
+import shutil
 from itertools import product
 
 import plotly.graph_objects as go
@@ -142,11 +143,12 @@ def test_a_parameter_that_this_model_lacks_gets_a_notice(parameters):
     assert figures(app)
 
 
-def test_a_model_named_only_by_a_link_waits_for_a_click(checkpoint):
-    app = open_page("residual", model=str(checkpoint("llama")))
+def test_a_model_named_only_by_a_link_waits_for_a_click_but_not_after_a_reload(checkpoint, tmp_path):
+    app = open_page("residual", model=shutil.copytree(checkpoint("llama"), tmp_path / "model"))
     assert not figures(app)
     click(app, "Load this model")
     assert figures(app)
+    assert figures(open_page("residual", **app.query_params))
 
 
 def test_a_failed_load_leaves_the_previous_model_usable(tmp_path):

@@ -33,7 +33,9 @@ SHIPPED = (
 
 
 def test_the_wheel_holds_every_file_that_the_app_needs(tmp_path):
-    unwanted = shutil.ignore_patterns(".venv", ".git", "node_modules", "__pycache__", "*.egg-info", "build", ".*_cache")
+    unwanted = shutil.ignore_patterns(
+        ".venv*", ".git", "node_modules", "__pycache__", "*.egg-info", "build", ".*_cache"
+    )
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=unwanted)
     needed = {
         path.relative_to(source).as_posix()
@@ -67,6 +69,18 @@ def test_the_docs_name_everything_public():
     ):
         text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
         assert [name for name in names if not re.search(rf"`[\w.]*\b{name}\b", text)] == []
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    def anchors(path):
+        titles = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            assert not anchor or anchor in anchors(target), (page.name, file, anchor)
 
 
 def test_the_example_notebook_runs():

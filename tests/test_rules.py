@@ -87,3 +87,10 @@ def test_direct_effects_pass_through_a_norm_after_attention(family, experiment, 
 def test_a_lone_head_writes_all_that_its_layer_does(tiny):
     trace = tiny("gemma2").run(TEXT, ablate=[(1, 0), (1, 1), (1, 3)])
     torch.testing.assert_close(projected_norms(trace, "z")[1, 2], trace["blocks.1.hook_attn_out"].norm(dim=-1))
+
+
+def test_a_masked_pair_is_explained_truly(page):
+    app = page("gemma2", "attention", layer=0, head=0, token=9, key=1)
+    assert "the 4 unmasked scores" in panel(app, "Head 0.0: from").figure.rows[-1][1]
+    assert "The chosen key is masked" in panel(app, "Scores of").caption
+    assert "Except in layer 1, a token sees only 3 tokens back" in words(app)

@@ -1,7 +1,9 @@
 """Toy models: their tasks, their folders, and the Train page."""
 
 import io
+import json
 import zipfile
+from dataclasses import asdict
 from itertools import islice
 from unittest.mock import patch
 
@@ -9,6 +11,7 @@ import pytest
 import torch
 
 import headscope
+from headscope.model.native import read_config
 from headscope.panels.named import PAGES
 from headscope.toys.data import examples
 from headscope.toys.recipe import Recipe, read_name
@@ -108,3 +111,11 @@ def test_every_page_works_on_a_toy(name, briefly):
             app = open_page(page, model=name, **more)
             assert (messages(app.error), bool(panels(app))) == ("", True), (page, more)
         assert "seed must be" in messages(open_page("attention", model="toy:brackets,seed=10000").error)
+
+
+def test_a_folder_that_lists_a_stacks_rotary_and_scaling_opens():
+    config = Recipe("translate").config
+    fields = {"rotary": None, "scale_scores": True, "qk_norm": False}
+    stored = {name: value for name, value in asdict(config).items() if name != "rules"} | fields
+    stored["decoder"] |= fields
+    assert read_config(json.loads(json.dumps(stored))) == config

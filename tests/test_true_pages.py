@@ -63,7 +63,9 @@ def test_compare_ranks_nothing_where_nothing_aligns_or_differs(link, verdict):
 def test_b_follows_a_until_it_is_set(folders):
     app = choose(open_page("experiments", experiment="compare", other_model=folders["bert"]), "Head", 3)
     assert panel(app, "B:").title.endswith("head 2.3")
-    assert panel(choose(choose(app, "B's head", 0), "Head", 2), "B:").title.endswith("head 2.0")
+    assert panel(choose(open_page("experiments", **app.query_params, other_head=0), "Head", 2), "B:").title.endswith(
+        "head 2.0"
+    )
 
 
 def test_patching_a_later_token_of_a_decoder_makes_no_difference(folders):

@@ -128,10 +128,10 @@ class AppBench(Bench):
                 show(task.share, progress.status(task), task.key if cancel else None)
 
     def load(self, name: str) -> Model:
-        """One that only a link or a lesson names waits for a click."""
+        """One that only a link or a lesson names waits for a click, unless it is open already."""
         host, approved = settings.current(), self.session.approved_models
-        if not (host.shared or name in host.offered or name in approved):
-            message = f"This view asks for the model {shorten(name, 120)}, which isn't in the catalogue. Loading it may download its files."
+        if not (host.shared or name in host.offered or name in approved or models.loaded([name])):
+            message = f"This view asks for the model {shorten(name, 120)}, which isn't in the catalogue. Loading it reads a folder, or downloads its files."
             raise NeedsClick(message, "Load this model", lambda: approved.add(name))
         loading = models.request(name)
         if not loading.result.done():

@@ -30,6 +30,7 @@ def show(panel: Panel, figure: Explorer) -> None:
         serial=visitor.explorer_serial,
         slide=visitor.presenting,
         idle=", ".join(["body", internals.SELECTORS["app"], internals.SELECTORS["scroller"]]),
+        menu=internals.SELECTORS["open_menu"],
     )
     components.mount("explorer", key=_KEY, data=focus + bulk, on_selection_change=_selected)
     # Unchanged, this element is not sent again, as the browser keeps Streamlit's messages.

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ..model.native import ASSETS
-from ..panels.named import PAGES, WITHOUT_MODEL, WITHOUT_TEXT
+from ..panels.named import PAGES, WITHOUT_MODEL, reads_text
 from . import components, internals, jobs, learn, navigation, progress, screen, session
 from .text import plain
 
@@ -31,7 +31,7 @@ def show(page: str) -> None:
     elif page in WITHOUT_MODEL:
         screen.show_alone(visitor, PAGES[page])
     else:
-        screen.show_page(visitor, PAGES[page], reads_text=page not in WITHOUT_TEXT)
+        screen.show_page(visitor, PAGES[page], reads_text=reads_text(page, visitor.view))
     for notice in visitor.notices[:_MOST_NOTICES]:
         notices.warning(plain(notice), icon=":material/link_off:")
     visitor.notices.clear()

@@ -17,7 +17,7 @@ _OTHER = "\0other"
 
 def _describe(name: str) -> str:
     if name not in CATALOGUE:
-        return "Another model or folder…" if name == _OTHER else name
+        return "Another model or folder…" if name == _OTHER else model_title(name)
     entry = CATALOGUE[name]
     size = f"{entry.megabytes} MB" if entry.megabytes else "built in"
     return f"{entry.title} · {entry.architecture} · {size}"

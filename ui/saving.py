@@ -49,11 +49,11 @@ def _offer(label: str, about: str, build: Callable[[], bytes], name: str, key: s
 def panel_files(panels: Sequence[Panel]) -> None:
     tabled = [panel for panel in panels if panel.table]
     if tabled:
-        paragraph("The numbers on this page", "hs-strong")
-    for at, panel in enumerate(tabled):
+        titles = [panel.title for panel in tabled]
+        panel = tabled[st.selectbox("**The numbers on this page**", range(len(titles)), format_func=titles.__getitem__)]
         name = "-".join(re.findall(r"\w+(?:\.\d+)?", panel.title.lower()))[:80]
         count = panel.figure.maps.values.numel() if isinstance(panel.figure, Explorer) else 0
-        _offer("CSV", panel.title, panel.csv, f"{name}.csv", f"panel-{at}", count)
+        _offer("CSV", "That figure as a table.", panel.csv, f"{name}.csv", "panel", count)
     drawn = any(isinstance(panel.figure, Chart | Drawing | Explorer) for panel in panels)
     pictures = "Each figure has its own PNG and SVG buttons." if drawn else ""
     caption(sentences(pictures, "To share this exact view, copy the address bar."))

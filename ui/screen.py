@@ -24,7 +24,7 @@ from .widgets import Widgets, row
 
 
 def show_page(visitor: Session, page: Page, *, reads_text: bool = True, controls: Sequence[ControlMaker] = ()) -> None:
-    top, below, notes = row(), row(), st.container()
+    top, below, notes = row("hs-top"), row(), st.container()
     with top:
         if reads_text:
             header.sentence_box(visitor)

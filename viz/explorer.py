@@ -48,12 +48,9 @@ class Explorer:
             MEANINGS[self.maps.reading],
             "Stronger lines mean more.",
         ]
-        if window := next(filter(None, self.maps.windows), None):
-            layers = "Each layer" if all(self.maps.windows) else "A layer with grey corners"
-            sentences.append(f"{layers} sees only {window} tokens {'back' if self.maps.causal else 'each way'}.")
         if any(tick.continues for tick in self.maps.queries):
             sentences.append("A dot marks a later piece of a word.")
-        return " ".join([*sentences, self.maps.note]).strip()
+        return " ".join(filter(None, [*sentences, self.maps.on_windows, self.maps.note]))
 
     def table(self) -> Table:
         table = attention_table(self.maps)

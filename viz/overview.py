@@ -52,8 +52,8 @@ def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str) 
         )
         title = _STACKS[stack] if len(stacks) > 1 else "Decoder" if own.causal else "Encoder"
         mask = ", causal mask" if own.causal else ""
-        if windowed := sum(rule.window is not None for rule in own.rules):
-            mask += f"; a window in {windowed} of the layers"
+        if windows := [rule.window for rule in own.rules if rule.window is not None]:
+            mask += f"; {len(windows)} layers see {windows[0]} tokens {'back' if own.causal else 'each way'}"
         parts += _frame(row, block, f"{title} block × {own.n_layers}; heads: {own.n_heads}{mask}", _below(own))
         parts += draw_steps(row, chosen, _lines)
         if own.positions in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(own):

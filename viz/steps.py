@@ -137,6 +137,8 @@ def _attention(config: Config, rule: AttentionRule, read: str, sublayer: str, of
     )
     if rule.window is not None:
         meaning += f" In this layer it sees only {rule.window} tokens {'back' if config.causal else 'each way'}."
+    if rule.scale not in (1, config.d_head**-0.5) and "scaling" not in off:
+        meaning += f" This model's config gives the {rule.scale**-2:g}, in place of the head's width."
     if rule.cap:
         meaning += f" The tanh is a soft cap, which keeps every score within ±{rule.cap:g}."
     if config.kv_heads < config.n_heads:

@@ -60,6 +60,8 @@ def draw_tree(
     edges, centres = _columns(widths)
     depths = [sum(b.start <= at < b.end for b in tree.brackets) for at in range(len(words))]
     row = 42 if max(depths) <= 12 else 36 if max(depths) <= 20 else 28
+    if not any(names.values()):  # no labels need room
+        row = min(row, max(260 // max(*depths, 1), 12))
     baseline = 20 + row * max(depths) + 36
     branches: list[str] = []
     nodes: list[str] = []

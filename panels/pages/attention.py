@@ -17,7 +17,7 @@ from .. import choices
 from ..controls import Button, Choice, Group, Several
 from ..panel import Panel, Section, sentences, shows
 from ..run import Run
-from ..view import View
+from ..view import FIRST_SENTENCE, View
 from . import corpus, why
 from .origins import origin
 from .selection import chosen_pair, describe_reading
@@ -38,9 +38,12 @@ _LEAD = "Attention lets each word look at the others. Each square is one “head
 
 
 def page(run: Run, view: View) -> Iterator[Section]:
-    line = corpus.known_line(run, view)
-    yield Section([_its_profile if line else first_lesson], lead=sentences(line or _LEAD, _origin(run, view)))
-    yield all_heads(run, view)
+    line, heads = corpus.known_line(run, view), all_heads(run, view)
+    if line or view.text == FIRST_SENTENCE:
+        yield Section([_its_profile if line else first_lesson], lead=sentences(line or _LEAD, _origin(run, view)))
+        yield replace(heads, lead=run.maps(view).on_windows)
+    else:  # a visitor who has typed has no more need of the welcome
+        yield replace(heads, lead=sentences(_origin(run, view), run.maps(view).on_windows))
     panels = [heatmap, why.arithmetic, why.vectors, why.linking_heads, why.scores, why.softmax]
     panels += [value_vectors, weighted_sum]
     yield Section([why.query, why.key], panels, title="Why does one token look at another?")

@@ -13,7 +13,7 @@ from ...model.sites import Head, site_config
 from ...viz.axes import attention_axes
 from ...viz.charts import Heatmap
 from .. import choices
-from ..controls import Choice, Prompt, Text
+from ..controls import Choice, Group, Prompt, Text
 from ..inputs import written_text
 from ..panel import Panel, sentences, shows, shows_both
 from ..run import Run
@@ -129,7 +129,11 @@ def special(run: Run, view: View) -> Choice:
     return choices.special(run, view)
 
 
-CONTROLS = (site, unit, layer, head, other_layer, other_head, special)
+def _more(run: Run, view: View) -> Group:
+    return Group("compare-menu", [each(run, view) for each in (other_layer, other_head, special)], "More", "tune")
+
+
+CONTROLS = (site, unit, layer, head, _more)
 
 
 def _heatmap(letter: str, side: _Side) -> Panel:

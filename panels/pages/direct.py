@@ -11,6 +11,7 @@ from ...model.sites import Head
 from ...viz.axes import Axis, layer_axis
 from ...viz.charts import Heatmap, Ranking
 from ...viz.tables import Table
+from ..controls import Button
 from ..panel import Panel, Shows, sentences, shows
 from ..run import Run
 from ..view import View
@@ -34,10 +35,11 @@ def _split(run: Run, view: View) -> tuple[Split, Shows] | None:
 def heads(run: Run, view: View) -> Panel:
     title, (subject, measure, _) = "What each head writes towards it", watched(run, view)
     if not (made := _split(run, view)):
-        caption = sentences(
-            why_no_split(subject.trace, measure), "The Experiments page shows which heads matter all the same."
+        caption = sentences("There is no split by head.", why_no_split(subject.trace, measure))
+        sweep = Button(
+            "See which heads matter instead", {"experiment": "heads"}, "science", page="experiments", quiet=True
         )
-        return Panel("There is no split by head", None, caption, shows(subject), size="wide")
+        return Panel("", None, caption, shows(subject), size="wide", controls=[sweep])
     found, about = made
     names = [
         f"cross {head}" if site == "cross" else str(head)

@@ -32,5 +32,5 @@ def estimate_then_exact(bench: Bench, estimate: Job[T], exact: Job[T], by_head: 
     r = agreement(by_head(estimated), by_head(found))
     if math.isnan(r):
         return Swept(found)
-    verdict = "agrees with it" if r >= _TRUSTED else "agrees poorly with it"
-    return Swept(found, note=f"This is exact. The quick estimate {verdict}: r = {r:.3f}.")
+    verdict = "agrees" if r >= _TRUSTED else "agrees poorly"
+    return Swept(found, note=f"This is exact. The estimate that stands in while a sweep runs {verdict}: r = {r:.3f}.")

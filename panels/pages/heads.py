@@ -31,11 +31,11 @@ def section(run: Run, view: View) -> Choice:
 
 
 def across(run: Run, view: View) -> Choice:
-    return Choice("across", "Across", _SCORES, view.across, width=190)
+    return Choice("across", "Across", _SCORES, view.across, width=175)
 
 
 def up(run: Run, view: View) -> Choice:
-    return Choice("up", "Up", _SCORES, view.up, width=190)
+    return Choice("up", "Up", _SCORES, view.up, width=175)
 
 
 def layer(run: Run, view: View) -> Choice:

@@ -13,6 +13,7 @@ from ..run import Run
 from ..view import View
 
 _MOST_CLASSES = 15
+_PLAIN_TAGS = {"O": "O means outside any name, and isn't shaded.", "original": "Original words aren't shaded."}
 _MEANINGS = {
     "softmax": "The probability of each class. They sum to 1.",
     "sigmoid": "Each class is judged on its own, so the probabilities needn't sum to 1.",
@@ -36,7 +37,7 @@ def word_tags(trace: Trace) -> list[tuple[str, float]]:
 def first_tagged(trace: Trace) -> int:
     """The first token of the first word whose tag isn't the usual one."""
     tags = [tag for tag, _ in word_tags(trace)]
-    usual = "O" if "O" in task_of(trace).labels else Counter(tags).most_common(1)[0][0]
+    usual = next(filter(_PLAIN_TAGS.__contains__, task_of(trace).labels), Counter(tags).most_common(1)[0][0])
     return trace.encodings["blocks"].words[next((at for at, tag in enumerate(tags) if tag != usual), 0)].start
 
 
@@ -54,8 +55,12 @@ def in_a_line(trace: Trace) -> str:
         first, last, chance = likeliest_spans(trace)[0]
         return f"“{span_text(trace, first, last)}” {chance:.1%}"
     if task.kind == "tokens":
-        tagged = [f"{word}/{tag}" for word, (tag, _) in zip(trace.words, word_tags(trace), strict=True) if tag != "O"]
-        return " ".join(tagged) or "every word is O"
+        tagged = [
+            f"{word}/{tag}"
+            for word, (tag, _) in zip(trace.words, word_tags(trace), strict=True)
+            if tag not in _PLAIN_TAGS
+        ]
+        return " ".join(tagged) or f"every word is {word_tags(trace)[0][0]}"
     form = "{} {:.3f}" if task.scores == "value" else "{} {:.2%}"
     return ", ".join(form.format(*each) for each in ranked_classes(trace)[:3])
 
@@ -78,10 +83,10 @@ def _classes(run: Run) -> Panel:
 
 def _tags(run: Run) -> Panel:
     words, tags = run.trace.words, word_tags(run.trace)
-    shades = [0.0 if tag == "O" else chance for tag, chance in tags]
+    shades = [0.0 if tag in _PLAIN_TAGS else chance for tag, chance in tags]
     drawing = shaded_words(words, shades, [f"{tag} {chance:.0%}" for tag, chance in tags], "probability of the tag", 1)
-    outside = "O means outside any name, and isn't shaded." if "O" in task_of(run.trace).labels else ""
-    caption = sentences("Under each word is its likeliest tag, read at its first piece.", outside)
+    outside = (meaning for tag, meaning in _PLAIN_TAGS.items() if tag in task_of(run.trace).labels)
+    caption = sentences("Under each word is its likeliest tag, read at its first piece.", *outside)
     rows = [(at, word, *tag) for at, (word, tag) in enumerate(zip(words, tags, strict=True))]
     table = Table(("word number", "word", "tag", "probability"), rows)
     return Panel("The model's tags", drawing, caption, shows(run, "probability of the tag"), behind=table.table)

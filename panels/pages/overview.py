@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ...model.model import Model
+from ...model.sites import stack_config
 from ...model.transformer import stack_hook
 from ...syntax.parser import find_parser
 from ...toys.recipe import Recipe
@@ -91,7 +92,9 @@ def part(run: Run, view: View) -> Panel | None:
             caption = "The text is cut into tokens, and each becomes its number in the vocabulary."
             return Panel("Tokens", Table(("position", "token", "id"), rows), caption, shows(run, "token ids"))
         case "embeddings":
-            return _activation(run, stack_hook(view.stack, "hook_embed"), "Each token's row of the embedding table")
+            scale = stack_config(run.model.config, view.stack).embed_scale
+            title = "Each token's row of the embedding table" + ("" if scale == 1 else f", times √{scale**2:.0f}")
+            return _activation(run, stack_hook(view.stack, "hook_embed"), title)
         case "positions":
             return _positions(run, view.change(positions="model"))
         case "input":

@@ -1,6 +1,7 @@
 """The Predictions page: a fine-tuned head's output, or a language head's top tokens, logit lens and surprisal."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
 
@@ -20,6 +21,7 @@ from ..view import View
 from . import outputs
 
 _LEAST_SCALE = 10.0  # bits, so that an easy text looks pale
+_ROOMY_ROWS = 17
 _DOT = "A dot marks a token that joins the one before, with no space."
 
 
@@ -83,6 +85,8 @@ def lens(run: Run, view: View) -> Panel:
     ranks = Axis("rank", [str(rank + 1) for rank in range(probabilities.shape[1])])
     labels = [[each.token for each in layer] for layer in layers]
     chart = Heatmap(probabilities, ranks, depth_axis(len(layers) - 1), "probability", "root", (0, 1), labels)
+    if len(layers) > _ROOMY_ROWS:  # the last rows are the answer, and must stay on the first screen
+        chart = replace(chart, height=max(540, 60 + 17 * len(layers)))
     caption = "Each row sends that layer's stream straight to the language head. Read down to watch the answer form."
     return Panel("Logit lens", chart, caption, shows(run, f"probability at token {at}"))
 

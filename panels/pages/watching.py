@@ -159,7 +159,7 @@ def watch(run: Run, view: View) -> Control | None:
     match kind(run):
         case "text" | "tokens" if len(labels := task_of(run.trace).labels) > 1:
             return Choice(
-                "watch", "Watch the class", {name: name for name in labels}, _classes(run, view)[0], width=180
+                "watch", "Watch the class", {name: name for name in labels}, _classes(run, view)[0], width=175
             )
         case "answer" if run.pair:
             best = span_text(run.trace, *likeliest_spans(run.trace)[0][:2])
@@ -174,7 +174,7 @@ def versus(run: Run, view: View) -> Control | None:
         case "text" | "tokens" if len(labels := task_of(run.trace).labels) > 1:
             label, rival = _classes(run, view)
             options = {**{name: name for name in labels if name != label}, _NO_RIVAL: "nothing"}
-            return Choice("versus", "Against", options, rival or _NO_RIVAL, width=180)
+            return Choice("versus", "Against", options, rival or _NO_RIVAL, width=175)
         case "token" if not _watches_answer(run, view):
             return Text("versus", "Minus the token", view.versus, "optional", 150)
     return None

@@ -116,7 +116,15 @@ def _head_rows(run: Run, view: View) -> Iterator[Row]:
     else:
         yield "Score", _scaling(pair), score
     if view.reading != "scores":
-        yield "Weight", f"the softmax of all {len(pair.scores)} scores of “{q.name}”", weight
+        seen = int((pair.scores > -torch.inf).sum())
+        over = (
+            f"all {seen} scores"
+            if seen == len(pair.scores)
+            else f"the {seen} unmasked scores"
+            if seen > 1
+            else "the only unmasked score"
+        )
+        yield "Weight", f"the softmax of {over} of “{q.name}”", weight
     if view.reading == "norms":
         weighted = float(run.maps(_by_piece(view)).matrix(view.layer, view.head)[q.start, k.start])
         length = f"{weighted / weight:.4f}" if weight else "the length"
@@ -186,7 +194,11 @@ def scores(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None
     q, k, pair = chosen_pieces(run, view)
-    caption = sentences("One score for each key. The chosen key is blue.", _own_numbers_note(run, view))
+    caption = sentences(
+        "One score for each key that isn't masked." if pair.scores.isneginf().any() else "One score for each key.",
+        "The chosen key is masked." if pair.scores[k.start] == -torch.inf else "The chosen key is blue.",
+        _own_numbers_note(run, view),
+    )
     facts = {f"Score for “{k.name}”": number(float(pair.scores[k.start]))}
     about = shows(run, f"scores of “{q.name}” in head {view.chosen_head}")
     return Panel(f"Scores of “{q.name}”", _row_chart(run, view, pair.scores, "score"), caption, about, facts=facts)

@@ -1,6 +1,7 @@
 """The real app in Chromium."""
 
 import re
+import shutil
 import sys
 
 import psutil
@@ -160,8 +161,8 @@ def test_the_back_button_returns_to_the_last_view(page, url):
         assert link(page)["text"] == "First thoughts."
 
 
-def test_typing_a_head_switches_off_that_head_alone(page, url, checkpoint):
-    visit(page, url, "residual", model=checkpoint("t5"), target="A")
+def test_typing_a_head_switches_off_that_head_alone(page, url, checkpoint, tmp_path):
+    visit(page, url, "residual", model=shutil.copytree(checkpoint("t5"), tmp_path / "t5"), target="A")
     click(page, "Load this model")
     click(page, "Switch off")
     page.get_by_role("combobox", name="Switch off heads").click()
@@ -266,8 +267,11 @@ def test_a_treebank_upload(page, url):
     )
     expect(page.get_by_text("10 sentences from mine.txt")).to_be_visible()
     page.locator(".st-key-hs-save button").first.click()
+    page.get_by_role("combobox", name="The numbers on this page").click()
+    page.get_by_role("option").nth(3).click()
+    settle(page)
     with page.expect_download() as saved:
-        page.locator(".st-key-hs-save-panel-3 button").click()
+        page.locator(".st-key-hs-save-panel button").click()
     assert saved.value.path().read_text().startswith("layer,head,label,score,baseline,count,")
     page.keyboard.press("Escape")
     click(page, re.compile(r"F1 \d+"))
@@ -304,3 +308,15 @@ def test_streamlit_run_listens_on_loopback_only(page, tmp_path):
         assert listening == {"127.0.0.1"}
         visit(page, f"http://127.0.0.1:{port}")
         expect(page.get_by_test_id("stAlert")).to_contain_text("the limit is 4")
+
+
+def test_a_pin_in_a_long_text_is_in_sight_and_outlives_a_menu(page, url):
+    visit(page, url, text="The dog ran home. " * 60, token=280)
+    expect(page.locator(".text .pinned")).to_be_in_viewport(ratio=0.9)
+    click(page, "View")
+    page.get_by_role("combobox", name="Reading of attention").click()
+    page.get_by_role("option", name="Rollout").click()
+    settle(page)
+    page.keyboard.press("Escape")
+    settle(page)
+    assert link(page)["token"] == "280"

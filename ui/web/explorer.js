@@ -18,7 +18,7 @@ function create(parent) {
   // Arrow keys work without a first click, while the grid is in view and nothing else has the keyboard.
   mounted.press = (event) => {
     const { explorer } = mounted;
-    const idle = event.target.matches(explorer.focus.idle);
+    const idle = event.target.matches(explorer.focus.idle) && !document.querySelector(explorer.focus.menu);
     if (idle && explorer.grid.canvas.getBoundingClientRect().top > 0) explorer.press(event);
   };
   return mounted;
@@ -32,10 +32,10 @@ export default function ({ parentElement, data, setTriggerValue }) {
   mounted.explorer.show(bulk, focus, focus.serial < mounted.serial);
   window.addEventListener("headscope-detail", mounted.addDetail);
   window.dispatchEvent(new Event("headscope-wants-detail"));
-  window.addEventListener("keydown", mounted.press);
+  window.addEventListener("keydown", mounted.press, true); // before Esc has closed a menu
   return () => {
     if (parentElement.isConnected) return; // Streamlit also cleans up after a call that a newer one overtook
     window.removeEventListener("headscope-detail", mounted.addDetail);
-    window.removeEventListener("keydown", mounted.press);
+    window.removeEventListener("keydown", mounted.press, true);
   };
 }

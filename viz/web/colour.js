@@ -7,9 +7,9 @@ const VIRIDIS = [
 export const MASKED_SHADE = 255;
 const FAINTEST_TINT = 0.015; // fainter can't be seen, but takes as long to paint
 
-/** RGBA for each shade from 0 to 254, then a faint grey for masked cells. */
+/** RGBA for each shade from 0 to 254, then a grey for masked cells. */
 export const SHADES = Array.from({ length: 256 }, (_, shade) => {
-  if (shade === MASKED_SHADE) return [138, 143, 152, 50];
+  if (shade === MASKED_SHADE) return [138, 143, 152, 105];
   const place = (shade / 254) * (VIRIDIS.length - 1);
   const low = Math.min(Math.floor(place), VIRIDIS.length - 2);
   const mixed = VIRIDIS[low].map((value, channel) => value + (VIRIDIS[low + 1][channel] - value) * (place - low));

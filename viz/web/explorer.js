@@ -17,7 +17,13 @@ export class Explorer {
     const events = { onHover: (token) => this.hover(token), onPin: (side, at) => this.pin(side, at) };
     this.grid = new Grid((layer, head, adding) => this.pick(layer, head, adding));
     this.lines = new Lines(events);
-    this.sentence = new Sentence(events);
+    this.sentence = new Sentence({
+      ...events,
+      onHover: (token) => {
+        if (token) this.lines.reveal(token.at);
+        this.hover(token);
+      },
+    });
     this.title = make("strong", { class: "title", "aria-live": "polite" });
     this.gridTitle = make("strong");
     this.legend = make("div", { class: "legend" });
@@ -58,6 +64,7 @@ export class Explorer {
     const isNew = bulk !== this.bulk;
     if (isNew) {
       this.hovered = null;
+      this.element.style.setProperty("--tokens", Math.max(bulk.queries.length, bulk.keys.length));
       this.lines.show(bulk);
       this.sentence.show(bulk);
     }
@@ -67,7 +74,7 @@ export class Explorer {
     this.help.textContent = focus.help;
     this.element.classList.toggle("slide", Boolean(focus.slide));
     this.render();
-    if (isNew && this.pins.query !== null) this.lines.reveal(this.pins.query);
+    if (isNew && this.pins.query !== null) this.reveal(this.pins.query);
   }
 
   /** Every head in full, where that comes after the thumbnails. */
@@ -109,7 +116,12 @@ export class Explorer {
   pin(side, at) {
     const [name, ticks] = side === "query" ? ["token", this.bulk.queries] : ["key", this.bulk.keys];
     this.select({ [name]: this.pins[side] === at ? null : ticks[at].start });
-    if (side === "query") this.lines.reveal(at);
+    if (side === "query") this.reveal(at);
+  }
+
+  reveal(query) {
+    this.lines.reveal(query);
+    this.sentence.reveal(query);
   }
 
   hover(token) {

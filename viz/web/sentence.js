@@ -39,6 +39,12 @@ export class Sentence {
     this.text.replaceChildren(...new Set([queries.element, keys.element]));
   }
 
+  /** A long text scrolls within its box. */
+  reveal(at) {
+    const [box, word] = [this.text, this.spans.query[at]].map((each) => each.getBoundingClientRect());
+    if (word.top < box.top || word.bottom > box.bottom) this.text.scrollTop += word.top - box.top - (box.height - word.height) / 2;
+  }
+
   draw(head, followed, pins) {
     for (const span of this.marked ?? []) span?.classList.remove("followed", "pinned");
     this.marked = [this.spans.query[pins.query], followed && this.spans[followed.side][followed.at]];
