@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-_LARGE = 2**18  # numbers in a matrix; below this, changing layouts costs more than it saves
+_LARGE, _MANY_ROWS = 2**18, 64  # of a matrix and of its input; below these, changing layouts costs more than it saves
 _WIDENED_AT_ONCE = 2**21  # numbers; few enough to stay in a CPU's cache
 
 # oneDNN and torch each keep a kernel for up to 1,024 shapes. Over texts of many lengths, that comes to a gigabyte.
@@ -22,7 +22,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None, quick: bool = False) 
     if weight.dtype != x.dtype:
         y = _NarrowProduct.apply(x, weight, quick)
         return y if bias is None else y + bias
-    trained_or_small = weight.requires_grad or weight.numel() < _LARGE
+    trained_or_small = weight.requires_grad or weight.numel() < _LARGE or x.numel() < _MANY_ROWS * x.shape[-1]
     if quick and _HAS_ONEDNN and x.is_cpu and x.dtype == torch.float32 and not trained_or_small:
         # torch's usual BLAS takes a third longer on AMD processors. This layout sends the product to oneDNN.
         rows = x.reshape(-1, x.shape[-1]).to_mkldnn()
