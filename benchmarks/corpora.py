@@ -24,7 +24,11 @@ import driving
 from common import in_turns, report, seconds
 
 _TEXTS = (ASSETS / "corpus.txt").read_text("utf-8").splitlines()
-_SCAN = "import sys, headscope; headscope.scan(headscope.load(device='cpu'), open(sys.argv[1], encoding='utf-8'))"
+_HERE = Path(__file__).parent
+# The child reads its own peak, since the one that the system reports to a parent starts from the parent's.
+_SCAN = """import os, sys, common, headscope
+headscope.scan(headscope.load(device="cpu"), open(sys.argv[1], encoding="utf-8"))
+print(common.gigabytes(os.getpid(), "VmHWM"))"""
 
 
 @torch.no_grad()
@@ -63,7 +67,7 @@ def memory() -> None:
             # A number makes each text, and some of its word pairs, new.
             texts = (f"{at} {text}\n" for at, text in enumerate(islice(cycle(_TEXTS), count)))
             (path := Path(folder, "texts.txt")).write_text("".join(texts), "utf-8")
-            peaks.append(os.wait4(subprocess.Popen([sys.executable, "-c", _SCAN, path]).pid, 0)[2].ru_maxrss / 1e3)
+            peaks.append(1e3 * float(subprocess.check_output([sys.executable, "-c", _SCAN, path], cwd=_HERE)))
     report(
         "peak of scanning 1,000 and 10,000 texts", *(f"{peak:.0f} MB" for peak in peaks), met=peaks[1] <= 1.1 * peaks[0]
     )

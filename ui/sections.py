@@ -38,12 +38,17 @@ class Sheet:
     def _section(self, section: Section, number: int) -> None:
         if section.title:
             paragraph(section.title, "hs-heading")
+        # Streamlit rebuilds whatever moves, which shuts its menus. So a missing lead or row keeps its place.
         if section.lead or section.controls:
             self.control_rows.append(place := row(f"hs-controls-{number}"))
             with place:
                 if section.lead:
                     paragraph(section.lead, "hs-lead")
+                else:
+                    st.empty()
             self.controls(section.controls, place)
+        else:
+            st.empty()
         if section.panels:
             with st.container(horizontal=True, key=f"hs-panels-{number}"):
                 for make in section.panels:

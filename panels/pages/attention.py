@@ -43,6 +43,7 @@ def page(run: Run, view: View) -> Iterator[Section]:
         yield Section([_its_profile if line else first_lesson], lead=sentences(line or _LEAD, _origin(run, view)))
         yield replace(heads, lead=run.maps(view).on_windows)
     else:  # a visitor who has typed has no more need of the welcome
+        yield Section()
         yield replace(heads, lead=sentences(_origin(run, view), run.maps(view).on_windows))
     panels = [heatmap, why.arithmetic, why.vectors, why.linking_heads, why.scores, why.softmax]
     panels += [value_vectors, weighted_sum]

@@ -314,9 +314,16 @@ def test_a_pin_in_a_long_text_is_in_sight_and_outlives_a_menu(page, url):
     visit(page, url, text="The dog ran home. " * 60, token=280)
     expect(page.locator(".text .pinned")).to_be_in_viewport(ratio=0.9)
     click(page, "View")
-    page.get_by_role("combobox", name="Reading of attention").click()
-    page.get_by_role("option", name="Rollout").click()
-    settle(page)
+    page.get_by_role("button", name="View").first.blur()
     page.keyboard.press("Escape")
+    expect(page.get_by_role("combobox", name="Reading of attention")).to_be_hidden()
     settle(page)
     assert link(page)["token"] == "280"
+
+
+def test_the_explorer_is_not_rebuilt_when_the_welcome_goes(page, url):
+    visit(page, url)
+    explorer = page.locator(".explorer").element_handle()
+    type_sentence(page, "The cat saw the dog.")
+    expect(page.get_by_text("New to this?")).to_be_hidden()
+    assert explorer.evaluate("(element) => element.isConnected")
