@@ -1,6 +1,8 @@
 """Every page with every kind of model and awkward text, without a browser."""
 
+import gc
 import shutil
+import weakref
 from itertools import product
 
 import plotly.graph_objects as go
@@ -8,7 +10,7 @@ import pytest
 
 from headscope.panels.spelling import TEXT
 from headscope.panels.view import SETTINGS
-from headscope.ui import settings
+from headscope.ui import jobs, settings
 from headscope.viz.charts import Chart, Heatmap
 
 from pages import click, figures, hosting, messages, open_page, panels, saved_rows, widget
@@ -172,3 +174,13 @@ def test_every_page_shares_one_trace_and_a_second_visit_runs_nothing(monkeypatch
     for forbidden, (page, parameters) in product(["model.Model.trace", "transformer.Transformer.forward"], views):
         monkeypatch.setattr(f"headscope.model.{forbidden}", None)
         assert not open_page(page, text="Only one pass, please.", **parameters).error
+
+
+def test_a_session_keeps_no_trace_that_the_cache_has_dropped():
+    for page in "attention", "model", "block", "syntax", "residual", "why", "experiments":
+        app = open_page(page, text="The owl hid in the barn.")
+        runs = [weakref.ref(each.shows.run) for each in panels(app) if each.shows.run]
+        panels(app).clear()
+        jobs.shared().cache.shrink(0)
+        gc.collect()
+        assert runs and not any(run() for run in runs), page

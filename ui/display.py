@@ -12,11 +12,12 @@ def show(panel: Panel, key: str) -> None:
     if isinstance(panel.figure, Explorer):
         explorer.show(panel, panel.figure)
         return
-    picks = panel.picks
+    # A session keeps the callback, so it must not hold the panel and, through that, a trace that the cache has dropped.
+    picks, leads_to = panel.picks, panel.leads_to
 
     def picked() -> None:
         if picks and (value := st.session_state[key].get("pick")):
-            session.current().ask_for(panel.leads_to, picks(value))
+            session.current().ask_for(leads_to, picks(value))
 
     plotly = f"{internals.served_url('plotly', PLOTLY_JS.parent)}/{PLOTLY_JS.name}"
     data = panel_json(panel, pickable=picks is not None, plotly=plotly)

@@ -35,12 +35,12 @@ def _head_title(model: Model) -> str:
     )
 
 
-def _picked(run: Run, view: View, value: str) -> dict[str, object]:
+def _picked(model: Model, view: View, value: str) -> dict[str, object]:
     stack, name = value.split()
     site = "self" if stack == "blocks" else "cross" if name == "X_cross" else "decoder"
     if not name.startswith("X"):
         return {"site": site, "inspect": name}
-    not_in_first = name == "X_norm_1" and view.layer == 0 and not run.model.config.first_norm
+    not_in_first = name == "X_norm_1" and view.layer == 0 and not model.config.first_norm
     return {"site": site, "inspect": "block", "step": name} | ({"layer": 1} if not_in_first else {})
 
 
@@ -50,7 +50,7 @@ def diagram(run: Run, view: View) -> Panel:
     paths = "The residual paths are cut." if "residual" in run.parts_off else "Orange arrows are residual paths."
     first = "" if run.model.config.first_norm else "Layer 0 has no norm of its own before attention."
     caption = sentences("Read from left to right.", paths, first)
-    return Panel("The whole model", picture, caption, shows(run), size="strip", picks=partial(_picked, run, view))
+    return Panel("The whole model", picture, caption, shows(run), size="strip", picks=partial(_picked, run.model, view))
 
 
 def _layer(run: Run, view: View) -> Control | None:
