@@ -1,6 +1,5 @@
 """A linear layer that is quick on a CPU, and whose weights may be held in 16 bits."""
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,26 +7,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-_LARGE, _MANY_ROWS = 2**18, 64  # of a matrix and of its input; below these, changing layouts costs more than it saves
+_FEW_ROWS = 192
 _WIDENED_AT_ONCE = 2**21  # numbers; few enough to stay in a CPU's cache
-
-# oneDNN and torch each keep a kernel for up to 1,024 shapes. Over texts of many lengths, that comes to a gigabyte.
-for _cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
-    os.environ.setdefault(_cache, "32")
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, quick: bool = False) -> Tensor:
-    """`quick` allows a kernel that is as accurate, but rounds otherwise than the one that `transformers` gets."""
+    """`quick` allows a product that is as accurate, but rounds otherwise than the one that `transformers` gets."""
     if weight.dtype != x.dtype:
         y = _NarrowProduct.apply(x, weight, quick)
         return y if bias is None else y + bias
-    trained_or_small = weight.requires_grad or weight.numel() < _LARGE or x.numel() < _MANY_ROWS * x.shape[-1]
-    if quick and _HAS_ONEDNN and x.is_cpu and x.dtype == torch.float32 and not trained_or_small:
-        # torch's usual BLAS takes a third longer on AMD processors. This layout sends the product to oneDNN.
-        rows = x.reshape(-1, x.shape[-1]).to_mkldnn()
-        return functional.linear(rows, weight, bias).to_dense().view(*x.shape[:-1], len(weight))
-    return functional.linear(x, weight, bias)
+    if not quick or weight.requires_grad or not x.is_cpu or x.numel() > _FEW_ROWS * x.shape[-1]:
+        return functional.linear(x, weight, bias)
+    # For xWᵀ a CPU's BLAS first copies W into its own layout, which few rows don't repay. For Wxᵀ it doesn't.
+    columns = x.reshape(-1, x.shape[-1]).T
+    y = weight @ columns if bias is None else torch.addmm(bias[:, None], weight, columns)
+    return y.T.contiguous().view(*x.shape[:-1], len(weight))
 
 
 class _NarrowProduct(torch.autograd.Function):

@@ -172,10 +172,11 @@ def test_any_text_runs_the_same_twice_and_rows_sum_to_one(bundled, text):
 
 
 @pytest.mark.parametrize("bias", [True, False])
-@pytest.mark.parametrize("shape", [(5,), (1, 1, 5), (3, 16, 5), (1, 49, 5)])
+@pytest.mark.parametrize("shape", [(5,), (1, 1, 5), (3, 16, 5), (1, 193, 5)])
 def test_the_linear_layer_is_the_same_for_few_rows_and_many(shape, bias):
     torch.manual_seed(0)
     layer, x = Linear(5, 7, bias).requires_grad_(False), torch.randn(shape)
+    layer.quick = True
     torch.testing.assert_close(layer(x), torch.nn.functional.linear(x, layer.weight, layer.bias))
 
 

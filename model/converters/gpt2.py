@@ -1,5 +1,7 @@
 """GPT-2."""
 
+from torch import Tensor
+
 from ..checkpoint import Settings
 from ..config import AttentionRule, Config
 from .weights import Weights
@@ -31,6 +33,11 @@ def gpt2_config(settings: Settings) -> Config:
     )
 
 
+def _transposed(matrix: Tensor) -> Tensor:
+    """In its own memory, since a copy of every matrix would leave the heap full of holes."""
+    return matrix.reshape(matrix.shape[::-1]).copy_(matrix.t().clone())
+
+
 def gpt2_weights(weights: Weights, config: Config, settings: Settings) -> None:
     weights.ours["blocks.token_table"] = weights.first("wte.weight", "lm_head.weight")
     weights.ours["blocks.position_table"] = weights.first("wpe.weight")
@@ -39,9 +46,10 @@ def gpt2_weights(weights: Weights, config: Config, settings: Settings) -> None:
         ours = f"blocks.layers.{layer}."
         # GPT-2 stores its matrices as [in, out], and q, k and v side by side.
         for name in _LINEARS:
-            weights.ours[f"{ours}{name}.weight"] = weights.ours[f"{ours}{name}.weight"].t()
+            weights.ours[f"{ours}{name}.weight"] = _transposed(weights.ours[f"{ours}{name}.weight"])
         for kind in "weight", "bias":
-            for name, part in zip("qkv", weights.first(f"h.{layer}.attn.c_attn.{kind}").t().chunk(3), strict=True):
+            together = _transposed(weights.first(f"h.{layer}.attn.c_attn.{kind}"))
+            for name, part in zip("qkv", together.chunk(3), strict=True):
                 weights.ours[f"{ours}attn.{name}.{kind}"] = part
     weights.modules({"blocks.final_norm": "ln_f"})
     weights.unembedding("lm_head.weight", settings.get("tie_word_embeddings"))
