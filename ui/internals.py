@@ -27,6 +27,7 @@ SELECTORS = {
     "column": _test_id("stVerticalBlock"),
     "row": _test_id("stHorizontalBlock"),
     "element": _test_id("stElementContainer"),
+    "child": f":is({_test_id('stElementContainer')}, {_test_id('stLayoutWrapper')})",
     "empty": _test_id("stEmpty"),
     "buttons": _test_id("stButtonGroup"),
     "open_menu": _test_id("stPopoverBody"),
