@@ -43,7 +43,7 @@ def scanning() -> None:
             theirs(**inputs, output_attentions=True, use_cache=False)
 
     headscope.scan(ours, _TEXTS[:5])
-    mine, its = in_turns(partial(headscope.scan, ours, _TEXTS), reference, 1)
+    mine, its = in_turns(partial(headscope.scan, ours, _TEXTS), reference, 3)
     report("GPT-2's atlas", f"{mine:.1f} s", f"{mine / its:.2f} × transformers", met=mine <= 1.3 * its)
 
 
