@@ -54,10 +54,10 @@ def test_every_step_fits_every_screen(lesson, page, url):
     for number, step in enumerate(bundled_lessons()[lesson].steps, 1):
         at_step(page, number)
         settle(page)
-        for language in "zh", "en":
-            page.evaluate(WORDS, [language, step.say[language], step.invite[language]])
-            for width, height in SCREENS:
-                page.set_viewport_size({"width": width, "height": height})
+        for width, height in SCREENS:
+            page.set_viewport_size({"width": width, "height": height})
+            for language in "zh", "en":
+                page.evaluate(WORDS, [language, step.say[language], step.invite[language]])
                 if found := page.evaluate(FAULTS):
                     faults[number, language, width] = found
         page.keyboard.press("PageDown")
