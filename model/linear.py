@@ -1,5 +1,6 @@
 """A linear layer that is quick on a CPU, and whose weights may be held in 16 bits."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,8 +8,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+_HAS_AVX512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_LARGE = 2**19  # numbers in a matrix; below this, oneDNN's set-up costs as much as it saves
 _FEW_ROWS = 192
 _WIDENED_AT_ONCE = 2**21  # numbers; few enough to stay in a CPU's cache
+
+# oneDNN and torch each keep a kernel for up to 1,024 shapes. Over texts of many lengths, that comes to 0.8 GB.
+for _cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+    os.environ.setdefault(_cache, "32")
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, quick: bool = False) -> Tensor:
@@ -16,12 +23,20 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None, quick: bool = False) 
     if weight.dtype != x.dtype:
         y = _NarrowProduct.apply(x, weight, quick)
         return y if bias is None else y + bias
-    if not quick or weight.requires_grad or not x.is_cpu or x.numel() > _FEW_ROWS * x.shape[-1]:
-        return functional.linear(x, weight, bias)
-    # For xWᵀ a CPU's BLAS first copies W into its own layout, which few rows don't repay. For Wxᵀ it doesn't.
-    columns = x.reshape(-1, x.shape[-1]).T
-    y = weight @ columns if bias is None else torch.addmm(bias[:, None], weight, columns)
-    return y.T.contiguous().view(*x.shape[:-1], len(weight))
+    if quick and x.is_cpu and x.dtype == torch.float32 and not weight.requires_grad:
+        return _quick_product(x.reshape(-1, x.shape[-1]), weight, bias).view(*x.shape[:-1], len(weight))
+    return functional.linear(x, weight, bias)
+
+
+def _quick_product(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if _HAS_AVX512 and weight.numel() >= _LARGE:
+        # This layout sends the product to oneDNN, which is twice as fast as torch's BLAS on AMD's AVX-512.
+        return functional.linear(rows.to_mkldnn(), weight, bias).to_dense()
+    if len(rows) > _FEW_ROWS:
+        return functional.linear(rows, weight, bias)
+    # For xWᵀ the BLAS first copies W into its own layout, which few rows don't repay. For Wxᵀ it doesn't.
+    y = weight @ rows.T if bias is None else torch.addmm(bias[:, None], weight, rows.T)
+    return y.T.contiguous()
 
 
 class _NarrowProduct(torch.autograd.Function):

@@ -171,13 +171,18 @@ def test_any_text_runs_the_same_twice_and_rows_sum_to_one(bundled, text):
     torch.testing.assert_close(first.sum(-1), torch.ones(first.shape[:-1]))
 
 
+@pytest.mark.parametrize("onednn", {False, torch.backends.mkldnn.is_available()})
 @pytest.mark.parametrize("bias", [True, False])
-@pytest.mark.parametrize("shape", [(5,), (1, 1, 5), (3, 16, 5), (1, 193, 5)])
-def test_the_linear_layer_is_the_same_for_few_rows_and_many(shape, bias):
+@pytest.mark.parametrize("rows", [(), (1, 1), (3, 16), (1, 193)])
+def test_each_quick_product_gives_the_plain_values_and_slopes(rows, bias, onednn, monkeypatch):
+    monkeypatch.setattr("headscope.model.linear._HAS_AVX512", onednn)
     torch.manual_seed(0)
-    layer, x = Linear(5, 7, bias).requires_grad_(False), torch.randn(shape)
+    layer, x = Linear(512, 1024, bias).requires_grad_(False), torch.randn(*rows, 512, requires_grad=True)
     layer.quick = True
-    torch.testing.assert_close(layer(x), torch.nn.functional.linear(x, layer.weight, layer.bias))
+    quick, plain = layer(x), torch.nn.functional.linear(x, layer.weight, layer.bias)
+    torch.testing.assert_close(quick, plain)
+    slope = torch.randn_like(plain)
+    torch.testing.assert_close(torch.autograd.grad(quick, x, slope)[0], slope @ layer.weight)
 
 
 def test_a_run_reports_its_progress_block_by_block(bundled):
