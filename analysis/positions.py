@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..model.config import Config, Rotary
 from ..model.model import Model
-from ..model.positions import rotary_angles, rotary_frequencies, rotate
+from ..model.positions import rotary_frequencies, rotate
 from ..model.sites import SITES, Head, StackName, site_config
 from ..model.trace import Trace
 
@@ -41,25 +41,26 @@ def bias_by_offset(model: Model, stack: StackName, reach: int) -> tuple[Tensor, 
     return offsets, network.relative_bias(offsets.to(model.device)).T.detach().cpu().float()
 
 
-def product_by_distance(rotary: Rotary | None, q: Tensor, k: Tensor, reach: int) -> Tensor:
-    """[distance]: q·k when the key lies 0 to `reach` positions before the query. Both are unrotated [d_head]."""
+def product_by_distance(rotary: Rotary | None, q: Tensor, k: Tensor, distances: range) -> Tensor:
+    """[distance]: q·k when the key lies that far before the query. Both are unrotated [d_head]."""
     assert rotary is not None
-    angles = rotary_angles(rotary, reach + 1)
-    turned_k = rotate(k[None, None], angles[:1], rotary.gain)[0, 0]
-    return rotate(q.expand(reach + 1, 1, -1), angles, rotary.gain)[:, 0] @ turned_k
+    angles = torch.tensor(distances)[:, None] * rotary_frequencies(rotary)
+    turned_k = rotate(k[None, None], torch.zeros_like(angles[:1]), rotary.gain)[0, 0]
+    return rotate(q.expand(len(distances), 1, -1), angles, rotary.gain)[:, 0] @ turned_k
 
 
-def head_product_by_distance(trace: Trace, head: Head, query: int, key: int, reach: int) -> Tensor:
+def head_product_by_distance(trace: Trace, head: Head, query: int, key: int, distances: range) -> Tensor:
     """The same for two real tokens, as if they were moved apart."""
     config, site = site_config(trace.config, head.site), SITES[head.site]
     q = trace[site.hook(head.layer, "q")][query, head.head]
     k = trace[site.hook(head.layer, "k")][key, head.head * config.kv_heads // config.n_heads]
-    return product_by_distance(config.rule(head.layer).rotary, q.float(), k.float(), reach)
+    return product_by_distance(config.rule(head.layer).rotary, q.float(), k.float(), distances)
 
 
-def matching_product_by_distance(config: Config, layer: int, reach: int) -> Tensor:
+def matching_product_by_distance(config: Config, layer: int, distances: range) -> Tensor:
     """The same for a query and key of all ones, which shows the rotation's own effect."""
-    return product_by_distance(config.rule(layer).rotary, torch.ones(config.d_head), torch.ones(config.d_head), reach)
+    ones = torch.ones(config.d_head)
+    return product_by_distance(config.rule(layer).rotary, ones, ones, distances)
 
 
 def rotary_cosines(rotary: Rotary, places: Tensor) -> Tensor:

@@ -119,7 +119,7 @@ def test_position_tables_are_the_ones_that_the_run_used(tiny):
         trace = tiny(family).run(TEXT, target="The cat" if tiny(family).config.decoder else None)
         assert torch.equal(positions.position_table(tiny(family))[: len(trace.tokens)], trace["hook_pos_embed"])
     trace = tiny("llama").run(TEXT)
-    moved = positions.head_product_by_distance(trace, Head(1, 3), 7, 2, reach=9)
+    moved = positions.head_product_by_distance(trace, Head(1, 3), 7, 2, range(10))
     assert float(moved[5]) == pytest.approx(explain_pair(trace, Head(1, 3), 7, 2).product, abs=1e-4)
 
 

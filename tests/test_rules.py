@@ -94,3 +94,19 @@ def test_a_masked_pair_is_explained_truly(page):
     assert "the 4 unmasked scores" in panel(app, "Head 0.0: from").figure.rows[-1][1]
     assert "The chosen key is masked" in panel(app, "Scores of").caption
     assert "Except in layer 1, a token sees only 3 tokens back" in words(app)
+
+
+def test_word_order_without_positions_is_put_down_to_the_window(page):
+    shown = panel(page("modernbert", "experiments", experiment="order"), "With positional encoding off")
+    assert shown.figure.values[1].max() < 1e-4 < shown.figure.values[2].max()  # layer 0 sees the whole text
+    assert "3 tokens each way" in shown.caption
+    assert "rounding" not in shown.caption
+
+
+@pytest.mark.parametrize(("family", "query", "key"), [("modernbert", 2, 4), ("modernbert", 4, 2), ("mistral", 6, 2)])
+def test_the_rotary_curve_passes_through_the_real_product(family, query, key, page, tiny):
+    shown = panel(page(family, "positions", layer=1, head=0, token=query, key=key), "In head 1.0")
+    trace = tiny(family).run(TEXT)
+    real = trace["blocks.1.attn.hook_rot_q"][query, 0] @ trace["blocks.1.attn.hook_rot_k"][key, 0]
+    assert shown.figure.mark == query - key
+    assert shown.figure.series[0].values[query - key - shown.figure.x.first] == pytest.approx(float(real), abs=1e-4)

@@ -8,7 +8,7 @@ from ...viz.axes import Axis
 from ...viz.charts import Heatmap, Lines, Series
 from .. import choices
 from ..controls import Group
-from ..panel import Panel, Section, shows
+from ..panel import Panel, Section, sentences, shows
 from ..run import Run
 from ..view import View
 from . import why
@@ -61,20 +61,23 @@ def _tokens(run: Run, view: View) -> Group:
     return Group("tokens", [why.query(run, _one_head(view)), why.key(run, _one_head(view))])
 
 
-def _product_chart(products: Tensor) -> Lines:
-    return Lines([Series("q·k", products)], Axis("distance from query back to key"), "q·k")
+def _product_chart(products: Tensor, distances: range, mark: int | None = None) -> Lines:
+    axis = Axis("distance from query back to key", first=distances.start)
+    return Lines([Series("q·k", products)], axis, "q·k", mark=mark)
 
 
-def _furthest(run: Run, view: View) -> int:
-    window = stack_config(run.model.config, view.stack).rule(view.layer).window
-    return min(run.model.token_limit - 1, window or run.model.token_limit)
+def _distances_in_sight(run: Run, view: View) -> range:
+    config = stack_config(run.model.config, view.stack)
+    furthest = min(run.model.token_limit - 1, config.rule(view.layer).window or run.model.token_limit)
+    return range(0 if config.causal else -furthest, furthest + 1)
 
 
 def matching_product(run: Run, view: View) -> Panel | None:
     config = stack_config(run.model.config, view.stack)
     if config.positions != "rotary":
         return None
-    chart = _product_chart(positions.matching_product_by_distance(config, view.layer, _furthest(run, view)))
+    distances = _distances_in_sight(run, view)
+    chart = _product_chart(positions.matching_product_by_distance(config, view.layer, distances), distances)
     caption = "A query and a key that match perfectly, moved apart. The turns drift out of step, so q·k falls."
     return Panel("How q·k falls with distance", chart, caption, shows(run, "q·k of two vectors of ones"))
 
@@ -84,7 +87,13 @@ def real_product(run: Run, view: View) -> Panel | None:
         return None
     pair, head = chosen_pair(run, _one_head(view)), view.chosen_head
     trace = run.having(SITES[head.site].hook(head.layer, kind) for kind in "qk")
-    products = positions.head_product_by_distance(trace, head, pair.row, pair.column, _furthest(run, view))
-    caption = "This head's real q and k for the two tokens, as if they stood at each distance."
+    distances, real = _distances_in_sight(run, view), pair.row - pair.column
+    products = positions.head_product_by_distance(trace, head, pair.row, pair.column, distances)
+    chart = _product_chart(products, distances, real if real in distances else None)
+    caption = sentences(
+        "This head's real q and k for the two tokens, as if they stood at each distance.",
+        "Below zero, the key comes after the query." if distances.start else "",
+        "The dashed line is where they stand." if real in distances else "Where they stand, the key is masked.",
+    )
     about = shows(run, f"q·k from “{pair.query.name}” to “{pair.key.name}” in head {head}")
-    return Panel(f"In head {head}", _product_chart(products), caption, about)
+    return Panel(f"In head {head}", chart, caption, about)

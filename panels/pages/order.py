@@ -57,6 +57,10 @@ def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:
         meaning = (
             "A decoder still feels order without positions, because its mask lets each token see only earlier ones."
         )
+    elif windows := run.maps(View()).on_windows:
+        meaning = sentences(
+            "Without positions this model still feels order, since order decides what is near.", windows
+        )
     else:
         meaning = "Without positions an encoder can't tell order, so this is rounding, which the layers have magnified."
     about = shows(run, f"relative change of each vector in the order {shuffled}")

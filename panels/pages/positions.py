@@ -27,6 +27,7 @@ _LEADS = {
     "sandbox": "Dimension 2i is sin(position / base^(2i / width)), and dimension 2i + 1 is the cosine. Changes here don't touch the model.",
 }
 _FIRST_POSITIONS = 64  # about as many rows as a map has room to tell apart
+_ANGLE_POSITIONS = 256  # a map with more rows than pixels is blurred
 _SANDBOX_POSITIONS = 128
 _FEWEST_POSITIONS = 20  # a short text's curves go on, so that their shape shows
 _MOST_NAMED_TOKENS = 24
@@ -176,7 +177,7 @@ def similarity(run: Run, view: View) -> Panel | None:
 def angles(run: Run, view: View) -> Panel | None:
     if scheme(run, view) != "rotary":
         return None
-    cosines = _vectors(run, view, torch.arange(run.model.token_limit))
+    cosines = _vectors(run, view, torch.arange(min(run.model.token_limit, _ANGLE_POSITIONS)))
     chart = Heatmap(cosines, Axis("pair of dimensions"), Axis("position"), "cos(angle)", "signed", (-1, 1))
     caption = "The cosine of the angle by which each pair of dimensions of q and k is turned. Early pairs spin fast."
     return Panel("Rotary angles", chart, caption, _shows(run, view, "cosine of the rotary angle"))
