@@ -127,7 +127,10 @@ def test_a_hosts_folder_is_offered_by_link_and_read_again(tmp_path):
         (tmp_path / "10-week two.toml").write_text(NEW.replace('"S"', '"Mended"'))
         assert "Mended" in words(app.run())
         (tmp_path / "block.toml").write_text(NEW)
-        assert "already use the lesson name block" in messages(app.run().warning)
+        assert "already use the lesson name block" in messages(app.run().error)
+        assert "already use the lesson name block" in messages(open_page("learn", lesson="masking").warning)
+        (tmp_path / "block.toml").unlink()
+        assert "Mended" in words(app.run())
 
 
 def test_slides_name_what_is_wrong(run, tmp_path):

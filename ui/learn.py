@@ -49,7 +49,14 @@ _WORDS = {
 
 
 def show(visitor: Session) -> None:
-    lessons = _offered(visitor) | ({UPLOADED: visitor.own_lesson} if visitor.own_lesson else {})
+    lessons, fault = _offered()
+    lessons = lessons | ({UPLOADED: visitor.own_lesson} if visitor.own_lesson else {})
+    if fault and visitor.view.lesson not in {*lessons, UPLOADED, ""}:  # mending the file brings this step back
+        st.error(plain(fault), icon=":material/error:")
+        _way_out(visitor, lessons)
+        return
+    if fault:
+        visitor.notices.append(fault)
     if visitor.view.lesson == UPLOADED and UPLOADED not in lessons:
         _ask_for_the_file(visitor, lessons)
         return
@@ -66,13 +73,12 @@ def show(visitor: Session) -> None:
         screen.show_page(visitor, partial(slides.step_page, step), controls=slides.step_controls(step))
 
 
-def _offered(visitor: Session) -> dict[str, Lesson]:
-    """The host's folder is read each time, so that a teacher's edit shows at once."""
+def _offered() -> tuple[dict[str, Lesson], str]:
+    """The lessons, and what is wrong with the host's folder. It is read each time, so an edit needs no restart."""
     try:
-        return offered_lessons(settings.current().lessons)
+        return offered_lessons(settings.current().lessons), ""
     except HeadscopeError as error:
-        visitor.notices.append(f"The host's lessons can't be offered. {error}")
-        return bundled_lessons()
+        return bundled_lessons(), f"The host's lessons can't be offered. {error}"
 
 
 def _arrive(visitor: Session, lessons: dict[str, Lesson]) -> Lesson:
@@ -100,6 +106,10 @@ def _ask_for_the_file(visitor: Session, lessons: dict[str, Lesson]) -> None:
         "This link is to your own lesson, and a link can't hold a file. Choose it again, and you come back to this step."
     )
     _uploader(visitor)
+    _way_out(visitor, lessons)
+
+
+def _way_out(visitor: Session, lessons: dict[str, Lesson]) -> None:
     leave = {"lesson": next(iter(lessons)), "present": False}
     st.button("Open the built-in lessons", key="hs-leave", on_click=visitor.change, kwargs=leave)
 
