@@ -20,6 +20,7 @@ SELECTORS = {
     "main": _test_id("stMainBlockContainer"),
     "header": _test_id("stHeader"),
     "menu_place": f"{_test_id('stToolbar')} > div > :last-child",
+    "page_group": _test_id("stTopNavSection"),
     "sidebar": _test_id("stSidebar"),
     "sidebar_link": _test_id("stSidebarNavLink"),
     "sidebar_closer": f"{_test_id('stSidebarCollapseButton')} button",

@@ -23,7 +23,9 @@ def show(page: str) -> None:
         visitor.wanted_page = None
         navigation.go_to(wanted)
     visitor.arrive(page)
-    data = {"presenting": visitor.presenting, "selectors": internals.SELECTORS}
+    group, title = navigation.place_of(page)
+    st.set_page_config(f"{title} · Headscope")
+    data = {"presenting": visitor.presenting, "group": group, "selectors": internals.SELECTORS}
     components.mount("page", key="hs-hidden-page", data=data)
     notices = st.container()
     if page == session.LEARN:

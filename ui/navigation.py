@@ -45,5 +45,10 @@ def chosen_page(show: Callable[[str], None]) -> StreamlitPage:
     return st.navigation(groups, position="top")
 
 
+def place_of(path: str) -> tuple[str, str]:
+    """A page's group and its title."""
+    return next((group, pages[path]) for group, pages in MENU.items() if path in pages)
+
+
 def go_to(path: str) -> None:
     st.switch_page(st.session_state["pages"][path])

@@ -102,3 +102,13 @@ def test_nothing_overlaps_or_spills_on_a_tablet(text, new_page, url):
             }"""
         )
         assert not faults, path
+
+
+def test_the_menu_and_the_tab_say_which_page_is_open(page, url):
+    marked = page.locator('button[aria-current="true"]')
+    visit(page, url, "syntax")
+    expect(page).to_have_title("Syntax · Headscope")
+    expect(marked).to_have_text("Investigate")
+    page.get_by_role("link", name="Positions").click()
+    expect(page).to_have_title("Positions · Headscope")
+    expect(marked).to_have_count(0)

@@ -30,11 +30,17 @@ function closeMenu(event) {
   if (event.target.closest(selectors.sidebar_link)) document.querySelector(selectors.sidebar_closer)?.click();
 }
 
+/** Streamlit marks the current page only if it is in no group. */
+function markGroup(group) {
+  for (const button of document.querySelectorAll(selectors.page_group)) button.ariaCurrent = button.textContent === group;
+}
+
 export default function ({ data }) {
   selectors = data.selectors;
   history.pushState = recordOnce;
   for (const type of ["click", "keydown", "change", "popstate"]) window.addEventListener(type, noteAction, true);
   window.addEventListener("keydown", sendOnEnter, true);
   window.addEventListener("click", closeMenu);
+  markGroup(data.group);
   present(data.presenting);
 }
