@@ -27,11 +27,12 @@ class Tick(NamedTuple):
     part: int = 0  # which sentence of a pair
     role: str = ""  # in a chat, on the first of each message
     writes: str = ""  # of a target's row: the token that the decoder is choosing while it reads this one
+    doubt: str = ""  # of a word: " (unknown)" or " (partly unknown)". A piece's label says so itself
 
     @property
     def name(self) -> str:
         """The label, with a dot if it goes on from the piece before."""
-        return f"·{self.label}" if self.continues else self.label
+        return f"·{self.label}" if self.continues else self.label + self.doubt
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,10 @@ def ticks(encoding: Encoding, unit: str = "piece") -> tuple[Tick, ...]:
 def _ticks(encoding: Encoding, unit: str) -> tuple[Tick, ...]:
     pieces = encoding.pieces
     if unit == "word":
-        return tuple(Tick(u.label, u.start, u.end, u.added, False, pieces[u.start].part) for u in encoding.units)
+        return tuple(
+            Tick(u.label, u.start, u.end, u.added, False, pieces[u.start].part, doubt=encoding.doubt(u))
+            for u in encoding.units
+        )
     if unit != "piece":
         raise InputError(f"Attention is shown by 'piece' or by 'word', not by {unit!r}.")
     return tuple(

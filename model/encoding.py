@@ -60,6 +60,14 @@ class Encoding:
     def words(self) -> list[Unit]:
         return [unit for unit in self.units if not unit.added]
 
+    def doubt(self, word: Unit) -> str:
+        """What to write after a word that the model didn't read as it was typed."""
+        typed = [piece for piece in self.pieces[word.start : word.end] if piece.spelling.strip("▁")]
+        unknown = [piece for piece in typed if piece.unknown and piece.spelling != word.label]
+        if not unknown:
+            return ""
+        return " (unknown)" if unknown == typed else " (partly unknown)"
+
 
 def preceded_by(added: Sequence[Piece], encoding: Encoding) -> Encoding:
     """A target after the special tokens that start it."""

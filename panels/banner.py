@@ -51,7 +51,7 @@ def _watched_change(run: Run, view: View) -> list[str]:
         return []
     unchanged = subject.with_fixed_answer().under(Experiment())
     before = unchanged.derive(("watched", key), lambda: measure(unchanged.trace))
-    return [f"The {measure.name} goes from {before:.3f} to {measure(subject.trace):.3f}."]
+    return [f"The {measure.name} goes from {before:z.3f} to {measure(subject.trace):z.3f}."]
 
 
 def _before_and_after(run: Run, view: View) -> Outcome:

@@ -59,7 +59,7 @@ def word_names(run: Run) -> list[str]:
     words = [tick for tick in ticks(run.source, "word") if not tick.special]
     second = next((tick for tick in words if tick.part), None)
     marked = (tick._replace(role="second") if tick is second else tick for tick in words)
-    return [with_role(tick, tick.label.replace("\n", "↵")) for tick in marked]
+    return [with_role(tick, tick.name.replace("\n", "↵")) for tick in marked]
 
 
 def number(name: str, label: str, count: int, value: int) -> Choice:

@@ -13,7 +13,7 @@ from headscope.panels.view import SETTINGS
 from headscope.ui import jobs, settings
 from headscope.viz.charts import Chart, Heatmap
 
-from pages import click, figures, hosting, messages, open_page, panels, saved_rows, widget
+from pages import click, figures, hosting, messages, open_page, panels, saved_rows, widget, words
 
 GOLD = "(S (NP (DT The) (NN cat)) (VP (VBD sat) (PP (IN on) (NP (PRP it)))))"
 VIEWS = [
@@ -184,3 +184,26 @@ def test_a_session_keeps_no_trace_that_the_cache_has_dropped():
         jobs.shared().cache.shrink(0)
         gc.collect()
         assert runs and not any(run() for run in runs), page
+
+
+def test_a_word_that_the_model_read_as_unknown_says_so(checkpoint):
+    folder = checkpoint("bert-classifier")
+    with hosting(models=[folder]):
+        why = open_page("why", model=folder, text="The cat 😍")
+        attention = open_page("attention", model=folder, text="The cat 😍", unit="word")
+    assert [row["word"] for row in saved_rows(panels(why)[0])] == ["The", "cat", "😍 (unknown)"]
+    assert figures(attention)[0].maps.keys[3].name == "😍 (unknown)"
+
+
+@pytest.mark.parametrize(
+    ("family", "text", "hinted"),
+    [("bert", "The cat sat.", True), ("bert", "The [MASK] sat.", False), ("gpt2", "The cat sat.", False)],
+)
+def test_why_asks_for_a_hidden_word_only_where_the_model_sees_its_answer(family, text, hinted, checkpoint):
+    with hosting(models=[checkpoint(family)]):
+        assert ("Hide one" in words(open_page("why", model=checkpoint(family), text=text))) == hinted
+
+
+def test_the_picker_names_narrow_weights():
+    with hosting("--dtype=bfloat16"):
+        assert "bfloat16" in widget(open_page("attention"), "Model").options[0]

@@ -16,11 +16,15 @@ _OTHER = "\0other"
 
 
 def _describe(name: str) -> str:
+    if name == _OTHER:
+        return "Another model or folder…"
+    dtype = settings.current().dtype
+    held = "" if dtype == "float32" else f" · {dtype}"
     if name not in CATALOGUE:
-        return "Another model or folder…" if name == _OTHER else model_title(name)
+        return model_title(name) + held
     entry = CATALOGUE[name]
     size = f"{entry.megabytes} MB" if entry.megabytes else "built in"
-    return f"{entry.title} · {entry.architecture} · {size}"
+    return f"{entry.title}{held} · {entry.architecture} · {size}"
 
 
 def menu(visitor: Session) -> None:

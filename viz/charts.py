@@ -30,6 +30,14 @@ def _upright(x: float, colour: str) -> dict[str, Any]:
     return {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}
 
 
+def _colour_title(quantity: str) -> dict[str, str]:
+    """Over the colour bar, or along it if that would leave the bar no room."""
+    side, lines = "top", wrap(quantity, 12)
+    if len(lines) > 3:
+        side, lines = "right", wrap(quantity, 26, max_lines=3, placeholder="…")
+    return {"text": "<br>".join(map(literal, lines)), "side": side}
+
+
 class Frame(NamedTuple):
     """Half-open ranges of a heatmap's cells."""
 
@@ -52,7 +60,6 @@ class Heatmap:
 
     def plotly(self) -> dict[str, Any]:
         z, quantity = numbers(self.values), literal(self.quantity)
-        title = "<br>".join(map(literal, wrap(self.quantity, 12, max_lines=4, placeholder="…")))
         label = "%{hovertext}<br>" if self.labels else ""
         places = f"{literal(self.y.title)}: %{{y}}<br>{literal(self.x.title)}: %{{x}}"
         trace = {
@@ -62,7 +69,7 @@ class Heatmap:
             "y": self.y.places(len(z)),
             "colorscale": _SCALES[self.scale],
             "colorbar": {
-                "title": {"text": title},
+                "title": _colour_title(self.quantity),
                 "thickness": 12,
                 "exponentformat": "e",
                 "outlinewidth": 0,

@@ -34,7 +34,8 @@ def shaded_words(
         parts += [shade(value, x=x, y=y, width=width, height=27, rx=5), svg.text(word, x + width / 2, y + 20, _WORD)]
         parts.append(svg.text(note, x + width / 2, y + 41, _NOTE, opacity="0.8"))
         x += width + _GAP
-    y, least, left = y + _LINE + 8, -most if signed else 0.0, 44
+    y, least = y + _LINE + 8, -most if signed else 0.0
+    left = round(svg.text_width(f"{least:.2g}", _NOTE)) + 12
     for step in range(_LEGEND_STEPS):
         value = least + (most - least) * step / (_LEGEND_STEPS - 1)
         parts.append(shade(value, x=left + step * _LEGEND_STEP, y=y, width=_LEGEND_STEP, height=12))

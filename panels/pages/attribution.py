@@ -17,16 +17,18 @@ from ..controls import Choice
 from ..panel import Panel, Section, sentences, shows
 from ..run import Run
 from ..view import View
-from . import direct, watching
+from . import direct, predictions, watching
 from .watching import watched
 
 _METHODS = {"occlusion": "Remove each word", "integrated": "Integrated gradients"}
 _USUAL_STEPS = 30
+_MANY_WORDS = 50  # beyond these, most weights are under 0.01
 _COST_WITH_GRADIENTS = 2.5  # times a run's
 
 
 def page(run: Run, view: View) -> Iterator[Section]:
-    yield Section([*watching.CONTROLS, method], [word_effects, attention_alone, answer_map])
+    lead = predictions.nothing_hidden(run) if watching.kind(run) == "token" else ""
+    yield Section([*watching.CONTROLS, method], [word_effects, attention_alone, answer_map], lead)
     yield Section(panels=[direct.heads, direct.strongest, direct.parts], title="Which heads wrote the answer?")
 
 
@@ -78,7 +80,7 @@ def word_effects(run: Run, view: View) -> Panel:
     (subject, measure, _), found = watched(run, view), _attribution(run, view)
     title, quantity, blank = "Which words made it say so?", f"effect on the {measure.name}", stand_in(run.model)[1]
     facts, words = (
-        {measure.name[:1].upper() + measure.name[1:]: f"{measure(subject.trace):.3f}"},
+        {measure.name[:1].upper() + measure.name[1:]: f"{measure(subject.trace):z.3f}"},
         _words_read(subject, measure),
     )
     values = found.values[list(words)].tolist()
@@ -106,7 +108,8 @@ def attention_alone(run: Run, view: View) -> Panel:
     subject, measure, _ = watched(run, view)
     words, quantity = _words_read(subject, measure), "attention weight"
     weights = attention_by_word(subject.trace, measure)[list(words)].tolist()
-    notes, most = [f"{weight:.2f}" for weight in weights], max([*weights, 1e-6])
+    digits = 3 if len(weights) > _MANY_WORDS else 2
+    notes, most = [f"{weight:.{digits}f}" for weight in weights], max([*weights, 1e-6])
     caption = "The last layer's mean attention from where the output is read. It has no sign, and often points at other words than those that matter."
     return Panel(
         "What attention alone would suggest",

@@ -84,7 +84,8 @@ def _classes(run: Run) -> Panel:
 def _tags(run: Run) -> Panel:
     words, tags = run.trace.words, word_tags(run.trace)
     shades = [0.0 if tag in _PLAIN_TAGS else chance for tag, chance in tags]
-    drawing = shaded_words(words, shades, [f"{tag} {chance:.0%}" for tag, chance in tags], "probability of the tag", 1)
+    names = [word.label + run.source.doubt(word) for word in run.source.words]
+    drawing = shaded_words(names, shades, [f"{tag} {chance:.0%}" for tag, chance in tags], "probability of the tag", 1)
     outside = (meaning for tag, meaning in _PLAIN_TAGS.items() if tag in task_of(run.trace).labels)
     caption = sentences("Under each word is its likeliest tag, read at its first piece.", *outside)
     rows = [(at, word, *tag) for at, (word, tag) in enumerate(zip(words, tags, strict=True))]
@@ -115,7 +116,7 @@ def answer_in_place(run: Run, view: View) -> Panel | None:
     words = [word for word in encoding.words if encoding.pieces[word.start].part]
     begun, unfinished = starts.cumsum(0), ends.flip(0).cumsum(0).flip(0)
     inside = [float(begun[word.end - 1] * unfinished[word.start]) for word in words]
-    labels, quantity = [word.label for word in words], "probability of lying in the answer"
+    labels, quantity = [word.label + encoding.doubt(word) for word in words], "probability of lying in the answer"
     drawing = shaded_words(labels, inside, [f"{each:.0%}" if each >= 0.01 else "" for each in inside], quantity, 1)
     caption = "Shaded by the probability that the answer starts at or before the word, and ends at or after it."
     table = Table(

@@ -30,9 +30,14 @@ def page(run: Run, view: View) -> Iterator[Section]:
         yield Section([_why], [outputs.output, outputs.answer_in_place])
         return
     _require_head(run)
+    yield Section([position, _why], [top_tokens, lens, surprisal], nothing_hidden(run))
+
+
+def nothing_hidden(run: Run) -> str:
+    if run.asked_positions:
+        return ""
     mask = run.model.tokenizer.mask_token
-    lead = f"This model guesses hidden words, and here it can see them all. Hide one, or type {mask} in its place."
-    yield Section([position, _why], [top_tokens, lens, surprisal], "" if run.asked_positions else lead)
+    return f"This model guesses hidden words, and here it can see them all. Hide one, or type {mask} in its place."
 
 
 def _why(run: Run, view: View) -> Button:

@@ -33,7 +33,6 @@ from .rankings import largest_changes
 from .watching import kind, watched, watched_sentence
 
 T = TypeVar("T")
-_EITHER_SIGN = "The largest changes of either sign. Blue raises the measure; orange lowers it."
 
 
 class _Changes(NamedTuple):
@@ -89,7 +88,7 @@ def effects(run: Run, view: View) -> Panel:
     (subject, measure, _), (swept, quantity, about) = watched(run, view), _effects(run, view)
     title, now = swept.marked("Effect of switching off each head"), measure(subject.trace)
     changes, floor, _ = swept.result
-    facts = {f"Now: {measure.name}": f"{now:.3f}"}
+    facts = {f"Now: {measure.name}": f"{now:z.3f}"}
     if changes.abs().max() <= floor:
         return Panel(
             title, None, "No difference: no single head changes this output beyond rounding.", about, facts=facts
@@ -106,7 +105,9 @@ def effects(run: Run, view: View) -> Panel:
 def strongest_effects(run: Run, view: View) -> Panel | None:
     swept, quantity, about = _effects(run, view)
     chart = largest_changes(swept.result.by_head, quantity, view.site, swept.result.floor)
-    caption = _EITHER_SIGN if watched(run, view).measure.at_most is None else "The largest falls."
+    caption = "The largest changes when a head is switched off. Orange heads were helping, and blue ones hindering."
+    if watched(run, view).measure.at_most is not None:
+        caption = "The largest falls."
     return Panel(swept.marked("The heads that matter most"), chart, caption, about) if chart.rows else None
 
 
@@ -171,7 +172,7 @@ def patched_heads(run: Run, view: View) -> Panel:
     (a, b), (by_head, floor, _) = (patch.measure(each.trace) for each in (patch.source, patch.into)), patch.swept.result
     title, facts = (
         patch.swept.marked("Patching by head"),
-        {f"{patch.measure.name} in A": f"{a:.3f}", "In B": f"{b:.3f}"},
+        {f"{patch.measure.name} in A": f"{a:z.3f}", "In B": f"{b:z.3f}"},
     )
     if by_head.abs().max() <= floor:
         caption = "No difference: no head carries anything from A that this output reads."
@@ -188,11 +189,8 @@ def patched_heads(run: Run, view: View) -> Panel:
 def strongest_patches(run: Run, view: View) -> Panel | None:
     patch = _patching(run, view)
     chart = largest_changes(patch.swept.result.by_head, patch.quantity, view.site, patch.swept.result.floor)
-    return (
-        Panel(patch.swept.marked("The heads that carry most"), chart, _EITHER_SIGN, patch.shows())
-        if chart.rows
-        else None
-    )
+    caption = "The largest changes of either sign. Blue raises the measure; orange lowers it."
+    return Panel(patch.swept.marked("The heads that carry most"), chart, caption, patch.shows()) if chart.rows else None
 
 
 def patched_stream(run: Run, view: View) -> Panel | None:

@@ -64,7 +64,7 @@ export function formatValue(value) {
 }
 
 export function tickLabel(tick) {
-  const name = tick.continues ? `·${tick.label}` : tick.label;
+  const name = tick.continues ? `·${tick.label}` : tick.label + tick.doubt;
   return tick.writes ? `${name} → ${tick.writes}` : name;
 }
 

@@ -76,12 +76,13 @@ function wrapped(text, width, size) {
 /** A figure under its title and its numbers, and over the notes that say what it shows. */
 function framed({ svg, title, facts = [], notes }) {
   const [own, height] = ["width", "height"].map((side) => parseFloat(svg.getAttribute(side)));
-  const width = Math.max(own, NARROWEST_FILE);
+  const width = Math.max(own + 20, NARROWEST_FILE);
   const write = (texts, top, size, style) =>
     texts.flatMap((text) => wrapped(text, width - 20, size)).map((line, at) => caption(line, 10, top + 1.35 * size * (at + 1), { "font-size": size, ...style }));
   const above = write([title, ...facts.map((fact) => fact.join(": "))], 0, 15, { "font-weight": "bold" });
   const top = 21 * above.length + 8;
   const below = write(notes, top + height, 11, { opacity: 0.8 });
+  svg.setAttribute("x", 10);
   svg.setAttribute("y", top);
   return picture(width, top + height + 15 * below.length + 10, [...above, svg, ...below]);
 }
