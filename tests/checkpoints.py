@@ -138,14 +138,24 @@ def original(family, folder):
     return getattr(hf, _ALL[family][0]).from_pretrained(folder, attn_implementation="eager").eval()
 
 
+def _wordpiece(vocabulary):
+    tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
+    return tokenizer
+
+
 def _fast_tokenizer(kind):
     if kind == "wordpiece":
-        tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
-        tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
         specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-        tokenizer.train_from_iterator(
-            CORPUS, trainers.WordPieceTrainer(vocab_size=VOCABULARY, special_tokens=specials, show_progress=False)
+        # Left to itself, the trainer numbers these in hash order, and so learns another vocabulary each time.
+        endings = sorted({f"##{letter}" for letter in re.findall(r"\B\w", " ".join(CORPUS).lower())})
+        trainer = trainers.WordPieceTrainer(
+            vocab_size=VOCABULARY, special_tokens=specials + endings, show_progress=False
         )
+        learner = _wordpiece({})
+        learner.train_from_iterator(CORPUS, trainer)
+        tokenizer = _wordpiece(learner.get_vocab())
+        tokenizer.add_special_tokens(specials)
         tokenizer.post_processor, tokenizer.decoder = (
             processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2)),
             decoders.WordPiece(),
