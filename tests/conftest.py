@@ -1,4 +1,5 @@
 from functools import cache
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -42,3 +43,10 @@ def run(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_component_scan():
+    """Each AppTest would search all installed packages for components, which takes longer than our pages do."""
+    with patch("streamlit.components.v2.manifest_scanner.scan_component_manifests", return_value=[]):
+        yield
