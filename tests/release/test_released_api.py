@@ -1,14 +1,21 @@
-"""Every Python name that release c0b9f20 documents. These tests stay for good: add to them, and never loosen one."""
+"""Every Python name that releases c0b9f20 and 10b64e2 document.
+
+These tests stay for good: add to them, and never loosen one.
+"""
 
 import math
 from xml.etree import ElementTree
 
+import huggingface_hub
 import plotly.graph_objects as go
 import pytest
 import torch
+from huggingface_hub import constants
 
 import headscope
 from headscope import figures
+
+from mock_hub import NAME, MockHub
 
 TEXT = "The cat sat on the mat."
 IN_EVERY_BLOCK = """hook_resid_pre attn.hook_q attn.hook_k attn.hook_v attn.hook_attn_scores attn.hook_pattern
@@ -168,3 +175,162 @@ def test_explorers_and_drawings_show_and_save_themselves(bundled, tmp_path):
         drawing.save(tmp_path / "drawing.svg")
         assert ElementTree.parse(tmp_path / "drawing.svg").getroot().tag.endswith("svg")
         assert drawing._repr_svg_().startswith("<svg")
+
+
+# Since 10b64e2
+
+
+def test_a_revision(checkpoint, tmp_path, monkeypatch):
+    def files(family):
+        return {path.name: path.read_bytes() for path in checkpoint(family).iterdir()}
+
+    with MockHub(files("gpt2")) as hub:
+        hub.branches["step1"] = files("bert")
+        monkeypatch.setattr(constants, "ENDPOINT", hub.url)
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+        )
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        models = headscope.load(NAME), headscope.load(NAME, revision="step1"), headscope.load(f"{NAME}@step1")
+    huggingface_hub.close_session()
+    assert [model.config.architecture for model in models] == ["decoder", "encoder", "encoder"]
+
+
+def test_memory_and_narrow_weights(checkpoint):
+    assert headscope.load(checkpoint("gpt2"), dtype=torch.bfloat16, memory=10**9).run(TEXT).tokens
+    with pytest.raises(headscope.HeadscopeError):
+        headscope.load(checkpoint("gpt2"), memory=1000).run(TEXT)
+
+
+def test_keep(tiny):
+    model = tiny("gpt2")
+    whole = model.run(TEXT)
+    for keep in ["blocks.1.attn.hook_q"], lambda name: name.endswith("hook_q"):
+        trace = model.run(TEXT, keep=keep)
+        assert "blocks.1.attn.hook_q" in list(trace)
+        assert "blocks.1.attn.hook_k" not in list(trace)
+    bare = model.run(TEXT, keep=[])
+    for name in "attention", "residual_norms", "logits":
+        torch.testing.assert_close(getattr(bare, name), getattr(whole, name))
+
+
+def test_the_hooks_of_output_norms_and_soft_caps(tiny):
+    names = "hook_attn_raw", "hook_mlp_raw", "attn.hook_uncapped_scores"
+    assert {f"blocks.1.{name}" for name in names} <= set(tiny("gemma2").hook_names)
+
+
+def test_a_chat(tiny):
+    trace = tiny("chat").chat(
+        messages=[{"role": "user", "content": TEXT}],
+        max_new_tokens=3,
+        experiment=headscope.Experiment(heads=[(1, 2)]),
+        keep=["blocks.1.attn.hook_z"],
+    )
+    assert isinstance(trace.answer, str)
+    assert not trace["blocks.1.attn.hook_z"][:, 2].any()
+    nats = float(trace.surprisal[-3:].sum()) * math.log(2)
+    assert float(headscope.answer_measure(trace=trace)(trace)) == pytest.approx(-nats, abs=1e-3)
+
+
+def test_surprisal_and_answers(tiny):
+    trace = tiny("gpt2").run("The cat sat")
+    nats = -float(trace.logits[-2].log_softmax(-1)[trace.token_ids[-1]])
+    assert trace.surprisal.shape == (len(trace.tokens),)
+    assert math.isnan(trace.surprisal[0])
+    assert float(trace.surprisal[-1]) == pytest.approx(nats / math.log(2), abs=1e-4)
+    assert float(headscope.answer_measure(trace=trace, answer=" sat")(trace)) == pytest.approx(-nats, abs=1e-4)
+    assert (trace.answer, trace.class_logits, tiny("gpt2").labels) == (None,) * 3
+    assert tiny("bert").run(TEXT).surprisal.isnan().all()
+    assert tiny("t5").run(TEXT, target="The dog").answer == "The dog"
+
+
+def test_classes_tags_and_spans(tiny):
+    assert list(tiny("bert/text").labels) == ["bad", "fair", "good"]
+    trace = tiny("bert/text").run(TEXT, pair="The dog ran.")
+    bad, _, good = trace.class_logits.tolist()
+    lead = headscope.label_measure(trace=trace, label="good", versus=0)
+    assert float(lead(trace)) == pytest.approx(good - bad, abs=1e-4)
+
+    trace = tiny("bert/tokens").run(TEXT)
+    tag = headscope.label_measure(trace=trace, label=1, position=2)
+    assert trace.class_logits.shape == (len(trace.tokens), 3)
+    assert float(tag(trace)) == pytest.approx(float(trace.class_logits[2].log_softmax(-1)[1]), abs=1e-4)
+
+    trace = tiny("bert/answer").run("The cat?", pair=TEXT)
+    short, long = (float(headscope.span_measure(trace=trace, first=6, last=last)(trace)) for last in (6, 7))
+    assert trace.class_logits.shape == (len(trace.tokens), 2)
+    assert long - short == pytest.approx(float(trace.class_logits[7, 1] - trace.class_logits[6, 1]), abs=1e-4)
+
+
+def test_attribution_and_direct_effects(tiny):
+    trace = tiny("gpt2").run("The cat sat")
+    measure = headscope.token_measure(trace, 7)
+    for method in "occlusion", "integrated":
+        assert len(headscope.attribute(trace=trace, measure=measure, method=method)) == len(trace.words)
+    plain = headscope.direct_effects(trace=trace, measure=measure)
+    centred = headscope.direct_effects(trace=trace, measure=measure, site=None, centred=True)
+    assert plain.shape == centred.shape == (3, 4)
+    assert not torch.equal(plain, centred)
+
+    trace = tiny("t5").run(TEXT, target="The dog")
+    measure = headscope.token_measure(trace, 7, versus=8, position=1)
+    assert not torch.equal(*(headscope.direct_effects(trace, measure, site=site) for site in ("decoder", "cross")))
+
+
+def test_estimates_parts_and_a_function_as_a_measure(tiny):
+    def measure(trace):
+        return trace.logits[-1, 7]
+
+    a, b = (tiny("gpt2").run(text) for text in ("The cat sat.", "The dog sat."))
+    sweeps = [headscope.head_effects(a, measure, estimate=estimate) for estimate in (False, True)]
+    sweeps += [headscope.patch_heads(a, b, measure, part=part) for part in ("z", "q", "k", "v", "pattern")]
+    sweeps.append(headscope.patch_heads(a, b, measure, estimate=True))
+    assert {sweep.shape for sweep in sweeps} == {(3, 4)}
+    assert len({str(sweep.tolist()) for sweep in sweeps}) == len(sweeps)
+
+
+def test_scan(bundled):
+    texts = [TEXT, "", "The dog saw the dog.", "cat " * 600]
+    atlas = headscope.scan(model=bundled, texts=iter(texts), experiment=headscope.Experiment(heads=[(0, 0)]))
+    assert (atlas.count.texts, atlas.count.skipped) == (2, 1)
+    for name in headscope.head_scores(bundled.run(TEXT)):
+        assert atlas.scores[name].shape == (bundled.config.n_layers, bundled.config.n_heads)
+    for typical in False, True:
+        links = atlas.examples(layer=1, head=2, typical=typical)
+        assert 0 < len(links) <= 8
+        for link in links:
+            assert link.text in texts
+            assert link.words[link.query] in link.text
+            assert link.words[link.key] in link.text
+            assert 0 <= link.weight <= 1
+
+
+def test_confidence_takes_a_plain_tuple(bundled):
+    assert headscope.parse(bundled.run("The cat sat.")).confidence(("NP", 0, 2)) > 0.5
+
+
+def test_figures_of_outputs(tiny):
+    trace = tiny("chat").chat([{"role": "user", "content": "The cat"}], 2)
+    measure = headscope.answer_measure(trace)
+    charts = [
+        figures.output(trace=tiny("bert/text").run(TEXT)),
+        figures.answer_map(trace=trace),
+        figures.direct_effects(trace=trace, measure=measure),
+        figures.direct_parts(trace=trace, measure=measure),
+    ]
+    assert all(isinstance(chart, go.Figure) and chart.data and chart.layout.meta for chart in charts)
+    drawings = [
+        figures.output(trace=tiny("bert/tokens").run(TEXT)),
+        figures.surprisal(trace=trace),
+        figures.word_effects(trace=trace, measure=measure, method="integrated"),
+        figures.attention_alone(trace=trace, measure=measure),
+    ]
+    assert all(drawing._repr_svg_().startswith("<svg") for drawing in drawings)
+
+
+def test_show_takes_what_generate_returns():
+    # A step for the prompt and one for each new token, each with [batch, head, query, key] for every layer.
+    steps = (torch.eye(2).expand(1, 4, 2, 2),) * 2, (torch.full((1, 4, 1, 3), 1 / 3),) * 2
+    assert "<script>" in headscope.show(attention=steps, tokens=["The", "Ġcat", "Ġsat"])._repr_html_()

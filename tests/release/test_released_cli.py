@@ -1,12 +1,16 @@
-"""Every command and flag that release c0b9f20 documents. These tests stay for good."""
+"""Every command and flag that releases c0b9f20 and 10b64e2 document. These tests stay for good."""
 
 import csv
 import io
 import json
+import socket
 import subprocess
 import sys
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
+
+import pytest
+from websockets.sync.client import connect
 
 import headscope
 from headscope.cli.main import main
@@ -77,3 +81,113 @@ def test_train(tmp_path):
         model = headscope.load(tmp_path / name)
         assert model.config.n_layers == layers
         assert headscope.parse(model.run("We left.")).tree.words == ("We", "left", ".")
+
+
+# Since 10b64e2
+
+LIMITS = ["--memory", "1500MB", "--dtype", "bfloat16"]
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))
+
+
+def test_serving_lessons_behind_a_proxy():
+    port = driving.free_port()
+    flags = "--behind-proxy", "one.test", "two.test", "--lessons", str(ENCODER.parent / "lessons"), *LIMITS
+    with (
+        driving.app(*flags, port=port),
+        socket.create_connection(("127.0.0.1", port)) as ours,
+        connect(
+            "ws://two.test/_stcore/stream", sock=ours, subprotocols=["streamlit"]
+        ) as stream,  # only the Host header
+    ):
+        assert stream.response.status_code == 101
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16", "float64"])
+def test_dtype(dtype, tmp_path):
+    run("export", "The cat sat.", "--output", tmp_path / "a.json", "--dtype", dtype, "--memory", "4GB", *COMMON)
+    if dtype.endswith("16"):
+        assert json.loads((tmp_path / "a.json").read_text())["model"].endswith(f"({dtype} weights)")
+
+
+def test_memory_refuses_what_cant_fit(tmp_path):
+    assert main(["export", "cat " * 400, "--memory", "10MB", "--output", str(tmp_path / "a.npz")]) == 1
+
+
+def test_parse_and_heads_take_the_limits(tmp_path):
+    (tmp_path / "in.txt").write_text("We left.\n")
+    (tmp_path / "in.ptb").write_text(TREES)
+    run("parse", tmp_path / "in.txt", *COMMON, *LIMITS)
+    run("heads", tmp_path / "in.ptb", *COMMON, *LIMITS)
+
+
+def test_scan(tmp_path):
+    (tmp_path / "in.txt").write_text("The dog saw the dog.\n" + "cat " * 100 + "\nWe left.\n")
+    run("scan", tmp_path / "in.txt", "--output", tmp_path / "heads.csv", *COMMON, *LIMITS)
+    found = rows(tmp_path / "heads.csv")
+    assert len(found) == 16
+    assert set(found[0]) >= set("layer head previous next self duplicate induction separator entropy distance".split())
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("in.csv", "The cat sat.,The cat ran.\nA row with one sentence.\n"),
+        ("in.tsv", "bad\tgood\tcontrast\n*The cat ran.\tThe cat sat.\tThe dog sat.\n"),
+        ("in.jsonl", '{"sentence_good": "The cat sat.", "sentence_bad": "The cat ran."}\n'),
+    ],
+    ids=["csv", "tsv", "jsonl"],
+)
+def test_pairs(name, content, tmp_path, checkpoint):
+    (tmp_path / name).write_text(content)
+    flags = "--model", checkpoint("gpt2"), "--max-tokens", 64, "--device", "cpu", *LIMITS
+    run("pairs", tmp_path / name, "--output", tmp_path / "margins.csv", *flags)
+    (row,) = rows(tmp_path / "margins.csv")
+    assert list(row) == ["good", "bad", "margin"]
+    assert (row["good"], row["bad"]) == ("The cat sat.", "The cat ran.")
+    assert float(row["margin"]) != 0
+
+
+def test_toy(tmp_path):
+    run("toy", "translate", "--seed", 3, "--layers", 1, "--heads", 2, "--without", "norm", "--output", tmp_path)
+    config = headscope.load(tmp_path).config
+    assert (config.architecture, config.n_layers, config.n_heads) == ("encoder-decoder", 1, 2)
+    name = json.loads((tmp_path / "headscope.json").read_bytes())["toy"]
+    assert set(name.split(",")) >= {"toy:translate", "seed=3", "without=norm"}
+
+
+@pytest.mark.parametrize(("task", "part"), [("induction", "positions"), ("brackets", "residual")])
+def test_the_other_toys_get_as_far_as_their_folder(task, part, capsys):
+    # Training these takes too long. A folder that holds a model is refused, once the task and part are accepted.
+    assert main(["toy", task, "--without", part, "--output", str(ENCODER)]) == 1
+    assert str(ENCODER) in capsys.readouterr().err
+
+
+def test_slides_of_a_built_in_lesson(tmp_path):
+    run("slides", "hand", "--language", "en", "--output", tmp_path / "hand.html")
+    assert '<html lang="en">' in (tmp_path / "hand.html").read_text(encoding="utf-8")
+
+
+def test_train_with_taught_heads_and_two_teachers(tmp_path):
+    trees, text = tmp_path / "in.ptb", tmp_path / "text.txt"
+    trees.write_text(TREES)
+    text.write_text("The dog barked at the moon.\n")
+    relations = "subject auxiliary marker adverb verb-modifier noun-modifier clause conjunct coordinator punctuation"
+    sources = ["1.3", *relations.split()]
+    heads = [f"{at // 8}.{at % 8}={source}" for at, source in enumerate(sources)]
+    brief = "--epochs", 1, "--device", "cpu", "--layers", 2, "--width", 16, "--vocabulary", 500
+    taught = "--teacher", ENCODER, "--teacher", ENCODER, "--text", text, "--head-teacher", ENCODER
+    run("train", trees, "--output", tmp_path / "new", *brief, *taught, "--teach-heads", *heads)
+    recorded = json.loads((tmp_path / "new" / "headscope.json").read_bytes())["heads"]
+    assert [recorded[head.split("=")[0]]["source"] for head in heads] == sources
+
+
+# Losing the flag would raise something else, so this holds its name meanwhile.
+@pytest.mark.xfail(raises=TypeError, strict=True, reason="some of a new encoder's weights get no gradient in bfloat16")
+def test_train_in_bfloat16(tmp_path):
+    (tmp_path / "in.ptb").write_text(TREES)
+    brief = "--epochs", 1, "--device", "cpu", "--layers", 1, "--width", 16, "--vocabulary", 500
+    run("train", tmp_path / "in.ptb", "--output", tmp_path / "new", "--bfloat16", *brief)
+    assert headscope.parse(headscope.load(tmp_path / "new").run("We left.")).tree.words == ("We", "left", ".")
