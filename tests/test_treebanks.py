@@ -219,3 +219,18 @@ def test_the_examples_are_marked_model_labelled():
     content = (ASSETS / "examples.ptb").read_bytes()
     assert len(read(content)) == 40
     assert b"model-labelled" in content.splitlines()[0]
+
+
+def test_the_example_dependencies_are_trees_over_the_same_words():
+    content = (ASSETS / "examples.conllu").read_bytes()
+    sentences = read(content)
+    assert b"model-labelled" in content.splitlines()[0]
+    assert [each.words for each in sentences] == [tree.words for tree in read((ASSETS / "examples.ptb").read_bytes())]
+    for each in sentences:
+        words, heads, relations = each.words, each.heads, each.relations
+        assert (heads.count(-1), relations.count("root")) == (1, 1), words
+        assert relations[heads.index(-1)] == "root", words
+        reached = {-1}
+        for _ in words:
+            reached |= {word for word, head in enumerate(heads) if head in reached}
+        assert len(reached) == len(words) + 1, words  # a cycle is never reached from the root
