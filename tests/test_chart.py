@@ -65,6 +65,21 @@ def test_padding_changes_nothing(lengths, seed):
         torch.testing.assert_close(chart.log_partition(alone, torch.tensor([length]))[0], totals[row])
 
 
+@pytest.mark.parametrize(
+    ("chances", "expected"),
+    [({"NP": 0.49}, None), ({"NP": 0.51}, "NP"), ({"NP": 0.3, "S+NP": 0.3}, "NP"), ({"S+NP": 0.51}, "S+NP")],
+)
+def test_the_surest_tree_has_a_bracket_only_if_it_is_likelier_than_not(chances, expected):
+    labels = ["S", "NP", "S+NP"]
+    probabilities = torch.zeros(1, 6, len(labels))
+    probabilities[0, chart.span_index(0, 3, 3), 0] = 1
+    for label, chance in chances.items():
+        probabilities[0, chart.span_index(0, 2, 3), labels.index(label)] = chance
+    (spans,) = chart.surest_trees(probabilities, torch.tensor([3]), labels)
+    found = {(start, end): labels[label] for label, start, end in spans}
+    assert found.get((0, 2)) == expected
+
+
 def split_recursively(gaps, start, end):
     if end - start < 2:
         return set()
