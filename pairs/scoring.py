@@ -97,13 +97,18 @@ def _answers(model: Model, batch: Sequence[Question], experiment: Experiment, ho
     return answers
 
 
+def is_right(margins: Tensor) -> Tensor:
+    """Tell which pairs the model gets right. A tie is wrong, or a model that knows nothing would score 100%."""
+    return margins > 0
+
+
 class Accuracy(NamedTuple):
     right: int
     total: int
 
     @staticmethod
     def of(margins: Tensor) -> "Accuracy":
-        return Accuracy(int((margins > 0).sum()), len(margins))
+        return Accuracy(int(is_right(margins).sum()), len(margins))
 
     @property
     def share(self) -> float:

@@ -11,7 +11,7 @@ import headscope
 from headscope.model.sites import Head
 from headscope.pairs import effects
 from headscope.pairs.reading import Pair, Unusable, read_pairs
-from headscope.pairs.scoring import Accuracy, ask, margins, score_pairs
+from headscope.pairs.scoring import Accuracy, ask, is_right, margins, score_pairs
 from headscope.syntax.treebank import read_lines
 
 from checkpoints import original
@@ -127,6 +127,18 @@ def test_the_interval_is_wilsons():
 
 def asked_of(model, pairs=PAIRS):
     return [ask(model, Pair(row, *pair), NOTHING) for row, pair in enumerate(pairs, 1)]
+
+
+def test_a_tie_is_not_right(tiny):
+    found = torch.tensor([-1.0, 0.0, 1e-6, 2.0])
+    assert is_right(found).tolist() == [False, False, True, True]
+    assert Accuracy.of(found) == (2, 4)
+
+    model = tiny("gpt2")
+    no_output = [("hook_final", lambda states, hook: torch.zeros_like(states))]
+    tied = margins(model, asked_of(model, PAIRS[:1]), NOTHING, no_output)
+    assert tied.tolist() == [0]
+    assert Accuracy.of(tied).right == 0
 
 
 @pytest.mark.parametrize(("family", "by"), [("gpt2", "zero"), ("gpt2", "set"), ("bert", "set")])
