@@ -12,7 +12,7 @@ from ...analysis.sweeps import HEAD_PARTS
 from ...model.sites import Head
 from ...pairs import effects
 from ...pairs.effects import RANDOM_DRAWS, Averaged, Knockout
-from ...pairs.scoring import Accuracy
+from ...pairs.scoring import Accuracy, is_right
 from ...viz.axes import Axis
 from ...viz.charts import Lines, Ranking, Series, head_map
 from ...viz.tables import Table
@@ -213,14 +213,14 @@ def top_heads_off(run: Run, view: View) -> Panel:
     facts = {
         "All heads": before.share,
         f"Top {len(ranked)} off": after.share,
-        "Random": float((found.random[-1] > 0).float().mean()),
+        "Random": float(is_right(found.random[-1]).float().mean()),
     }
     caption = sentences(
         f"The top heads, in order: {', '.join(map(str, ranked))}.",
         "They were chosen by the estimate on these same pairs, which flatters them.",
         f"Grey lines are {RANDOM_DRAWS} draws of as many other heads.",
     )
-    chart = _against_random(found, lambda margins: 100 * (margins > 0).float().mean(-1), "pairs right (%)")
+    chart = _against_random(found, lambda margins: 100 * is_right(margins).float().mean(-1), "pairs right (%)")
     return Panel(title, chart, caption, about, facts={name: f"{share:.0%}" for name, share in facts.items()})
 
 

@@ -12,7 +12,7 @@ from ...model.errors import InputError
 from ...model.experiment import Experiment
 from ...pairs.questions import check_can_score, names_phrase, scores_sentences, without_brackets
 from ...pairs.reading import NO_PAIRS, Unusable, read_pairs
-from ...pairs.scoring import LOGIT_ROWS, Accuracy, Asked, ask, margins
+from ...pairs.scoring import LOGIT_ROWS, Accuracy, Asked, ask, is_right, margins
 from ...viz.axes import Axis, shorten
 from ...viz.charts import Lines, Series
 from ...viz.tables import Table
@@ -198,7 +198,8 @@ def accuracy(run: Run, view: View) -> Panel:
 
 def failures(run: Run, view: View) -> Panel:
     (pairs, found), shown = scored(run, view), about(run, view, "margin in nats")
-    wrong = sorted((row for row in _margin_table(pairs, found).rows if row[-1] <= 0), key=lambda row: row[-1])
+    rows = zip(_margin_table(pairs, found).rows, is_right(found).tolist(), strict=True)
+    wrong = sorted((row for row, right in rows if not right), key=lambda row: row[-1])
     if not wrong:
         return Panel("No failures", None, "The model gets every pair right.", shown)
 
