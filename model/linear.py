@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_HAS_AVX512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _LARGE = 2**19  # numbers in a matrix; below this, oneDNN's set-up costs as much as it saves
 _FEW_ROWS = 192
 _WIDENED_AT_ONCE = 2**21  # numbers; few enough to stay in a CPU's cache
@@ -16,6 +15,16 @@ _WIDENED_AT_ONCE = 2**21  # numbers; few enough to stay in a CPU's cache
 # oneDNN and torch each keep a kernel for up to 1,024 shapes. Over texts of many lengths, that comes to 0.8 GB.
 for _cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
     os.environ.setdefault(_cache, "32")
+
+
+def onednn_is_faster() -> bool:
+    """Tell whether this processor is AMD's with AVX-512, which MKL makes poor use of. On Intel's, MKL mostly wins."""
+    is_amd = "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return is_amd and has_avx512 and torch.backends.mkldnn.is_available()
+
+
+_USE_ONEDNN = onednn_is_faster()
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, quick: bool = False) -> Tensor:
@@ -29,7 +38,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None, quick: bool = False) 
 
 
 def _quick_product(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    if _HAS_AVX512 and weight.numel() >= _LARGE:
+    if _USE_ONEDNN and weight.numel() >= _LARGE:
         # This layout sends the product to oneDNN, which is twice as fast as torch's BLAS on AMD's AVX-512.
         return functional.linear(rows.to_mkldnn(), weight, bias).to_dense()
     if len(rows) > _FEW_ROWS:

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import headscope
-from headscope.model.linear import Linear
+from headscope.model.linear import Linear, onednn_is_faster
 from headscope.model.native import ASSETS
 
 TEXT = "The cat sat on the mat."
@@ -175,7 +175,7 @@ def test_any_text_runs_the_same_twice_and_rows_sum_to_one(bundled, text):
 @pytest.mark.parametrize("bias", [True, False])
 @pytest.mark.parametrize("rows", [(), (1, 1), (3, 16), (1, 193)])
 def test_each_quick_product_gives_the_plain_values_and_slopes(rows, bias, onednn, monkeypatch):
-    monkeypatch.setattr("headscope.model.linear._HAS_AVX512", onednn)
+    monkeypatch.setattr("headscope.model.linear._USE_ONEDNN", onednn)
     torch.manual_seed(0)
     layer, x = Linear(512, 1024, bias).requires_grad_(False), torch.randn(*rows, 512, requires_grad=True)
     layer.quick = True
@@ -183,6 +183,22 @@ def test_each_quick_product_gives_the_plain_values_and_slopes(rows, bias, onednn
     torch.testing.assert_close(quick, plain)
     slope = torch.randn_like(plain)
     torch.testing.assert_close(torch.autograd.grad(quick, x, slope)[0], slope @ layer.weight)
+
+
+@pytest.mark.parametrize(
+    ("capabilities", "instructions", "expected"),
+    [
+        ({"cpu_name": "AMD EPYC 9R14"}, "AVX512", True),
+        ({"cpu_name": "AMD EPYC 7R13"}, "AVX2", False),
+        ({"cpu_name": "Intel Xeon Platinum 8488C"}, "AVX512", False),
+        ({}, "AVX512", False),
+    ],
+)
+def test_onednn_is_chosen_only_on_amd_with_avx512(capabilities, instructions, expected, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    assert onednn_is_faster() == expected
 
 
 def test_a_run_reports_its_progress_block_by_block(bundled):
