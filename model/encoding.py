@@ -11,6 +11,7 @@ import regex
 from .words import Span
 
 _MARKS = regex.compile(r"\p{M}+")
+_TOKEN_BYTES = 450  # Python's objects for a piece, its label and its word, less their characters
 _VISIBLE = str.maketrans({" ": "␣", "\n": "↵", "\r": "␍", "\t": "⇥"})
 
 
@@ -50,6 +51,11 @@ class Encoding:
     @property
     def ids(self) -> list[int]:
         return [piece.id for piece in self.pieces]
+
+    @property
+    def nbytes(self) -> int:
+        """Estimate the memory that it holds. Each token's characters are in its spelling, its label and its word."""
+        return _TOKEN_BYTES * len(self) + 3 * sum(map(len, self.labels))
 
     @property
     def open_length(self) -> int:

@@ -1,5 +1,6 @@
 """Runs are measured before they start, and a page keeps only what it reads."""
 
+import sys
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -87,3 +88,18 @@ def test_a_sweeps_share_follows_its_work(tiny):
     trace, shares = tiny("gpt2").run(TEXT), []
     headscope.head_effects(trace, headscope.token_measure(trace, 5), progress=shares.append)
     assert shares == pytest.approx([3 / 6, 5 / 6, 1])  # three layers, and an edit reruns those from its own on
+
+
+@pytest.mark.parametrize("text", ["The cat sat.", "The lighthouse keeper didn't stay. " * 40, "我们喜欢图书馆" * 10])
+def test_an_encoding_knows_about_how_large_it_is(text, bundled):
+    encoding = bundled.encode(text)
+    sizes = {}
+
+    def visit(value):
+        sizes[id(value)] = sys.getsizeof(value)
+        if isinstance(value, tuple):
+            for each in value:
+                visit(each)
+
+    visit((encoding.pieces, encoding.labels, encoding.units))
+    assert 0.6 < encoding.nbytes / sum(sizes.values()) < 1.7
