@@ -18,8 +18,8 @@ from .maps import AttentionMaps, Tick
 def align(first: Sequence[Tick], second: Sequence[Tick]) -> list[tuple[int, int]]:
     """Pair equal tokens in order, and stretches where each token was swapped for one other."""
     labels = (
-        ["" if tick.special else tick.label for tick in first],
-        ["" if tick.special else tick.label for tick in second],
+        ["" if tick.special else tick.writes or tick.label for tick in first],
+        ["" if tick.special else tick.writes or tick.label for tick in second],
     )
     return [
         pair

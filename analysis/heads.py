@@ -1,5 +1,6 @@
 """Finding the interesting head."""
 
+import math
 import random
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,9 +10,9 @@ from torch import Tensor
 
 from ..model.errors import InputError
 from ..model.model import Model
-from ..model.sites import SITES, Head
+from ..model.sites import SITES, Head, StackName
 from ..model.trace import Trace
-from .maps import AttentionMaps, Tick, attention_maps
+from .maps import AttentionMaps, Tick, attention_maps, ticks
 
 
 class HeadScore(NamedTuple):
@@ -44,50 +45,66 @@ def head_score(trace: Trace, maps: AttentionMaps, name: str) -> Tensor:
 
     A pattern is averaged over the rows that could show it, and is 0 if none could.
     """
-    weights, cross = maps.values, maps.site == "cross"
+    weights = maps.values
+    offsets = maps.offsets
+    seeing = (~maps.masked(0)).any(-1).sum().clamp(min=1)  # a target's first row may see only what is hidden
     if name == "entropy":
-        return torch.stack([torch.special.entr(layer).sum(-1).mean(-1) for layer in weights]) / torch.tensor(2.0).log()
+        return torch.stack([torch.special.entr(layer).sum((-2, -1)) for layer in weights]) / (seeing * math.log(2))
     if name == "distance":
-        offset = torch.arange(len(maps.keys)) - torch.arange(len(maps.queries))[:, None]
-        return weights.flatten(2) @ offset.abs().flatten().to(weights) / len(maps.queries)
+        return _weighted_sum(weights, offsets.abs()) / seeing
+    cross = maps.site == "cross"
     pieces = trace.encodings[SITES[maps.site].key_stack].pieces
     special = torch.tensor([pieces[tick.start].special for tick in maps.keys])
-    targets = pattern_targets(_same_tokens(trace, maps), special, maps.causal, cross)
+    targets = pattern_targets(_same_tokens(trace, maps), special, offsets, maps.causal, cross)
     if name not in targets:
         raise InputError(f"There is no head score {name!r}. Choose from {', '.join(HEAD_SCORES)}.")
     able = targets[name].any(-1)
-    total = weights.flatten(2) @ targets[name].flatten().to(weights)
+    total = _weighted_sum(weights, targets[name])
     if name == "duplicate" and not cross:
         # A head that matches any identical token, itself included, hasn't noticed a repeat.
-        total = (total - weights.diagonal(dim1=-2, dim2=-1) @ able.to(weights)).clamp(min=0)
+        total = (total - _weighted_sum(weights, targets["self"] & able[:, None])).clamp(min=0)
     return total / able.sum().clamp(min=1)
 
 
-def pattern_targets(same: Tensor, special: Tensor, causal: bool, cross: bool = False) -> dict[str, Tensor]:
-    """[..., query, key]: where each pattern looks, given which tokens are the same and which keys are special."""
-    queries, keys = torch.arange(same.shape[-2])[:, None], torch.arange(same.shape[-1])
-    offset, same = keys - queries, same & ~special
-    earlier = same if cross else same & (offset < 0)  # in cross-attention the whole source came earlier
+def _weighted_sum(weights: Tensor, factors: Tensor) -> Tensor:
+    """[layer, head]: the sum of each head's weights times `factors` [query, key]."""
+    return weights.flatten(2) @ factors.flatten().to(weights)
+
+
+def pattern_targets(
+    same: Tensor, special: Tensor, offsets: Tensor, causal: bool, cross: bool = False
+) -> dict[str, Tensor]:
+    """[..., query, key]: where each pattern looks.
+
+    `same` tells which tokens are the same, `special` which keys are special, and `offsets` how far ahead each key is.
+    """
+    same = same & ~special
+    earlier = same if cross else same & (offsets < 0)  # in cross-attention the whole source came earlier
+    is_first = torch.arange(same.shape[-1]) == 0
     return {
-        "previous": offset == -1,
-        "next": offset == 1,
-        "self": offset == 0,
-        "duplicate": earlier if cross or causal else same & (offset != 0),
+        "previous": offsets == -1,
+        "next": offsets == 1,
+        "self": offsets == 0,
+        "duplicate": earlier if cross or causal else same & (offsets != 0),
         "induction": torch.nn.functional.pad(earlier, (1, -1)),
-        "separator": (special | (keys == 0)).expand_as(same),
+        "separator": (special | is_first).expand_as(same),
     }
 
 
 def _same_tokens(trace: Trace, maps: AttentionMaps) -> Tensor:
-    """[query, key]: whether the two are made of the same token ids."""
+    """[query, key]: whether what a row reads first and what a column holds are made of the same token ids."""
     site = SITES[maps.site]
     numbers: dict[tuple[int, ...], int] = {}
 
-    def numbered(axis: Sequence[Tick], ids: list[int]) -> Tensor:
-        return torch.tensor([numbers.setdefault(tuple(ids[tick.start : tick.end]), len(numbers)) for tick in axis])
+    def numbered(axis: Sequence[Tick], stack: StackName) -> Tensor:
+        encoding = trace.encodings[stack]
+        ids = encoding.ids
+        read_at: list[tuple[int, ...]] = []
+        for tick in ticks(encoding, maps.unit):
+            read_at += [tuple(ids[tick.start : tick.end])] * (tick.end - tick.start)
+        return torch.tensor([numbers.setdefault(read_at[tick.start], len(numbers)) for tick in axis])
 
-    queries = numbered(maps.queries, trace.encodings[site.stack].ids)
-    return queries[:, None] == numbered(maps.keys, trace.encodings[site.key_stack].ids)
+    return numbered(maps.queries, site.stack)[:, None] == numbered(maps.keys, site.key_stack)
 
 
 def rank_heads(scores: Tensor, count: int | None = None, site: str = "self") -> list[tuple[Head, float]]:
@@ -132,11 +149,16 @@ def strongest_link(
 
 def _dull(maps: AttentionMaps) -> Tensor:
     """[query, key]: where heads rest when they have nothing to fetch."""
-    rows, columns = (
-        torch.tensor([tick.special or not any(map(str.isalnum, tick.label)) for tick in axis])
-        for axis in (maps.queries, maps.keys)
-    )
-    if maps.causal:
-        columns[0] = True
+
+    def is_empty(tick: Tick) -> bool:
+        return tick.special or not any(map(str.isalnum, tick.writes or tick.label))
+
+    rows = torch.tensor([is_empty(tick) for tick in maps.queries])
+    columns = torch.tensor([is_empty(tick) or (maps.causal and tick.start == 0) for tick in maps.keys])
     dull = rows[:, None] | columns
-    return dull if maps.site == "cross" else dull | torch.eye(len(rows), dtype=torch.bool)
+    if maps.site == "cross":
+        return dull
+    queries = torch.tensor([(tick.start, tick.end) for tick in maps.queries])
+    keys = torch.tensor([(tick.start, tick.end) for tick in maps.keys])
+    reads_key = (queries[:, :1] < keys[:, 1]) & (keys[:, 0] < queries[:, 1:])
+    return dull | reads_key

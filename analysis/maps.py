@@ -1,5 +1,6 @@
 """Attention as it is shown: one reading, by piece or by word, with labelled axes."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -15,24 +16,35 @@ from ..model.trace import Trace
 from .readings import READINGS, SHARES, read_attention
 from .words import merge, renormalise
 
+_UNWRITTEN = "…"  # what follows a target that has no end token
+
 
 class Tick(NamedTuple):
-    """One row or column: a token, or a word that covers tokens `start` to `end`."""
+    """One row or column: a token, or a word that covers positions `start` to `end`.
+
+    A target's row belongs to what it writes, which is the token one position later. By word, it covers the positions
+    that write a word, and has that word's label. By piece, its label is the token read, and `writes` the one written.
+    """
 
     label: str
     start: int
     end: int
-    special: bool = False
+    special: bool = False  # of a target's row: it writes no word
     continues: bool = False  # a later piece of a word
     part: int = 0  # which sentence of a pair
     role: str = ""  # in a chat, on the first of each message
-    writes: str = ""  # of a target's row: the token that the decoder is choosing while it reads this one
+    writes: str = ""  # of a target's row by piece: the token that the decoder is choosing while it reads this one
     doubt: str = ""  # of a word: " (unknown)" or " (partly unknown)". A piece's label says so itself
 
     @property
     def name(self) -> str:
         """The label, with a dot if it goes on from the piece before."""
         return f"·{self.label}" if self.continues else self.label + self.doubt
+
+    @property
+    def title(self) -> str:
+        """What to call it in a sentence: a target's row goes by what it writes, and any other by its name."""
+        return self.writes or self.name
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +61,7 @@ class AttentionMaps:
     note: str = ""  # what was done to the numbers
     renormalised: bool = False
     windows: tuple[int | None, ...] = ()  # each layer's, in tokens, where the text is longer
+    rows_write: bool = False  # the rows are a target's, so each belongs to what it writes
 
     @property
     def quantity(self) -> str:
@@ -57,6 +70,15 @@ class AttentionMaps:
     @property
     def nbytes(self) -> int:
         return self.values.nbytes
+
+    @property
+    def offsets(self) -> Tensor:
+        """[query, key]: how many columns a key lies after the row's own, which is the one that the row reads first."""
+        own = list(range(len(self.queries)))
+        if self.rows_write and self.site == "decoder":  # hiding the start token takes a column away, but no row
+            starts = [key.start for key in self.keys]
+            own = [bisect_right(starts, query.start) - 1 for query in self.queries]
+        return torch.arange(len(self.keys)) - torch.tensor(own)[:, None]
 
     def matrix(self, layer: int, head: int | None) -> Tensor:
         """One head's values, or with None the layer's mean."""
@@ -80,7 +102,7 @@ class AttentionMaps:
         """Why some of a layer's cells are masked."""
         if self.windows and (window := self.windows[layer]) is not None:
             return f"in this layer a token sees only {window} tokens {'back' if self.causal else 'each way'}"
-        if self.reading == "rollout" and self.masked(layer).tril().any():
+        if self.reading == "rollout" and self.masked(layer)[self.offsets <= 0].any():
             return "the windows so far don't reach that far" + (", and no token sees later ones" * self.causal)
         return "a token can't see later ones" if self.causal else ""
 
@@ -104,9 +126,16 @@ class AttentionMaps:
         return f"{where}, a token sees only {self.windows[near[0]]} tokens {way}; the rest is masked."
 
     def cut_to(self, rows: list[int], columns: list[int]) -> "AttentionMaps":
-        values, masks = (each[..., rows, :][..., columns] for each in (self.values, self.masks))
-        queries, keys = tuple(self.queries[at] for at in rows), tuple(self.keys[at] for at in columns)
-        return replace(self, values=values, masks=masks, queries=queries, keys=keys)
+        return replace(
+            self,
+            values=self.values[..., rows, :][..., columns],
+            masks=self.masks[..., rows, :][..., columns],
+            queries=tuple(self.queries[at] for at in rows),
+            keys=tuple(self.keys[at] for at in columns),
+        )
+
+    def noted(self, remark: str) -> "AttentionMaps":
+        return replace(self, note=f"{self.note} {remark}".strip())
 
 
 def ticks(encoding: Encoding, unit: str = "piece") -> tuple[Tick, ...]:
@@ -136,6 +165,19 @@ def _ticks(encoding: Encoding, unit: str) -> tuple[Tick, ...]:
     )
 
 
+def _writing_ticks(target: Encoding, unit: str) -> tuple[Tick, ...]:
+    """Make the rows of a target. Nothing writes its start token, and its last position writes what none reads."""
+    read = ticks(target, unit)
+    end = Tick(target.next_label or _UNWRITTEN, len(target), len(target) + 1, special=True)
+    written = (*read[1:], end)
+    if unit == "word":
+        return tuple(word._replace(start=word.start - 1, end=word.end - 1) for word in written)
+    return tuple(
+        tick._replace(writes=following.name, special=following.special)
+        for tick, following in zip(read, written, strict=True)
+    )
+
+
 def tick_at(axis: Sequence[Tick], token: int | None) -> int | None:
     """The row or column that covers a token, if it is shown."""
     return next((at for at, tick in enumerate(axis) if token is not None and tick.start <= token < tick.end), None)
@@ -150,42 +192,67 @@ def attention_maps(
     hide_special: bool = False,
     renormalised: bool = True,
 ) -> AttentionMaps:
-    """`site` is "self", "decoder" or "cross"; `reading` is "weights", "scores", "norms" or "rollout"."""
+    """Read a trace's attention as it is shown.
+
+    `site` is "self", "decoder" or "cross"; `reading` is "weights", "scores", "norms" or "rollout".
+    """
     place = get_site(trace.config, site)
-    queries, keys = (ticks(trace.encodings[stack], unit) for stack in (place.stack, place.key_stack))
-    if place.stack == "decoder":
-        written = [*(tick.name for tick in queries[1:]), trace.encodings["decoder"].next_label]
-        queries = tuple(tick._replace(writes=name) for tick, name in zip(queries, written, strict=True))
-    values, masks, note = read_attention(trace, reading, site), trace.masked(site), ""
-    windows = _windows(trace, site)
-    if reading == "rollout" and windows:  # it reaches further with every layer
-        masks, windows = masks & (values[:, 0] == 0), ()
-    if unit == "word":
-        rows, columns = ([(tick.start, tick.end) for tick in axis] for axis in (queries, keys))
-        masks = merge((~masks).float(), rows, columns) == 0
-        if reading == "scores":  # the score whose softmax would be the summed weight
-            to_words = torch.stack([values[..., start:end].logsumexp(-1) for start, end in columns], dim=-1)
-            values = torch.stack([mean_score(to_words[..., start:end, :], -2) for start, end in rows], dim=-2)
-            note = "Scores to a word's pieces are combined by log-sum-exp, and scores from them are averaged."
-        else:
-            values = merge(values, rows, columns)
-            note = "Attention to a word's pieces is summed, and attention from them is averaged."
-    causal = site != "cross" and site_config(trace.config, site).causal
+    rows_write = place.stack == "decoder" and trace.model.writes_target
+    row_ticks = _writing_ticks if rows_write else ticks
     maps = AttentionMaps(
-        values, queries, keys, masks, trace.model.described, site, reading, unit, causal, note, windows=windows
+        read_attention(trace, reading, site),
+        row_ticks(trace.encodings[place.stack], unit),
+        ticks(trace.encodings[place.key_stack], unit),
+        trace.masked(site),
+        model=trace.model.described,
+        site=site,
+        reading=reading,
+        unit=unit,
+        causal=site != "cross" and site_config(trace.config, site).causal,
+        windows=_windows(trace, site),
+        rows_write=rows_write,
     )
+    if reading == "rollout" and maps.windows:
+        maps = replace(maps, masks=_out_of_reach(maps), windows=())
+    if unit == "word":
+        maps = _by_word(maps)
     return _without_special(maps, renormalised) if hide_special else maps
 
 
 def _windows(trace: Trace, site: str) -> tuple[int | None, ...]:
-    config, furthest = site_config(trace.config, site), trace.pattern(site).shape[-1] - 1
+    config = site_config(trace.config, site)
+    furthest = trace.pattern(site).shape[-1] - 1
     windows = (config.rule(layer).window for layer in range(0 if site == "cross" else config.n_layers))
     felt = tuple(window if window is not None and window < furthest else None for window in windows)
     return felt if any(window is not None for window in felt) else ()
 
 
+def _out_of_reach(maps: AttentionMaps) -> Tensor:
+    """[layer, query, key]: where no chain of looks leads, through the windows up to each layer."""
+    reached = [~maps.masked(0)]
+    for layer in range(1, len(maps.values)):
+        reached.append((~maps.masked(layer)).float() @ reached[-1].float() > 0)
+    return ~torch.stack(reached)
+
+
+def _by_word(maps: AttentionMaps) -> AttentionMaps:
+    """Merge values and masks that are still by piece, as the ticks say."""
+    rows = [(tick.start, tick.end) for tick in maps.queries]
+    columns = [(tick.start, tick.end) for tick in maps.keys]
+    if maps.reading == "scores":  # the score whose softmax would be the summed weight
+        to_words = torch.stack([maps.values[..., start:end].logsumexp(-1) for start, end in columns], dim=-1)
+        values = torch.stack([mean_score(to_words[..., start:end, :], -2) for start, end in rows], dim=-2)
+        note = "Scores to a word's pieces are combined by log-sum-exp, and scores from them are averaged."
+    else:
+        values = merge(maps.values, rows, columns)
+        note = "Attention to a word's pieces is summed, and attention from them is averaged."
+    masks = merge((~maps.masks).float(), rows, columns) == 0
+    merged = replace(maps, values=values, masks=masks).noted(note)
+    return merged.noted("Each row is the word being written.") if maps.rows_write else merged
+
+
 def mean_score(scores: Tensor, axis: int) -> Tensor:
-    """Over the pieces that aren't masked, since a window's edge can fall inside a word."""
+    """Average over the pieces that aren't masked, since a window's edge can fall inside a word."""
     return (
         scores.masked_fill(scores.isneginf(), torch.nan)
         .nanmean(axis)
@@ -194,16 +261,18 @@ def mean_score(scores: Tensor, axis: int) -> Tensor:
 
 
 def _without_special(maps: AttentionMaps, renormalised: bool) -> AttentionMaps:
-    def noted(remark: str) -> AttentionMaps:
-        return replace(maps, note=f"{maps.note} {remark}".strip())
-
-    rows, columns = ([at for at, tick in enumerate(axis) if not tick.special] for axis in (maps.queries, maps.keys))
+    rows = [at for at, tick in enumerate(maps.queries) if not tick.special]
+    columns = [at for at, tick in enumerate(maps.keys) if not tick.special]
     if len(rows) == len(maps.queries) and len(columns) == len(maps.keys):
-        return noted("This model added no special tokens to hide.")
+        return maps.noted("This model added no special tokens to hide.")
     if not rows:
-        return noted("Only special tokens were read, so they stay.")
+        return maps.noted("Only special tokens were read, so they stay.")
     maps = maps.cut_to(rows, columns)
     if renormalised and maps.reading in SHARES:
-        maps = noted("Special tokens are hidden, and each row is renormalised to sum to 1.")
-        return replace(maps, values=renormalise(maps.values), renormalised=True)
-    return noted("Special tokens are hidden, and rows are not renormalised.")
+        maps = replace(maps, values=renormalise(maps.values), renormalised=True)
+        maps = maps.noted("Special tokens are hidden, and each row is renormalised to sum to 1.")
+    else:
+        maps = maps.noted("Special tokens are hidden, and rows are not renormalised.")
+    if maps.masks[:, 0].all():
+        return maps.noted("The first row is empty, since it sees only special tokens.")
+    return maps

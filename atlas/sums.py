@@ -26,7 +26,7 @@ class ScoreSums:
         ids = pad_sequence([torch.tensor(each.ids) for each in batch.encodings], True, -1)
         special = pad_sequence([torch.tensor([p.special for p in each.pieces]) for each in batch.encodings], True)
         real = ids >= 0
-        targets = pattern_targets(ids[:, :, None] == ids[:, None], special[:, None], batch.causal)
+        targets = pattern_targets(ids[:, :, None] == ids[:, None], special[:, None], _offsets(length), batch.causal)
         targets = {name: mask & real[:, :, None] & real[:, None] for name, mask in targets.items()}
         cases = {name: int(mask.any(-1).sum()) for name, mask in targets.items()}
         factors = {name: mask.float() for name, mask in targets.items()}
