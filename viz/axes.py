@@ -95,6 +95,8 @@ def attention_axes(maps: AttentionMaps) -> tuple[Axis, Axis]:
     """The key axis and the query axis."""
     keys = "source key (looked at)" if maps.site == "cross" else "key (looked at)"
     queries = "query: reading → writing" if any(tick.writes for tick in maps.queries) else "query (looking)"
+    if maps.rows_write and maps.unit == "word":
+        queries = "query: the word being written"
     return Axis(keys, tick_names(maps.keys)), Axis(queries, tick_names(maps.queries))
 
 

@@ -27,7 +27,7 @@ def _contents(trace: Trace, unit: str) -> dict[str, Any]:
     }
     if trace.config.decoder:
         decoder, cross = (attention_maps(trace, site=site, unit=unit) for site in ("decoder", "cross"))
-        contents["target_labels"] = [tick.label for tick in decoder.queries]
+        contents["target_labels"] = [tick.label for tick in decoder.keys]
         contents |= {"decoder_attention": decoder.values.float(), "cross_attention": cross.values.float()}
     return contents
 

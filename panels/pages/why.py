@@ -89,7 +89,7 @@ def arithmetic(run: Run, view: View) -> Panel:
         merged = merging(view.head)
         rows = [*_head_rows(run, view), *_piece_rows(run, view, merged), *_merging_rows(run, view, merged)]
         caption = "Read down, from the model's own numbers to the one on the lines and in the heatmap."
-    title = f"{maps.title(view.layer, view.single_head)}: from “{chosen.query.name}” to “{chosen.key.name}”"
+    title = f"{maps.title(view.layer, view.single_head)}: from “{chosen.query.title}” to “{chosen.key.name}”"
     facts = {maps.quantity.capitalize(): "masked" if chosen.masked[view.layer] else number(rows[-1][2])}
     about = shows(run, describe_reading(maps))
     return Panel(title, Table(("step", "working", "value"), rows), caption, about, facts=facts)
@@ -103,7 +103,7 @@ def _scaling(pair: Pair) -> str:
 def _head_rows(run: Run, view: View) -> Iterator[Row]:
     q, k, pair = chosen_pieces(run, view)
     score, weight = float(pair.scores[k.start]), float(pair.weights[k.start])
-    yield "q·k", f"“{q.name}” to “{k.name}”", pair.product
+    yield "q·k", f"“{q.title}” to “{k.name}”", pair.product
     if score == -torch.inf:
         maps = run.maps(View(site=view.site))
         is_later = maps.causal and k.start > q.start
@@ -124,7 +124,7 @@ def _head_rows(run: Run, view: View) -> Iterator[Row]:
             if seen > 1
             else "the only unmasked score"
         )
-        yield "Weight", f"the softmax of {over} of “{q.name}”", weight
+        yield "Weight", f"the softmax of {over} of “{q.title}”", weight
     if view.reading == "norms":
         weighted = float(run.maps(_by_piece(view)).matrix(view.layer, view.head)[q.start, k.start])
         length = f"{weighted / weight:.4f}" if weight else "the length"
@@ -140,7 +140,7 @@ def _piece_rows(run: Run, view: View, merging: Merging) -> Iterator[Row]:
     chosen, by_piece = chosen_pair(run, view), run.maps(_by_piece(view))
     for q, values in enumerate(merging.pieces.tolist(), chosen.query.start):
         for k, value in enumerate(values, chosen.key.start):
-            yield f"“{by_piece.queries[q].name}” to “{by_piece.keys[k].name}”", by_piece.quantity, value
+            yield f"“{by_piece.queries[q].title}” to “{by_piece.keys[k].name}”", by_piece.quantity, value
 
 
 def _merging_rows(run: Run, view: View, merging: Merging) -> Iterator[Row]:
@@ -154,12 +154,12 @@ def _merging_rows(run: Run, view: View, merging: Merging) -> Iterator[Row]:
     if merging.pieces.shape[1] > 1:
         for at, (values, total) in enumerate(zip(merging.pieces.tolist(), merging.to_key.tolist(), strict=True)):
             working = f"log-sum-exp of {listed(values, ', ')}" if view.reading == "scores" else listed(values, " + ")
-            yield f"“{by_piece.queries[chosen.query.start + at].name}” to all of “{word}”", working, total
+            yield f"“{by_piece.queries[chosen.query.start + at].title}” to all of “{word}”", working, total
     if len(merging.pieces) > 1:
         working = f"the mean of {listed([each for each in merging.to_key.tolist() if each > -torch.inf] or [-torch.inf], ', ')}"
-        yield f"All of “{chosen.query.name}” to “{word}”", working, merging.merged
+        yield f"All of “{chosen.query.title}” to “{word}”", working, merging.merged
     if merging.kept is not None:
-        yield "Still shown", f"what “{chosen.query.name}” gives to tokens that aren't hidden", merging.kept
+        yield "Still shown", f"what “{chosen.query.title}” gives to tokens that aren't hidden", merging.kept
         yield "Renormalised", f"{merging.merged:.4f} ÷ {merging.kept:.4f}", merging.value
 
 
@@ -175,12 +175,12 @@ def vectors(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None
     q, k, pair = chosen_pieces(run, view)
-    rows = Axis("vector", [f"q of {shorten(q.name, 10)}", f"k of {shorten(k.name, 10)}", "q × k"])
+    rows = Axis("vector", [f"q of {shorten(q.title, 10)}", f"k of {shorten(k.name, 10)}", "q × k"])
     chart = Heatmap(
         torch.stack([pair.q, pair.k, pair.q * pair.k]), Axis("dimension of the head"), rows, "value", "signed"
     )
     caption = "The last row multiplies the two above, dimension by dimension. Its sum is q·k: blue cells raise it."
-    about = shows(run, f"q of “{q.name}” and k of “{k.name}” in head {view.chosen_head}")
+    about = shows(run, f"q of “{q.title}” and k of “{k.name}” in head {view.chosen_head}")
     return Panel("Query, key and their product", chart, caption, about, facts={"q·k": number(pair.product)})
 
 
@@ -200,8 +200,8 @@ def scores(run: Run, view: View) -> Panel | None:
         _own_numbers_note(run, view),
     )
     facts = {f"Score for “{k.name}”": number(float(pair.scores[k.start]))}
-    about = shows(run, f"scores of “{q.name}” in head {view.chosen_head}")
-    return Panel(f"Scores of “{q.name}”", _row_chart(run, view, pair.scores, "score"), caption, about, facts=facts)
+    about = shows(run, f"scores of “{q.title}” in head {view.chosen_head}")
+    return Panel(f"Scores of “{q.title}”", _row_chart(run, view, pair.scores, "score"), caption, about, facts=facts)
 
 
 def softmax(run: Run, view: View) -> Panel | None:
@@ -210,7 +210,7 @@ def softmax(run: Run, view: View) -> Panel | None:
     q, k, pair = chosen_pieces(run, view)
     meaning = "The softmax raises e to each score and divides by the total, so the weights sum to 1."
     facts = {f"Weight on “{k.name}”": number(float(pair.weights[k.start]))}
-    about = shows(run, f"weights of “{q.name}” in head {view.chosen_head}")
+    about = shows(run, f"weights of “{q.title}” in head {view.chosen_head}")
     chart = _row_chart(run, view, pair.weights, "weight")
     return Panel("After the softmax", chart, sentences(meaning, _own_numbers_note(run, view)), about, facts=facts)
 
@@ -220,7 +220,7 @@ def linking_heads(run: Run, view: View) -> Panel | None:
     if view.reading == "rollout" or chosen.masked.all():
         return None
     title, about = (
-        f"Strongest from “{chosen.query.name}” to “{chosen.key.name}”",
+        f"Strongest from “{chosen.query.title}” to “{chosen.key.name}”",
         shows(run, describe_reading(chosen.maps)),
     )
     seen = chosen.by_head[~chosen.masked]

@@ -32,8 +32,9 @@ export class Sentence {
       return { spans, element: make("div", name ? { "data-name": name } : {}, ...breakable) };
     };
     const cross = bulk.site === "cross";
-    const queries = row(bulk.queries, "query", cross && "target");
-    const keys = cross ? row(bulk.keys, "key", "source") : queries;
+    const apart = bulk.site !== "self"; // a target's rows are what it writes, and so aren't its keys
+    const queries = row(bulk.queries, "query", apart && "target");
+    const keys = apart ? row(bulk.keys, "key", cross ? "source" : "read") : queries;
     this.spans = { query: queries.spans, key: keys.spans };
     this.text.classList.toggle("long", bulk.keys.length > 40);
     this.text.replaceChildren(...new Set([queries.element, keys.element]));
