@@ -212,8 +212,8 @@ def attention_maps(
         windows=_windows(trace, site),
         rows_write=rows_write,
     )
-    if reading == "rollout" and maps.windows:
-        maps = replace(maps, masks=_out_of_reach(maps), windows=())
+    if reading == "rollout":
+        maps = _as_rollout(trace, maps)
     if unit == "word":
         maps = _by_word(maps)
     return _without_special(maps, renormalised) if hide_special else maps
@@ -225,6 +225,18 @@ def _windows(trace: Trace, site: str) -> tuple[int | None, ...]:
     windows = (config.rule(layer).window for layer in range(0 if site == "cross" else config.n_layers))
     felt = tuple(window if window is not None and window < furthest else None for window in windows)
     return felt if any(window is not None for window in felt) else ()
+
+
+def _as_rollout(trace: Trace, maps: AttentionMaps) -> AttentionMaps:
+    if maps.windows:
+        maps = replace(maps, masks=_out_of_reach(maps), windows=())
+    if trace.experiment.heads or trace.experiment.attention_layers:
+        maps = maps.noted("Attention that is switched off carries nothing.")
+    if "residual" in trace.parts_off:
+        maps = maps.noted("Without residual connections, nothing stays put.")
+    if not maps.values.any(-1).all():
+        maps = maps.noted("A row of zeros gets nothing from these tokens.")
+    return maps
 
 
 def _out_of_reach(maps: AttentionMaps) -> Tensor:

@@ -8,6 +8,7 @@ from ..model.errors import InputError
 from ..model.model import Model
 from ..model.sites import SITES, Head, StackName, get_site, site_config
 from ..model.trace import Trace
+from .words import renormalise
 
 READINGS = {
     "weights": "attention weight",
@@ -103,12 +104,38 @@ def projected_norms(trace: Trace, kind: str, site: str = "self") -> Tensor:
 def rollout(trace: Trace, site: str = "self") -> Tensor:
     """[layer, query, key]: the product up to each layer of ½·mean attention + ½·I (Abnar and Zuidema 2020).
 
+    What is switched off carries nothing, and the rest is scaled to sum to 1. A row is zero where nothing arrives.
     Cross-attention has no such product, so each layer's mean is followed back through the encoder's rollout.
     """
-    means = trace.pattern(site).mean(1)
+    weights = trace.pattern(site)
+    carried = [_carried(trace, site, layer) for layer in range(len(weights))]
     if get_site(trace.config, site).name == "cross":
-        return means @ rollout(trace)[-1]
-    flows = [identity := torch.eye(means.shape[-1], dtype=means.dtype)]
-    for mean in means:
-        flows.append((mean + identity) / 2 @ flows[-1])
+        return renormalise(torch.stack(carried)) @ rollout(trace)[-1]
+    flows = [torch.eye(weights.shape[-1], dtype=weights.dtype)]
+    for layer, attention in enumerate(carried):
+        flows.append(_through_block(trace, site, layer, attention) @ flows[-1])
     return torch.stack(flows[1:])
+
+
+def _carried(trace: Trace, site: str, layer: int) -> Tensor:
+    """[query, key]: a layer's mean attention, in which a head that is off counts as zero.
+
+    So does one that is set to its mean, since it gives every token the same vector.
+    """
+    weights = trace.pattern(site)[layer]
+    off = trace.experiment.heads_off(trace.config, site)
+    is_on = torch.tensor([Head(layer, head, site) not in off for head in range(len(weights))])
+    return torch.tensordot(is_on.to(weights), weights, dims=1) / len(weights)
+
+
+def _through_block(trace: Trace, site: str, layer: int, attention: Tensor) -> Tensor:
+    """[query, key]: the share of each token's output from a block that comes from each token's input to it."""
+    identity = torch.eye(len(attention), dtype=attention.dtype)
+    if "residual" not in trace.parts_off:
+        return renormalise(attention + identity)
+    # Each sub-layer's output now replaces the stream, so all depends on what the later ones read.
+    config = site_config(trace.config, site)
+    mlps_off = {(SITES[each.site].stack, each.layer) for each in trace.experiment.mlp_layers}
+    if config.cross_attention or (SITES[site].stack, layer) in mlps_off:
+        return torch.zeros_like(attention)
+    return identity if config.norm_placement == "parallel" else renormalise(attention)
