@@ -6,8 +6,10 @@ from functools import cache, partial
 
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 from torch.nn.utils.rnn import pad_sequence
 
+from ..analysis.heads import pattern_targets
 from ..analysis.words import pooling_matrix, renormalise
 from ..model.corpus import in_batches
 from ..model.encoding import Encoding
@@ -18,8 +20,14 @@ from ..model.memory import check_room
 from ..model.model import Model
 from ..model.runner import pad, run_batch
 from ..model.sites import SITES
+from .word_classes import CLASSES, word_classes
 
 Line = tuple[int, str]  # its number from 1, and its text
+
+
+def offsets_within(length: int) -> Tensor:
+    """[query, key]: how far ahead the key is."""
+    return torch.arange(length) - torch.arange(length)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +50,51 @@ class Attended:
         return pad_sequence(list(map(torch.tensor, flags)), True)
 
     @lazy
-    def _members(self) -> Tensor:
+    def members(self) -> Tensor:
+        """[text, word, token]: 1 for each word's pieces."""
         ranges = ([(word.start, word.end) for word in each.words] for each in self.encodings)
         return pad_sequence([pooling_matrix(each, self.weights.shape[-1], mean=False) for each in ranges], True)
 
     @lazy
     def is_open(self) -> Tensor:
         """[text, word]: those that are there, and aren't a place to park."""
-        return self._members.any(-1) & ~(self._members.bool() & self.parked[:, None]).any(-1)
+        return self.members.any(-1) & ~(self.members.bool() & self.parked[:, None]).any(-1)
 
     @lazy
     def by_word(self) -> Tensor:
         """[text, head + 1, word, word], between open words only. The rest of a row's weight is parked."""
-        members = (self._members * self.is_open[..., None])[:, None]
+        members = (self.members * self.is_open[..., None])[:, None]
         return renormalise(members) @ self.weights @ members.transpose(-1, -2)
+
+    @lazy
+    def offsets(self) -> Tensor:
+        """[query, key], in tokens."""
+        return offsets_within(self.weights.shape[-1])
+
+    @lazy
+    def targets(self) -> dict[str, Tensor]:
+        """[text, query, key]: where each pattern of `head_scores` looks."""
+        ids = pad_sequence([torch.tensor(each.ids) for each in self.encodings], True, -1)
+        special = pad_sequence([torch.tensor([p.special for p in each.pieces]) for each in self.encodings], True)
+        real = ids >= 0
+        targets = pattern_targets(ids[:, :, None] == ids[:, None], special[:, None], self.offsets, self.causal)
+        return {name: mask & real[:, :, None] & real[:, None] for name, mask in targets.items()}
+
+    @lazy
+    def class_members(self) -> Tensor:
+        """[text, word, class]: 1 at the class of each open word."""
+        return one_hot(word_classes(self.words), len(CLASSES)).float() * self.is_open[..., None]
+
+    @lazy
+    def nearest_of_class(self) -> tuple[Tensor, Tensor]:
+        """[text, word, word]: whether the key is the next word of its class, and whether it is the last before."""
+        member = self.class_members
+        offsets = offsets_within(member.shape[1])
+        # [text, query, key]: how many words of the key's class come up to the query, less those up to the key.
+        up_to = member.cumsum(1) @ member.mT
+        lead = up_to - up_to.diagonal(dim1=1, dim2=2)[:, None]
+        alike = member @ member.mT
+        return (offsets > 0) & (lead == -1), (offsets < 0) & (lead == alike)
 
 
 def batch_bytes(model: Model, tokens: int, rows: int = 1) -> int:

@@ -1,6 +1,6 @@
 """Scanning a corpus, in batches and in constant memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,7 +11,9 @@ from ..model.experiment import Experiment
 from ..model.model import Model
 from ..model.sites import Head, check_head
 from .batches import Attended, Line, read_all
+from .evidence import Evidence
 from .examples import Example, Links
+from .kinds import class_kinds
 from .sums import ClassSums, DistanceSums, ScoreSums
 
 _REASONS_KEPT = 5
@@ -45,6 +47,7 @@ class Atlas:
     by_position: Tensor  # [layer, head, from, to]: what the head's usual distances alone would give
     class_words: Tensor
     links: Links
+    evidence: Evidence
 
     def __repr__(self) -> str:
         return f"<Atlas of {self.model.name}: {self.count.texts:,} texts>"
@@ -55,7 +58,8 @@ class Atlas:
 
     @property
     def nbytes(self) -> int:
-        return 4 * self.classes.values.nbytes + self.distances.values.nbytes + self.links.nbytes
+        tables = 4 * self.classes.values.nbytes + self.distances.values.nbytes
+        return tables + self.links.nbytes + self.evidence.nbytes
 
     def index(self, layer: int, head: int) -> int:
         check_head(self.model.config, Head(layer, head))
@@ -64,6 +68,14 @@ class Atlas:
     def examples(self, layer: int, head: int, typical: bool = False) -> list[Example]:
         """The head's strongest links, strongest first. With `typical`, those of words drawn at random."""
         return self.links.examples(self.index(layer, head), typical)
+
+    def class_examples(self, layer: int, head: int, from_class: str, to_class: str) -> list[Example]:
+        """The head's strongest links from a word of one of CLASSES to another word, of the second."""
+        return self.kind_examples(layer, head, class_kinds([from_class], to_class))
+
+    def kind_examples(self, layer: int, head: int, kinds: Sequence[int]) -> list[Example]:
+        """The head's strongest links of any of these kinds, as `kinds.py` numbers them."""
+        return self.evidence.examples(self.model, self.index(layer, head), kinds)
 
 
 def numbered(texts: Iterable[str]) -> Iterator[Line]:
@@ -80,7 +92,7 @@ def numbered(texts: Iterable[str]) -> Iterator[Line]:
 def _sum_over(
     model: Model,
     texts: Iterable[str],
-    sums: Iterable[ScoreSums | DistanceSums | ClassSums | Links],
+    sums: Iterable[ScoreSums | DistanceSums | ClassSums | Links | Evidence],
     experiment: Experiment | None,
     on_line: OnLine | None,
 ) -> Count:
@@ -120,9 +132,14 @@ def scan(
 ) -> Atlas:
     """What every head does over these texts. Of an encoder-decoder, the encoder is scanned."""
     heads = model.config.n_layers * model.config.n_heads
-    scores, distances, classes, links = ScoreSums(heads), DistanceSums(heads), ClassSums(heads), Links(heads)
-    count = _sum_over(model, texts, [scores, distances, classes, links], experiment, on_line)
+    scores = ScoreSums(heads)
+    distances = DistanceSums(heads)
+    classes = ClassSums(heads)
+    links = Links(heads)
+    evidence = Evidence(heads)
+    count = _sum_over(model, texts, [scores, distances, classes, links, evidence], experiment, on_line)
     links.finish()
+    evidence.forget_unused_texts()
     to_any, to_next, to_last = (_measured(model, means) for means in classes.means())
     return Atlas(
         model,
@@ -136,4 +153,5 @@ def scan(
         _measured(model, classes.by_position()).values,
         classes.words,
         links,
+        evidence,
     )

@@ -4,12 +4,10 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
-from torch.nn.utils.rnn import pad_sequence
 
-from ..analysis.heads import HEAD_SCORES, pattern_targets
-from .batches import Attended
-from .word_classes import CLASSES, word_classes
+from ..analysis.heads import HEAD_SCORES
+from .batches import Attended, offsets_within
+from .word_classes import CLASSES
 
 REACH = 10  # in tokens; whatever is further counts as this far
 
@@ -22,39 +20,33 @@ class ScoreSums:
         self.cases = dict.fromkeys(HEAD_SCORES, 0)
 
     def add(self, batch: Attended) -> None:
-        weights, length = batch.weights, batch.weights.shape[-1]
-        ids = pad_sequence([torch.tensor(each.ids) for each in batch.encodings], True, -1)
-        special = pad_sequence([torch.tensor([p.special for p in each.pieces]) for each in batch.encodings], True)
-        real = ids >= 0
-        targets = pattern_targets(ids[:, :, None] == ids[:, None], special[:, None], _offsets(length), batch.causal)
-        targets = {name: mask & real[:, :, None] & real[:, None] for name, mask in targets.items()}
+        weights = batch.weights
+        targets = batch.targets
+        tokens = sum(map(len, batch.encodings))
         cases = {name: int(mask.any(-1).sum()) for name, mask in targets.items()}
         factors = {name: mask.float() for name, mask in targets.items()}
         factors["duplicate"] -= torch.diag_embed(targets["duplicate"].any(-1).float())
-        factors["distance"] = _offsets(length).abs().float().expand(len(ids), -1, -1)
+        factors["distance"] = batch.offsets.abs().float().expand(len(weights), -1, -1)
         sums = (weights.flatten(2) @ torch.stack(list(factors.values()), -1).flatten(1, 2)).sum(0).T
         entropy = -(weights * weights.clamp(min=1e-30).log_()).sum((0, 2, 3)) / math.log(2)
         for name, total in (*zip(factors, sums, strict=True), ("entropy", entropy)):
             self.totals[name] += total
-            self.cases[name] += cases.get(name, int(real.sum()))
+            self.cases[name] += cases.get(name, tokens)
 
     def means(self) -> dict[str, Tensor]:
         return {name: (total / max(self.cases[name], 1)).clamp(min=0).float() for name, total in self.totals.items()}
-
-
-def _offsets(length: int) -> Tensor:
-    return torch.arange(length) - torch.arange(length)[:, None]
 
 
 class DistanceSums:
     """Weight that isn't parked, by how far it goes."""
 
     def __init__(self, heads: int) -> None:
-        self.totals, self.tokens = torch.zeros(heads + 1, 2 * REACH + 1, dtype=torch.float64), 0
+        self.totals = torch.zeros(heads + 1, 2 * REACH + 1, dtype=torch.float64)
+        self.tokens = 0
 
     def add(self, batch: Attended) -> None:
         weights = (batch.weights * ~batch.parked[:, None, None]).sum(0)
-        places = _offsets(weights.shape[-1]).clamp(-REACH, REACH) + REACH
+        places = batch.offsets.clamp(-REACH, REACH) + REACH
         self.totals.index_add_(1, places.flatten(), weights.flatten(1).double())
         self.tokens += sum(map(len, batch.encodings))
 
@@ -72,13 +64,9 @@ class ClassSums:
         self._pairs_at = torch.zeros(2 * REACH + 1, len(CLASSES), len(CLASSES), dtype=torch.float64)
 
     def add(self, batch: Attended) -> None:
-        member = one_hot(word_classes(batch.words), len(CLASSES)).float() * batch.is_open[..., None]
-        offsets = _offsets(member.shape[1])
-        # [text, query, key]: how many words of the key's class come up to the query, less those up to the key.
-        up_to = member.cumsum(1) @ member.transpose(1, 2)
-        lead = up_to - up_to.diagonal(dim1=1, dim2=2)[:, None]
-        alike = member @ member.transpose(1, 2)
-        reaches = offsets != 0, (offsets > 0) & (lead == -1), (offsets < 0) & (lead == alike)
+        member = batch.class_members
+        offsets = offsets_within(member.shape[1])
+        reaches = offsets != 0, *batch.nearest_of_class
         for total, reach in zip(self.totals, reaches, strict=True):
             to_classes = (batch.by_word * reach[..., None, :, :]).flatten(1, 2) @ member
             total += torch.einsum("twa,thwb->hab", member, to_classes.unflatten(1, (len(total), -1)))

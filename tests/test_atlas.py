@@ -2,7 +2,9 @@
 
 import csv
 import io
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import cache
+from itertools import product
 
 import pytest
 import torch
@@ -10,7 +12,8 @@ import torch
 import headscope
 from headscope.analysis.maps import attention_maps
 from headscope.atlas.batches import Attended
-from headscope.atlas.patterns import describe
+from headscope.atlas.evidence import LEAST_WEIGHT
+from headscope.atlas.patterns import describe, headline_examples
 from headscope.atlas.promoted import promoted
 from headscope.atlas.scan import numbered
 from headscope.atlas.search import holding, word_link
@@ -97,6 +100,109 @@ def test_a_line_follows_the_attention_and_not_the_heads_number(tiny, monkeypatch
     assert atlas.examples(0, 2) == []
     assert (atlas.classes.values - atlas.by_position)[0, 1, :5].abs().max() < 0.25 < atlas.classes.values[0, 1].max()
     assert "too little text" in describe(headscope.scan(tiny("bert"), ["A dog."]), 0, 1)
+
+
+def classes_of(example):
+    kinds = word_classes([example.words])[0]
+    return CLASSES[kinds[example.query]], CLASSES[kinds[example.key]]
+
+
+def test_links_between_classes_are_the_strongest_of_single_runs(bundled, monkeypatch):
+    monkeypatch.setattr("headscope.model.corpus.BATCH_TOKENS", 100)
+    monkeypatch.setattr("headscope.atlas.evidence._SPARE_TEXTS", 0)
+    texts = CORPUS[:40]
+    atlas = headscope.scan(bundled, texts)
+    strongest = defaultdict(Counter)
+    for text in texts:
+        trace = bundled.run(text)
+        weights = attention_maps(trace, unit="word", hide_special=True, renormalised=False).values[2, 2]
+        kinds = [CLASSES[at] for at in word_classes([trace.words])[0]]
+        for query, key in (weights.fill_diagonal_(0) >= LEAST_WEIGHT).nonzero().tolist():
+            by_text = strongest[kinds[query], kinds[key]]
+            by_text[text] = max(by_text[text], float(weights[query, key]))
+    assert max(map(len, strongest.values())) > 8
+    for pair in product(CLASSES, CLASSES):
+        found = atlas.class_examples(2, 2, *pair)
+        expected = [weight for _, weight in strongest[pair].most_common(8)]
+        assert [each.weight for each in found] == pytest.approx(expected, abs=1e-4)
+        assert [strongest[pair][each.text] for each in found] == pytest.approx(expected, abs=1e-4)
+        assert all(classes_of(each) == pair for each in found)
+    with pytest.raises(headscope.HeadscopeError, match="no class of words 'nouns'"):
+        atlas.class_examples(2, 2, "verb", "nouns")
+
+
+STORIES = [
+    f"Then {who} saw the old dog and the dog saw a red door, so {who} ran home"
+    for who in ("she", "he", "they", "we", "I", "you")
+] * 4
+
+
+def keys_of_class(words, wanted):
+    return [at for at, kind in enumerate(word_classes([words])[0].tolist()) if CLASSES[kind] == wanted]
+
+
+def earlier_copies(words, query):
+    return [at for at in range(query) if words[at] == words[query]]
+
+
+def from_class(source, keys):
+    return lambda words, query: keys(words, query) if query in keys_of_class(words, source) else []
+
+
+PATTERNS = {
+    "at the previous token": lambda words, query: [query - 1][:query],
+    "from each token at itself": lambda words, query: [query],
+    "two tokens ahead": lambda words, query: [query + 2] if query + 2 < len(words) else [],
+    "at its other copies": earlier_copies,
+    "as an induction head does": lambda words, query: [at + 1 for at in earlier_copies(words, query)],
+    "at verbs": lambda words, query: [at for at in keys_of_class(words, "verb") if at != query],
+    "from pronouns to nouns": from_class("pronoun", lambda words, query: keys_of_class(words, "noun")),
+    "from pronouns to the next noun": from_class(
+        "pronoun", lambda words, query: [at for at in keys_of_class(words, "noun") if at > query][:1]
+    ),
+}
+
+
+@pytest.mark.parametrize("looks", PATTERNS)
+def test_the_examples_show_what_the_headline_says(looks, bundled, monkeypatch):
+    @cache
+    def pattern_for(words):
+        """Head 0.0 spreads 0.9 over the pattern's keys. Its strongest link, from the first word, is no part of it."""
+        weights = torch.zeros(len(words) + 2, len(words) + 2)
+        for query in range(1, len(words)):
+            keys = PATTERNS[looks](words, query)
+            for key in keys:
+                weights[query + 1, key + 1] = 0.9 / len(keys)
+        weights[1, 5] = 1
+        return weights
+
+    def planted(lines, encodings, weights, causal):
+        for row, encoding in enumerate(encodings):
+            assert len(encoding) == len(encoding.units)
+            weights[row, 0] = pattern_for(tuple(word.label for word in encoding.words))
+        return Attended(lines, encodings, weights, causal)
+
+    monkeypatch.setattr("headscope.atlas.batches.Attended", planted)
+    atlas = headscope.scan(bundled, STORIES)
+    assert looks in describe(atlas, 0, 0)
+    assert {(each.query, each.key) for each in atlas.examples(0, 0)} == {(0, 4)}
+    examples = headline_examples(atlas, 0, 0)
+    assert len(examples) == 8
+    for each in examples:
+        assert each.key in PATTERNS[looks](each.words, each.query)
+        assert (each.query_token, each.key_token) == (each.query + 1, each.key + 1)
+
+
+def test_without_a_pattern_the_examples_are_the_strongest_links(tiny):
+    atlas = headscope.scan(tiny("bert"), ["A dog.", "Mary saw John."])
+    assert headline_examples(atlas, 1, 2) == atlas.examples(1, 2) != []
+
+
+def test_an_atlas_counts_its_examples_and_stops_growing(tiny):
+    few, many = (headscope.scan(tiny("bert"), TEXTS * times) for times in (10, 100))
+    assert many.evidence.nbytes < 1.1 * few.evidence.nbytes
+    assert len(many.evidence._texts) < 200
+    assert many.nbytes > many.evidence.nbytes + many.links.nbytes
 
 
 def test_a_search_by_word_averages_over_the_first_words_places(bundled):

@@ -5,8 +5,8 @@ import pytest
 import headscope
 from headscope.analysis.heads import rank_heads
 from headscope.analysis.sweeps import agreement
-from headscope.atlas.patterns import describe
-from headscope.atlas.word_classes import CLASSES
+from headscope.atlas.patterns import describe, headline_examples
+from headscope.atlas.word_classes import CLASSES, word_classes
 from headscope.model.catalogue import BERT, GPT2
 from headscope.model.native import ASSETS
 from headscope.pairs import effects
@@ -26,13 +26,23 @@ def test_gpt2s_previous_token_and_induction_heads():
     assert (first(atlas.scores["previous"]), first(atlas.scores["induction"])) == ("4.11", "5.5")
     assert "looks at the previous token" in describe(atlas, 4, 11)
     assert "as an induction head does" in describe(atlas, 5, 5)
+    assert [each.query - each.key for each in headline_examples(atlas, 4, 11)] == [1] * 8
+    for each in headline_examples(atlas, 5, 5):
+        assert each.words[each.key - 1] == each.words[each.query]
 
 
-def test_berts_determiner_head():
+def test_berts_determiner_and_pronoun_heads():
     atlas = headscope.scan(headscope.load(BERT, device="cpu"), CORPUS)
     beyond_position = atlas.classes.values - atlas.by_position
     assert first(beyond_position[..., CLASSES.index("determiner"), CLASSES.index("noun")]) == "7.10"
     assert "looks from determiners to the next noun" in describe(atlas, 7, 10)
+    for examples, expected in [
+        (headline_examples(atlas, 7, 10), ("determiner", "noun")),
+        (atlas.class_examples(3, 10, "pronoun", "noun"), ("pronoun", "noun")),
+    ]:
+        assert len(examples) == 8
+        for each, kinds in zip(examples, word_classes([each.words for each in examples]), strict=True):
+            assert (CLASSES[kinds[each.query]], CLASSES[kinds[each.key]]) == expected
 
 
 def test_the_estimate_follows_exact_patching():
