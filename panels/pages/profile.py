@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...atlas.examples import STRONG, Example
-from ...atlas.patterns import FEWEST_CASES, clear_patterns, describe
+from ...atlas.patterns import FEWEST_CASES, clear_patterns, describe, headline_examples
 from ...atlas.promoted import LEAST_GAIN, can_promote, promoted
 from ...atlas.scan import Atlas
 from ...atlas.sums import REACH
@@ -55,7 +55,7 @@ def _links_panel(title: str, examples: Sequence[Example], caption: str, head: He
 
 def strongest(run: Run, view: View) -> Panel:
     atlas, head, about = _subject(run, view, "its strongest links, by word")
-    patterns, examples = clear_patterns(atlas, *head[:2]), atlas.examples(*head[:2])
+    patterns, examples = clear_patterns(atlas, *head[:2]), headline_examples(atlas, *head[:2])
     parked, chance = (float(each) for each in (atlas.scores["separator"][head[:2]], atlas.measured["separator"].chance))
     caption = sentences(
         *(f"It also looks {each.looks} ({each.weight:.2f})." for each in patterns[1:2]),
