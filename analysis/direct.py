@@ -56,7 +56,7 @@ def split(trace: Trace, measure: Measure, centred: bool = False) -> Split:
     if reason := why_no_split(trace, measure):
         raise InputError(f"There is no split into direct effects. {reason}")
     assert measure.readout is not None
-    trace, readout, config = trace.with_hooks(hooks_for_split(trace)), measure.readout, trace.config.output
+    trace, readout, config = trace.including(hooks_for_split(trace)), measure.readout, trace.config.output
     if centred and readout.is_token_logit:
         (direction, bias), count = trace.model.mean_unembedding, len(readout.positions)
         readout = Readout(

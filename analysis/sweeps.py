@@ -60,7 +60,7 @@ def patch_heads(
     if part not in HEAD_PARTS:
         raise InputError(f"A head has no part {part!r} to patch. Choose from {', '.join(HEAD_PARTS)}.")
     place, layers = get_site(source.config, site), range(site_config(source.config, site).n_layers)
-    source = source.with_hooks([place.hook(layer, part) for layer in layers])
+    source = source.including([place.hook(layer, part) for layer in layers])
 
     def output(layer: int) -> Tensor:
         """A layer's heads don't touch each other, so one run gives what each would write if patched alone."""
@@ -146,7 +146,7 @@ def patch_stream(
     """[layer, token]: the same, when one token enters one block with its vector from `source`."""
     _check_patchable(source, into)
     names = [f"{stack}.{layer}.hook_resid_pre" for layer in range(stack_config(into.config, stack).n_layers)]
-    source = source.with_hooks(names)
+    source = source.including(names)
 
     measure = as_measure(measure, into)
     first = _first_change(source, into, measure)

@@ -175,13 +175,14 @@ class Trace:
         layers = range(stack_config(self.config, stack).n_layers)
         return [self[f"{stack}.0.hook_resid_pre"], *(self[f"{stack}.{layer}.hook_resid_post"] for layer in layers)]
 
-    def having(self, more: Mapping[str, Tensor]) -> Trace:
+    def with_activations(self, more: Mapping[str, Tensor]) -> Trace:
+        """Return a copy that also holds these tensors, by hook name."""
         return replace(self, _activations={**self._activations, **more})
 
-    def with_hooks(self, names: Iterable[str]) -> Trace:
-        """With these activations too, which are recorded now if they weren't kept."""
+    def including(self, names: Iterable[str]) -> Trace:
+        """Return a trace that holds these hooks' activations. Any that weren't kept are recorded now."""
         missing = [name for name in names if name not in self]
-        return self.having(self.model.record_more(self, missing)) if missing else self
+        return self.with_activations(self.model.record_more(self, missing)) if missing else self
 
     def of_another_run(self, activations: Mapping[str, Tensor]) -> Trace:
         """The same tokens with an edited run's activations."""
