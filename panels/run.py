@@ -174,7 +174,7 @@ class Run:
             cost,
             self.nbytes(missing),
         )
-        return trace.having(self.bench.do(job))
+        return trace.with_activations(self.bench.do(job))
 
     def write(self, most_tokens: int | None = None) -> Written:
         model, prompt, experiment = self.model, self.prompt, self.experiment
@@ -224,7 +224,7 @@ class Run:
         def compute(_progress: object = None) -> AttentionMaps:
             hidden, renormalised = view.special != "shown", view.special == "renormalised"
             return attention_maps(
-                trace.having(model.record_more(trace, missing)) if missing else trace,
+                trace.with_activations(model.record_more(trace, missing)) if missing else trace,
                 site=view.site,
                 reading=view.reading,
                 unit=view.unit,

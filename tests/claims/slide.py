@@ -25,7 +25,7 @@ class Slide:
     @cached_property
     def trace(self):
         trace = panels(self.app)[0].shows.run.trace
-        return trace.with_hooks(trace.model.hook_names)
+        return trace.including(trace.model.hook_names)
 
     @cached_property
     def clean(self):
