@@ -18,7 +18,8 @@ from .model import loading
 from .model.catalogue import BUNDLED
 from .model.errors import HeadscopeError
 from .model.experiment import Experiment
-from .model.model import DEFAULT_MAX_TOKENS, Model
+from .model.inputs import DEFAULT_MAX_TOKENS
+from .model.model import Model
 from .model.trace import Trace
 from .syntax.parser import find_parser, parse
 from .syntax.phrases import phrase_measure

@@ -55,8 +55,8 @@ def stand_in(model: Model) -> tuple[Tensor, str]:
     """The embedding that replaces a removed word's, and what it is."""
     table, mask = model.network.blocks.token_table, model.tokenizer.mask_token
     if mask is None:
-        return model.mean_embedding, "the average of all tokens' embeddings, as this model has no [MASK] token"
-    return table[model.mask_id].to(model.network.dtype), mask
+        return model.average_token.embedding, "the average of all tokens' embeddings, as this model has no [MASK] token"
+    return table[model.inputs.mask_id].to(model.network.dtype), mask
 
 
 @torch.no_grad()
@@ -86,11 +86,11 @@ def _measured(trace: Trace, measure: Measure, presence: Tensor) -> Tensor:
         return lambda embedded, hook: torch.lerp(blank, embedded, shares[hook.row, :, None].to(embedded))
 
     hooks: list[Hook] = [("hook_embed", fading(by_token))]
-    if model.reads_text_twice:
+    if model.config.reads_text_twice:
         hooks.append(("decoder.hook_embed", fading(torch.nn.functional.pad(by_token, (1, -1), value=1))))
     kept = run_batch(
         model.network,
-        model.batch_of(trace.encodings, len(presence)),
+        model.tracer.batch_of(trace.encodings, len(presence)),
         measure.reads,
         experiment=trace.experiment,
         hooks=[*hooks, *trace.hooks],

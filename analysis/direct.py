@@ -58,7 +58,7 @@ def split(trace: Trace, measure: Measure, centred: bool = False) -> Split:
     assert measure.readout is not None
     trace, readout, config = trace.including(hooks_for_split(trace)), measure.readout, trace.config.output
     if centred and readout.is_token_logit:
-        (direction, bias), count = trace.model.mean_unembedding, len(readout.positions)
+        (direction, bias), count = trace.model.average_token.unembedding, len(readout.positions)
         readout = Readout(
             f"{readout.name}, above the average token's",
             readout.positions,

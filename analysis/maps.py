@@ -197,7 +197,7 @@ def attention_maps(
     `site` is "self", "decoder" or "cross"; `reading` is "weights", "scores", "norms" or "rollout".
     """
     place = get_site(trace.config, site)
-    rows_write = place.stack == "decoder" and trace.model.writes_target
+    rows_write = place.stack == "decoder" and trace.model.config.writes_target
     row_ticks = _writing_ticks if rows_write else ticks
     maps = AttentionMaps(
         read_attention(trace, reading, site),

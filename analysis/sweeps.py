@@ -68,7 +68,7 @@ def patch_heads(
         if part == "z":
             return source[name]
         hooks = [*into.hooks, (given, lambda _value, _hook: source[given][None])]
-        batch, resume = into.model.batch_of(into.encodings), into.resume(place.stack, layer)
+        batch, resume = into.model.tracer.batch_of(into.encodings), into.resume(place.stack, layer)
         return run_batch(into.model.network, batch, [name], experiment=into.experiment, hooks=hooks, resume=resume)[
             name
         ][0]
@@ -118,7 +118,7 @@ def _estimated(trace: Trace, measure: Measure, names: Sequence[str], replacement
     with torch.inference_mode(False), torch.enable_grad():
         kept = run_batch(
             trace.model.network,
-            trace.model.batch_of(trace.encodings),
+            trace.model.tracer.batch_of(trace.encodings),
             {*names, *measure.reads},
             experiment=trace.experiment,
             hooks=[*trace.hooks, (names[0], lambda z, _hook: z.requires_grad_())],
@@ -236,11 +236,11 @@ def _rerunning(
     """What runs a trace again from a layer, in some rows and with one more hook, and gives the named activations."""
     model, earlier = trace.model, KeyValues(start)
     if start:
-        opening = model.batch_of({"blocks": first_tokens(trace.encodings["blocks"], start)})
+        opening = model.tracer.batch_of({"blocks": first_tokens(trace.encodings["blocks"], start)})
         run_batch(model.network, opening, ["hook_final"], experiment=trace.experiment, past=earlier)
 
     def rerun(layer: int, rows: int, hook: Hook, names: Sequence[str]) -> dict[str, Tensor]:
-        batch, resume, past = model.batch_of(trace.encodings, rows), trace.resume(stack, layer, rows), None
+        batch, resume, past = model.tracer.batch_of(trace.encodings, rows), trace.resume(stack, layer, rows), None
         if start:
             batch = Batch(Tokens(batch.text.ids[:, start:], (len(trace.tokens) - start,) * rows))
             resume = resume._replace(stream=None if resume.stream is None else resume.stream[:, start:])

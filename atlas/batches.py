@@ -99,7 +99,7 @@ class Attended:
 
 def batch_bytes(model: Model, tokens: int, rows: int = 1) -> int:
     """The weights are held by token and by word, with working copies."""
-    return model.run_bytes({"blocks": tokens}, _patterns(model) * 5, rows)
+    return model.room.run_bytes({"blocks": tokens}, _patterns(model) * 5, rows)
 
 
 def _patterns(model: Model) -> list[str]:
@@ -114,7 +114,7 @@ def read_all(
     bytes_for = cache(partial(batch_bytes, model))
 
     def encode(line: Line) -> Encoding:
-        encoding = model.encode(line[1])
+        encoding = model.inputs.encode(line[1])
         check_room(bytes_for(len(encoding)), model.memory)
         return encoding
 

@@ -85,7 +85,7 @@ class Evidence:
         for weight, (line, query, key) in sorted(links, key=lambda link: -link[0]):
             if weight and line not in found and len(found) < KEPT:
                 text = self._texts[line]
-                words = model.encode(text).words
+                words = model.inputs.encode(text).words
                 labels = tuple(word.label for word in words)
                 found[line] = Example(text, labels, query, key, weight, words[query].start, words[key].start)
         return list(found.values())

@@ -49,8 +49,8 @@ def promoted(
 
 
 def _question(model: Model, example: Example) -> tuple[Encoding, int]:
-    encoding = model.encode(example.text)
+    encoding = model.inputs.encode(example.text)
     place = encoding.words[example.query].end - 1
     if model.config.causal:
         return encoding, place
-    return model.masked(encoding, place), place
+    return model.inputs.masked(encoding, place), place

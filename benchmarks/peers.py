@@ -33,12 +33,12 @@ def recording_and_patching() -> None:
 
     ours, theirs = headscope.load(GPT2, device="cpu"), TransformerBridge.boot_transformers(GPT2, device="cpu")
     text = sentence(130)
-    ids = torch.tensor([ours.encode(text).ids])
+    ids = torch.tensor([ours.inputs.encode(text).ids])
     mine, reference = in_turns(lambda: ours.run(text).logits, partial(theirs.run_with_cache, ids), 9)
     report("recording a run and its logits, 128 tokens", f"{mine:.2f} s", f"{reference / mine:.1f} × TransformerLens")
 
     clean = ours.run(_PROMPT.format("When", "John"))
-    measure, (mary, john) = headscope.token_measure(clean, "Mary", "John"), ours.encode(" Mary John").ids
+    measure, (mary, john) = headscope.token_measure(clean, "Mary", "John"), ours.inputs.encode(" Mary John").ids
     cache = theirs.run_with_cache(torch.tensor([clean.token_ids]))[1]
     for change, words in _CHANGES.items():
         changed, found = ours.run(_PROMPT.format(*words)), []
@@ -70,7 +70,7 @@ def attributing() -> None:
     for text in _REVIEWS:
         trace = ours.run(text)
         encoding, attribute = (
-            ours.encode(text),
+            ours.inputs.encode(text),
             partial(headscope.attribute, trace, headscope.label_measure(trace, 1, 0)),
         )
         ids, groups = torch.tensor([encoding.ids]), torch.zeros(1, len(encoding), dtype=torch.long)

@@ -123,5 +123,18 @@ class Config:
         return self.decoder or self
 
     @property
+    def takes_pair(self) -> bool:
+        return self.architecture == "encoder" or self.task is not None
+
+    @property
+    def reads_text_twice(self) -> bool:
+        """Whether the decoder reads the text itself, one place later, as it does under a fine-tuned head."""
+        return bool(self.decoder and self.task)
+
+    @property
+    def writes_target(self) -> bool:
+        return bool(self.decoder) and not self.reads_text_twice
+
+    @property
     def architecture(self) -> Literal["encoder", "decoder", "encoder-decoder"]:
         return "encoder-decoder" if self.decoder else "decoder" if self.causal else "encoder"

@@ -17,8 +17,9 @@ from .config import Config
 from .converters import convert_config, convert_weights, repeats_another
 from .converters.identify import identified
 from .errors import InputError, LoadError
+from .inputs import DEFAULT_MAX_TOKENS
 from .memory import host_memory
-from .model import DEFAULT_MAX_TOKENS, Model
+from .model import Model
 from .origins import read_origins
 from .tokenizing.by_word import WordTokenizer
 from .tokenizing.loading import load_tokenizers

@@ -182,7 +182,7 @@ class Trace:
     def including(self, names: Iterable[str]) -> Trace:
         """Return a trace that holds these hooks' activations. Any that weren't kept are recorded now."""
         missing = [name for name in names if name not in self]
-        return self.with_activations(self.model.record_more(self, missing)) if missing else self
+        return self.with_activations(self.model.tracer.record_more(self, missing)) if missing else self
 
     def of_another_run(self, activations: Mapping[str, Tensor]) -> Trace:
         """The same tokens with an edited run's activations."""

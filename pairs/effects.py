@@ -62,7 +62,7 @@ class _Unsuited(InputError):
 
 
 def _trace(model: Model, question: Question, experiment: Experiment) -> Trace:
-    return model.trace({"blocks": question.encoding}, experiment, keep=model.basic_hooks)
+    return model.tracer.trace({"blocks": question.encoding}, experiment, keep=model.tracer.basic_hooks)
 
 
 def _outputs(model: Model) -> list[str]:
@@ -130,13 +130,16 @@ def direct(model: Model, asked: Sequence[Asked], experiment: Experiment, progres
         shared = shared_length(good.ids, bad.ids)
         if shared == min(len(good), len(bad)):
             raise _Unsuited("one sentence is the start of the other, so no token has a rival.")
-        trace = model.trace({"blocks": good}, experiment, keep=keep)
+        trace = model.tracer.trace({"blocks": good}, experiment, keep=keep)
         measure = token_measure(trace, good.ids[shared], bad.ids[shared], shared - 1)
         if reason := why_no_split(trace, measure):
             raise InputError(reason)
         return direct_effects(trace, measure)
 
-    keep = {*model.basic_hooks, *(name for name in model.hook_names if name.endswith(("hook_z", "hook_mlp_out")))}
+    keep = {
+        *model.tracer.basic_hooks,
+        *(name for name in model.hook_names if name.endswith(("hook_z", "hook_mlp_out"))),
+    }
     return _average(asked, effects_of, progress)
 
 

@@ -88,14 +88,14 @@ def questions(model: Model, first: str, second: str, whole: bool = False) -> tup
 
 def after_start(model: Model, text: str) -> Encoding:
     """A decoder's start token, and then the text, with no token to close it."""
-    encoding = model.encode(text)
+    encoding = model.inputs.encode(text)
     encoding = first_tokens(encoding, encoding.open_length)
     if encoding.units[0].added:
         return encoding
     if model.config.begin_id is None:
         raise InputError("this model has no start token to score a first word after.")
     start = Piece(model.config.begin_id, model.tokenizer.spelling(model.config.begin_id), special=True)
-    return model.checked(replace(preceded_by([start], encoding), answer_start=None), "text")
+    return model.inputs.checked(replace(preceded_by([start], encoding), answer_start=None), "text")
 
 
 def _decoder_questions(encoding: Encoding, start: int, whole: bool) -> list[Question]:
@@ -106,9 +106,9 @@ def _decoder_questions(encoding: Encoding, start: int, whole: bool) -> list[Ques
 
 def _masked_questions(model: Model, text: str) -> list[Question]:
     """The pseudo-log-likelihood (Salazar et al. 2020): each token is hidden in turn."""
-    encoding = model.encode(text)
+    encoding = model.inputs.encode(text)
     typed = (at for at, piece in enumerate(encoding.pieces) if piece.span)
-    return [Question(model.masked(encoding, at), [at], [encoding.ids[at]]) for at in typed]
+    return [Question(model.inputs.masked(encoding, at), [at], [encoding.ids[at]]) for at in typed]
 
 
 def _phrase_question(model: Model, text: str) -> Question:

@@ -13,7 +13,6 @@ from ..model.corpus import BATCH_TOKENS
 from ..model.errors import InputError
 from ..model.experiment import Experiment
 from ..model.hooks import Hook
-from ..model.memory import check_room
 from ..model.model import Model
 from ..model.runner import pad, run_batch
 from .questions import Question, check_can_score, log_probabilities, questions
@@ -40,7 +39,7 @@ def ask(model: Model, pair: Pair | Unusable, experiment: Experiment) -> Asked | 
         return pair
     try:
         asked = Asked(pair, *questions(model, pair.good, pair.bad, experiment.looks_ahead("blocks")))
-        check_room(model.run_bytes({"blocks": max(len(each.encoding) for _, each in asked.signed)}, ()), model.memory)
+        model.room.check({"blocks": max(len(each.encoding) for _, each in asked.signed)}, ())
     except InputError as error:
         return Unusable(pair.row, str(error))
     return asked

@@ -11,7 +11,6 @@ from ..model.corpus import in_batches
 from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.experiment import Experiment
-from ..model.memory import check_room
 from ..model.model import Model
 from ..model.runner import pad, run_batch
 from ..model.sites import SITES
@@ -58,7 +57,7 @@ def process(
 
     def encode(item: Item) -> Encoding:
         encoding = encode_sentence(model, words_of(item))
-        check_room(model.run_bytes({"blocks": len(encoding)}, [*patterns, *patterns, *outputs]), model.memory)
+        model.room.check({"blocks": len(encoding)}, [*patterns, *patterns, *outputs])
         return encoding
 
     return in_batches(items, encode, work)

@@ -34,7 +34,7 @@ MANIFEST, WEIGHTS = native.PARSER_MANIFEST, native.PARSER_WEIGHTS
 def encode_sentence(model: Model, words: Sequence[str]) -> Encoding:
     if len(words) > MAX_WORDS:
         raise TooLongError(f"The sentence has {len(words)} words; the limit for trees is {MAX_WORDS}.")
-    return model.encode_words(words)
+    return model.inputs.encode_words(words)
 
 
 def layer_hooks(layers: Iterable[int]) -> list[str]:
@@ -213,7 +213,7 @@ def as_sentence(trace: Trace) -> Trace:
     # A pretrained model's tokens can straddle treebank words, as "didn" does; then it must read them split.
     # It must also read curly quotes as straight ones.
     same = words == trace.words and encoding.ids == trace.token_ids
-    return trace if same else model.trace({"blocks": encoding}, trace.experiment, trace.hooks)
+    return trace if same else model.tracer.trace({"blocks": encoding}, trace.experiment, trace.hooks)
 
 
 def parse(trace: Trace) -> Parse:

@@ -78,7 +78,7 @@ def test_rollout_multiplies_later_layers_on_the_left(tiny):
 
 def test_each_head_score_finds_its_own_planted_pattern(bundled):
     text = repeated_random_text(bundled, 6)
-    count = len(bundled.encode(text))
+    count = len(bundled.inputs.encode(text))
     rows = torch.arange(count)
     copy = torch.where(rows > 6, rows - 6, rows + 6)
     targets = {

@@ -38,7 +38,7 @@ def test_scores_pool_every_token_that_could_show_them(family, tiny):
     target = {"target": ""} if model.config.decoder else {}
     alone = [headscope.head_scores(model.run(text, experiment=change, **target)) for text in TEXTS]
     cases = [headscope.scan(model, [text]).cases for text in TEXTS]
-    assert [each["previous"] + 1 for each in cases] == [len(model.encode(text)) for text in TEXTS]
+    assert [each["previous"] + 1 for each in cases] == [len(model.inputs.encode(text)) for text in TEXTS]
     together = headscope.scan(model, ["", *TEXTS], experiment=change).scores
     assert list(together) == list(alone[0])
     for name, found in together.items():
@@ -222,7 +222,7 @@ def test_a_promoted_token_is_one_that_the_head_makes_likelier(tiny, monkeypatch)
     model = tiny("gpt2")
     examples = headscope.scan(model, TEXTS).examples(2, 1)  # in the last layer, other places can't matter
     for example, gains in zip(examples, promoted(model, Head(2, 1), examples, headscope.Experiment()), strict=True):
-        at = model.encode(example.text).words[example.query].end - 1
+        at = model.inputs.encode(example.text).words[example.query].end - 1
         on, off = (model.run(example.text, ablate=heads).logits[at].softmax(-1) for heads in (None, [(2, 1)]))
         assert gains[0] == (
             model.tokenizer.label(int((on - off).argmax())),

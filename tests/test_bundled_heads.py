@@ -19,7 +19,7 @@ def diffuse(model, texts):
 def test_few_heads_are_diffuse_in_short_texts_or_long(bundled):
     assert len(diffuse(bundled, [text for text in CORPUS if 10 <= len(text.split()) <= 25][:40])) <= 8
     long = [" ".join(CORPUS[at : at + 13]) for at in range(0, 65, 13)]
-    assert min(len(bundled.encode(text)) for text in long) >= 120
+    assert min(len(bundled.inputs.encode(text)) for text in long) >= 120
     assert len(diffuse(bundled, long)) <= 8
 
 

@@ -87,7 +87,7 @@ def test_marian_token_ids(tiny, checkpoint):
 @pytest.mark.parametrize("family", ["gpt2", "llama", "t5", "bart", "mistral", "qwen2-yarn", "opt-narrow"])
 def test_generation_is_greedy_decoding(family, tiny, checkpoint):
     model = tiny(family)
-    ids = torch.tensor([model.encode(TEXT).ids])
+    ids = torch.tensor([model.inputs.encode(TEXT).ids])
     written = original(family, checkpoint(family)).generate(
         ids, max_new_tokens=6, do_sample=False, use_cache=False, forced_eos_token_id=None
     )[0]

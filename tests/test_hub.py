@@ -133,14 +133,14 @@ def cased(hub, checkpoint, tmp_path):
 
 def test_settings_that_another_tool_left_out_of_the_cache_are_fetched(hub, cased):
     ids = cased("vocab.txt")
-    assert headscope.load(NAME).encode(TEXT).ids == ids
+    assert headscope.load(NAME).inputs.encode(TEXT).ids == ids
     assert hub.fetched == ["tokenizer_config.json"]
 
 
 def test_offline_such_a_cache_is_read_as_saved(hub, cased):
     ids = cased("tokenizer.json")
     hub.disconnect()
-    assert headscope.load(NAME).encode(TEXT).ids == ids
+    assert headscope.load(NAME).inputs.encode(TEXT).ids == ids
 
 
 def test_offline_a_bare_vocabulary_is_not_guessed_at(hub, cased):

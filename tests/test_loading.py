@@ -145,7 +145,7 @@ def test_a_decoder_goes_on_from_its_last_word_and_not_from_a_separator(copy, che
     assert trace.tokens[-2:] == [".", "[SEP]"]
     likeliest, best = trace.logits[-2].log_softmax(-1).max(-1)
     assert headscope.token_measure(trace, int(best))(trace) == pytest.approx(float(likeliest), abs=1e-5)
-    assert trace.model.write(trace.encodings["blocks"], 1).ids == (int(best),)
+    assert trace.model.writer.write(trace.encodings["blocks"], 1).ids == (int(best),)
 
 
 @pytest.mark.parametrize("family", ["xlm-roberta", "bert-untied", "albert", "gpt2", "llama", "llama3", "t5", "bart"])

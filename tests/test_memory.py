@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import headscope
-from headscope.model import memory, model
+from headscope.model import memory, tracer
 from headscope.model.costs import kept_numbers, lengths_of
 from headscope.panels.bench import Bench
 from headscope.panels.run import Run
@@ -32,8 +32,8 @@ def test_the_estimate_covers_what_a_trace_holds(family, tiny):
 def test_activations_recorded_later_are_those_of_the_whole_run(family, tiny):
     experiment = headscope.Experiment(heads=[(0, 1)], by="mean", blocked=[(2, 1)])
     run = Run(tiny(family), Bench(), TEXT, experiment, target="The dog ran" if family == "t5" else None)
-    whole = tiny(family).trace(run.encodings, experiment)
-    assert set(run.trace) == tiny(family).basic_hooks
+    whole = tiny(family).tracer.trace(run.encodings, experiment)
+    assert set(run.trace) == tiny(family).tracer.basic_hooks
     for name in whole:
         more = run.having([name])
         assert set(more) == {*run.trace, name}
@@ -52,7 +52,7 @@ def test_the_api_refuses_a_run_that_cannot_fit(bundled, monkeypatch):
     text = "word " * 500
     assert len(bundled.hook_names) > 50
     with monkeypatch.context() as unrun:
-        unrun.setattr(model, "run_batch", Mock(side_effect=AssertionError))
+        unrun.setattr(tracer, "run_batch", Mock(side_effect=AssertionError))
         unrun.setattr(memory, "host_memory", lambda: memory.Memory(10**9, 10**8))
         with pytest.raises(headscope.HeadscopeError, match=r"needs about 1\d\d MB of memory, and 100 MB is free"):
             bundled.run(text)
@@ -79,7 +79,7 @@ def test_the_app_refuses_it_in_one_line():
     ],
 )
 def test_an_export_is_refused_before_the_model_runs(kind, flags, message, run, tmp_path, monkeypatch):
-    monkeypatch.setattr(model.Model, "trace", Mock(side_effect=AssertionError))
+    monkeypatch.setattr(tracer.Tracer, "trace", Mock(side_effect=AssertionError))
     status, _, err = run("export", "word " * 500, "--output", tmp_path / f"out.{kind}", *flags)
     assert (status, len(err.splitlines()), message in err) == (1, 1, True)
 
@@ -92,7 +92,7 @@ def test_a_sweeps_share_follows_its_work(tiny):
 
 @pytest.mark.parametrize("text", ["The cat sat.", "The lighthouse keeper didn't stay. " * 40, "我们喜欢图书馆" * 10])
 def test_an_encoding_knows_about_how_large_it_is(text, bundled):
-    encoding = bundled.encode(text)
+    encoding = bundled.inputs.encode(text)
     sizes = {}
 
     def visit(value):

@@ -1,7 +1,9 @@
 """The block against PyTorch's own, and the contract of hooks and traces."""
 
 import dataclasses
+import gc
 import math
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -203,5 +205,21 @@ def test_onednn_is_chosen_only_on_amd_with_avx512(capabilities, instructions, ex
 
 def test_a_run_reports_its_progress_block_by_block(bundled):
     shares = []
-    bundled.trace({"blocks": bundled.encode("Hello")}, headscope.Experiment(), progress=shares.append)
+    bundled.tracer.trace({"blocks": bundled.inputs.encode("Hello")}, headscope.Experiment(), progress=shares.append)
     assert shares == [(layer + 1) / 6 for layer in range(6)]
+
+
+def test_a_copy_has_its_own_limits_and_is_freed_without_the_collector(bundled):
+    bundled.run(TEXT)
+    short = dataclasses.replace(bundled, max_tokens=5)
+    assert short != dataclasses.replace(short)
+    with pytest.raises(headscope.HeadscopeError, match="the limit is 5"):
+        short.run(TEXT)
+    gc.disable()
+    try:
+        short.run("Hi")
+        alive = weakref.ref(short)
+        del short
+        assert alive() is None
+    finally:
+        gc.enable()

@@ -101,7 +101,7 @@ def test_chat_needs_a_template_and_messages(tiny):
 @pytest.mark.parametrize("family", ["gpt2", "llama", "qwen3", "neox", "t5", "bart", "marian"])
 def test_the_cache_writes_what_whole_runs_do_under_every_experiment(family, tiny):
     model, chance = tiny(family), random.Random(family)
-    text, sites = model.encode(TEXT), site_names(model.config)
+    text, sites = model.inputs.encode(TEXT), site_names(model.config)
     for _ in range(8):
         site, offset = chance.choice(sites), 0 if model.config.decoder else len(text)
         experiment = Experiment(
@@ -113,13 +113,13 @@ def test_the_cache_writes_what_whole_runs_do_under_every_experiment(family, tiny
             ],
             off=chance.sample(list(PARTS), chance.randrange(2)),
         )
-        written = model.write(text, 7, experiment)
+        written = model.writer.write(text, 7, experiment)
         for count, token in enumerate(written.ids):
             so_far = written._replace(ids=written.ids[:count])
-            encodings = {"blocks": model.going_on(text, len(text), so_far.ids)}
+            encodings = {"blocks": model.inputs.going_on(text, len(text), so_far.ids)}
             if model.config.decoder:
-                encodings = {"blocks": text, "decoder": model.encode_written_target(so_far)}
-            batch = model.batch_of(encodings)
+                encodings = {"blocks": text, "decoder": model.inputs.encode_written_target(so_far)}
+            batch = model.tracer.batch_of(encodings)
             final = "decoder.hook_final" if model.config.decoder else "hook_final"
             states = run_batch(model.network, batch, [final], experiment=experiment)[final]
             assert int(model.network.unembed(states[0, -1]).argmax()) == token, experiment

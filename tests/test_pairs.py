@@ -80,11 +80,11 @@ def test_a_bad_row_is_named_and_the_rest_go_on(text, cause):
 
 @torch.no_grad()
 def their_score(model, theirs, text):
-    ids = model.encode(text).ids
+    ids = model.inputs.encode(text).ids
     if model.config.causal:
-        ids = torch.tensor(ids if model.encode(text).units[0].added else [theirs.config.bos_token_id, *ids])
+        ids = torch.tensor(ids if model.inputs.encode(text).units[0].added else [theirs.config.bos_token_id, *ids])
         return float(theirs(ids[None]).logits[0, :-1].log_softmax(-1).gather(1, ids[1:, None]).sum())
-    hidden = torch.tensor(ids).repeat(len(ids), 1).fill_diagonal_(model.mask_id)
+    hidden = torch.tensor(ids).repeat(len(ids), 1).fill_diagonal_(model.inputs.mask_id)
     chances = theirs(hidden).logits.log_softmax(-1)
     return sum(float(chances[at, at, ids[at]]) for at in range(1, len(ids) - 1))
 
@@ -145,7 +145,7 @@ def test_a_tie_is_not_right(tiny):
 def test_ablation_over_a_set_is_the_change_in_each_margin(family, by, tiny):
     model = tiny(family)
     asked = asked_of(model, PAIRS[::2])
-    runs = [model.trace({"blocks": each.encoding}, NOTHING) for pair in asked for _, each in pair.signed]
+    runs = [model.tracer.trace({"blocks": each.encoding}, NOTHING) for pair in asked for _, each in pair.signed]
     mean = torch.cat([each["blocks.1.attn.hook_z"][:, 2] for each in runs]).mean(0) * (by == "set")
 
     def replace(z, hook):

@@ -57,7 +57,7 @@ def test_a_survey_in_batches_equals_sentences_one_by_one(bundled, examples):
     report = survey(bundled, examples)
     parser_score, induced = Score(), Score()
     for gold in examples:
-        trace = bundled.trace({"blocks": bundled.encode_words(gold.words)}, headscope.Experiment())
+        trace = bundled.tracer.trace({"blocks": bundled.inputs.encode_words(gold.words)}, headscope.Experiment())
         parser_score.add(gold, require_parser(bundled).parse(trace).tree)
         induced.add(
             gold,

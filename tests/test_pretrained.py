@@ -40,7 +40,7 @@ def test_identical_to_transformers(name, monkeypatch):
     dtype = torch.float64 if name == PYTHIA else torch.float32
     model, tokenizer = headscope.load(name, device="cpu", dtype=dtype), hf.AutoTokenizer.from_pretrained(name)
     for text in AWKWARD:
-        encoding = model.encode(text)
+        encoding = model.inputs.encode(text)
         assert encoding.ids == tokenizer(text).input_ids, text
         assert not any(mark in label for label in encoding.labels for mark in ("Ġ", "▁", "\ufffd", "##"))
     kind = model.config.architecture

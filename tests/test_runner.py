@@ -43,7 +43,7 @@ def test_a_hook_written_for_one_text_holds_in_a_sweep(bundled):
 
 def test_gradients_match_a_finite_difference(checkpoint):
     model = headscope.load(checkpoint("gpt2"), device="cpu", dtype=torch.float64)
-    batch = pad(model.network, [model.encode(TEXTS[0])])
+    batch = pad(model.network, [model.inputs.encode(TEXTS[0])])
 
     def output(shift):
         hooks = [("blocks.0.hook_attn_out", lambda value, _: value * (1 + shift))]
@@ -65,9 +65,9 @@ def test_keep_records_less_but_always_the_attention_norms_and_logits(keep, tiny)
 @given(st.data())
 def test_written_ids_are_traced_as_they_are(tiny, data):
     ids = tuple(data.draw(st.lists(st.integers(0, tiny("t5").config.vocab_size - 1), max_size=8)))
-    assert tiny("t5").encode_written_target(Written(ids, None)).ids[1:] == list(ids)
+    assert tiny("t5").inputs.encode_written_target(Written(ids, None)).ids[1:] == list(ids)
     gpt2 = tiny("gpt2")
     ids = tuple(data.draw(st.lists(st.integers(0, gpt2.config.vocab_size - 1), min_size=1, max_size=8)))
-    encoding = gpt2.encode(TEXTS[0] + gpt2.tokenizer.spell(ids), written=ids)
-    assert encoding.ids == [*gpt2.encode(TEXTS[0]).ids, *ids]
+    encoding = gpt2.inputs.encode(TEXTS[0] + gpt2.tokenizer.spell(ids), written=ids)
+    assert encoding.ids == [*gpt2.inputs.encode(TEXTS[0]).ids, *ids]
     assert [at for unit in encoding.units for at in range(unit.start, unit.end)] == list(range(len(encoding)))

@@ -105,8 +105,9 @@ def test_two_targets_align_by_what_their_rows_write(tiny):
 
 
 def test_the_last_row_of_an_unfinished_target_writes_no_word(tiny):
-    with pytest.warns(UserWarning, match="hadn't finished"):
+    with pytest.warns(UserWarning, match="hadn't finished") as warned:
         trace = tiny("t5").run(SOURCE)
+    assert warned[0].filename == __file__
     last = attention_maps(trace, site="cross", unit="word").queries[-1]
     assert (last.title, last.special, last.end) == ("…", True, len(trace.target_tokens))
 

@@ -59,10 +59,10 @@ def test_taught_heads_learn_their_targets_and_the_folder_says_so(run, tmp_path, 
     assert status == 0, err
     model, subjects, neighbours = headscope.load(tmp_path), [], []
     for tree in read_trees(read_lines(EXAMPLES)):
-        encoding = model.encode_words(tree.words)
-        looks = word_attention(model.trace({"blocks": encoding}, headscope.Experiment()).attention[1], encoding).argmax(
-            -1
-        )
+        encoding = model.inputs.encode_words(tree.words)
+        looks = word_attention(
+            model.tracer.trace({"blocks": encoding}, headscope.Experiment()).attention[1], encoding
+        ).argmax(-1)
         subjects += [looks[5, word] == head for word, head, relation in arcs(tree) if relation == "subject"]
         neighbours += list(looks[0, :-1] == torch.arange(1, len(tree.words)))  # as the teacher's 0.1 does
     assert min(torch.stack(hits).float().mean() for hits in (subjects, neighbours)) > 0.6  # chance is about 0.12

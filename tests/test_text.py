@@ -78,8 +78,8 @@ def test_a_visitor_can_correct_a_split():
 @pytest.mark.parametrize("typed", ["I donʼt co\u00adoperate.", "I don´t cooper\u2060ate."])
 def test_a_typesetters_marks_make_no_difference_to_a_parser(typed, bundled, tiny):
     plain = "I don't cooperate."
-    assert bundled.encode(typed).ids == bundled.encode(plain).ids
-    assert tiny("gpt2").encode_words(words(typed)).ids == tiny("gpt2").encode_words(words(plain)).ids
+    assert bundled.inputs.encode(typed).ids == bundled.inputs.encode(plain).ids
+    assert tiny("gpt2").inputs.encode_words(words(typed)).ids == tiny("gpt2").inputs.encode_words(words(plain)).ids
 
 
 def test_a_parser_on_a_pretrained_model_reads_curly_quotes_straight(tiny):
@@ -94,7 +94,7 @@ def test_a_label_keeps_an_accent_that_the_tokenizer_strips(tiny):
 def test_a_word_may_hold_a_space(bundled, tiny):
     for model in bundled, tiny("bert"), tiny("gpt2"):
         given_words = ["in", "New York", "1\u00a01/2", "\u00ad"]
-        assert [word.label for word in model.encode_words(given_words).words] == given_words
+        assert [word.label for word in model.inputs.encode_words(given_words).words] == given_words
 
 
 @given(st.text(st.characters(exclude_categories=["Cs", "Cc", "Cf", "Cn"]), max_size=40))
@@ -135,4 +135,4 @@ def test_units_cover_every_token_once(family, tiny, text):
 
 def test_given_words_come_back_even_if_the_tokenizer_drops_one(tiny):
     given_words = ["The", "\u200b", "``", "did", "n't", "a-b"]
-    assert [word.label for word in tiny("bert").encode_words(given_words).words] == given_words
+    assert [word.label for word in tiny("bert").inputs.encode_words(given_words).words] == given_words

@@ -24,7 +24,7 @@ _TEMPERATURE = 1.3
 @torch.no_grad()
 def word_vectors(model: Model, sentences: Sequence[Sequence[str]], layers: Sequence[int]) -> list[Tensor]:
     """For each sentence, [word + 2, width] in half precision."""
-    encodings = [model.encode_words(words) for words in sentences]
+    encodings = [model.inputs.encode_words(words) for words in sentences]
     vectors = {}
     for batch in by_length([len(encoding) for encoding in encodings], 1500):
         read = read_words(model, [encodings[index] for index in batch], layers).cpu()

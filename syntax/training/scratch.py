@@ -99,7 +99,7 @@ def train_encoder(
     stack, device = model.network.blocks, model.device
     embedder, spans = Embedder(features, config.d_model).to(device), SpanNetwork(config).to(device)
     _start_local(stack, seeded)
-    encodings = [model.encode_words(words_of(passage)) for passage in passages]
+    encodings = [model.inputs.encode_words(words_of(passage)) for passage in passages]
     positions = sinusoid(torch.arange(max(map(len, encodings))), config.d_model).float().to(device)
 
     def loss_of(indices: list[int]) -> Tensor:
