@@ -24,14 +24,14 @@ def run(arguments: Namespace) -> None:
     view = View(
         site=get_site(model.config, arguments.site).name, layer=0, head=0, unit="word" if arguments.words else "piece"
     )
-    model.encode(arguments.text, arguments.pair)  # refuses a text that can't be read
-    second = model.encode_target(arguments.target) if arguments.target is not None else None
+    model.inputs.encode(arguments.text, arguments.pair)  # refuses a text that can't be read
+    second = model.inputs.encode_target(arguments.target) if arguments.target is not None else None
     run, form = Run(model, Bench(), arguments.text, pair=arguments.pair, target=second), FORMATS[kind]
     count = weight_count(run, view.site if kind == "csv" else None)
     if arguments.words:  # pieces are merged before they are written
         count = int(count * (len(run.source.units) / len(run.source)) ** 2)
     form.check(count)
-    check_room(run.nbytes(model.basic_hooks) + count * form.bytes_per_value, model.memory)
+    check_room(run.nbytes(model.tracer.basic_hooks) + count * form.bytes_per_value, model.memory)
     write_whole(arguments.output, form.write(run, view))
     if note := note_on_target(run, view):
         print(note.text, file=sys.stderr)

@@ -78,7 +78,7 @@ def _model_rules(view: View, model: Model, _text: Text) -> Iterator[_Rule]:
         return known and view.text.endswith(model.tokenizer.spell(ids))
 
     yield _Rule("site", sites.__contains__, "this model doesn't have it")
-    yield _Rule("chat", lambda on: not on or model.can_chat, "this model has no chat template")
+    yield _Rule("chat", lambda on: not on or model.inputs.can_chat, "this model has no chat template")
     if config.task and model.labels:
         yield _Rule("watch", ("", *model.labels).__contains__, "this model has no such class")
     yield _Rule("written", wrote, "the text doesn't end in those tokens")

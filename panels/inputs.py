@@ -61,7 +61,7 @@ def examples(model: Model) -> list[Example]:
     traits = {model.config.architecture, model.name}
     if model.config.language_head and model.tokenizer.mask_token:
         traits.add("mask")
-    traits |= {"chat"} if model.can_chat else set()
+    traits |= {"chat"} if model.inputs.can_chat else set()
     traits = traits - {"decoder", "encoder-decoder"} | {_task_trait(model)} if model.config.task else traits
     return [example for example in _examples() if example.needs <= traits]
 
@@ -75,7 +75,7 @@ def with_model(view: View, model: Model, name: str) -> View:
 
 
 def pair_box(run: Run, view: View) -> Text | None:
-    if not run.model.takes_pair:
+    if not run.model.config.takes_pair:
         return None
     if (task := run.model.config.task) and task.kind == "answer":
         return Text("pair", "Passage", view.pair, "The text that holds the answer to the question above")
@@ -83,7 +83,7 @@ def pair_box(run: Run, view: View) -> Text | None:
 
 
 def target_box(run: Run, view: View) -> Text | None:
-    if not run.model.writes_target:
+    if not run.model.config.writes_target:
         return None
     return Text("target", "Target", view.target, "Leave this empty, and the model writes its own")
 
@@ -108,7 +108,7 @@ def snapshot_slider(run: Run, view: View) -> Choice | None:
 def continued(run: Run, view: View) -> View:
     """The view once a decoder has written on. The tokens before stay, and so does all that points at them."""
     ids = run.write(_CONTINUATION_TOKENS).ids
-    if not ids and run.model.can_chat:
+    if not ids and run.model.inputs.can_chat:
         raise Prompt(
             "The model ends the text here. It was trained to answer in a chat.",
             Button("Ask it in a chat", {"chat": True}),

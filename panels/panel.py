@@ -39,7 +39,7 @@ class Shows(NamedTuple):
 def shows(run: Run, measure: str = "") -> Shows:
     text = run.text if run.pair is None else f"{run.text} | {run.pair}"
     text = f"system: {run.system} | user: {text}" if run.system else text
-    if (run.model.writes_target or run.system is not None or run.going_on) and not run.words and run.has_answer:
+    if (run.model.config.writes_target or run.system is not None or run.going_on) and not run.words and run.has_answer:
         answer = run.output_encoding
         text += f" → {run.model.target_tokenizer.decode(answer.ids[answer.answer_start :]).strip()}"
     return Shows(run.model.described, text, run.described_experiment, measure, run.remark, run)

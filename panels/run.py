@@ -52,9 +52,12 @@ class Run:
 
     @staticmethod
     def of_view(view: View, model: Model, bench: Bench) -> Run:
-        pair, target = view.pair.strip() if model.takes_pair else "", view.target.strip() if model.writes_target else ""
+        pair, target = (
+            view.pair.strip() if model.config.takes_pair else "",
+            view.target.strip() if model.config.writes_target else "",
+        )
         run = Run(model, bench, view.text, view.intervention, pair or None, target or None, view.length, view.written)
-        return replace(run, starts=view.starts, system=view.system if view.chat and model.can_chat else None)
+        return replace(run, starts=view.starts, system=view.system if view.chat and model.inputs.can_chat else None)
 
     @lazy
     def prompt(self) -> Encoding:
@@ -66,10 +69,10 @@ class Run:
             raise Prompt("Type a sentence above and press Enter, or pick an example.")
         if self.system is None:
             given = self.text, self.pair, self.written
-            return self.bench.remember((model.name, "source", *given), lambda: model.encode(*given))
+            return self.bench.remember((model.name, "source", *given), lambda: model.inputs.encode(*given))
         said = [(role, text) for role, text in (("system", self.system), ("user", self.text)) if text.strip()]
         messages = [{"role": role, "content": text} for role, text in said]
-        return self.bench.remember((model.name, "chat", *said), lambda: model.encode_chat(messages))
+        return self.bench.remember((model.name, "chat", *said), lambda: model.inputs.encode_chat(messages))
 
     @property
     def source(self) -> Encoding:
@@ -81,26 +84,28 @@ class Run:
         encodings, model = self._as_asked(), self.model
         if self.going_on:
             last: StackName = "decoder" if model.config.decoder else "blocks"
-            encodings[last] = model.going_on(encodings[last], *self.going_on)
+            encodings[last] = model.inputs.going_on(encodings[last], *self.going_on)
         return encodings
 
     def _as_asked(self) -> dict[StackName, Encoding]:
         model, prompt = self.model, self.prompt
         if self.system is not None:
-            return {"blocks": model.going_on(prompt, len(prompt), self.written or self.write().ids)}
+            return {"blocks": model.inputs.going_on(prompt, len(prompt), self.written or self.write().ids)}
         if self.words or not model.config.decoder:
             return {"blocks": prompt}
-        if model.reads_text_twice:
-            return {"blocks": prompt, "decoder": model.shifted(prompt)}
+        if model.config.reads_text_twice:
+            return {"blocks": prompt, "decoder": model.inputs.shifted(prompt)}
         if self.target is None:
-            return {"blocks": prompt, "decoder": model.encode_written_target(self.write())}
-        target = model.encode_target(self.target) if isinstance(self.target, str) else self.target
+            return {"blocks": prompt, "decoder": model.inputs.encode_written_target(self.write())}
+        target = model.inputs.encode_target(self.target) if isinstance(self.target, str) else self.target
         return {"blocks": prompt, "decoder": target}
 
     @property
     def writes_answer(self) -> bool:
         """Whether the model is left to write before it is traced."""
-        return (self.model.writes_target and self.target is None) or (self.system is not None and not self.written)
+        return (self.model.config.writes_target and self.target is None) or (
+            self.system is not None and not self.written
+        )
 
     @property
     def has_answer(self) -> bool:
@@ -132,11 +137,11 @@ class Run:
         return multiply_adds(self.model.config, lengths_of(self.encodings))
 
     def nbytes(self, keep: Iterable[str], rows: int = 1) -> int:
-        return self.model.run_bytes(lengths_of(self.encodings), keep, rows)
+        return self.model.room.run_bytes(lengths_of(self.encodings), keep, rows)
 
     @property
     def stream_hooks(self) -> list[str]:
-        return [name for name in self.model.basic_hooks if not name.endswith("hook_pattern")]
+        return [name for name in self.model.tracer.basic_hooks if not name.endswith("hook_pattern")]
 
     @lazy
     def _pass(self) -> Key:
@@ -150,9 +155,11 @@ class Run:
         model, encodings, experiment = self.model, self.encodings, self.experiment
 
         def work(progress: Progress) -> Trace:
-            return model.trace(encodings, experiment, keep=model.basic_hooks, progress=progress)
+            return model.tracer.trace(encodings, experiment, keep=model.tracer.basic_hooks, progress=progress)
 
-        trace = self.bench.do(Job(self._pass, "Running the model…", work, self.cost, self.nbytes(model.basic_hooks)))
+        trace = self.bench.do(
+            Job(self._pass, "Running the model…", work, self.cost, self.nbytes(model.tracer.basic_hooks))
+        )
         if experiment and overflowed(trace):
             raise InputError(
                 "Under this experiment the numbers grow past what floating point can hold, so there is nothing to draw."
@@ -170,7 +177,7 @@ class Run:
         job = Job(
             (*self._pass, missing),
             "Running the model…",
-            lambda _: model.record_more(trace, missing),
+            lambda _: model.tracer.record_more(trace, missing),
             cost,
             self.nbytes(missing),
         )
@@ -186,13 +193,13 @@ class Run:
                 so_far[:] = ids
                 progress(len(ids) / most)
 
-            return model.write(prompt, most, experiment, on_token)
+            return model.writer.write(prompt, most, experiment, on_token)
 
         stack: StackName = "decoder" if model.config.decoder else "blocks"
         end: Lengths = {"blocks": len(prompt), stack: most if model.config.decoder else len(prompt) + most}
         step = end[stack] if experiment.looks_ahead(stack) else _TOKENS_IN_A_STEP
         cost = multiply_adds(model.config, {"blocks": len(prompt)}) + most * multiply_adds(model.config, {stack: step})
-        nbytes = model.run_bytes(end, (name for name in model.hook_names if name.endswith(("hook_k", "hook_v"))))
+        nbytes = model.room.run_bytes(end, (name for name in model.hook_names if name.endswith(("hook_k", "hook_v"))))
         key = model.name, "written", tuple(prompt.ids), experiment, most
         job = Job(key, "Writing…", work, cost, nbytes, so_far=lambda: model.target_tokenizer.spell(so_far[:]))
         return self.bench.do(job)
@@ -224,7 +231,7 @@ class Run:
         def compute(_progress: object = None) -> AttentionMaps:
             hidden, renormalised = view.special != "shown", view.special == "renormalised"
             return attention_maps(
-                trace.with_activations(model.record_more(trace, missing)) if missing else trace,
+                trace.with_activations(model.tracer.record_more(trace, missing)) if missing else trace,
                 site=view.site,
                 reading=view.reading,
                 unit=view.unit,

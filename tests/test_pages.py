@@ -103,7 +103,7 @@ def test_every_page_works_for_every_text(text):
 @pytest.mark.parametrize("family", ["bert", "roberta"])
 def test_a_click_hides_the_chosen_word(family, checkpoint, tiny):
     settings.use(["--device=cpu", f"--allow={checkpoint(family)}"])
-    word = tiny(family).encode("The  lighthouse stood.").words[1]
+    word = tiny(family).inputs.encode("The  lighthouse stood.").words[1]
     app = open_page(
         "predictions", model=str(checkpoint(family)), text="The  lighthouse stood.", position=str(word.end - 1)
     )
@@ -171,7 +171,7 @@ def test_a_shared_server_opens_only_its_listed_models(checkpoint):
 def test_every_page_shares_one_trace_and_a_second_visit_runs_nothing(monkeypatch):
     open_page("attention", text="Only one pass, please.")
     views = [*VIEWS[:14], ("syntax", {}), ("syntax", {"syntax": "layers"})]
-    for forbidden, (page, parameters) in product(["model.Model.trace", "transformer.Transformer.forward"], views):
+    for forbidden, (page, parameters) in product(["tracer.Tracer.trace", "transformer.Transformer.forward"], views):
         monkeypatch.setattr(f"headscope.model.{forbidden}", None)
         assert not open_page(page, text="Only one pass, please.", **parameters).error
 

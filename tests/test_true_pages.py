@@ -194,7 +194,7 @@ def test_every_tree_can_be_copied_and_the_gold_one_needs_no_sentence(section):
 
 
 def test_a_word_of_sentence_b_can_be_hidden_and_a_long_b_is_named(folders, tiny):
-    position = tiny("bert").encode("The cat", "A dog").words[-1].start
+    position = tiny("bert").inputs.encode("The cat", "A dog").words[-1].start
     app = click(
         open_page("predictions", model=folders["bert"], text="The cat", pair="A dog", position=position),
         "Hide this word",

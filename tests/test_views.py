@@ -98,7 +98,7 @@ def test_continuing_keeps_the_very_tokens_and_moves_the_position_to_the_end(chec
     model = tiny("gpt2")
     with hosting(models=[checkpoint("gpt2")]):
         app = click(open_page("predictions", model=checkpoint("gpt2"), text="The cat", position=0), "Continue")
-        ids = [*model.encode("The cat").ids, *model.write(model.encode("The cat"), 16).ids]
+        ids = [*model.inputs.encode("The cat").ids, *model.writer.write(model.inputs.encode("The cat"), 16).ids]
         for each in app, open_page("predictions", **app.query_params):
             assert panels(each)[0].shows.run.trace.token_ids == ids
             assert widget(each, "Predict after").value == len(ids) - 1 > 2

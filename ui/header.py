@@ -18,7 +18,7 @@ def sentence_box(visitor: Session) -> None:
 def buttons(visitor: Session, run: Run, view: View) -> bool:
     """Returns whether the model was asked to write on."""
     model, write_on = run.model, False
-    if model.takes_pair and not (view.pair or visitor.pairing):
+    if model.config.takes_pair and not (view.pair or visitor.pairing):
         st.button(
             "Pair",
             icon=":material/add:",
@@ -27,7 +27,7 @@ def buttons(visitor: Session, run: Run, view: View) -> bool:
         )
     if model.config.causal and not model.config.task and not view.chat:
         write_on = st.button("Continue", icon=":material/edit_note:")
-    if model.can_chat:
+    if model.inputs.can_chat:
         st.session_state["hs-chat"] = view.chat
         st.container(height=40, border=False, width="content", vertical_alignment="center").toggle(
             "Chat", key="hs-chat", on_change=visitor.change, kwargs={"chat": not view.chat}

@@ -68,5 +68,5 @@ def _load(name: str, loading: Loading) -> None:
         for old in spare[: max(len(spare) + 1 - _KEPT, 0)]:
             del _models[old]
             jobs.shared().cache.forget(old)
-    heap.resize(model.run_bytes({"blocks": _USUAL_TOKENS}, model.basic_hooks))
+    heap.resize(model.room.run_bytes({"blocks": _USUAL_TOKENS}, model.tracer.basic_hooks))
     loading.result.set_result(replace(model, memory=chosen.memory))

@@ -84,7 +84,7 @@ def _job(run: Run, view: View, estimate: bool) -> Job[Averaged]:
         f"{label}, by estimate" if estimate else f"{label}, exactly",
         partial(work, model, pairs.asked, pairs.experiment, option, estimate),
         passes * pairs.cost,
-        pair_sets.batch_bytes(run, pairs) + model.run_bytes({"blocks": pairs.longest}, model.hook_names, 2),
+        pair_sets.batch_bytes(run, pairs) + model.room.run_bytes({"blocks": pairs.longest}, model.hook_names, 2),
         optional=True,
     )
 

@@ -128,7 +128,9 @@ def left_out(unusable: list[Unusable]) -> str:
 
 def batch_bytes(run: Run, pairs: PairSet) -> int:
     logits = 3 * 4 * LOGIT_ROWS * run.model.config.vocab_size
-    return logits + run.model.run_bytes({"blocks": pairs.longest}, run.stream_hooks, BATCH_TOKENS // pairs.longest + 1)
+    return logits + run.model.room.run_bytes(
+        {"blocks": pairs.longest}, run.stream_hooks, BATCH_TOKENS // pairs.longest + 1
+    )
 
 
 def about(run: Run, view: View, measure: str) -> Shows:

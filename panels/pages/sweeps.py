@@ -181,7 +181,9 @@ def patched_heads(run: Run, view: View) -> Panel:
         return Panel(title, None, caption, patch.shows(), facts=facts)
     caption = f"The change in B when that head has its {HEAD_PARTS[view.part]} from A. Blue raises the measure; orange lowers it."
     caption = sentences(
-        caption, "B reads A's answer." if run.model.writes_target or run.system is not None else "", patch.swept.note
+        caption,
+        "B reads A's answer." if run.model.config.writes_target or run.system is not None else "",
+        patch.swept.note,
     )
     return Panel(title, head_map(by_head, patch.quantity, signed=True), caption, patch.shows(), facts=facts)
 

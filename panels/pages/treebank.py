@@ -119,7 +119,7 @@ def _survey(run: Run, view: View) -> Survey:
     key = model.name, "survey", bank.digest, experiment, lean, from_head
     cost = bank.size * (multiply_adds(model.config, {"blocks": bank.words // bank.size + 4}) + _COST_OF_SCORING)
     tokens = min(bank.longest * 3 // 2 + 2, model.token_limit)
-    nbytes = model.run_bytes({"blocks": tokens}, model.basic_hooks, rows=BATCH_TOKENS // tokens + 1)
+    nbytes = model.room.run_bytes({"blocks": tokens}, model.tracer.basic_hooks, rows=BATCH_TOKENS // tokens + 1)
     return run.bench.do(Job(key, f"Score every head on {bank.size:,} sentences", work, cost, nbytes, optional=True))
 
 
