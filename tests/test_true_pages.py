@@ -157,7 +157,7 @@ def test_a_model_says_that_it_cannot_read_another_language():
 def test_a_targets_rows_say_what_they_write_and_heads_are_named_with_their_site(folders, tiny):
     link = {"model": folders["t5"], "text": "The cat", "target": "The dog", "site": "cross", "layer": 1, "head": 2}
     rows = panels(open_page("attention", unit="word", **link))[1].figure.y.labels
-    assert [row.split(" → ")[1] for row in rows[-2:]] == ["dog", "</s>"]
+    assert rows[-2:] == ["dog", "</s>"]
     assert panel(open_page("experiments", **link), "The heads that matter").figure.rows[0][0].startswith("cross ")
 
 
