@@ -12,6 +12,9 @@ from ..analysis.maps import AttentionMaps, Tick
 # Okabe and Ito's colour-blind-safe set, less black and yellow, which each vanish in one theme.
 COLOURS = ("#1a85c8", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")
 GREY = "#8a8f98"
+FRAME = "#ff5c39"  # round what is chosen; it stands out on every colour of a heatmap
+LEGEND_UNDER = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
+_KEY_HEIGHT = 30
 _LONGEST_LABEL = 28
 _MOST_UNNUMBERED = 44
 
@@ -42,6 +45,17 @@ def chart_spec(traces: list[dict[str, Any]], height: int, **layout: Any) -> dict
     return {"data": traces, "layout": shared | layout}
 
 
+def with_key(spec: dict[str, Any], *signs: dict[str, Any]) -> dict[str, Any]:
+    """The chart with more traces, and a line under it that names them."""
+    layout = spec["layout"]
+    height = layout["height"] + (0 if layout.get("showlegend") else _KEY_HEIGHT)
+    legend = LEGEND_UNDER | {"itemclick": False, "itemdoubleclick": False}
+    return {
+        "data": [*spec["data"], *signs],
+        "layout": layout | {"height": height, "showlegend": True, "legend": legend},
+    }
+
+
 class Axis(NamedTuple):
     title: str
     labels: Sequence[str] | None = None  # None: numbers
@@ -54,6 +68,11 @@ class Axis(NamedTuple):
         if self.labels is None:
             return self.first + self.every * np.arange(count, dtype=np.float32)
         return [f"{at}: {literal(label)}" for at, label in enumerate(self.labels)]
+
+    def span(self, count: int) -> list[float]:
+        """The outer edges of so many cells. Left to Plotly, a sign in an outer cell would widen the axis."""
+        first, every = (self.first, self.every) if self.labels is None else (0, 1)
+        return [first - every / 2, first + every * (count - 0.5)]
 
     def layout(self) -> dict[str, Any]:
         layout: dict[str, Any] = {

@@ -9,7 +9,8 @@ import numpy as np
 from plotly.colors import sequential
 from torch import Tensor
 
-from .axes import COLOURS, GREY, Axis, chart_spec, layer_axis, literal, numbers, shorten
+from .axes import COLOURS, GREY, LEGEND_UNDER, Axis, chart_spec, literal, numbers, shorten
+from .marks import CHOSEN_LINE
 from .scatter import HeadScatter
 from .tables import Table
 
@@ -22,7 +23,6 @@ _SCALES = {
 }
 _MOST_CRISP_ROWS = 300  # more rows than pixels: unsmoothed, some would vanish
 _MOST_MARKED_POINTS = 40
-_LEGEND_UNDER = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
 
 
 def _upright(x: float, colour: str) -> dict[str, Any]:
@@ -43,6 +43,10 @@ class Frame(NamedTuple):
 
     rows: tuple[int, int]
     columns: tuple[int, int]
+
+    def shape(self) -> dict[str, Any]:
+        (y0, y1), (x0, x1) = ((start - 0.5, end - 0.5) for start, end in self)
+        return {"type": "rect", "x0": x0, "x1": x1, "y0": y0, "y1": y1, "line": CHOSEN_LINE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,22 +94,19 @@ class Heatmap:
         return chart_spec(
             [trace],
             self.height or min(max(130 + 24 * len(z), 220), 740 if self.y.labels else 400),
-            xaxis=self.x.layout() | plain,
-            yaxis=self.y.layout() | plain | {"autorange": "reversed"},
+            xaxis=self.x.layout() | plain | {"range": self.x.span(z.shape[1])},
+            yaxis=self.y.layout() | plain | {"range": self.y.span(len(z))[::-1]},
             shapes=list(self._shapes()),
         )
 
     def _shapes(self) -> Iterator[dict[str, Any]]:
-        def shape(kind: str, rows: tuple[int, int], columns: tuple[int, int], **line: object) -> dict[str, Any]:
-            (y0, y1), (x0, x1) = ((start - 0.5, end - 0.5) for start, end in (rows, columns))
-            return {"type": kind, "x0": x0, "x1": x1, "y0": y0, "y1": y1, "line": line}
-
         if self.divide is not None:
             at, whole = (self.divide, self.divide), (0, len(self.values))
-            yield shape("line", at, whole, color="white", dash="dash", width=1.5)
-            yield shape("line", whole, at, color="white", dash="dash", width=1.5)
+            dashes = {"type": "line", "line": {"color": "white", "dash": "dash", "width": 1.5}}
+            yield Frame(at, whole).shape() | dashes
+            yield Frame(whole, at).shape() | dashes
         if self.frame:
-            yield shape("rect", *self.frame, color="#ff5c39", width=2.5)
+            yield self.frame.shape()
 
     def table(self) -> Table:
         def rows() -> Iterator[tuple[object, ...]]:
@@ -116,12 +117,6 @@ class Heatmap:
 
         labelled = ("label",) if self.labels else ()
         return Table((*self.y.columns, *self.x.columns, self.quantity, *labelled), rows())
-
-
-def head_map(values: Tensor, quantity: str, signed: bool = False) -> Heatmap:
-    """A number for every head, laid out like the explorer's grid."""
-    heads = Axis("head", [str(head) for head in range(values.shape[1])])
-    return Heatmap(values, heads, layer_axis(len(values)), quantity, "signed" if signed else "plain")
 
 
 class Series(NamedTuple):
@@ -150,7 +145,7 @@ class Lines:
             traces.insert(0, self._crowd())
         scale = {"type": "log", "tickvals": self._log_ticks()} if self.log else {"rangemode": "tozero"}
         # A few entries fit under the chart; many need a column that scrolls.
-        legend = {"title": {"text": literal(self.legend)}} | (_LEGEND_UNDER if len(named) <= 4 else {})
+        legend = {"title": {"text": literal(self.legend)}} | (LEGEND_UNDER if len(named) <= 4 else {})
         return chart_spec(
             traces,
             260 if self.bars else max(340, 140 + 20 * min(len(named), 16)),
@@ -227,10 +222,14 @@ class Ranking:
     baseline: tuple[str, float] | None = None  # the number to beat, and its name
     errors: Sequence[float] | None = None  # how far each bar's whiskers reach
 
-    def plotly(self) -> dict[str, Any]:
-        names, values = Axis(self.what, [name for name, _ in self.rows]), [value for _, value in self.rows]
+    def labels(self) -> list[str]:
         if self.errors:  # on its bar, a number would lie under the whisker
-            names = Axis(self.what, [f"{name}: {value:+.{self.digits}f}" for name, value in self.rows])
+            return [f"{name}: {value:+.{self.digits}f}" for name, value in self.rows]
+        return [name for name, _ in self.rows]
+
+    def plotly(self) -> dict[str, Any]:
+        names = Axis(self.what, self.labels())
+        values = [value for _, value in self.rows]
         tiny = 0 < max(map(abs, values)) < min(10 ** (1 - self.digits), 1)  # they would all read 0.000
         trace = {
             "type": "bar",
@@ -260,7 +259,7 @@ class Ranking:
                 "showlegend": True,
                 "name": literal(f"{name}: {value:.{self.digits}f}"),
             }
-            layout |= {"shapes": [line], "showlegend": True, "legend": _LEGEND_UNDER}
+            layout |= {"shapes": [line], "showlegend": True, "legend": LEGEND_UNDER}
             height += 30
         return chart_spec([trace], height, **layout)
 
@@ -271,4 +270,4 @@ class Ranking:
         return Table((self.what, self.quantity), [*self.rows, self.baseline] if self.baseline else self.rows)
 
 
-Chart = Heatmap | Lines | Ranking | HeadScatter
+Chart = Heatmap | Lines | Ranking | HeadScatter  # heads.py's other charts are kinds of these

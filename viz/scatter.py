@@ -1,13 +1,15 @@
 """Every head as a point."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from plotly.colors import make_colorscale, sample_colorscale
 from torch import Tensor
 
-from .axes import Axis, chart_spec, literal, numbers
+from ..model.sites import Head
+from .axes import FRAME, Axis, chart_spec, literal, numbers, with_key
+from .marks import HeadMarks, clickable, crosses
 from .tables import Table
 
 _LABELLED = 3  # of the highest on each axis
@@ -21,14 +23,17 @@ class HeadScatter:
     y: Tensor
     x_title: str
     y_title: str
-    chosen: tuple[int, int]
+    site: str = "self"
+    marks: HeadMarks = field(default_factory=HeadMarks)
 
     def plotly(self) -> dict[str, Any]:
-        layers, heads = np.indices(self.x.shape).reshape(2, -1)
+        heads = [Head(layer, head, self.site) for layer, head in np.ndindex(*self.x.shape)]
+        layers = np.array([head.layer for head in heads], np.float32)
         x, y = numbers(self.x).flatten(), numbers(self.y).flatten()
-        names = [f"{layer}.{head}" for layer, head in zip(layers, heads, strict=True)]
-        chosen = self.chosen[0] * self.x.shape[1] + self.chosen[1]
-        labelled = _apart(x, y, [chosen, *np.argsort(-x)[:_LABELLED], *np.argsort(-y)[:_LABELLED]])
+        names = list(map(str, heads))
+        chosen, off = self.marks.among(heads)
+        ringed = [] if chosen is None else [chosen]
+        labelled = _apart(x, y, [*ringed, *np.argsort(-x)[:_LABELLED], *np.argsort(-y)[:_LABELLED]])
         hover = f"head %{{customdata}}<br>{literal(self.x_title)}: %{{x:.3f}}<br>{literal(self.y_title)}: %{{y:.3f}}"
         bar = {"title": {"text": "layer"}, "thickness": 12, "outlinewidth": 0, "ypad": 0, "dtick": len(self.x) // 8 + 1}
         shared = {"type": "scatter", "cliponaxis": False, "showlegend": False}
@@ -39,13 +44,14 @@ class HeadScatter:
             "customdata": names,
             "text": [name if at in labelled else "" for at, name in enumerate(names)],
             "textposition": "top right",
-            "marker": {"size": 10, "color": layers.astype(np.float32), "colorscale": _SCALE, "colorbar": bar},
+            "marker": {"size": 10, "color": layers, "colorscale": _SCALE, "colorbar": bar},
             "hovertemplate": f"{hover}<extra></extra>",
         }
-        ring = {"size": 19, "symbol": "circle-open", "color": "#ff5c39", "line": {"width": 2.5}}
-        mark = shared | {"mode": "markers", "x": x[[chosen]], "y": y[[chosen]], "marker": ring, "hoverinfo": "skip"}
+        ring = {"size": 19, "symbol": "circle-open", "color": FRAME, "line": {"width": 2.5}}
+        mark = shared | {"mode": "markers", "x": x[ringed], "y": y[ringed], "marker": ring, "hoverinfo": "skip"}
         axes = {"xaxis": Axis(self.x_title).layout(), "yaxis": Axis(self.y_title).layout()}
-        return chart_spec([points, mark], 340, hovermode="closest", **axes)
+        spec = chart_spec([points | clickable("points", heads, self.marks), mark], 340, hovermode="closest", **axes)
+        return with_key(spec, crosses(x[off].tolist(), y[off].tolist())) if off else spec
 
     def table(self) -> Table:
         x, y = numbers(self.x), numbers(self.y)

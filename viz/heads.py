@@ -1,0 +1,88 @@
+"""Charts whose cells, bars or points are heads. In the app, a click on one chooses that head."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..model.sites import Head
+from .axes import Axis, layer_axis, with_key
+from .charts import Frame, Heatmap, Ranking
+from .marks import CHOSEN_LINE, OFF_SIGN, HeadMarks, clickable, crosses
+from .scatter import HeadScatter
+
+__all__ = ["HeadChart", "HeadMap", "HeadMarks", "HeadRanking", "HeadScatter", "head_map", "head_maps", "head_ranking"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeadMap(Heatmap):
+    heads: tuple[Head, ...]  # row by row
+    marks: HeadMarks = field(default_factory=HeadMarks)
+
+    def plotly(self) -> dict[str, Any]:
+        spec = super().plotly()
+        cells = spec["data"][0]
+        cells |= clickable("cells", self.heads, self.marks)
+        chosen, off = self.marks.among(self.heads)
+        width = self.values.shape[1]
+        if chosen is not None:
+            row, column = divmod(chosen, width)
+            spec["layout"]["shapes"].append(Frame((row, row + 1), (column, column + 1)).shape())
+        if not off:
+            return spec
+        return with_key(spec, crosses([cells["x"][at % width] for at in off], [cells["y"][at // width] for at in off]))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeadRanking(Ranking):
+    heads: tuple[Head, ...]  # in the order of the rows
+    marks: HeadMarks = field(default_factory=HeadMarks)
+
+    def labels(self) -> list[str]:
+        labelled = zip(self.heads, super().labels(), strict=True)
+        return [f"{OFF_SIGN} {label}" if head in self.marks.off else label for head, label in labelled]
+
+    def plotly(self) -> dict[str, Any]:
+        spec = super().plotly()
+        bars = spec["data"][0]
+        bars |= clickable("rows", self.heads, self.marks)
+        chosen, off = self.marks.among(self.heads)
+        if chosen is not None:
+            row = {"xref": "paper", "x0": 0, "x1": 1, "y0": chosen - 0.46, "y1": chosen + 0.46}
+            spec["layout"].setdefault("shapes", []).append({"type": "rect", "line": CHOSEN_LINE} | row)
+        if not off:
+            return spec
+        bars["marker"]["opacity"] = [0.55 if at in off else 1 for at in range(len(self.heads))]
+        return with_key(spec, crosses([None], [None]))
+
+
+HeadChart = HeadMap | HeadRanking | HeadScatter
+
+
+def head_map(values: Tensor, quantity: str, site: str = "self", signed: bool = False) -> HeadMap:
+    """A number for every head, laid out like the explorer's grid."""
+    return head_maps({site: values}, quantity, signed)
+
+
+def head_maps(by_site: Mapping[str, Tensor], quantity: str, signed: bool = False) -> HeadMap:
+    """The heads of sites that share their layers, side by side."""
+    columns = [(site, head) for site, values in by_site.items() for head in range(values.shape[1])]
+    names = [f"cross {head}" if site == "cross" and len(by_site) > 1 else str(head) for site, head in columns]
+    joined = torch.cat(list(by_site.values()), dim=1)
+    heads = tuple(Head(layer, head, site) for layer in range(len(joined)) for site, head in columns)
+    axes = Axis("head", names), layer_axis(len(joined))
+    return HeadMap(joined, *axes, quantity, "signed" if signed else "plain", heads=heads)
+
+
+def head_ranking(
+    rows: Sequence[tuple[Head, float]],
+    quantity: str,
+    digits: int = 3,
+    baseline: tuple[str, float] | None = None,
+    errors: Sequence[float] | None = None,
+) -> HeadRanking:
+    """A bar for each head, in the given order."""
+    named = [(str(head), value) for head, value in rows]
+    return HeadRanking(named, "head", quantity, digits, baseline, errors, heads=tuple(head for head, _ in rows))
