@@ -22,6 +22,7 @@ lint: .venv/dev-installed node_modules/.installed
 	  "$(CURDIR)/$(BIN)/mypy" --config-file headscope/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" -p headscope; \
 	  status=$$?; rm -r "$$link"; exit $$status
 	npx eslint viz/web ui/web
+	npx tsc --checkJs --noEmit
 
 benchmark: .venv/dev-installed .venv-peers/installed
 	$(BIN)/pip install --no-deps bertviz==1.4.1

@@ -3,24 +3,20 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from textwrap import wrap
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from plotly.colors import sequential
 from torch import Tensor
 
 from .axes import COLOURS, GREY, LEGEND_UNDER, Axis, chart_spec, literal, numbers, shorten
+from .colouring import ScaleName, colouring
 from .marks import CHOSEN_LINE
+from .scales import past_limits
 from .scatter import HeadScatter
 from .tables import Table
 
-_DASHES = ("solid", "dash", "dot", "dashdot")
-_SCALES = {
-    "plain": "Viridis",
-    "signed": [[0, "#d55e00"], [0.4999, "rgba(213,94,0,0.04)"], [0.5001, "rgba(26,133,200,0.04)"], [1, "#1a85c8"]],
-    "root": [[(at / 9) ** 2, colour] for at, colour in enumerate(sequential.Viridis)],  # as in the thumbnails
-    "positive": [[0, "rgba(26,133,200,0.35)"], [1, COLOURS[0]]],
-}
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "2px,9px")
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star")  # one more than the colours
 _MOST_CRISP_ROWS = 300  # more rows than pixels: unsmoothed, some would vanish
 _MOST_MARKED_POINTS = 40
 
@@ -36,6 +32,10 @@ def _colour_title(quantity: str) -> dict[str, str]:
     if len(lines) > 3:
         side, lines = "right", wrap(quantity, 26, max_lines=3, placeholder="…")
     return {"text": "<br>".join(map(literal, lines)), "side": side}
+
+
+def _inked(label: str, ink: str) -> str:
+    return f'<span style="color:{ink}">{label}</span>' if label and ink else label
 
 
 class Frame(NamedTuple):
@@ -55,15 +55,18 @@ class Heatmap:
     x: Axis
     y: Axis
     quantity: str
-    scale: Literal["plain", "signed", "root", "positive"] = "plain"
-    limits: tuple[float, float] | None = None
+    scale: ScaleName = "plain"
+    limits: tuple[float, float] | None = None  # values past them are marked
     labels: Sequence[Sequence[str]] | None = None  # written in the cells, where there is room
     frame: Frame | None = None
     divide: int | None = None  # dashed lines go before this row and column
     height: int | None = None  # by default, by its rows
 
     def plotly(self) -> dict[str, Any]:
-        z, quantity = numbers(self.values), literal(self.quantity)
+        z = numbers(self.values)
+        quantity = literal(self.quantity)
+        colours = colouring(z, self.scale, self.limits)
+        ticks = {"tickvals": list(colours.ticks), "ticktext": list(colours.ticks.values())} if colours.ticks else {}
         label = "%{hovertext}<br>" if self.labels else ""
         places = f"{literal(self.y.title)}: %{{y}}<br>{literal(self.x.title)}: %{{x}}"
         trace = {
@@ -71,33 +74,50 @@ class Heatmap:
             "z": z,
             "x": self.x.places(z.shape[1]),
             "y": self.y.places(len(z)),
-            "colorscale": _SCALES[self.scale],
+            "colorscale": colours.colorscale(),
+            "zmin": colours.low,
+            "zmax": colours.high,
             "colorbar": {
                 "title": _colour_title(self.quantity),
                 "thickness": 12,
                 "exponentformat": "e",
                 "outlinewidth": 0,
                 "ypad": 0,
+                **ticks,
             },
             "hoverongaps": False,
             "zsmooth": "fast" if len(z) > _MOST_CRISP_ROWS else False,
             "hovertemplate": f"{label}{places}<br>{quantity}: %{{z:.4f}}<extra></extra>",
         }
-        if self.limits:
-            trace["zmin"], trace["zmax"] = self.limits
-        elif self.scale == "signed":
-            trace["zmid"] = 0
         if self.labels:
             written = [list(map(literal, row)) for row in self.labels]
-            trace |= {"text": written, "hovertext": written, "texttemplate": "%{text}"}
+            inked = [list(map(_inked, *row)) for row in zip(written, colours.inks(z).tolist(), strict=True)]
+            trace |= {"text": inked, "hovertext": written, "texttemplate": "%{text}"}
         plain = {"showgrid": False, "zeroline": False}
         return chart_spec(
-            [trace],
+            [trace, *self._outlier_signs(z)],
             self.height or min(max(130 + 24 * len(z), 220), 740 if self.y.labels else 400),
             xaxis=self.x.layout() | plain | {"range": self.x.span(z.shape[1])},
             yaxis=self.y.layout() | plain | {"range": self.y.span(len(z))[::-1]},
             shapes=list(self._shapes()),
         )
+
+    def _outlier_signs(self, z: np.ndarray) -> Iterator[dict[str, Any]]:
+        """A triangle in each cell that is past the limits, where there is room for one."""
+        if not self.limits or self.labels or max(z.shape) > _MOST_MARKED_POINTS:
+            return
+        for cells, symbol in zip(past_limits(z, self.limits), ("triangle-down", "triangle-up"), strict=True):
+            if cells.any():
+                rows, columns = cells.nonzero()
+                yield {
+                    "type": "scatter",
+                    "mode": "markers",
+                    "x": np.take(self.x.places(z.shape[1]), columns).tolist(),
+                    "y": np.take(self.y.places(len(z)), rows).tolist(),
+                    "marker": {"symbol": symbol, "size": 8, "color": "#111111", "line": {"color": "white", "width": 1}},
+                    "hoverinfo": "skip",
+                    "showlegend": False,
+                }
 
     def _shapes(self) -> Iterator[dict[str, Any]]:
         if self.divide is not None:
@@ -144,11 +164,12 @@ class Lines:
         if len(named) < len(self.series):
             traces.insert(0, self._crowd())
         scale = {"type": "log", "tickvals": self._log_ticks()} if self.log else {"rangemode": "tozero"}
-        # A few entries fit under the chart; many need a column that scrolls.
-        legend = {"title": {"text": literal(self.legend)}} | (LEGEND_UNDER if len(named) <= 4 else {})
+        # A few entries fit under the chart; many need a column, with samples long enough to show their dashes.
+        legend: dict[str, Any] = {"title": {"text": literal(self.legend)}, "tracegroupgap": 0}
+        legend |= LEGEND_UNDER if len(named) <= 4 else {"itemwidth": 44}
         return chart_spec(
             traces,
-            260 if self.bars else max(340, 140 + 20 * min(len(named), 16)),
+            260 if self.bars else max(340, 140 + 20 * min(len(named), 24)),
             xaxis=self.x.layout(),
             yaxis=Axis(self.quantity).layout() | scale,
             legend=legend,
@@ -166,6 +187,7 @@ class Lines:
     def _traces(self, index: int, series: Series) -> Iterator[dict[str, Any]]:
         colour, count = COLOURS[index % len(COLOURS)], len(series.values)
         line = {"color": colour, "width": 2, "dash": _DASHES[index // len(COLOURS) % len(_DASHES)]}
+        symbol = _SYMBOLS[index % len(_SYMBOLS)]
         hover = f"{literal(self.x.title)}: %{{x}}<br>{literal(self.quantity)}: %{{y:.4f}}"
         trace = {
             "name": literal(shorten(series.name, 34)),
@@ -179,11 +201,11 @@ class Lines:
             yield trace | {"type": "bar", "marker": {"color": colours}}
         elif series.curve is None or self.curves_at is None:
             mode = "lines+markers" if count <= _MOST_MARKED_POINTS else "lines"
-            yield trace | {"type": "scatter", "mode": mode, "line": line}
+            yield trace | {"type": "scatter", "mode": mode, "line": line, "marker": {"symbol": symbol, "size": 7}}
         else:
             curve = {"x": numbers(self.curves_at), "y": numbers(series.curve), "hovertemplate": "", "hoverinfo": "skip"}
             yield trace | curve | {"type": "scatter", "mode": "lines", "line": line}
-            marker = {"color": colour, "size": 8 if count <= _MOST_MARKED_POINTS else 4}
+            marker = {"color": colour, "symbol": symbol, "size": 8 if count <= _MOST_MARKED_POINTS else 4}
             yield trace | {"type": "scatter", "mode": "markers", "marker": marker, "showlegend": False}
 
     def _crowd(self) -> dict[str, Any]:

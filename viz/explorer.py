@@ -39,6 +39,7 @@ class Explorer:
     selection: payload.Selection
     scores: payload.GridScores | None = None
     about: tuple[str, ...] = ()  # lines that say what it shows
+    off: frozenset[tuple[int, int]] = frozenset()  # the heads that are switched off
     other_sites: tuple["Explorer", ...] = ()  # an encoder-decoder's, as further tabs
 
     def describe(self) -> str:
@@ -62,7 +63,9 @@ class Explorer:
     def tab(self, slide: bool = False) -> dict[str, str]:
         """What viz/web/standalone.js draws. A slide says elsewhere what it shows."""
         about = () if slide else self.about
-        focus = payload.focus(self.maps, self.selection, self.scores, about=about, help=self.describe(), slide=slide)
+        focus = payload.focus(
+            self.maps, self.selection, self.scores, self.off, about=about, help=self.describe(), slide=slide
+        )
         return {
             "title": SITE_TITLES[self.maps.site],
             "bulk": b64encode(payload.bulk(self.maps, with_detail=True)).decode(),

@@ -7,7 +7,7 @@ The detail (every head in full) is much larger, so in the app it follows on its 
 import json
 import math
 import struct
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..analysis.maps import AttentionMaps
+from ..analysis.maps import AttentionMaps, tick_at
 from ..analysis.readings import SHARES
 from .axes import COLOURS
 
@@ -23,6 +23,7 @@ EXACT_VALUES = 400_000  # up to here every head goes as float32
 APP_VALUES = 2_500_000  # up to here every head goes in 16 bits; past it the app sends heads when they are picked
 MAX_OVERLAY = len(COLOURS) - 1
 _THUMBNAIL = 40
+_LINKING_HEADS = 4
 _MASKED_BYTE, _MASKED_CODE = 255, 65535
 
 
@@ -123,13 +124,31 @@ def bulk(maps: AttentionMaps, with_detail: bool = False) -> bytes:
         "quantity": maps.quantity,
         "isShare": maps.reading in SHARES,
         "hasMasks": bool(maps.masks.any()),
+        "causal": maps.causal,
         "site": maps.site,
         "colours": COLOURS,
     }
     return _pack(header, {"thumbnails": thumbnails, **(_in_full(maps) if with_detail else {})})
 
 
-def focus(maps: AttentionMaps, selection: Selection, scores: GridScores | None = None, **extra: object) -> bytes:
+def _linking(maps: AttentionMaps, selection: Selection) -> dict[str, Any] | None:
+    """The heads that link the pinned pair most strongly. With a long text, the browser lacks the numbers to tell."""
+    query = tick_at(maps.queries, selection.token)
+    key = tick_at(maps.keys, selection.key)
+    if query is None or key is None:
+        return None
+    values = _hidden(maps.values[:, :, query, key].float(), maps.masks[:, query, key, None])
+    seen = [(*head, float(value)) for head, value in np.ndenumerate(values.numpy()) if np.isfinite(value)]
+    return {"query": query, "key": key, "heads": sorted(seen, key=lambda each: -each[-1])[:_LINKING_HEADS]}
+
+
+def focus(
+    maps: AttentionMaps,
+    selection: Selection,
+    scores: GridScores | None = None,
+    off: Collection[tuple[int, int]] = (),
+    **extra: object,
+) -> bytes:
     """The selection, with its heads in float32."""
     head = None if selection.mean else 0 if maps.reading == "rollout" else selection.head
     shown = [(selection.layer, head), *(() if selection.mean or maps.reading == "rollout" else selection.overlay)]
@@ -145,4 +164,10 @@ def focus(maps: AttentionMaps, selection: Selection, scores: GridScores | None =
         ],
         "sort": scores.sort,
     }
-    return _pack({"selection": asdict(selection), "scores": listed, **extra}, arrays)
+    header = {
+        "selection": asdict(selection),
+        "scores": listed,
+        "off": sorted(off),
+        "linking": _linking(maps, selection),
+    }
+    return _pack(header | extra, arrays)

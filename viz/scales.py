@@ -8,6 +8,7 @@ from .axes import numbers
 _FENCE = 3  # Tukey's "far out": this many interquartile ranges past a quartile
 _NEAR = 0.15  # of its size; nearer than this is no outlier, however alike the rest are
 _LOG_RATIO = 10
+_ROUNDING = 1e-5  # of a scale's length: a weight of 1.0000001 is not past 1
 
 
 def bulk_limits(values: Tensor) -> tuple[float, float]:
@@ -27,11 +28,21 @@ def signed_limits(values: Tensor) -> tuple[float, float]:
     return -reach, reach
 
 
+def past_limits(values: np.ndarray, limits: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
+    """Which values lie under a scale, and which over it."""
+    low, high = limits
+    slack = _ROUNDING * (high - low)
+    return values < low - slack, values > high + slack
+
+
 def clipping_note(values: Tensor, limits: tuple[float, float]) -> str:
-    low, high = float(np.nanmin(numbers(values))), float(np.nanmax(numbers(values)))
-    if limits[0] <= low and high <= limits[1]:
+    array = numbers(values)
+    if not any(cells.any() for cells in past_limits(array, limits)):
         return ""
-    return f"Outliers share the scale's end colours: the values run from {low:.4g} to {high:.4g}."
+    return (
+        "Outliers lie past the scale, and have a colour of their own at the end of the colour bar. "
+        f"The values run from {np.nanmin(array):.4g} to {np.nanmax(array):.4g}."
+    )
 
 
 def needs_log(values: Tensor) -> bool:

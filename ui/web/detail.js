@@ -2,7 +2,11 @@
 
 import { unpack } from "../../viz/web/data.js";
 
+/** @import { Detail, Mount } from "../../viz/web/types.js" */
+
+/** @param {Mount<Uint8Array>} mount */
 export default function ({ data }) {
+  /** @type {Detail} */
   const detail = unpack(data);
   const offer = () => window.dispatchEvent(new CustomEvent("headscope-detail", { detail }));
   window.addEventListener("headscope-wants-detail", offer);

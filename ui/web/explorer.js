@@ -3,9 +3,12 @@
 import { unpack } from "../../viz/web/data.js";
 import { Explorer } from "../../viz/web/explorer.js";
 
+/** @import { Focus, Mount } from "../../viz/web/types.js" */
+
 const SETTLE_MS = 90; // a held arrow key reports only where it stops
 
 function create(parent) {
+  /** @type {Record<string, any>} */
   const mounted = { serial: 0 };
   mounted.explorer = new Explorer(parent, (selection) => {
     const serial = (mounted.serial = Date.now());
@@ -24,8 +27,10 @@ function create(parent) {
   return mounted;
 }
 
+/** @param {Mount<Uint8Array>} mount */
 export default function ({ parentElement, data, setTriggerValue }) {
   const mounted = (parentElement.headscope ??= create(parentElement));
+  /** @type {Focus & { byteLength: number }} */
   const focus = unpack(data);
   const bulk = focus.digest === mounted.digest ? mounted.explorer.bulk : unpack(data.subarray(focus.byteLength));
   Object.assign(mounted, { digest: focus.digest, report: setTriggerValue });

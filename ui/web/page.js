@@ -1,6 +1,14 @@
-// What the whole page needs from the browser: Enter in a text box, sound history, and presenting.
+// What the whole page needs from the browser: Enter in a text box, sound history, and the modules below.
 
+import { saveInTheme } from "../../viz/web/save.js";
+import { offerHeads } from "./choosing.js";
+import { guidePopovers } from "./popovers.js";
 import { present } from "./presenting.js";
+import { showTheWay } from "./wayfinding.js";
+
+/** @import { Mount, PageData } from "../../viz/web/types.js" */
+
+const BROWSER_COOKIE = "headscope_browser";
 
 let selectors;
 let acted = false;
@@ -32,10 +40,19 @@ function closeMenu(event) {
 
 /** Streamlit marks the current page only if it is in no group. */
 function markGroup(group) {
-  for (const button of document.querySelectorAll(selectors.page_group)) button.ariaCurrent = button.textContent === group;
+  for (const button of document.querySelectorAll(selectors.page_group)) button.ariaCurrent = String(button.textContent === group);
 }
 
-export default function ({ data }) {
+/** The first token stays until the browser closes, so that the server knows it after a reload. */
+function rememberBrowser(token) {
+  const known = document.cookie.split("; ").some((cookie) => cookie.startsWith(`${BROWSER_COOKIE}=`));
+  if (token && !known) document.cookie = `${BROWSER_COOKIE}=${encodeURIComponent(token)}; SameSite=Strict; path=/`;
+}
+
+/** @param {Mount<PageData>} mount */
+export default function (mount) {
+  const { data } = mount;
+  if (!selectors) rememberBrowser(data.browser); // only once, since reading cookies is slow
   selectors = data.selectors;
   history.pushState = recordOnce;
   for (const type of ["click", "keydown", "change", "popstate"]) window.addEventListener(type, noteAction, true);
@@ -43,4 +60,8 @@ export default function ({ data }) {
   window.addEventListener("click", closeMenu);
   markGroup(data.group);
   present(data.presenting);
+  offerHeads(mount);
+  guidePopovers(selectors);
+  showTheWay(data);
+  saveInTheme(data.saveInTheme);
 }

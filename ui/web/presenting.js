@@ -4,7 +4,7 @@ const MOVES = { PageDown: "next", PageUp: "back", ArrowRight: "next", ArrowLeft:
 const TYPING = "textarea, input:is([type=text], [type=number]):not([role=combobox])";
 
 function wanted({ key, target }) {
-  const open = document.querySelector("[role=listbox], [role=dialog]");
+  const open = document.querySelector("[role=listbox], [role=dialog], .hs-head-menu");
   const typing = target.matches(TYPING);
   if (key === "Escape") return open || typing ? null : "leave";
   if (key.startsWith("Arrow") && typing) return null;
@@ -19,7 +19,7 @@ function press(event) {
   event.preventDefault();
   event.stopImmediatePropagation();
   event.target.blur();
-  document.querySelector(`.st-key-hs-${button} button`)?.click();
+  /** @type {HTMLElement} */ (document.querySelector(`.st-key-hs-${button} button`))?.click();
 }
 
 /** Once a text is sent, or given up, the arrows move slides again. */

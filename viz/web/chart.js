@@ -3,13 +3,19 @@
 
 import { make } from "./dom.js";
 import { EXPORT_FONT, rasterise, vectorCells } from "./save.js";
-import { fitted } from "./fitting.js";
+import { fitted, inked } from "./fitting.js";
 import { enqueue } from "./queue.js";
+import { HeadTargets } from "./targets.js";
+
+/** @import { PanelData } from "./types.js" */
 
 const PLOTLY_OPTIONS = { displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]], showTips: false };
 const CLEAR = "rgba(0,0,0,0)";
 
 let plotlyLoaded;
+
+/** @type {Window & { Plotly?: any }} */
+const plotlyHost = window;
 
 function loadPlotly(src) {
   if (!src) return null; // an offline file has it already
@@ -46,8 +52,12 @@ async function vectorise(svg) {
 }
 
 export class Chart {
+  /** @type {HeadTargets | undefined} */
+  targets;
+
   constructor(parent, onPick) {
     this.onPick = onPick;
+    /** @type {any} Plotly adds its own methods and data. */
     this.plot = make("div", { class: "hs-plot", role: "group" });
     parent.append(this.plot);
     this.resizes = new ResizeObserver(() => this.drawn && this.size() !== this.drawn && this.drawSoon());
@@ -58,8 +68,13 @@ export class Chart {
     return `${this.plot.clientWidth} ${this.plot.clientHeight}`;
   }
 
-  show(panel, ink) {
-    Object.assign(this, { panel, ink, drawn: null });
+  /** @param {PanelData} panel */
+  show(panel, ink, linksHeads) {
+    this.panel = panel;
+    this.ink = ink;
+    this.drawn = null;
+    this.places = linksHeads ? panel.chart.data[0]?.meta : undefined;
+    if (this.places) this.targets ??= new HeadTargets(this.plot);
     this.plot.style.setProperty("--height", `${panel.chart.layout.height}px`);
     this.plot.ariaLabel = panel.title;
     this.drawSoon();
@@ -79,17 +94,19 @@ export class Chart {
     this.font = { color: this.ink, family: style.fontFamily, size: parseFloat(style.fontSize) };
     // Plotly writes into what it is given.
     const { data, layout } = fitted(structuredClone(this.panel.chart), width, height, this.font);
-    await window.Plotly.react(this.plot, data, { ...layout, width, height, template: template(this.font) }, PLOTLY_OPTIONS);
+    const { places, panel } = this; // newer ones may come while it draws
+    await plotlyHost.Plotly.react(this.plot, inked(data, this.ink), { ...layout, width, height, template: template(this.font) }, PLOTLY_OPTIONS);
     this.plot.removeAllListeners("plotly_click");
-    this.plot.classList.toggle("hs-pickable", this.panel.pickable);
-    if (this.panel.pickable) this.plot.on("plotly_click", ({ points }) => this.onPick(points[0].customdata));
+    this.plot.classList.toggle("hs-pickable", Boolean(panel.pickable));
+    this.targets?.show(places, panel.title);
+    if (panel.pickable && !places) this.plot.on("plotly_click", ({ points }) => this.onPick(points[0].customdata));
   }
 
-  async toSvg(format) {
+  async toSvg(format, ink) {
     await this.draw();
     // The app's own font isn't installed where the file will be opened.
-    const layout = { ...this.plot.layout, template: template({ ...this.font, family: EXPORT_FONT }) };
-    const markup = await window.Plotly.toImage({ data: this.plot.data, layout }, { format: "svg", width: null, height: null, imageDataOnly: true });
+    const layout = { ...this.plot.layout, template: template({ ...this.font, color: ink, family: EXPORT_FONT }) };
+    const markup = await plotlyHost.Plotly.toImage({ data: inked(this.plot.data, ink), layout }, { format: "svg", width: null, height: null, imageDataOnly: true });
     const svg = new DOMParser().parseFromString(markup, "image/svg+xml").documentElement;
     if (format === "svg") await vectorise(svg);
     return svg;
@@ -97,6 +114,6 @@ export class Chart {
 
   close() {
     this.resizes.disconnect();
-    window.Plotly?.purge(this.plot);
+    plotlyHost.Plotly?.purge(this.plot);
   }
 }

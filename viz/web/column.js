@@ -4,6 +4,8 @@ import { withAlpha } from "./colour.js";
 import { formatValue, tickLabel } from "./data.js";
 import { make, tint } from "./dom.js";
 
+/** @import { Tick } from "./types.js" */
+
 const SHORT_LABEL = 6;
 
 export class Column {
@@ -33,8 +35,10 @@ export class Column {
     });
   }
 
+  /** @param {Tick[]} ticks */
   show(ticks) {
-    Object.assign(this, { ticks, paired: ticks.some((tick) => tick.part) });
+    this.ticks = ticks;
+    this.paired = ticks.some((tick) => tick.part);
     this.keep(0, -1);
   }
 

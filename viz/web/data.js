@@ -1,5 +1,7 @@
 // Reads what viz/payload.py packs.
 
+/** @import { Bulk, Focus, Tick } from "./types.js" */
+
 const ARRAY_TYPES = { uint8: Uint8Array, uint16: Uint16Array, float32: Float32Array };
 const MASKED_CODE = 65535;
 
@@ -13,6 +15,14 @@ export function unpack(given) {
   return { ...header, byteLength: 4 + length + header.arrayBytes };
 }
 
+/** One cell of the head at `index`, once the detail has come. @param {Bulk} bulk */
+export function valueOf({ arrays: { exact, codes, low, high }, queries, keys }, index, query, key) {
+  const at = (index * queries.length + query) * keys.length + key;
+  if (exact) return exact[at];
+  return codes[at] === MASKED_CODE ? -Infinity : low[index] + (codes[at] * (high[index] - low[index])) / (MASKED_CODE - 1);
+}
+
+/** @param {Bulk} bulk @param {Focus} focus @returns {Float32Array | null} */
 function valuesOf(bulk, focus, layer, head) {
   const sent = focus.arrays[`${layer}.${head}`];
   if (sent) return sent;
@@ -37,7 +47,10 @@ function valuesOf(bulk, focus, layer, head) {
   return values;
 }
 
-/** One head, or with head "mean" a layer's. Null until the server has sent it. Masked cells are -Infinity. */
+/**
+ * One head, or with head "mean" a layer's. Null until the server has sent it. Masked cells are -Infinity.
+ * @param {Bulk} bulk @param {Focus} focus
+ */
 export function matrixOf(bulk, focus, layer, head) {
   const values = valuesOf(bulk, focus, layer, head);
   if (!values) return null;
@@ -63,6 +76,7 @@ export function formatValue(value) {
   return value === -Infinity ? "masked" : value.toFixed(4);
 }
 
+/** @param {Tick} tick */
 export function tickLabel(tick) {
   const name = tick.continues ? `·${tick.label}` : tick.label + tick.doubt;
   return tick.writes ? `${name} → ${tick.writes}` : name;
@@ -73,6 +87,7 @@ export function partName({ site }, ...numbers) {
   return site === "self" ? numbers.join(".") : `${site} ${numbers.join(".")}`;
 }
 
+/** @param {Tick[]} ticks */
 export function tickAt(ticks, token) {
   const at = token === null ? -1 : ticks.findIndex((tick) => tick.start <= token && token < tick.end);
   return at < 0 ? null : at;

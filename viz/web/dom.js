@@ -1,5 +1,9 @@
 // Small helpers. Text only ever goes in as text nodes, so nothing typed can become markup.
 
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {Record<string, any>} attributes a function among them is a listener
+ */
 export function make(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
@@ -8,6 +12,11 @@ export function make(tag, attributes = {}, ...children) {
   }
   element.append(...children);
   return element;
+}
+
+/** A label with its {named} slots filled in. */
+export function filled(label, slots) {
+  return label.replace(/\{(\w+)\}/g, (_, name) => slots[name]);
 }
 
 /** Size a canvas for the screen's pixels, and return a cleared context that counts in CSS pixels. */

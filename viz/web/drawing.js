@@ -2,6 +2,8 @@
 
 import { make } from "./dom.js";
 
+/** @import { PanelData } from "./types.js" */
+
 export class Drawing {
   constructor(parent, onPick) {
     const pick = (event) => {
@@ -14,13 +16,15 @@ export class Drawing {
     parent.append(this.scroller);
   }
 
+  /** @param {PanelData} panel */
   show(panel) {
     this.original = new DOMParser().parseFromString(panel.svg, "image/svg+xml").documentElement;
-    const svg = this.original.cloneNode(true);
-    const focused = this.scroller.querySelector(":focus")?.dataset.pick;
+    const svg = document.importNode(this.original, true);
+    const focused = this.scroller.querySelector(":focus")?.getAttribute("data-pick");
     svg.style.setProperty("--width", `${svg.getAttribute("width")}px`);
     this.scroller.replaceChildren(svg);
-    [...svg.querySelectorAll("[data-pick]")].find((part) => part.dataset.pick === focused)?.focus({ preventScroll: true });
+    const parts = /** @type {SVGElement[]} */ ([...svg.querySelectorAll("[data-pick]")]);
+    parts.find((part) => part.dataset.pick === focused)?.focus({ preventScroll: true });
     const chosen = svg.querySelector("[data-chosen]")?.getBoundingClientRect();
     const frame = this.scroller.getBoundingClientRect();
     if (chosen) this.scroller.scrollLeft += (chosen.left + chosen.right - frame.left - frame.right) / 2;

@@ -1,29 +1,38 @@
 // The explorer: the grid of heads, the lines and the shaded sentence, kept in step in the browser.
 
+import { HeadActions } from "./actions.js";
 import { matrixOf, partName, tickAt } from "./data.js";
 import { make } from "./dom.js";
 import { Grid } from "./grid.js";
 import { Lines } from "./lines.js";
+import { Linking } from "./linking.js";
+import { pinsAfterClick } from "./pair.js";
 import { saveButtons } from "./save.js";
 import { Sentence } from "./sentence.js";
+
+/** @import { Bulk, DetailArrays, Focus, Selection } from "./types.js" */
 
 const CHOSEN_FRAME = "#ff5c39"; // stands out on every colour of the thumbnails
 
 export class Explorer {
-  /** `onChange` is told each new selection. Hovering tells nobody. */
+  /** @type {Bulk} */
+  bulk;
+  /** @type {Focus} */
+  focus;
+  /** @type {Selection} */
+  selection;
+
+  /** @param {(selection: Selection) => void} onChange is told each new selection. Hovering tells nobody. */
   constructor(parent, onChange = () => {}) {
     this.onChange = onChange;
     this.hovered = null;
     const events = { onHover: (token) => this.hover(token), onPin: (side, at) => this.pin(side, at) };
     this.grid = new Grid((layer, head, adding) => this.pick(layer, head, adding));
     this.lines = new Lines(events);
-    this.sentence = new Sentence({
-      ...events,
-      onHover: (token) => {
-        if (token) this.lines.reveal(token.at);
-        this.hover(token);
-      },
-    });
+    this.linking = new Linking((layer, head) => this.select({ layer, head, mean: false, overlay: this.overlayWithout(layer, head) }));
+    const wordEvents = { onHover: (token) => this.hoverWord(token), onClick: (token) => this.clickWord(token) };
+    this.sentence = new Sentence(wordEvents, this.linking.element);
+    this.actions = new HeadActions();
     this.title = make("strong", { class: "title", "aria-live": "polite" });
     this.gridTitle = make("strong");
     this.legend = make("div", { class: "legend" });
@@ -38,7 +47,7 @@ export class Explorer {
     const saveLines = saveButtons("the lines", () => this.saved(this.lines, this.title.textContent));
     const bar = (...children) => make("div", { class: "toolbar" }, ...children);
     const left = make("section", { class: "heads" }, bar(this.gridTitle, saveGrid), this.grid.element);
-    const right = make("section", { class: "chosen" }, bar(this.title, this.overlayButton, this.meanButton, saveLines));
+    const right = make("section", { class: "chosen" }, bar(this.title, this.actions.element, this.overlayButton, this.meanButton, saveLines));
     right.append(this.legend, this.lines.element);
     const board = make("div", { class: "board" }, this.sentence.element, left, right);
     this.element = make("div", { class: "explorer" }, board, this.help);
@@ -59,28 +68,31 @@ export class Explorer {
     return { svg: part.toSvg(), title, notes: this.focus.about };
   }
 
-  /** Show new data. With `keepSelection`, the user has moved on since the server made `focus`. */
+  /**
+   * Show new data. With `keepSelection`, the user has moved on since the server made `focus`.
+   * @param {Bulk} bulk @param {Focus} focus
+   */
   show(bulk, focus, keepSelection = false) {
     const isNew = bulk !== this.bulk;
     if (isNew) {
       this.hovered = null;
-      this.element.style.setProperty("--tokens", Math.max(bulk.queries.length, bulk.keys.length));
+      this.element.style.setProperty("--tokens", String(Math.max(bulk.queries.length, bulk.keys.length)));
       this.lines.show(bulk);
       this.sentence.show(bulk);
     }
     Object.assign(this, { bulk, focus });
     if (isNew || !keepSelection) this.selection = { ...focus.selection };
-    this.grid.show(bulk, focus.scores, focus.slide);
+    this.grid.show(bulk, focus);
     this.help.textContent = focus.help;
     this.element.classList.toggle("slide", Boolean(focus.slide));
     this.render();
     if (isNew && this.pins.query !== null) this.reveal(this.pins.query);
   }
 
-  /** Every head in full, where that comes after the thumbnails. */
+  /** Every head in full, where that comes after the thumbnails. @param {DetailArrays} arrays */
   addDetail(arrays) {
     Object.assign(this.bulk.arrays, arrays);
-    if (this.incomplete) this.render();
+    if (this.incomplete || this.linking.waiting) this.render();
   }
 
   get isRollout() {
@@ -101,10 +113,14 @@ export class Explorer {
     this.onChange({ ...this.selection });
   }
 
+  overlayWithout(layer, head) {
+    return this.selection.overlay.filter((each) => each[0] !== layer || each[1] !== head);
+  }
+
   /** `adding` is null for a key press, which always moves the main head. */
   pick(layer, head, adding) {
     const { overlay, ...main } = this.selection;
-    const others = overlay.filter((each) => each[0] !== layer || each[1] !== head);
+    const others = this.overlayWithout(layer, head);
     if (this.isRollout) this.select({ layer });
     else if (adding === null || !(adding || this.overlaying)) this.select({ layer, head, overlay: others, mean: adding === null && main.mean });
     else if (others.length < overlay.length) this.select({ overlay: others });
@@ -114,9 +130,21 @@ export class Explorer {
   }
 
   pin(side, at) {
-    const [name, ticks] = side === "query" ? ["token", this.bulk.queries] : ["key", this.bulk.keys];
-    this.select({ [name]: this.pins[side] === at ? null : ticks[at].start });
+    const ticks = side === "query" ? this.bulk.queries : this.bulk.keys;
+    this.select({ [side === "query" ? "token" : "key"]: this.pins[side] === at ? null : ticks[at].start });
     if (side === "query") this.reveal(at);
+  }
+
+  clickWord({ side, at }) {
+    const { query, key } = pinsAfterClick(this.bulk, this.pins, side, at);
+    this.hovered = null; // or the second word, still under the pointer, would be shown as the one that looks
+    this.select({ token: this.bulk.queries[query]?.start ?? null, key: this.bulk.keys[key]?.start ?? null });
+    if (query !== null) this.lines.reveal(query);
+  }
+
+  hoverWord(token) {
+    if (token) this.lines.reveal(token.at);
+    this.hover(token);
   }
 
   reveal(query) {
@@ -140,6 +168,7 @@ export class Explorer {
   render() {
     if (!this.bulk) return;
     const { layer, head, mean, overlay } = this.selection;
+    /** @type {[number, number | "mean"][] | null} */
     const single = this.isRollout ? [[layer, 0]] : mean ? [[layer, "mean"]] : null;
     const chosen = (single ?? [[layer, head], ...overlay]).map(([its, one], order) => {
       const name = single ? `layer ${partName(this.bulk, its)}` : partName(this.bulk, its, one);
@@ -149,8 +178,11 @@ export class Explorer {
     const titles = this.isRollout ? `Rollout to layer ${layer}` : mean ? `Mean of ${name}` : `Head ${name}`;
     this.title.textContent = chosen.length > 1 ? `Head ${name} and ${chosen.length - 1} more` : titles;
     this.meanButton.hidden = this.overlayButton.hidden = this.isRollout;
-    this.meanButton.ariaPressed = mean;
-    this.overlayButton.ariaPressed = this.overlaying;
+    this.meanButton.ariaPressed = String(mean);
+    this.overlayButton.ariaPressed = String(this.overlaying);
+    const isOff = this.focus.off.some((each) => each[0] === layer && each[1] === head);
+    this.actions.draw(this.focus, single ? null : name, isOff);
+    this.linking.draw(this.bulk, this.focus, this.selection, this.pins);
     this.legend.replaceChildren(...(this.overlaying && !this.isRollout ? this.chips(chosen) : []));
     this.grid.draw(chosen.length > 1 ? chosen : [{ ...chosen[0], colour: CHOSEN_FRAME }]);
     const { scores } = this.focus;
@@ -161,9 +193,10 @@ export class Explorer {
     this.heads = matrices.filter((each) => each.values);
     this.incomplete = this.heads.length < chosen.length;
     this.lines.measure();
+    this.sentence.settle(this.heads[0], this.pins);
     this.follow();
     this.drawnIn = this.room();
-    this.element.dataset.tokens = this.bulk.queries.length;
+    this.element.dataset.tokens = String(this.bulk.queries.length);
   }
 
   chips(chosen) {
@@ -181,6 +214,6 @@ export class Explorer {
     const side = ["query", "key"].find((each) => pins[each] !== null);
     const followed = this.hovered ?? (side ? { side, at: pins[side] } : null);
     this.lines.draw(this.heads, followed, pins);
-    this.sentence.draw(this.heads[0], followed, pins);
+    this.sentence.draw(this.heads[0], followed, pins, Boolean(this.hovered));
   }
 }

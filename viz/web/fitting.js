@@ -1,9 +1,12 @@
 // Fitting a chart's labels to the room that it has. Plotly itself skips row labels that would fit, and lets those in
 // cells spill.
 
+/** @import { ChartSpec } from "./types.js" */
+
 const SMALLEST_TYPE = 9;
 const SMALLEST_ROW_TYPE = 0.8; // of the chart's own
 const [AXES_ACROSS, AXES_DOWN] = [9, 5]; // in ems: what titles, ticks and a colour bar take
+const INKED_LABEL = /^(<span[^>]*>)?(.*?)(<\/span>)?$/s;
 
 const ruler = document.createElement("canvas").getContext("2d");
 
@@ -27,7 +30,28 @@ function labelsOf(axis) {
   return Object.values(axis.labelalias ?? {});
 }
 
-export function fitted(chart, width, height, { size, family, color }) {
+/** A legend that is taller than its chart would scroll, and a saved picture would lose its end. So it shrinks, or goes under. */
+function fitLegend({ data, layout }, height, size) {
+  const { legend, showlegend } = layout;
+  if (!showlegend || !legend) return;
+  legend.maxheight = 1;
+  if (legend.orientation === "h") return;
+  const lines = data.filter((trace) => trace.showlegend !== false).length + 1; // the title takes one
+  const room = (height - 30) / lines - 3; // Plotly gives a line 1.3 ems, at least 16 px, and 3 px more
+  if (room < 16) Object.assign(legend, { orientation: "h", yref: "container", y: 0, yanchor: "bottom", x: 0, font: { size: SMALLEST_ROW_TYPE * size } });
+  else Object.assign(legend, { yref: "container", y: 1, yanchor: "top", font: { size: Math.min(size, room / 1.3) } });
+}
+
+/** Labels that name no ink lie on cells that let the page show through, and take pure black or white by its `ink`. */
+export function inked(data, ink) {
+  ruler.fillStyle = ink;
+  const color = parseInt(String(ruler.fillStyle).slice(1, 3), 16) > 128 ? "#fff" : "#000";
+  return data.map((trace) => (trace.type === "heatmap" && trace.text ? { ...trace, textfont: { ...trace.textfont, color } } : trace));
+}
+
+/** @param {ChartSpec} chart */
+export function fitted(chart, width, height, { size, family }) {
+  fitLegend(chart, height, size);
   const { xaxis, yaxis, showlegend } = chart.layout;
   const [rows, columns] = [labelsOf(yaxis), labelsOf(xaxis)];
   if (!rows.length) return chart;
@@ -41,10 +65,9 @@ export function fitted(chart, width, height, { size, family, color }) {
   const [cells] = chart.data;
   if (cells.type !== "heatmap" || !cells.text) return chart;
   const room = 0.92 * across;
-  const type = Math.min(size, 0.85 * down, Math.max(room / emsWide(cells.text.flat(), family), SMALLEST_ROW_TYPE * size));
-  // Plotly picks a label's colour as if no cell let the page show through.
-  const textfont = String(cells.colorscale).includes("rgba") ? { size: type, color } : { size: type };
+  const type = Math.min(size, 0.85 * down, Math.max(room / emsWide(cells.hovertext.flat(), family), SMALLEST_ROW_TYPE * size));
+  const shortened = (label) => label.replace(INKED_LABEL, (_, open = "", words, close = "") => open + cut(words, room / type, family) + close);
   if (type < SMALLEST_TYPE) delete cells.texttemplate;
-  else Object.assign(cells, { textfont, text: cells.text.map((row) => row.map((label) => cut(label, room / type, family))) });
+  else Object.assign(cells, { textfont: { size: type }, text: cells.text.map((row) => row.map(shortened)) });
   return chart;
 }

@@ -2,9 +2,13 @@
 
 import { SHADES, shadeColour } from "./colour.js";
 import { partName } from "./data.js";
-import { clamp, make, prepareCanvas } from "./dom.js";
+import { clamp, filled, make, prepareCanvas } from "./dom.js";
+import { drawOffBadge, offBadge } from "./badge.js";
 import { caption, picture, shape, textWidth, vectorCells } from "./save.js";
 
+/** @import { Bulk, Focus } from "./types.js" */
+
+const GRID_LABELS = { off: "switched off", headOff: "{description} (switched off)" };
 const GRID_GAP = 4;
 const [SMALLEST_TILE, SCROLLED_TILE] = [14, 36]; // where the smallest don't fit, the grid scrolls and has room for larger
 const [LARGEST_TILE, NARROWEST_LABELLED] = [10, 2.7]; // in ems
@@ -32,16 +36,24 @@ export class Grid {
     this.element = make("div", { class: "grid" }, this.pane, this.legend);
   }
 
-  show(bulk, scores, slide) {
+  /** @param {Bulk} bulk @param {Focus} focus */
+  show(bulk, { scores, slide, off }) {
     if (bulk !== this.bulk) this.atlas = atlasOf(bulk);
-    if (bulk === this.bulk && slide === this.slide && JSON.stringify(scores) === JSON.stringify(this.scores)) return;
-    Object.assign(this, { bulk, scores, slide, look: null });
+    const shown = JSON.stringify([scores, slide, off]);
+    if (bulk === this.bulk && shown === this.shown) return;
+    this.bulk = bulk;
+    this.scores = scores;
+    this.slide = slide;
+    this.shown = shown;
+    this.look = null;
+    this.off = new Set(bulk.reading === "rollout" ? [] : off.map(([layer, head]) => layer * bulk.heads + head));
     const { title, ticks } = this.scale();
     const stops = [0, 1, 2, 3, 4, 5, 6, 7, 8].map((stop) => shadeColour((254 * stop) / 8));
     const bar = make("div", { class: "bar" });
     bar.style.background = `linear-gradient(to right, ${stops})`;
     const marks = make("div", { class: "marks" }, ...ticks.map((tick) => make("span", {}, tick)));
     this.legend.replaceChildren(make("span", {}, title), make("div", {}, bar, marks));
+    if (this.off.size) this.legend.append(make("span", { class: "off-key" }, picture(16, 16, [offBadge({ x: 8, y: 8, radius: 7 })]), GRID_LABELS.off));
   }
 
   get coloured() {
@@ -76,7 +88,8 @@ export class Grid {
 
   describe({ layer, head, index }) {
     const score = this.scores ? `, ${this.scores.title} ${this.scores.values[index]?.toFixed(4) ?? "masked"}` : "";
-    return this.bulk.reading === "rollout" ? `Layer ${layer}` : `Head ${partName(this.bulk, layer, head)}${score}`;
+    const description = this.bulk.reading === "rollout" ? `Layer ${layer}` : `Head ${partName(this.bulk, layer, head)}${score}`;
+    return this.off.has(index) ? filled(GRID_LABELS.headOff, { description }) : description;
   }
 
   /** Place the tiles and the labels. The canvas and the SVG both draw from this. */
@@ -129,6 +142,13 @@ export class Grid {
     }
   }
 
+  /** In the top right corner of each head that is off, clear of its number and of a diagonal. */
+  badges() {
+    const { tiles, size } = this.placed;
+    const radius = clamp(size / 5, 6, 12);
+    return tiles.filter(({ index }) => this.off.has(index)).map(({ x, y }) => ({ x: x + size - radius, y: y + radius, radius }));
+  }
+
   /** The frames are elements over the canvas, so that choosing a head doesn't draw every tile again. */
   draw(chosen) {
     this.chosen = chosen;
@@ -165,6 +185,7 @@ export class Grid {
       context.fillStyle = ink;
       if (size >= 24) context.fillText(number, x + size / 2, y + size / 2 + 4);
     }
+    for (const badge of this.badges()) drawOffBadge(context, badge);
     Object.assign(context, { fillStyle: color, font: `${type}px ${fontFamily}` });
     for (const [text, x, y, upright] of labels) {
       context.save();
@@ -194,12 +215,14 @@ export class Grid {
     for (const { x, y, side, colour } of this.frames()) {
       parts.push(shape("rect", { x, y, width: side, height: side, fill: "none", stroke: colour, "stroke-width": 4 }));
     }
+    parts.push(...this.badges().map(offBadge));
+    if (this.off.size) parts.push(offBadge({ x: 14, y: height + 40, radius: 7 }), caption(GRID_LABELS.off, 27, height + 44));
     const { title, ticks } = this.scale();
-    const bar = { x: textWidth(title, 13) + 50, y: height + 12, width: 200, height: 10 };
+    const bar = { x: Math.max(textWidth(title, 13), 100) + 50, y: height + 12, width: 200, height: 10 };
     const ramp = new ImageData(new Uint8ClampedArray(SHADES.slice(0, 255).flat()), 255);
     parts.push(caption(title, 6, height + 22), vectorCells(ramp, bar));
     ticks.forEach((tick, at) => parts.push(caption(tick, bar.x + (200 * at) / (ticks.length - 1), height + 38, middle)));
-    return picture(Math.max(width + 6, bar.x + 250), height + 48, parts);
+    return picture(Math.max(width + 6, bar.x + 250), height + 52, parts);
   }
 
   tileAt({ offsetX, offsetY }) {
@@ -244,6 +267,7 @@ function flow(count, { across, down, under, type }) {
   return { columns, size: sizeOf(columns) };
 }
 
+/** @param {Bulk} bulk */
 function atlasOf({ layers, heads, thumbnail: [rows, columns], arrays }) {
   const image = new ImageData(heads * columns, layers * rows);
   const pixels = new Uint32Array(image.data.buffer);

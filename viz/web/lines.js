@@ -5,6 +5,8 @@ import { formatValue, tickLabel } from "./data.js";
 import { clamp, make, prepareCanvas } from "./dom.js";
 import { caption, picture, shape, textWidth } from "./save.js";
 
+/** @import { Bulk } from "./types.js" */
+
 const SHORTEST_ROW = 17;
 const FAINTEST = 0.01;
 const MOST_LINES = 700; // on screen at once; the strongest win
@@ -26,11 +28,12 @@ export class Lines {
     this.element = make("div", { class: "lines" }, this.heading, this.scroller);
   }
 
+  /** @param {Bulk} bulk */
   show(bulk) {
     this.bulk = bulk;
     this.count = Math.max(bulk.queries.length, bulk.keys.length);
     const letters = Math.max(...[...bulk.queries, ...bulk.keys].map((tick) => tickLabel(tick).length + 2 * tick.part + 0.7 * tick.role.length));
-    this.scroller.style.setProperty("--letters", letters + 2);
+    this.scroller.style.setProperty("--letters", String(letters + 2));
     const looking = bulk.queries.some((tick) => tick.writes) ? "target: reading → writing" : "query: looking";
     this.sides = [looking, bulk.site === "cross" ? "source: looked at" : "key: looked at"];
     this.heading.replaceChildren(...this.sides.map((side) => make("span", {}, side)));
@@ -51,7 +54,9 @@ export class Lines {
 
   /** `heads` are the matrices with their colours; `followed` is the token under the pointer, or the pinned one. */
   draw(heads, followed, pins) {
-    Object.assign(this, { heads, followed, pins });
+    this.heads = heads;
+    this.followed = followed;
+    this.pins = pins;
     this.paint();
   }
 

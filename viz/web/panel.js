@@ -1,18 +1,25 @@
 // A panel: its title, its numbers, its figure, its line on how to read it, and its save buttons.
 
 import { make } from "./dom.js";
+import { headLink, withHeadLinks } from "./heads.js";
 import { saveButtons } from "./save.js";
 import { Chart } from "./chart.js";
 import { Drawing } from "./drawing.js";
 import { Worksheet } from "./worksheet.js";
 
-function tableOf([columns, ...rows]) {
-  const line = (tag, cells) => make("tr", {}, ...cells.map((cell) => make(tag, {}, cell)));
+/** @import { PanelData, TableCell } from "./types.js" */
+
+/** @param {TableCell[][]} table */
+function tableOf([columns, ...rows], linksHeads) {
+  const content = (cell) => (typeof cell === "string" ? cell : linksHeads ? headLink(cell.head) : cell.head);
+  const line = (tag, cells) => make("tr", {}, ...cells.map((cell) => make(tag, {}, content(cell))));
   return make("table", {}, make("thead", {}, line("th", columns)), make("tbody", {}, ...rows.map((cells) => line("td", cells))));
 }
 
 export class Panel {
-  constructor(parent) {
+  /** With `linksHeads`, each head that it names can be clicked. */
+  constructor(parent, { linksHeads = false } = {}) {
+    this.linksHeads = linksHeads;
     this.heading = make("header");
     this.facts = make("dl", { class: "hs-facts" });
     this.copy = make("textarea", { class: "hs-copy", readonly: "", rows: 5 });
@@ -25,23 +32,29 @@ export class Panel {
   show(text, ink, onPick) {
     this.onPick = onPick;
     if (text === this.text && ink === this.ink) return;
-    Object.assign(this, { text, ink });
+    this.text = text;
+    this.ink = ink;
+    /** @type {PanelData} */
     const panel = JSON.parse(text);
+    const linked = (words) => withHeadLinks(words, (this.linksHeads && panel.heads) || []);
+    const focusedHead = this.element.querySelector(".hs-head:focus")?.textContent;
     const Kind = panel.chart ? Chart : panel.svg ? Drawing : panel.worksheet ? Worksheet : null;
     if (!Kind || !(this.figure instanceof Kind)) {
       this.close();
+      /** @type {any} */
       this.figure = Kind && new Kind(this.body, (value) => this.onPick(value));
     }
-    if (Kind) this.figure.show(panel, ink);
-    else if (panel.table) this.body.append(make("div", { class: "hs-table", tabindex: 0 }, tableOf(panel.table)));
+    if (Kind) this.figure.show(panel, ink, this.linksHeads);
+    else if (panel.table) this.body.append(make("div", { class: "hs-table", tabindex: 0 }, tableOf(panel.table, this.linksHeads)));
 
     const tools = panel.copies.map(([name, source]) => make("button", { click: () => this.offer(name, source), title: `Copy as ${name}` }, name));
-    const build = async (format) => ({ ...panel, svg: await this.figure.toSvg(format), notes: [panel.caption, ...panel.about] });
+    const build = async (format, savedInk) => ({ ...panel, svg: await this.figure.toSvg(format, savedInk), notes: [panel.caption, ...panel.about] });
     const save = this.figure?.toSvg ? [make("span", { class: "hs-tools" }, ...tools, saveButtons(panel.title, build))] : [];
-    this.heading.replaceChildren(...(panel.title ? [make("strong", { class: "hs-title" }, panel.title), ...save] : []));
-    this.facts.replaceChildren(...panel.facts.map(([name, value]) => make("div", {}, make("dt", {}, name), make("dd", {}, value))));
-    this.caption.textContent = panel.caption;
+    this.heading.replaceChildren(...(panel.title ? [make("strong", { class: "hs-title" }, ...linked(panel.title)), ...save] : []));
+    this.facts.replaceChildren(...panel.facts.map(([name, value]) => make("div", {}, make("dt", {}, ...linked(name)), make("dd", {}, value))));
+    this.caption.replaceChildren(...linked(panel.caption));
     this.copy.hidden = true;
+    if (focusedHead) [...this.element.querySelectorAll("button")].find((link) => link.dataset.head === focusedHead)?.focus({ preventScroll: true });
   }
 
   /** The text is shown too, since a page that isn't served over HTTPS has no clipboard. */

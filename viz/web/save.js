@@ -5,6 +5,8 @@ import { make } from "./dom.js";
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 const NARROWEST_FILE = 420;
 const MOST_PNG_PIXELS = 16000;
+const PRINT_COLOURS = { ink: "#1c2430", paper: "#ffffff" };
+const IN_THEME = "data-hs-save-in-theme"; // on the root, since each component has its own copy of this module
 export const EXPORT_FONT = "Arial, Helvetica, sans-serif";
 
 export function shape(tag, attributes = {}, ...children) {
@@ -64,6 +66,15 @@ function paperOf(element) {
   return Number(getComputedStyle(element).color.match(/\d+/)[0]) > 128 ? "#121212" : "#ffffff";
 }
 
+/** Pictures are saved dark on white, unless this asks for the page's own colours. */
+export function saveInTheme(wanted) {
+  document.documentElement.toggleAttribute(IN_THEME, Boolean(wanted));
+}
+
+function saveColours(beside) {
+  return document.documentElement.hasAttribute(IN_THEME) ? { ink: getComputedStyle(beside).color, paper: paperOf(beside) } : PRINT_COLOURS;
+}
+
 function wrapped(text, width, size) {
   const lines = [""];
   for (const word of text.match(/\S{1,30}\s*/gu) ?? []) {
@@ -87,10 +98,9 @@ function framed({ svg, title, facts = [], notes }) {
   return picture(width, top + height + 15 * below.length + 10, [...above, svg, ...below]);
 }
 
-/** Download `svg` in the colours of the page round `beside`. */
-async function savePicture(svg, name, format, beside) {
-  svg.setAttribute("color", getComputedStyle(beside).color);
-  svg.prepend(shape("rect", { width: "100%", height: "100%", fill: paperOf(beside) }));
+async function savePicture(svg, name, format, { ink, paper }) {
+  svg.setAttribute("color", ink);
+  svg.prepend(shape("rect", { width: "100%", height: "100%", fill: paper }));
   // eslint-disable-next-line no-control-regex -- XML has no way to write these
   const markup = new XMLSerializer().serializeToString(svg).replace(/[\0-\x08\v\f\x0e-\x1f]/g, "");
   let blob = new Blob([markup], { type: "image/svg+xml" });
@@ -108,12 +118,13 @@ async function savePicture(svg, name, format, beside) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
-/** PNG and SVG buttons. `build(format)` gives what `framed` takes, or a promise of it. */
+/** PNG and SVG buttons. `build(format, ink)` gives what `framed` takes, or a promise of it. */
 export function saveButtons(what, build) {
   const button = (format) => {
     const click = async ({ target }) => {
-      const figure = await build(format);
-      await savePicture(framed(figure), figure.title, format, target);
+      const colours = saveColours(target);
+      const figure = await build(format, colours.ink);
+      await savePicture(framed(figure), figure.title, format, colours);
     };
     return make("button", { click, "aria-label": `Save ${what} as ${format.toUpperCase()}` }, format.toUpperCase());
   };

@@ -1,28 +1,62 @@
 // Attention as shading on the sentence itself.
 
+import { Arrow } from "./arrow.js";
 import { withAlpha } from "./colour.js";
 import { formatValue } from "./data.js";
-import { make, tint } from "./dom.js";
+import { filled, make, tint } from "./dom.js";
+import { sharesTicks, strongestLink } from "./pair.js";
+
+/** @import { Bulk, Tick } from "./types.js" */
+/** @import { Pair } from "./pair.js" */
+
+const SENTENCE_LABELS = {
+  name: "The sentence. The arrow keys move between its words, and Enter chooses one.",
+  crossRows: ["target", "source"],
+  rows: ["looking", "seen"],
+  fetching: "Fetching this head…",
+  strongest: "The strongest link between two words: {from} looks at {to}, with {quantity} {value}.",
+  noLink: "No two words are linked here. Point at a token to see where it looks.",
+  fromQuery: "Shaded by where {from} looks. {from} → {to}: {quantity} {value}",
+  toKey: "Shaded by who looks at {to}. {from} → {to}: {quantity} {value}",
+  token: "“{label}”",
+  piece: "“{label}” (in “{word}”)",
+  writing: "“{label}” (writing “{writes}”)",
+};
 
 export class Sentence {
-  constructor({ onHover, onPin }) {
-    const found = (event) => event.target.dataset.side && { ...event.target.dataset, at: Number(event.target.dataset.at) };
+  /** @type {Bulk} */
+  bulk;
+
+  constructor({ onHover, onClick }, beside) {
+    const found = ({ target }) => target.dataset.side && { side: target.dataset.side, at: Number(target.dataset.at) };
+    const hover = (event) => found(event) && onHover(found(event));
     this.text = make("div", {
       class: "text",
-      mouseover: (event) => found(event) && onHover(found(event)),
+      role: "toolbar",
+      "aria-label": SENTENCE_LABELS.name,
+      mouseover: hover,
       mouseleave: () => onHover(null),
-      click: (event) => found(event) && onPin(found(event).side, found(event).at),
+      focusin: (event) => {
+        if (found(event)) this.enterAt(event.target);
+        if (event.target.matches(":focus-visible")) hover(event);
+      },
+      focusout: () => this.arranging || onHover(null),
+      click: (event) => found(event) && onClick(found(event)),
+      keydown: (event) => found(event) && this.press(event, found(event)),
     });
+    this.arrow = new Arrow();
     this.readout = make("div", { class: "readout" });
-    this.element = make("div", { class: "sentence" }, this.text, this.readout);
+    this.element = make("div", { class: "sentence" }, make("div", { class: "reading" }, this.text, this.readout), beside);
   }
 
+  /** @param {Bulk} bulk */
   show(bulk) {
     this.bulk = bulk;
     const row = (ticks, side, name) => {
       const words = [];
       const spans = ticks.map((tick, at) => {
-        const span = make("span", { "data-side": side, "data-at": at, class: tick.special ? "special" : "" }, tick.label);
+        const own = { "data-side": side, "data-at": at, class: tick.special ? "special" : "", role: "button", tabindex: -1 };
+        const span = make("span", own, tick.label);
         if (!tick.continues || !words.length) words.push(make("bdi"));
         if (tick.role) words.at(-1).append(make("b", { class: "role" }, tick.role));
         words.at(-1).append(span);
@@ -31,13 +65,37 @@ export class Sentence {
       const breakable = words.flatMap((word) => [word, make("wbr")]);
       return { spans, element: make("div", name ? { "data-name": name } : {}, ...breakable) };
     };
-    const cross = bulk.site === "cross";
-    const apart = bulk.site !== "self"; // a target's rows are what it writes, and so aren't its keys
-    const queries = row(bulk.queries, "query", apart && "target");
-    const keys = apart ? row(bulk.keys, "key", cross ? "source" : "read") : queries;
+    const once = sharesTicks(bulk);
+    const names = bulk.site === "cross" ? SENTENCE_LABELS.crossRows : SENTENCE_LABELS.rows;
+    const queries = row(bulk.queries, "query", !once && names[0]);
+    const keys = once ? queries : row(bulk.keys, "key", names[1]);
     this.spans = { query: queries.spans, key: keys.spans };
     this.text.classList.toggle("long", bulk.keys.length > 40);
-    this.text.replaceChildren(...new Set([queries.element, keys.element]));
+    this.arranging = true; // removing the focused word must not start a drawing with the old head
+    this.text.replaceChildren(...new Set([queries.element, keys.element]), this.arrow.element);
+    this.arranging = false;
+    this.enterAt(queries.spans[0]);
+  }
+
+  /** Make this word the sentence's one Tab stop. */
+  enterAt(span) {
+    if (this.entry) this.entry.tabIndex = -1;
+    this.entry = span;
+    if (span) span.tabIndex = 0;
+  }
+
+  press(event, { side, at }) {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    const own = this.spans[side];
+    const other = this.spans[side === "query" ? "key" : "query"];
+    const across = other[Math.min(at, other.length - 1)];
+    const moves = { ArrowLeft: own[at - 1], ArrowRight: own[at + 1], Home: own[0], End: own.at(-1) };
+    if (other !== own) Object.assign(moves, { ArrowUp: across, ArrowDown: across });
+    if (event.key === "Enter" || event.key === " ") event.target.click();
+    else if (event.key in moves) moves[event.key]?.focus();
+    else return;
+    event.preventDefault();
+    event.stopPropagation(); // a notebook would move to another cell
   }
 
   /** A long text scrolls within its box. */
@@ -46,34 +104,65 @@ export class Sentence {
     if (word.top < box.top || word.bottom > box.bottom) this.text.scrollTop += word.top - box.top - (box.height - word.height) / 2;
   }
 
-  draw(head, followed, pins) {
-    for (const span of this.marked ?? []) span?.classList.remove("followed", "pinned");
-    this.marked = [this.spans.query[pins.query], followed && this.spans[followed.side][followed.at]];
-    this.marked.forEach((span, order) => span?.classList.add(order ? "followed" : "pinned"));
-    const { queries, keys, quantity } = this.bulk;
+  /** Find what to show while nothing is hovered, once for each head and pins, so that a hover measures nothing. @param {Pair} pins */
+  settle(head, pins) {
+    const unpinned = pins.query === null && pins.key === null;
+    const before = this.strongest;
+    this.strongest = head && unpinned ? strongestLink(this.bulk, head.values) : null;
+    const { query, key } = this.strongest ?? pins;
+    const linked = head && query !== null && key !== null && head.at(query, key) > -Infinity;
+    this.arrow.join(linked && this.spans.query[query], this.spans.key[key]);
+    if (this.strongest && head.name !== this.headName && query !== before?.query) this.reveal(query);
+    this.headName = head?.name;
+    for (const span of this.pinned ?? []) markPinned(span, false);
+    this.pinned = [this.spans.query[pins.query], this.spans.key[pins.key]].filter(Boolean);
+    for (const span of this.pinned) markPinned(span, true);
+  }
+
+  /** `given` is the token under the pointer, or else the pinned one. @param {Pair} pins */
+  draw(head, given, pins, isHovered) {
+    const link = given ? null : this.strongest;
+    const followed = link ? { side: "query", at: link.query } : given;
     const toKey = followed?.side === "key";
-    const [own, others, ticks] = toKey ? [keys, this.spans.query, queries] : [queries, this.spans.key, keys];
+    const others = toKey ? this.spans.query : this.spans.key;
+    this.arrow.hidden = isHovered;
+    for (const span of this.marked ?? []) span?.classList.remove("followed", "sought");
+    this.marked = [followed && this.spans[followed.side][followed.at], isHovered ? null : this.spans.key[(link ?? pins).key]];
+    this.marked.forEach((span, order) => span?.classList.add(order ? "sought" : "followed"));
     for (const spans of Object.values(this.spans)) {
-      if (!head || spans !== others) spans.forEach((span) => tint(span, ""));
+      if (!head || !followed || spans !== others) spans.forEach((span) => tint(span, ""));
     }
-    if (!head) {
-      this.readout.textContent = "Fetching this head…";
-      return;
-    }
-    const strengths = others.map((_, other) => {
-      if (followed) return head.strength(head.between(followed, other));
-      return queries.reduce((sum, _tick, query) => sum + head.strength(head.at(query, other)), 0) / queries.length;
-    });
-    others.forEach((span, at) => tint(span, withAlpha(head.colour, 0.7 * strengths[at] ** 0.7)));
-    if (!followed) {
-      this.readout.textContent = `Shaded by the mean ${quantity} received. Hover a token to follow it; click to pin it.`;
+    this.readout.classList.toggle("headline", Boolean(link));
+    if (!head || !followed) {
+      this.readout.textContent = head ? SENTENCE_LABELS.noLink : SENTENCE_LABELS.fetching;
       return;
     }
     const values = others.map((_, other) => head.between(followed, other));
-    const partner = pins[toKey ? "query" : "key"] ?? values.indexOf(Math.max(...values));
-    const names = [own[followed.at], ticks[partner]].map(({ label, writes }) => (writes ? `“${label}” (writing “${writes}”)` : `“${label}”`));
-    const [from, to] = toKey ? names.reverse() : names;
-    const shading = toKey ? `who looks at ${to}` : `where ${from} looks`;
-    this.readout.textContent = `Shaded by ${shading}. ${from} → ${to}: ${quantity} ${formatValue(values[partner])}`;
+    others.forEach((span, at) => tint(span, withAlpha(head.colour, 0.7 * head.strength(values[at]) ** 0.7)));
+    const partner = link?.key ?? pins[toKey ? "query" : "key"] ?? values.indexOf(Math.max(...values));
+    const { queries, keys, quantity } = this.bulk;
+    this.readout.textContent = filled(link ? SENTENCE_LABELS.strongest : toKey ? SENTENCE_LABELS.toKey : SENTENCE_LABELS.fromQuery, {
+      from: quoted(queries, toKey ? partner : followed.at, link),
+      to: quoted(keys, toKey ? followed.at : partner, link),
+      quantity,
+      value: link ? values[partner].toFixed(2) : formatValue(values[partner]),
+    });
   }
+}
+
+function markPinned(span, pinned) {
+  span.classList.toggle("pinned", pinned);
+  span.ariaPressed = pinned ? "true" : null;
+}
+
+/** A token's name in a sentence; with `inWord`, a piece names its word too. @param {Tick[]} ticks */
+function quoted(ticks, at, inWord) {
+  const { label, writes } = ticks[at];
+  if (writes) return filled(SENTENCE_LABELS.writing, { label, writes });
+  let first = at;
+  let last = at;
+  while (inWord && first && ticks[first].continues) first--;
+  while (inWord && ticks[last + 1]?.continues) last++;
+  const word = ticks.slice(first, last + 1).map((tick) => tick.label).join("");
+  return filled(first === last ? SENTENCE_LABELS.token : SENTENCE_LABELS.piece, { label, word });
 }

@@ -4,8 +4,11 @@ import { make } from "./dom.js";
 import { Panel } from "./panel.js";
 import { mountExplorer } from "./standalone.js";
 
+/** @import { Deck, SlidePanel } from "./types.js" */
+
 const SLIDE_KEYS = { ArrowRight: 1, PageDown: 1, " ": 1, ArrowLeft: -1, PageUp: -1, Home: -Infinity, End: Infinity };
 
+/** @param {Deck} deck */
 export function showSlides({ title, buttons, slides, explorerStyle }) {
   let shown;
   let panels = [];
@@ -16,9 +19,10 @@ export function showSlides({ title, buttons, slides, explorerStyle }) {
   document.body.append(make("header", { class: "hs-card" }, make("nav", {}, heading, back, next), words), stage);
 
   function move(by) {
-    location.hash = Math.min(Math.max(shown + by, 0), slides.length - 1) + 1;
+    location.hash = String(Math.min(Math.max(shown + by, 0), slides.length - 1) + 1);
   }
 
+  /** @param {SlidePanel} slidePanel */
   function drawPanel({ size, explorer, equation, json }) {
     const place = stage.appendChild(make("section", { class: explorer ? "explorer-host" : size }));
     if (explorer) return void mountExplorer(place, explorerStyle, explorer);

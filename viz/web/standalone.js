@@ -4,6 +4,8 @@ import { unpack } from "./data.js";
 import { make } from "./dom.js";
 import { Explorer } from "./explorer.js";
 
+/** @import { Bulk, Focus, Tab } from "./types.js" */
+
 function fromBase64(text) {
   const binary = atob(text);
   const bytes = new Uint8Array(binary.length);
@@ -17,6 +19,7 @@ export function showStandalone(hostId, style, tabs) {
   if (host) mountExplorer(host, style, tabs);
 }
 
+/** @param {(Tab & { data?: [Bulk, Focus] })[]} tabs */
 export function mountExplorer(host, style, tabs) {
   host.dataset.lmSuppressShortcuts = true; // JupyterLab leaves our arrow keys alone
   const root = host.attachShadow({ mode: "open" });
@@ -26,9 +29,10 @@ export function mountExplorer(host, style, tabs) {
   const explorer = new Explorer(root);
   const buttons = tabs.map((tab) => make("button", { click: () => open(tab) }, tab.title));
 
+  /** @param {(typeof tabs)[number]} tab */
   function open(tab) {
-    tab.data ??= [tab.bulk, tab.focus].map((text) => unpack(fromBase64(text)));
-    buttons.forEach((button, at) => (button.ariaPressed = tabs[at] === tab));
+    tab.data ??= [unpack(fromBase64(tab.bulk)), unpack(fromBase64(tab.focus))];
+    buttons.forEach((button, at) => (button.ariaPressed = String(tabs[at] === tab)));
     about.replaceChildren(...tab.data[1].about.map((line) => make("span", {}, line)));
     explorer.show(...tab.data);
   }

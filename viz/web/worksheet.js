@@ -1,9 +1,15 @@
 // Small matrices with every number printed. Pointing at a result lights up the numbers that made it.
 
-import { make } from "./dom.js";
+import { filled, make } from "./dom.js";
+
+/** @import { PanelData, SheetCell, SheetGrid } from "./types.js" */
 
 const READOUT_HEIGHT = 44; // two lines, at 16 px
-const WORKSHEET_HINT = "Point at a result to see its arithmetic.";
+const WORKSHEET_LABELS = {
+  hint: "Point at a result to see its arithmetic.",
+  range: "You can change this to any number from −{limit} to {limit}.",
+  refused: "This cell takes a number from −{limit} to {limit}, so it has gone back to {value}.",
+};
 
 export class Worksheet {
   constructor(parent, onPick) {
@@ -11,7 +17,8 @@ export class Worksheet {
     this.unsent = new Map(); // edits that the server hasn't shown back yet; a quick second one must not lose the first
     this.lines = make("div", { class: "hs-lines" });
     this.readout = make("p", { class: "hs-working", "aria-live": "polite" });
-    this.sheet = make("div", { class: "hs-worksheet" }, this.lines, this.readout);
+    this.refusal = make("p", { class: "hs-refused", role: "alert" });
+    this.sheet = make("div", { class: "hs-worksheet" }, this.lines, this.readout, this.refusal);
     parent.append(this.sheet);
     this.resizes = new ResizeObserver(() => this.fit());
     this.resizes.observe(parent);
@@ -28,27 +35,33 @@ export class Worksheet {
     sheet.style.fontSize = `${15.5 * scale}px`;
   }
 
+  /** @param {PanelData} panel */
   show({ worksheet, pickable }) {
-    const grids = worksheet.flat().filter((item) => item.cells);
+    const grids = worksheet.flat().filter((item) => typeof item !== "string");
     const shape = JSON.stringify(grids.map((grid) => [grid.title, grid.rows, grid.columns, grid.cells.map((row) => row.map((cell) => cell.id))]));
     this.cells = new Map(grids.flatMap((grid) => grid.cells.flat()).map((cell) => [cell.id, cell]));
+    this.limits = new Map(grids.flatMap(({ cells, limit }) => cells.flat().map(({ id }) => [id, pickable ? limit : 0])));
     if (shape !== this.shape) {
+      this.refusal.textContent = "";
       const item = (each) => (each.cells ? this.grid(each, pickable) : make("span", { class: "hs-sign" }, each));
       this.lines.replaceChildren(...worksheet.map((line) => make("div", { class: "hs-line" }, ...line.map(item))));
     }
-    for (const element of this.lines.querySelectorAll("[data-cell]")) this.fill(element, this.cells.get(element.dataset.cell));
+    for (const element of this.lines.querySelectorAll("td")) this.fill(element, this.cells.get(element.dataset.cell));
     this.point(this.pointed);
     this.shape = shape;
     this.fit();
   }
 
-  fill(element, { id, text }) {
+  /** @param {SheetCell} cell */
+  fill(element, cell) {
+    const { id, text } = cell;
     const input = element.querySelector("input");
     if (Number(this.unsent.get(id)) === Number(text)) this.unsent.delete(id);
     if (!input) element.textContent = text;
     else if (!this.unsent.has(id) && !input.isBeingTyped) input.value = text;
   }
 
+  /** @param {SheetGrid} grid */
   grid({ title, rows, columns, cells, limit }, editable) {
     const cell = ({ id }) => {
       const point = () => this.point(id);
@@ -56,7 +69,8 @@ export class Worksheet {
       if (!limit || !editable) return make("td", { ...own, tabindex: 0, class: limit ? "hs-given" : "" });
       const change = ({ target }) => this.edit(id, target);
       const input = ({ target }) => (target.isBeingTyped = true);
-      return make("td", { ...own, class: "hs-given" }, make("input", { type: "number", step: "any", min: -limit, max: limit, required: "", "aria-label": id, change, input }));
+      const blur = ({ target }) => (target.isBeingTyped = false);
+      return make("td", { ...own, class: "hs-given" }, make("input", { type: "number", step: "any", min: -limit, max: limit, required: "", "aria-label": id, change, input, blur }));
     };
     const label = (text) => make("th", {}, text);
     const head = columns.length ? [make("tr", {}, ...(rows.length ? ["", ...columns] : columns).map(label))] : [];
@@ -66,7 +80,13 @@ export class Worksheet {
 
   edit(id, input) {
     input.isBeingTyped = false;
-    if (!input.reportValidity()) return;
+    const value = this.unsent.get(id) ?? this.cells.get(id).text;
+    const { valid } = input.validity;
+    this.refusal.textContent = valid ? "" : filled(WORKSHEET_LABELS.refused, { limit: this.limits.get(id), value });
+    if (!valid) {
+      input.value = value;
+      return;
+    }
     input.value = Math.round(100 * input.valueAsNumber) / 100;
     this.unsent.set(id, input.value);
     this.onPick([...this.unsent].map((edit) => edit.join("=")).join(","));
@@ -74,11 +94,12 @@ export class Worksheet {
 
   point(id) {
     const cell = this.cells.get((this.pointed = id));
-    for (const element of this.lines.querySelectorAll("[data-cell]")) {
+    for (const element of this.lines.querySelectorAll("td")) {
       element.classList.toggle("hs-source", Boolean(cell?.sources.includes(element.dataset.cell)));
       element.classList.toggle("hs-result", element.dataset.cell === id);
     }
-    this.readout.textContent = cell?.working || WORKSHEET_HINT;
+    const limit = this.limits.get(id);
+    this.readout.textContent = cell?.working || (limit ? filled(WORKSHEET_LABELS.range, { limit }) : WORKSHEET_LABELS.hint);
     this.readout.classList.toggle("hs-hint", !cell?.working);
   }
 

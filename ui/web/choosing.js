@@ -1,0 +1,45 @@
+// Choosing a head, from wherever it is named on the page.
+
+import { HEAD_EVENT } from "../../viz/web/heads.js";
+import { HeadMenu } from "./head-menu.js";
+
+/** @import { Mount, PageData } from "../../viz/web/types.js" */
+
+/** @type {Mount<PageData>} */
+let choosingMount;
+const headMenu = new HeadMenu(reportHead);
+
+function reportHead(head, action) {
+  choosingMount.setTriggerValue("head", { head, action });
+}
+
+function chooseHead(head, point, source) {
+  const { data, parentElement } = choosingMount;
+  const place = source.closest(data.selectors.element);
+  // The rerun may write a link anew.
+  const current = () => (source.isConnected ? source : place?.querySelector(`.hs-head[data-head="${CSS.escape(head)}"]`));
+  headMenu.open(data.heads, head, point, () => current()?.focus({ preventScroll: true }), parentElement);
+  reportHead(head, "choose");
+}
+
+function followHeadLink({ target, detail, clientX, clientY }) {
+  const link = target.closest?.("button.hs-head");
+  if (!link) return;
+  const { left, bottom } = link.getBoundingClientRect();
+  const byKeyboard = detail === 0;
+  chooseHead(link.dataset.head, byKeyboard ? { x: left, y: bottom } : { x: clientX, y: clientY }, link);
+}
+
+function answerHeadRequest(event) {
+  const { head, action, point } = event.detail;
+  if (action) reportHead(head, action);
+  else chooseHead(head, point, event.target);
+}
+
+/** @param {Mount<PageData>} mount */
+export function offerHeads(mount) {
+  if (mount.data.title !== choosingMount?.data.title) headMenu.close();
+  choosingMount = mount;
+  window.addEventListener("click", followHeadLink);
+  window.addEventListener(HEAD_EVENT, answerHeadRequest);
+}
