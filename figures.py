@@ -30,7 +30,7 @@ from .panels.pages import (
 from .panels.panel import Panel, PanelMaker
 from .panels.run import FinishedRun
 from .panels.view import View
-from .viz import charts
+from .viz import charts, heads
 from .viz.axes import literal
 from .viz.explorer import Explorer
 from .viz.svg import Drawing
@@ -139,7 +139,7 @@ def head_scores(trace: Trace, score: str, *, site: str = "self") -> go.Figure:
 
 def head_map(values: Tensor, quantity: str = "change") -> go.Figure:
     """Any [layer, head] table of signed numbers, such as the result of a sweep."""
-    chart = charts.head_map(values, quantity, signed=True)
+    chart = heads.head_map(values, quantity, signed=True)
     return _titled(chart, f"Heads by {quantity}", reading="Blue is positive, orange negative.")
 
 

@@ -1,8 +1,12 @@
 """The app's frame: navigation, the link, and the notices."""
 
+from uuid import uuid4
+
 import streamlit as st
 
 from ..model.native import ASSETS
+from ..model.sites import parse_head
+from ..panels.choices import choosing
 from ..panels.named import PAGES, WITHOUT_MODEL, reads_text
 from . import components, internals, jobs, learn, navigation, progress, screen, session
 from .text import plain
@@ -17,6 +21,22 @@ def main() -> None:
         navigation.chosen_page(show).run()
 
 
+def _on_head() -> None:
+    if not (asked := st.session_state["hs-hidden-page"].get("head")):
+        return
+    visitor, head = session.current(), parse_head(asked["head"])
+    others = tuple(each for each in visitor.view.ablate if each != head)
+    page, changes = {
+        "choose": (None, {}),
+        "attention": ("attention", {}),
+        "profile": ("heads", {"atlas": "profile"}),
+        "arcs": ("syntax", {}),
+        "off": (None, {"ablate": (*others, head)}),
+        "on": (None, {"ablate": others}),
+    }[asked["action"]]
+    visitor.ask_for(page, choosing(head) | changes)
+
+
 def show(page: str) -> None:
     visitor = session.current()
     if wanted := visitor.wanted_page:
@@ -26,7 +46,21 @@ def show(page: str) -> None:
     group, title = navigation.place_of(page)
     st.set_page_config(f"{title} · Headscope")
     data = {"presenting": visitor.presenting, "group": group, "selectors": internals.SELECTORS}
-    components.mount("page", key="hs-hidden-page", data=data)
+    actions = [["attention", "Show its attention"], ["profile", "See its profile"], ["arcs", "Draw its arcs"], ["off", "Switch it off"]]
+    data |= {
+        "heads": {
+            "title": "Head {head}",
+            "off": list(map(str, visitor.view.ablate)),
+            "actions": dict.fromkeys(("self", "decoder", "cross"), actions),
+            "switchOn": ["on", "Switch it back on"],
+        },
+        "title": title,
+        "browser": st.session_state.setdefault("browser", uuid4().hex),
+        "experiment": str(visitor.view.intervention or ""),
+        "skip": "Skip to the answer",
+        "saveInTheme": False,
+    }
+    components.mount("page", key="hs-hidden-page", data=data, on_head_change=_on_head)
     notices = st.container()
     if page == session.LEARN:
         learn.show(visitor)

@@ -10,8 +10,9 @@ from ...analysis.maps import AttentionMaps, tick_at
 from ...analysis.readings import SHARES
 from ...model.sites import Head, site_config, site_names
 from ...viz.axes import attention_axes
-from ...viz.charts import Frame, Heatmap, head_map
+from ...viz.charts import Frame, Heatmap
 from ...viz.explorer import MEANINGS, Explorer
+from ...viz.heads import head_map
 from ...viz.payload import MAX_OVERLAY, GridScores, Selection
 from .. import choices
 from ..controls import Button, Choice, Group, Several
@@ -87,12 +88,12 @@ def overlay(run: Run, view: View) -> Several:
 
 
 def _view_menu(run: Run, view: View) -> Group:
-    label = "View" if view.reading == "weights" else f"View: {_READINGS[view.reading].lower()}"
+    label = "View"
     return Group("view-menu", [reading(run, view), choices.special(run, view)], label, "tune")
 
 
 def _find_menu(run: Run, view: View) -> Group:
-    label = f"Find heads: {_SCORES[view.score].lower()}" if view.score else "Find heads"
+    label = "Find heads"
     return Group("find-menu", [score(run, view), grid(run, view)], label, "search")
 
 
@@ -104,7 +105,8 @@ def explorer(run: Run, view: View) -> Panel:
     if scores:
         measure.append(f"heads scored by {scores.title}")
     about = shows(run, "; ".join(measure))
-    figure = Explorer(maps, selection, scores, about.lines)
+    off = frozenset(head[:2] for head in run.experiment.heads_off(run.model.config, view.site))
+    figure = Explorer(maps, selection, scores, about.lines, off)
     if others and view.single_head is not None:
         overlaid = ", ".join(str(Head(*head, view.site)) for head in (view.chosen_head[:2], *others))
         about = about._replace(measure=f"{about.measure}; heads {overlaid} overlaid")

@@ -11,7 +11,8 @@ from ...atlas.word_classes import CLASSES, PLURALS
 from ...model.errors import InputError
 from ...model.sites import parse_head
 from ...viz.axes import shorten
-from ...viz.charts import Ranking, head_map
+from ...viz.charts import Ranking
+from ...viz.heads import head_map
 from .. import choices
 from ..bench import Job
 from ..controls import Choice, Control, Prompt, Text

@@ -69,7 +69,7 @@ def scatter(run: Run, view: View) -> Panel:
     name = corpus.source(run, view).name
     return Panel(
         f"One text from {name}" if count.texts == 1 else f"{count.texts:,} texts from {name}",
-        HeadScatter(scores[view.across], scores[view.up], x, y, chosen[:2]),
+        HeadScatter(scores[view.across], scores[view.up], x, y),
         caption,
         corpus.about(run, view, "head scores"),
         picks=lambda name: choices.choosing(parse_head(name)),

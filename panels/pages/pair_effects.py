@@ -14,7 +14,8 @@ from ...pairs import effects
 from ...pairs.effects import RANDOM_DRAWS, Averaged, Knockout
 from ...pairs.scoring import Accuracy, is_right
 from ...viz.axes import Axis
-from ...viz.charts import Lines, Ranking, Series, head_map
+from ...viz.charts import Lines, Ranking, Series
+from ...viz.heads import head_map
 from ...viz.tables import Table
 from ..bench import Job, Progress
 from ..controls import Choice

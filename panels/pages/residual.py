@@ -10,7 +10,8 @@ from ...analysis.readings import hooks_written, projected_norms
 from ...model.sites import stack_config
 from ...model.trace import Trace
 from ...viz.axes import Axis, depth_axis, layer_axis
-from ...viz.charts import Heatmap, Lines, Series, head_map
+from ...viz.charts import Heatmap, Lines, Series
+from ...viz.heads import head_map
 from ...viz.scales import bulk_limits, clipping_note, needs_log
 from .. import choices
 from ..controls import Choice

@@ -22,7 +22,8 @@ from ...analysis.sweeps import (
 from ...model.errors import InputError
 from ...model.sites import site_config
 from ...viz.axes import Axis, layer_axis
-from ...viz.charts import Heatmap, head_map
+from ...viz.charts import Heatmap
+from ...viz.heads import head_map
 from ..bench import Job, Key, Progress
 from ..controls import Choice, Prompt, Text
 from ..panel import Panel, Shows, sentences, shows, shows_both

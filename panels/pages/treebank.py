@@ -18,7 +18,7 @@ from ...syntax.penn import MAX_DEPTH
 from ...syntax.survey import ALL, COLUMNS, NO_SENTENCES, Survey, survey
 from ...syntax.treebank import describe_dropped, read_lines, read_treebank
 from ...viz.axes import shorten
-from ...viz.charts import head_map
+from ...viz.heads import head_map
 from ...viz.tables import Table
 from ...viz.trees import Dependency
 from .. import choices
