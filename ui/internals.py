@@ -19,6 +19,7 @@ SELECTORS = {
     "scroller": _test_id("stMain"),
     "main": _test_id("stMainBlockContainer"),
     "header": _test_id("stHeader"),
+    "logo": _test_id("stHeaderLogo"),
     "menu_place": f"{_test_id('stToolbar')} > div > :last-child",
     "page_group": _test_id("stTopNavSection"),
     "sidebar": _test_id("stSidebar"),

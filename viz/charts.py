@@ -64,7 +64,7 @@ class Heatmap:
 
     def plotly(self) -> dict[str, Any]:
         z = numbers(self.values)
-        quantity = literal(self.quantity)
+        quantity = literal(shorten(self.quantity, 30))
         colours = colouring(z, self.scale, self.limits)
         ticks = {"tickvals": list(colours.ticks), "ticktext": list(colours.ticks.values())} if colours.ticks else {}
         label = "%{hovertext}<br>" if self.labels else ""

@@ -15,6 +15,8 @@ from .scatter import HeadScatter
 
 __all__ = ["HeadChart", "HeadMap", "HeadMarks", "HeadRanking", "HeadScatter", "head_map", "head_maps", "head_ranking"]
 
+_HALO = {"color": "white", "width": 6}  # so that the frame shows on an orange cell
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class HeadMap(Heatmap):
@@ -29,7 +31,8 @@ class HeadMap(Heatmap):
         width = self.values.shape[1]
         if chosen is not None:
             row, column = divmod(chosen, width)
-            spec["layout"]["shapes"].append(Frame((row, row + 1), (column, column + 1)).shape())
+            frame = Frame((row, row + 1), (column, column + 1)).shape()
+            spec["layout"]["shapes"] += [frame | {"line": _HALO}, frame]
         if not off:
             return spec
         return with_key(spec, crosses([cells["x"][at % width] for at in off], [cells["y"][at // width] for at in off]))
@@ -52,10 +55,7 @@ class HeadRanking(Ranking):
         if chosen is not None:
             row = {"xref": "paper", "x0": 0, "x1": 1, "y0": chosen - 0.46, "y1": chosen + 0.46}
             spec["layout"].setdefault("shapes", []).append({"type": "rect", "line": CHOSEN_LINE} | row)
-        if not off:
-            return spec
-        bars["marker"]["opacity"] = [0.55 if at in off else 1 for at in range(len(self.heads))]
-        return with_key(spec, crosses([None], [None]))
+        return with_key(spec, crosses([None], [None])) if off else spec  # the signs themselves are in the labels
 
 
 HeadChart = HeadMap | HeadRanking | HeadScatter

@@ -11,8 +11,15 @@ export class Arrow {
     this.element = shape("svg", { class: "arrow", "aria-hidden": true }, this.path);
   }
 
-  /** It is left out unless both words are on the first line, since it would cross other words. */
   join(from, to) {
+    this.ends = { from, to };
+    this.draw();
+    if (document.fonts.status === "loading") document.fonts.ready.then(() => this.draw()); // the words will move
+  }
+
+  /** It is left out unless both words are on the first line, since it would cross other words. */
+  draw() {
+    const { from, to } = this.ends;
     const type = from && parseFloat(getComputedStyle(from.parentElement).fontSize);
     if (!from || from === to || Math.max(from.offsetTop, to.offsetTop) > 1.5 * type) return this.path.removeAttribute("d");
     const [start, end] = [from, to].map((word) => word.offsetLeft + word.offsetWidth / 2);

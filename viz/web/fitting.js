@@ -6,6 +6,8 @@
 const SMALLEST_TYPE = 9;
 const SMALLEST_ROW_TYPE = 0.8; // of the chart's own
 const [AXES_ACROSS, AXES_DOWN] = [9, 5]; // in ems: what titles, ticks and a colour bar take
+const LEGEND_SAMPLE = 5; // in ems too, as is the next
+const TICK_GAP = 1.2;
 const INKED_LABEL = /^(<span[^>]*>)?(.*?)(<\/span>)?$/s;
 
 const ruler = document.createElement("canvas").getContext("2d");
@@ -37,9 +39,19 @@ function fitLegend({ data, layout }, height, size) {
   legend.maxheight = 1;
   if (legend.orientation === "h") return;
   const lines = data.filter((trace) => trace.showlegend !== false).length + 1; // the title takes one
-  const room = (height - 30) / lines - 3; // Plotly gives a line 1.3 ems, at least 16 px, and 3 px more
+  const room = (height - AXES_DOWN * size) / lines - 3; // Plotly gives a line 1.3 ems, at least 16 px, and 3 px more
   if (room < 16) Object.assign(legend, { orientation: "h", yref: "container", y: 0, yanchor: "bottom", x: 0, font: { size: SMALLEST_ROW_TYPE * size } });
-  else Object.assign(legend, { yref: "container", y: 1, yanchor: "top", font: { size: Math.min(size, room / 1.3) } });
+  else legend.font = { size: Math.min(size, room / 1.3) };
+}
+
+/** Plotly slants labels only once they overlap, and by then those of several words have run together. */
+function spaceTicks({ data, layout }, width, size, family) {
+  const { xaxis, legend, showlegend } = layout;
+  const labels = labelsOf(xaxis);
+  if (!labels.some((label) => label.includes(" "))) return;
+  const beside = showlegend && legend && legend.orientation !== "h" ? emsWide(data.map(({ name = "" }) => name), family) + LEGEND_SAMPLE : 0;
+  const across = (width / size - AXES_ACROSS / 2 - beside) / labels.length;
+  if (emsWide(labels, family) + TICK_GAP > across) xaxis.tickangle = across > 1.6 ? -45 : -90;
 }
 
 /** Labels that name no ink lie on cells that let the page show through, and take pure black or white by its `ink`. */
@@ -52,6 +64,7 @@ export function inked(data, ink) {
 /** @param {ChartSpec} chart */
 export function fitted(chart, width, height, { size, family }) {
   fitLegend(chart, height, size);
+  spaceTicks(chart, width, size, family);
   const { xaxis, yaxis, showlegend } = chart.layout;
   const [rows, columns] = [labelsOf(yaxis), labelsOf(xaxis)];
   if (!rows.length) return chart;

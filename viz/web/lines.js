@@ -137,7 +137,11 @@ export class Lines {
       const d = ends.map(([from, to]) => `M${left} ${top + from}L${left + span} ${top + to}`).join("");
       if (d) parts.push(shape("path", { d, stroke: colour, opacity: opacity.toFixed(3), "stroke-width": thickness }));
     }
-    for (const [ticks, side, x, edge] of [[queries, "query", left - 8, 8], [keys, "key", left + span + 8, width - 56]]) {
+    const sides = [
+      { ticks: queries, side: "query", x: left - 8, edge: 8 },
+      { ticks: keys, side: "key", x: left + span + 8, edge: width - 56 },
+    ];
+    for (const { ticks, side, x, edge } of sides) {
       ticks.forEach((tick, at) => {
         const y = top + (at + 0.5) * this.row + 5;
         const bold = this.followed?.side === side && this.followed.at === at;

@@ -44,7 +44,7 @@ export class Linking {
       const isOff = focus.off.some((each) => each[0] === layer && each[1] === head);
       const slots = { head: partName(bulk, layer, head), quantity: bulk.quantity, value: value.toFixed(2) };
       const name = `${isOff ? OFF_SIGN : ""}${layer}.${head}`;
-      if (chip.textContent !== `${name} ${slots.value}`) chip.replaceChildren(make("b", {}, name), ` ${slots.value}`);
+      if (chip.textContent !== `${name} (${slots.value})`) chip.replaceChildren(make("b", {}, name), ` (${slots.value})`);
       chip.title = chip.ariaLabel = filled(isOff ? LINKING_LABELS.chipOff : LINKING_LABELS.chip, slots);
       chip.ariaPressed = String(!selection.mean && selection.layer === layer && selection.head === head);
       chip.onclick = () => this.onPick(layer, head);

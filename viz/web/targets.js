@@ -27,6 +27,7 @@ export class HeadTargets {
     plot.addEventListener("pointerdown", (event) => (this.byTouch = event.pointerType === "touch"), true);
     plot.addEventListener("click", (event) => this.click(event));
     plot.addEventListener("keydown", (event) => this.press(event));
+    plot.addEventListener("pointermove", () => plot.classList.toggle("hs-picked", false));
     plot.addEventListener("focus", () => this.showCursor());
   }
 
@@ -90,6 +91,7 @@ export class HeadTargets {
 
   pick(at, point) {
     this.current = at;
+    this.plot.classList.add("hs-picked");
     requestHead(this.plot, { head: this.places.heads[at], point });
   }
 

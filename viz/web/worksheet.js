@@ -8,7 +8,7 @@ const READOUT_HEIGHT = 44; // two lines, at 16 px
 const WORKSHEET_LABELS = {
   hint: "Point at a result to see its arithmetic.",
   range: "You can change this to any number from −{limit} to {limit}.",
-  refused: "This cell takes a number from −{limit} to {limit}, so it has gone back to {value}.",
+  refused: "That cell takes a number from −{limit} to {limit}, so it has gone back to {value}.",
 };
 
 export class Worksheet {
@@ -17,7 +17,7 @@ export class Worksheet {
     this.unsent = new Map(); // edits that the server hasn't shown back yet; a quick second one must not lose the first
     this.lines = make("div", { class: "hs-lines" });
     this.readout = make("p", { class: "hs-working", "aria-live": "polite" });
-    this.refusal = make("p", { class: "hs-refused", role: "alert" });
+    this.refusal = make("p", { class: "hs-refused", "aria-live": "assertive" });
     this.sheet = make("div", { class: "hs-worksheet" }, this.lines, this.readout, this.refusal);
     parent.append(this.sheet);
     this.resizes = new ResizeObserver(() => this.fit());
