@@ -122,3 +122,30 @@ def test_a_page_saved_by_the_first_release_still_works(page):
     page.locator(".query .token").nth(2).hover()
     shown = [float(text) for text in page.locator(".key .value").all_inner_texts()]
     assert shown == pytest.approx(np.load(stored / "export.npz")["attention"][0, 0, 2].tolist(), abs=6e-5)
+
+
+def test_a_dark_page_saves_dark_on_white_with_its_whole_legend(new_page, url, bundled):
+    text = "The old man painted the small door red."
+    tokens = bundled.run(text).tokens
+    page = new_page(color_scheme="dark")
+    visit(page, url, "residual", text=text)
+    panel = page.locator(".hs-panel").filter(has=page.locator(".legendtext")).first
+
+    def saved():
+        root = ElementTree.parse(save(page, panel.get_by_role("button", name="as SVG"))).getroot()
+        return root, [each for each in root.iter(f"{SVG}text") if each.get("class") == "legendtext"]
+
+    root, entries = saved()
+    assert root[0].get("fill") == "#ffffff"
+    assert len(entries) == len(tokens)
+    assert all("fill: rgb(28, 36, 48)" in entry.get("style") for entry in entries)
+    assert all(each.get("height") == "0" for each in root.iter(f"{SVG}rect") if each.get("class") == "scrollbar")
+
+    page.evaluate("document.documentElement.toggleAttribute('data-hs-save-in-theme')")
+    root, entries = saved()
+    assert root[0].get("fill") == "rgb(17, 21, 28)"
+    assert "fill: rgb(232, 236, 242)" in entries[0].get("style")
+
+    page.add_style_tag(content=".hs-plot { height: 220px !important; }")  # as on a crowded slide
+    driving.settle(page)
+    expect(panel.locator(".scrollbar")).to_have_attribute("height", "0")
