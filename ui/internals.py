@@ -20,6 +20,7 @@ SELECTORS = {
     "main": _test_id("stMainBlockContainer"),
     "header": _test_id("stHeader"),
     "logo": _test_id("stHeaderLogo"),
+    "skip_link": 'a[href="#stMain"]',
     "menu_place": f"{_test_id('stToolbar')} > div > :last-child",
     "page_group": _test_id("stTopNavSection"),
     "sidebar": _test_id("stSidebar"),

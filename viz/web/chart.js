@@ -98,7 +98,7 @@ export class Chart {
     await plotlyHost.Plotly.react(this.plot, inked(data, this.ink), { ...layout, width, height, template: template(this.font) }, PLOTLY_OPTIONS);
     this.plot.removeAllListeners("plotly_click");
     this.plot.classList.toggle("hs-pickable", Boolean(panel.pickable));
-    this.targets?.show(places, panel.title);
+    this.targets?.show(places);
     if (panel.pickable && !places) this.plot.on("plotly_click", ({ points }) => this.onPick(points[0].customdata));
   }
 

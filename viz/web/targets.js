@@ -6,7 +6,7 @@ import { requestHead } from "./heads.js";
 /** @import { HeadPlaces } from "./types.js" */
 
 const TARGET_LABELS = {
-  chart: "{title}. The arrow keys move among its heads, and Enter chooses one.",
+  chart: "The arrow keys move among its heads, and Enter chooses one.",
   head: "Head {head}: {value}",
   headOff: "Head {head}, switched off: {value}",
   noValue: "no value",
@@ -32,17 +32,17 @@ export class HeadTargets {
   }
 
   /** Call this after each drawing. @param {HeadPlaces | undefined} places */
-  show(places, title) {
+  show(places) {
     const { plot } = this;
     if (!places && !this.places) return;
     const current = this.places?.chosen === places?.chosen ? this.current : places?.chosen;
     this.places = places;
     plot.classList.toggle("hs-heads", Boolean(places));
     plot.role = places ? "application" : "group";
+    plot.ariaDescription = places ? TARGET_LABELS.chart : null;
     if (!places) return plot.removeAttribute("tabindex");
     this.current = clamp(current ?? 0, 0, places.heads.length - 1);
     plot.tabIndex = 0;
-    plot.ariaLabel = filled(TARGET_LABELS.chart, { title });
     for (const button of plot.querySelectorAll(".modebar-btn")) button.tabIndex = -1; // zooming needs a pointer anyway
     if (!this.cursor.isConnected) plot.append(this.cursor, make("div", { class: "hs-cursor-label" }, this.status));
     if (document.activeElement === plot) this.showCursor();
