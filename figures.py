@@ -3,33 +3,31 @@
 They are the app's own panels, for a view made from the arguments.
 """
 
-from typing import Any
-
 import plotly.graph_objects as go
 from torch import Tensor
 
 from .analysis.heads import HEAD_SCORES
 from .analysis.measures import MeasureLike, as_measure
+from .app_pages.attention import explorer as attention
+from .app_pages.attention import vectors as attention_vectors
+from .app_pages.attention.settings import SCORE
+from .app_pages.positions import distance
+from .app_pages.positions import vectors as positions
+from .app_pages.positions.settings import EXTENT
+from .app_pages.predictions import fine_tuned, language
+from .app_pages.residual_stream import norms as residual
+from .app_pages.syntax import induced, parses
+from .app_pages.whole_model import block
+from .app_pages.why import direct, words
+from .app_pages.why.settings import METHOD
 from .model.errors import InputError
 from .model.sites import Head, check_head, check_index, get_site
 from .model.trace import Trace
-from .panels.pages import (
-    attention,
-    attribution,
-    block,
-    direct,
-    distance,
-    induced,
-    outputs,
-    parses,
-    positions,
-    predictions,
-    residual,
-    why,
-)
+from .panels.finished_run import FinishedRun
 from .panels.panel import Panel, PanelMaker
-from .panels.run import FinishedRun
+from .panels.setting import Changes
 from .panels.view import View
+from .scheduling.request import Results
 from .viz import charts, heads
 from .viz.axes import literal
 from .viz.explorer import Explorer
@@ -64,10 +62,21 @@ __all__ = [
 _TITLE_HEIGHT = 40
 
 
-def _view(trace: Trace, site: str = "self", layer: int = 0, head: int | None = 0, **settings: Any) -> View:
-    """Unlike the app, which falls back on a default, this refuses what the model doesn't have."""
+def _view(trace: Trace, site: str = "self", layer: int = 0, head: int | None = 0) -> View:
+    """Make a view of one head. Unlike the app, which falls back on a default, refuse what the model doesn't have."""
     check_head(trace.config, Head(layer, 0 if head is None else head, get_site(trace.config, site).name))
-    return View(site=site, layer=layer, head=head or 0, mean=head is None, **settings)
+    return View({View.site: site, View.layer: layer, View.head: head or 0, View.mean: head is None})
+
+
+def _read_as(reading: str, unit: str, hide_special: bool) -> Changes:
+    return {View.reading: reading, View.unit: unit, View.special: "renormalised" if hide_special else "shown"}
+
+
+def _panel(make: PanelMaker, trace: Trace, view: View, measure: MeasureLike | None = None) -> Panel | None:
+    run = FinishedRun.of(trace, None if measure is None else as_measure(measure, trace))
+    with Results().answering():
+        panel = make(run, view)
+    return panel and panel.marked(run, None)
 
 
 def _titled(chart: charts.Chart, title: str, **meta: str) -> go.Figure:
@@ -81,15 +90,15 @@ def _titled(chart: charts.Chart, title: str, **meta: str) -> go.Figure:
 
 def _as_chart(panel: Panel | None) -> go.Figure:
     assert panel and isinstance(panel.figure, charts.Chart)
-    return _titled(panel.figure, panel.title, reading=panel.caption, **panel.shows.fields)
+    return _titled(panel.figure, panel.title, reading=panel.caption, **panel.provenance.fields)
 
 
-def _chart(make: PanelMaker, trace: Trace, *place: Any, **settings: Any) -> go.Figure:
-    return _as_chart(make(FinishedRun(trace), _view(trace, *place, **settings)))
+def _chart(make: PanelMaker, trace: Trace, site: str = "self", settings: Changes | None = None) -> go.Figure:
+    return _as_chart(_panel(make, trace, _view(trace, site).replace(settings or {})))
 
 
 def _drawing(make: PanelMaker, trace: Trace, site: str = "self") -> Drawing:
-    panel = make(FinishedRun(trace), _view(trace, site))
+    panel = _panel(make, trace, _view(trace, site))
     assert panel and isinstance(panel.figure, Drawing)
     return panel.figure
 
@@ -105,9 +114,9 @@ def explorer(
     hide_special: bool = False,
 ) -> Explorer:
     """The interactive view of all heads."""
-    special = "renormalised" if hide_special else "shown"
-    view = _view(trace, site, layer, head, reading=reading, unit=unit, special=special)
-    return attention.standalone_explorer(FinishedRun(trace), view)
+    view = _view(trace, site, layer, head).replace(_read_as(reading, unit, hide_special))
+    with Results().answering():
+        return attention.standalone_explorer(FinishedRun.of(trace), view)
 
 
 def heatmap(
@@ -121,20 +130,21 @@ def heatmap(
     hide_special: bool = False,
 ) -> go.Figure:
     """One head, or without `head` the layer's mean."""
-    special = "renormalised" if hide_special else "shown"
-    return _chart(attention.heatmap, trace, site, layer, head, reading=reading, unit=unit, special=special)
+    view = _view(trace, site, layer, head).replace(_read_as(reading, unit, hide_special))
+    return _as_chart(_panel(attention.heatmap, trace, view))
 
 
 def query_and_key(trace: Trace, layer: int, head: int, query: int, key: int, *, site: str = "self") -> go.Figure:
     for token, count in zip((query, key), trace.pattern(site).shape[-2:], strict=True):
         check_index(token, count, "token")
-    return _chart(why.vectors, trace, site, layer, head, token=query, key=key)
+    view = _view(trace, site, layer, head).replace({View.query: query, View.key: key})
+    return _as_chart(_panel(attention_vectors.query_and_key, trace, view))
 
 
 def head_scores(trace: Trace, score: str, *, site: str = "self") -> go.Figure:
     if score not in HEAD_SCORES:
         raise InputError(f"There is no head score {score!r}. Choose from {', '.join(HEAD_SCORES)}.")
-    return _chart(attention.score_map, trace, site, score=score)
+    return _chart(attention.score_map, trace, site, {SCORE: score})
 
 
 def head_map(values: Tensor, quantity: str = "change") -> go.Figure:
@@ -145,8 +155,9 @@ def head_map(values: Tensor, quantity: str = "change") -> go.Figure:
 
 def position_scheme(trace: Trace, *, site: str = "self") -> go.Figure:
     """The table, the rotary angles or the bias by distance: whichever the model uses."""
-    run, view = FinishedRun(trace), _view(trace, site, table="whole")
-    return _as_chart(positions.table(run, view) or positions.angles(run, view) or distance.bias_curves(run, view))
+    view = _view(trace, site).replace({EXTENT: "whole"})
+    made = (_panel(make, trace, view) for make in (positions.table, positions.angles, distance.bias_curves))
+    return _as_chart(next(filter(None, made)))
 
 
 def residual_norms(trace: Trace, *, as_lines: bool = False, before_norm: bool = False, site: str = "self") -> go.Figure:
@@ -158,7 +169,7 @@ def residual_norms(trace: Trace, *, as_lines: bool = False, before_norm: bool = 
 
 def sublayer_writes(trace: Trace, *, site: str = "self") -> list[go.Figure]:
     makers = residual.attention_writes, residual.cross_writes, residual.feed_forward_writes
-    return [_as_chart(panel) for make in makers if (panel := make(FinishedRun(trace), _view(trace, site)))]
+    return [_as_chart(panel) for make in makers if (panel := _panel(make, trace, _view(trace, site)))]
 
 
 def head_writes(trace: Trace, *, site: str = "self") -> go.Figure:
@@ -177,24 +188,24 @@ def activation(trace: Trace, hook: str) -> go.Figure:
     """Any activation with a row for each token."""
     if trace[hook].dim() != 2:
         raise InputError(f"{hook} has shape {list(trace[hook].shape)}, and this chart needs [token, dimension].")
-    return _as_chart(block.activation(FinishedRun(trace), hook, trace[hook], hook))
+    return _chart(lambda run, _view: block.activation(run, hook, trace[hook], hook), trace)
 
 
 def _predicting(make: PanelMaker, trace: Trace, position: int | None) -> go.Figure:
-    run = FinishedRun(trace)
+    run = FinishedRun.of(trace)
     count = len(run.output_encoding)
     position = [*run.asked_positions, count - 1][0] if position is None else position
     check_index(position, count, "token")
-    return _chart(make, trace, position=position)
+    return _chart(make, trace, settings={View.position: position})
 
 
 def top_tokens(trace: Trace, position: int | None = None) -> go.Figure:
     """The language head's favourites: by default at the first typed mask, or else after the last token."""
-    return _predicting(predictions.top_tokens, trace, position)
+    return _predicting(language.top_tokens, trace, position)
 
 
 def logit_lens(trace: Trace, position: int | None = None) -> go.Figure:
-    return _predicting(predictions.lens, trace, position)
+    return _predicting(language.lens, trace, position)
 
 
 def _either(panel: Panel | None, lacking: str) -> go.Figure | Drawing:
@@ -203,30 +214,30 @@ def _either(panel: Panel | None, lacking: str) -> go.Figure | Drawing:
     return panel.figure if isinstance(panel.figure, Drawing) else _as_chart(panel)
 
 
-def _measuring(make: PanelMaker, trace: Trace, measure: MeasureLike, **settings: Any) -> go.Figure | Drawing:
-    panel = make(FinishedRun(trace, as_measure(measure, trace)), _view(trace, **settings))
+def _measuring(make: PanelMaker, trace: Trace, measure: MeasureLike, method: str = "occlusion") -> go.Figure | Drawing:
+    panel = _panel(make, trace, _view(trace).replace({METHOD: method}), measure)
     return _either(panel, "This output has no split into direct effects.")
 
 
 def output(trace: Trace) -> go.Figure | Drawing:
     """A fine-tuned head's classes, tags or answer."""
-    return _either(outputs.output(FinishedRun(trace), _view(trace)), "This model has no fine-tuned head.")
+    return _either(_panel(fine_tuned.output, trace, _view(trace)), "This model has no fine-tuned head.")
 
 
 def surprisal(trace: Trace) -> go.Figure | Drawing:
-    return _either(predictions.surprisal(FinishedRun(trace), _view(trace)), "Nothing predicts these tokens in turn.")
+    return _either(_panel(language.surprisal, trace, _view(trace)), "Nothing predicts these tokens in turn.")
 
 
 def word_effects(trace: Trace, measure: MeasureLike, method: str = "occlusion") -> go.Figure | Drawing:
-    return _measuring(attribution.word_effects, trace, measure, method=method)
+    return _measuring(words.effects, trace, measure, method)
 
 
 def attention_alone(trace: Trace, measure: MeasureLike) -> go.Figure | Drawing:
-    return _measuring(attribution.attention_alone, trace, measure)
+    return _measuring(words.attention_alone, trace, measure)
 
 
 def answer_map(trace: Trace) -> go.Figure | Drawing:
-    return _either(attribution.answer_map(FinishedRun(trace), _view(trace)), "This trace holds no written answer.")
+    return _either(_panel(words.answer_map, trace, _view(trace)), "This trace holds no written answer.")
 
 
 def direct_effects(trace: Trace, measure: MeasureLike) -> go.Figure | Drawing:

@@ -187,4 +187,6 @@ def vector_measure(trace: Trace) -> Measure:
     def compute(activations: Mapping[str, Tensor]) -> Tensor:
         return torch.cosine_similarity(activations[final], trace[final][None], dim=-1).mean(-1)
 
-    return Measure("cosine with this text's output vectors", (final,), compute, resolution=1e-6, at_most=1.0)
+    return Measure(
+        "likeness of the output vectors to the unedited ones", (final,), compute, resolution=1e-6, at_most=1.0
+    )

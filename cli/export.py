@@ -3,15 +3,16 @@
 import sys
 from argparse import Namespace
 
+from ..app_pages.downloads import FORMATS
 from ..model.errors import InputError
 from ..model.files import check_writable, write_whole
 from ..model.memory import check_room
-from ..model.sites import get_site
-from ..panels.bench import Bench
-from ..panels.files import FORMATS, weight_count
-from ..panels.inputs import note_on_target
+from ..model.sites import get_site, site_names
+from ..panels.inputs import note_on_answer
+from ..panels.passes import weight_count
 from ..panels.run import Run
 from ..panels.view import View
+from ..scheduling.request import Results
 from .common import load_model
 
 
@@ -21,17 +22,18 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"The output must end in one of .{', .'.join(FORMATS)}, and {arguments.output.name} doesn't.")
     check_writable(arguments.output)
     model = load_model(arguments)
-    view = View(
-        site=get_site(model.config, arguments.site).name, layer=0, head=0, unit="word" if arguments.words else "piece"
-    )
+    site = get_site(model.config, arguments.site).name
+    view = View({View.site: site, View.layer: 0, View.head: 0, View.unit: "word" if arguments.words else "piece"})
     model.inputs.encode(arguments.text, arguments.pair)  # refuses a text that can't be read
-    second = model.inputs.encode_target(arguments.target) if arguments.target is not None else None
-    run, form = Run(model, Bench(), arguments.text, pair=arguments.pair, target=second), FORMATS[kind]
-    count = weight_count(run, view.site if kind == "csv" else None)
-    if arguments.words:  # pieces are merged before they are written
-        count = int(count * (len(run.source.units) / len(run.source)) ** 2)
-    form.check(count)
-    check_room(run.nbytes(model.tracer.basic_hooks) + count * form.bytes_per_value, model.memory)
-    write_whole(arguments.output, form.write(run, view))
-    if note := note_on_target(run, view):
-        print(note.text, file=sys.stderr)
+    target = model.inputs.encode_target(arguments.target) if arguments.target is not None else None
+    run = Run(model, arguments.text, second_text=arguments.pair, target=target)
+    form = FORMATS[kind]
+    with Results().answering():
+        count = sum(weight_count(run, each) for each in ([site] if kind == "csv" else site_names(model.config)))
+        if arguments.words:  # pieces are merged before they are written
+            count = int(count * (len(run.source.units) / len(run.source)) ** 2)
+        form.check(count)
+        check_room(run.bytes_to_keep(model.tracer.basic_hooks) + count * form.bytes_per_value, model.memory)
+        write_whole(arguments.output, form.write(run, view))
+        if note := note_on_answer(run, view):
+            print(note.text, file=sys.stderr)

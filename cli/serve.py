@@ -8,7 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..model.errors import InputError
-from ..ui import settings, tuning
+from ..ui import flags, tuning
 
 APP = Path(__file__).parent.parent / "app.py"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -47,7 +47,7 @@ def run(arguments: Namespace) -> None:
         app_flags.append(f"--lessons={arguments.lessons.resolve()}")
 
     tuning.prepare()
-    settings.use(app_flags)
+    flags.use(app_flags)
     from streamlit.web import cli
 
     if arguments.shared or arguments.lessons or models or arguments.device != "auto":
@@ -57,17 +57,17 @@ def run(arguments: Namespace) -> None:
     try:
         cli.main(["run", os.fspath(APP), *options], prog_name="headscope")
     finally:
-        from ..ui import jobs
+        from ..ui import server
 
-        jobs.shared().stop_all()
+        server.scheduler().stop_all()
 
 
 def _warm_up() -> None:
     tuning.import_app()
-    from ..panels.lessons import offered_lessons  # only now, since these import torch
+    from ..app_pages.learn.lessons import offered_lessons  # only now, since these import torch
     from ..ui import models
 
-    offered_lessons(settings.current().lessons)
+    offered_lessons(flags.current().lessons)
     models.preload()
 
 

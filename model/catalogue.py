@@ -14,11 +14,11 @@ class Entry(NamedTuple):
     architecture: str
     megabytes: int  # to download
     language: str = "English"
-    opens_on: tuple[int, int] | None = None  # a layer and head; otherwise the clearest is measured
+    opens_on: tuple[int, int] | None = None  # a layer and head; otherwise one is measured
 
 
 CATALOGUE = {
-    BUNDLED: Entry("Headscope parser", "encoder", 0, opens_on=(2, 1)),
+    BUNDLED: Entry("Headscope parser", "encoder", 0, opens_on=(4, 5)),
     BERT: Entry("BERT", "encoder", 440),
     "distilbert/distilbert-base-uncased": Entry("DistilBERT", "encoder", 268),
     SENTIMENT: Entry("DistilBERT for sentiment", "encoder", 268),

@@ -1,1 +1,1 @@
-"""What the app shows, as values: a view, its run, and the panels of each page. Nothing here knows Streamlit."""
+"""What every page is made of: settings, the view, the run, controls and panels. Nothing here knows Streamlit."""

@@ -1,20 +1,28 @@
-"""What a model offers for a setting, and the controls that several pages share."""
+"""The labels and the controls that several pages share."""
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from typing import Any
 
 from ..analysis.maps import Tick, ticks
 from ..model.catalogue import model_title
 from ..model.config import Config
 from ..model.encoding import Encoding
-from ..model.model import Model
-from ..model.sites import Head, StackName, site_config, site_names, stack_config
-from ..syntax.parser import find_parser
+from ..model.sites import Head, StackName, site_config, site_names
 from ..viz.axes import Axis, shorten, tick_names, with_role
 from ..viz.explorer import SITE_TITLES
-from .controls import Button, Choice, Group, Several, Slider
+from .controls import Button, Choice, Slider
+from .host import current_host
 from .run import Run
+from .setting import Setting
 from .view import View
+
+UNIT = Choice(View.unit, "Unit", {"piece": "Pieces", "word": "Words"}, style="tabs")
+SPECIAL = Choice(
+    View.special,
+    "Special tokens",
+    {"shown": "Show", "renormalised": "Hide, and renormalise rows", "hidden": "Hide, and keep the weights"},
+    width=280,
+)
 
 
 def all_heads(config: Config, sites: Iterable[str]) -> dict[Head, str]:
@@ -23,27 +31,14 @@ def all_heads(config: Config, sites: Iterable[str]) -> dict[Head, str]:
     return {head: str(head) for head in heads}
 
 
-def choosing(head: Head) -> dict[str, object]:
-    return {"site": head.site, "layer": head.layer, "head": head.head}
+def nearest_head(config: Config, head: Head) -> Head:
+    stack = site_config(config, head.site)
+    return Head(min(head.layer, stack.n_layers - 1), min(head.head, stack.n_heads - 1), head.site)
 
 
-def curve_count(config: Config, view: View) -> int:
-    """How many dimensions the Positions page can draw."""
-    stack = stack_config(config, view.stack)
-    if view.positions == "sandbox":
-        return view.width
-    rotary = stack.rule(view.layer).rotary
-    return rotary.width // 2 if rotary else stack.position_width
-
-
-def syntax_sections(model: Model) -> dict[str, str]:
-    parser = find_parser(model)
-    sections: dict[str, str] = {}
-    if parser:
-        sections |= {"tree": "Tree", "runners": "Runner-up trees"}
-    if parser and parser.probes:
-        sections |= {"layers": "Layer by layer"}
-    return sections | {"induced": "From attention alone", "arcs": "A head's arcs", "gold": "Compare with gold"}
+def encoder_head(run: Run, view: View) -> Head:
+    """The chosen head, for a view of the first stack alone. The visitor may have chosen one of a decoder."""
+    return nearest_head(run.model.config, Head(view.layer, view.head))
 
 
 def token_axis(run: Run, stack: StackName = "blocks") -> Axis:
@@ -55,81 +50,66 @@ def token_names(encoding: Encoding) -> list[str]:
 
 
 def word_names(run: Run) -> list[str]:
-    """The first of a chat's message, or of a pair's second text, says so."""
+    """Name each word. The first of a chat's message, or of a second text, says so."""
     words = [tick for tick in ticks(run.source, "word") if not tick.special]
     second = next((tick for tick in words if tick.part), None)
-    marked = (tick._replace(role="second") if tick is second else tick for tick in words)
+    marked = (tick._replace(role="second text") if tick is second else tick for tick in words)
     return [with_role(tick, tick.name.replace("\n", "↵")) for tick in marked]
 
 
-def number(name: str, label: str, count: int, value: int) -> Choice:
-    return Choice(name, label, {each: str(each) for each in range(count)}, value, width=96)
+def number(setting: Setting[Any], label: str, count: int, value: int | None = None) -> Choice:
+    return Choice(setting, label, {each: str(each) for each in range(count)}, value, width=96)
 
 
-def token_choice(name: str, label: str, axis: Sequence[Tick], at: int) -> Choice:
+def token_choice(setting: Setting[Any], label: str, axis: Sequence[Tick], at: int) -> Choice:
     options = {axis[row].start: f"{row}: {text}" for row, text in enumerate(tick_names(axis))}
-    return Choice(name, label, options, axis[at].start, width=200)
+    return Choice(setting, label, options, axis[at].start, width=200)
 
 
-def bias_slider(name: str, value: float) -> Slider:
+def bias_slider(setting: Setting[Any], value: float) -> Slider:
     meaning = (
         "Higher values favour cutting near the start of a phrase, as English often does. At 0 only attention decides."
     )
-    return Slider(name, "Right-branching bias λ", (0.0, 3.0, 0.25), float(value), meaning)
+    return Slider(setting, "Right-branching bias λ", (0.0, 3.0, 0.25), float(value), meaning)
 
 
-def model_buttons(run: Run, *names: str) -> list[Button]:
-    return [Button(f"Open {model_title(name)}", {"model": name}) for name in names if name in run.bench.offered]
+def model_buttons(*names: str) -> list[Button]:
+    offered = current_host().offered
+    return [Button(f"Open {model_title(name)}", {View.model: name}) for name in names if name in offered]
 
 
 def site(run: Run, view: View) -> Choice | None:
     titles = {name: SITE_TITLES[name] for name in site_names(run.model.config)}
-    return Choice("site", "Part of the model", titles, view.site, style="tabs") if len(titles) > 1 else None
+    return Choice(View.site, "Part of the model", titles, style="tabs") if len(titles) > 1 else None
 
 
 def stack(run: Run, view: View) -> Choice | None:
-    """The same where only the stack matters."""
+    """Choose the encoder or the decoder, and stay in the same layer."""
     if not run.model.config.decoder:
         return None
     titles = {"self": "Encoder", "cross" if view.site == "cross" else "decoder": "Decoder"}
-    return Choice("site", "Part of the model", titles, view.site, style="tabs")
+    return Choice(
+        View.site, "Part of the model", titles, style="tabs", also={View.layer: view.layer, View.head: view.head}
+    )
 
 
 def layer(run: Run, view: View) -> Choice:
-    return number("layer", "Layer", site_config(run.model.config, view.site).n_layers, view.layer)
+    return number(View.layer, "Layer", site_config(run.model.config, view.site).n_layers)
 
 
 def head(run: Run, view: View) -> Choice:
-    return number("head", "Head", site_config(run.model.config, view.site).n_heads, view.head)
+    return number(View.head, "Head", site_config(run.model.config, view.site).n_heads)
 
 
-def unit(run: Run, view: View) -> Choice:
-    return Choice("unit", "Unit", {"piece": "Pieces", "word": "Words"}, view.unit, style="tabs")
+def encoder_layer_number(run: Run, view: View) -> Choice:
+    return number(View.layer, "Layer", run.model.config.n_layers, encoder_head(run, view).layer)
 
 
-def special(run: Run, view: View) -> Choice:
-    options = {"shown": "Show", "renormalised": "Hide, and renormalise rows", "hidden": "Hide, and keep the weights"}
-    return Choice("special", "Special tokens", options, view.special, width=280)
+def encoder_head_number(run: Run, view: View) -> Choice:
+    return number(View.head, "Head", run.model.config.n_heads, encoder_head(run, view).head)
 
 
 def sentence_choice(run: Run, index: int) -> Choice | None:
     count = len(run.sentences)
     options = {at: f"{at + 1} of {count}: {shorten(' '.join(words), 50)}" for at, words in enumerate(run.sentences)}
-    return Choice("sentence", "Which sentence", options, index, width=380) if count > 1 else None
-
-
-def sentence_splits(run: Run, view: View) -> Group | None:
-    """Offered wherever the text could be read as more than one sentence."""
-    words = [word for sentence in run.sentences for word in sentence]
-    if len(run.sentences) == 1 and not any(word[-1] in ".!?…:;" for word in words[:-1]):
-        return None
-    options = {
-        at: f"{shorten(words[at], 20)} (word {at + 1}, after {shorten(words[at - 1], 20)})"
-        for at in range(1, len(words))
-    }
-    starts = tuple(accumulate(map(len, run.sentences[:-1])))
-    chosen = Several(
-        "starts", "A new sentence starts at", options, starts, placeholder="nowhere: it is one sentence", width=420
-    )
-    undo = None if view.starts is None else Button("Split automatically", {"starts": None}, "undo", quiet=True)
-    return Group("splits", [chosen, undo], "Fix the split", "content_cut")
+    return Choice(View.sentence, "Which sentence", options, index, width=380) if count > 1 else None

@@ -1,33 +1,38 @@
-"""Controls as values. Each shows a setting of the view by `name`, and the app makes a widget of it."""
+"""Controls as values. The app makes a widget of each. Without a `value`, one shows what its setting holds."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..model.errors import HeadscopeError
+from .setting import Changes, Setting
+
+if TYPE_CHECKING:
+    from .run import Run
+    from .view import View
 
 
 @dataclass(frozen=True)
 class Choice:
-    name: str
+    setting: Setting[Any]
     label: str
     options: Mapping[Any, str]
-    value: Any
+    value: Any = None
     _: KW_ONLY
     style: Literal["menu", "bare menu", "buttons", "tabs", "slider"] = "menu"  # tabs and a bare menu show no label
     width: int = 220
-    also: Mapping[str, Any] = field(default_factory=dict)  # what a choice settles besides
-    typed: Callable[[str], Any] | None = None  # reads a value that is typed into a menu, where one may be
+    also: Changes = field(default_factory=dict)  # what a choice settles besides
+    typed: bool = False  # whether another value may be typed into a menu
 
 
 @dataclass(frozen=True)
 class Several:
-    name: str
+    setting: Setting[Any]
     label: str
     options: Mapping[Any, str]
-    value: tuple[Any, ...]
+    value: tuple[Any, ...] | None = None
     _: KW_ONLY
     style: Literal["menu", "buttons"] = "menu"
     most: int | None = None
@@ -37,10 +42,10 @@ class Several:
 
 @dataclass(frozen=True)
 class Slider:
-    name: str
+    setting: Setting[Any]
     label: str
     limits: tuple[Any, Any, Any]  # the least, the most and the step
-    value: float
+    value: float | None = None
     help: str | None = None
 
 
@@ -48,25 +53,25 @@ class Slider:
 class Ordinal:
     """One of very many things. It is shown from `first`, and stored from 0."""
 
-    name: str
+    setting: Setting[Any]
     label: str
     count: int
-    value: int
+    value: int | None = None
     first: int = 1
 
 
 @dataclass(frozen=True)
 class Text:
-    name: str
+    setting: Setting[str]
     label: str
-    value: str
     placeholder: str = ""
     width: int | None = None  # None: as wide and as tall as it needs
+    also: Changes = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Upload:
-    name: str
+    setting: Setting[Any]
     label: str
     most_megabytes: int
 
@@ -74,7 +79,7 @@ class Upload:
 @dataclass(frozen=True)
 class Button:
     label: str
-    changes: Mapping[str, Any]
+    changes: Changes
     icon: str | None = None  # a Material Symbols name
     _: KW_ONLY
     page: str | None = None  # to go to
@@ -85,7 +90,6 @@ class Button:
 
 @dataclass(frozen=True)
 class Download:
-    name: str
     label: str
     file_name: str
     mime: str
@@ -94,15 +98,17 @@ class Download:
 
 @dataclass(frozen=True)
 class Group:
-    """Controls that go together. With a label, they wait behind a button."""
+    """Controls that go together. With a label they wait behind a button, whose menu shuts if that label changes."""
 
     name: str
-    controls: Sequence[Control | None]
+    controls: Sequence[AnyControl]
     label: str = ""
     icon: str | None = None
 
 
 Control = Choice | Several | Slider | Ordinal | Text | Upload | Button | Download | Group
+# A control that depends on the run is a function, which returns None where it doesn't apply.
+AnyControl = Control | Callable[["Run", "View"], Control | None] | None
 
 
 class Prompt(HeadscopeError):

@@ -1,50 +1,38 @@
-"""The files that a run's attention can be saved as, whichever page is open."""
+"""Data for a page that reads many texts: ours, pasted or uploaded."""
 
-from collections.abc import Callable
+import io
+from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
-from ..model.costs import kept_numbers, lengths_of
-from ..model.sites import SITES, site_config, site_names
-from ..viz import explorer
-from ..viz.exports import trace_json, trace_npz
-from ..viz.tables import MAX_TEXT_VALUES, attention_table, check_size, csv_file
-from .pages.attention import standalone_explorer
-from .run import Run
-from .view import View
+from ..model.errors import TooLongError
+from ..model.native import ASSETS
+from ..syntax.treebank import read_lines
+from ..viz.axes import shorten
+from .controls import Prompt
+
+MAX_UPLOAD_MB = 10
 
 
-class Format(NamedTuple):
-    title: str
-    mime: str
-    most_values: int | None
-    bytes_per_value: int  # while the file is being built
-    write: Callable[[Run, View], bytes]
+class File(NamedTuple):
+    name: str
+    content: bytes | None = None  # None while only a link names it
 
-    def check(self, count: int) -> None:
-        if self.most_values:
-            check_size(count, self.most_values, self.title)
+    def read(self) -> bytes:
+        if self.content is None:
+            raise Prompt(f"A link can't hold a file. Upload {shorten(self.name, 80)} again to see its results.")
+        return self.content
 
-
-FORMATS = {
-    "html": Format(
-        "an HTML explorer",
-        "text/html",
-        explorer.MAX_VALUES,
-        24,
-        lambda run, view: standalone_explorer(run, view).page().encode(),
-    ),
-    "csv": Format("CSV", "text/csv", MAX_TEXT_VALUES, 200, lambda run, view: csv_file(attention_table(run.maps(view)))),
-    "json": Format("JSON", "application/json", MAX_TEXT_VALUES, 80, lambda run, view: trace_json(run.trace, view.unit)),
-    "npz": Format("NPZ", "application/octet-stream", None, 5, lambda run, view: trace_npz(run.trace, view.unit)),
-}
+    def lines(self) -> Iterator[str]:
+        return read_lines(io.BytesIO(self.read()))
 
 
-def weight_count(run: Run, site: str | None = None) -> int:
-    """Of one site, or of all, without running the model."""
-    sites = [site] if site else site_names(run.model.config)
-    names = (
-        SITES[each].hook(layer, "pattern")
-        for each in sites
-        for layer in range(site_config(run.model.config, each).n_layers)
-    )
-    return kept_numbers(run.model.config, lengths_of(run.encodings), names)
+@cache
+def shipped(name: str, path: str) -> File:
+    return File(name, (ASSETS / path).read_bytes())
+
+
+def pasted(name: str, text: str) -> File | None:
+    if len(text) > MAX_UPLOAD_MB * 1_000_000:
+        raise TooLongError(f"You pasted {len(text):,} characters, and the limit is {MAX_UPLOAD_MB} million.")
+    return File(name, text.encode(errors="replace")) if text.strip() else None

@@ -1,22 +1,27 @@
 """A panel is one answer on the screen. Pages, slides, Save and `headscope.figures` all draw the same ones."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from ..model.experiment import Experiment
+from ..model.sites import Head, site_names
 from ..viz.axes import shorten
 from ..viz.charts import Chart
 from ..viz.explorer import Explorer
+from ..viz.heads import HeadChart, HeadMarks
 from ..viz.svg import Drawing
 from ..viz.tables import FORMAT_VERSION, Table, csv_file, described
 from ..viz.worksheet import Worksheet
 from .controls import Control
+from .files import File
 from .run import Run
+from .setting import Changes
 from .view import View
 
 
-class Shows(NamedTuple):
-    """What a panel is of. Every file that is saved from it says so."""
+class Provenance(NamedTuple):
+    """What a panel is of. Every file that is saved from it says so, and the experiment's banner is made from it."""
 
     model: str
     text: str
@@ -24,6 +29,7 @@ class Shows(NamedTuple):
     measure: str = ""
     remark: str = ""  # where the visitor's experiment doesn't apply
     run: Run | None = None
+    outcome: Callable[[], str] | None = None  # says what the experiment did to a result over many texts
 
     @property
     def fields(self) -> dict[str, str]:
@@ -36,19 +42,28 @@ class Shows(NamedTuple):
         return tuple(name.format(value) for name, value in zip(names, values, strict=True) if value)
 
 
-def shows(run: Run, measure: str = "") -> Shows:
-    text = run.text if run.pair is None else f"{run.text} | {run.pair}"
+def of_run(run: Run, measure: str = "") -> Provenance:
+    text = run.text if run.second_text is None else f"{run.text} | {run.second_text}"
     text = f"system: {run.system} | user: {text}" if run.system else text
-    if (run.model.config.writes_target or run.system is not None or run.going_on) and not run.words and run.has_answer:
-        answer = run.output_encoding
-        text += f" → {run.model.target_tokenizer.decode(answer.ids[answer.answer_start :]).strip()}"
-    return Shows(run.model.described, text, run.described_experiment, measure, run.remark, run)
+    if (run.model.config.writes_target or run.system is not None or run.going_on) and run.answer_ids:
+        text += f" → {run.model.target_tokenizer.decode(run.answer_ids).strip()}"
+    return Provenance(run.model.described, text, run.described_experiment, measure, run.remark, run)
 
 
-def shows_both(first: Run, second: Run, measure: str) -> Shows:
-    a, b = shows(first), shows(second)
+def of_runs(first: Run, second: Run, measure: str) -> Provenance:
+    a, b = of_run(first), of_run(second)
     model, text, experiment = (x if x == y else f"A: {x}; B: {y}" for x, y in zip(a[:3], b[:3], strict=True))
-    return Shows(model, text, experiment, measure, a.remark or b.remark, first)
+    return Provenance(model, text, experiment, measure, a.remark or b.remark, first)
+
+
+def for_many_texts(run: Run) -> Experiment:
+    """The part of the visitor's experiment that applies to other texts than their own."""
+    return run.unblocked("").experiment
+
+
+def of_file(run: Run, file: File, kind: str, measure: str, outcome: Callable[[], str] | None = None) -> Provenance:
+    plain = run.unblocked(f"Blocked links count the tokens of your own text, so they don't apply to {kind}.")
+    return Provenance(run.model.name, file.name, str(plain.experiment), measure, plain.remark, outcome=outcome)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +71,13 @@ class Panel:
     title: str
     figure: Chart | Drawing | Explorer | Table | Worksheet | None
     caption: str  # how to read it
-    shows: Shows
+    provenance: Provenance
     _: KW_ONLY
     size: Literal["quarter", "half", "wide", "strip"] = "half"  # a strip is wide and low
     facts: Mapping[str, str] = field(default_factory=dict)  # a few numbers, in large type
     equation: str = ""  # LaTeX
-    picks: Callable[[str], Mapping[str, object]] | None = None  # what a click on a part of the figure changes
+    heads: Sequence[Head] = ()  # those that its words name, which become links
+    picks: Callable[[str], Changes] | None = None  # what a click on a part of the figure changes
     leads_to: str | None = None  # and the page that it opens
     copies: Mapping[str, str] = field(default_factory=dict)  # the figure as text, by the notation's name
     controls: Sequence[Control] = ()  # under it
@@ -76,28 +92,24 @@ class Panel:
 
     def csv(self) -> bytes:
         assert self.table is not None
-        about = {"figure": self.title, **self.shows.fields, "format_version": FORMAT_VERSION}
+        about = {"figure": self.title, **self.provenance.fields, "format_version": FORMAT_VERSION}
         return csv_file(described(self.table(), about))
 
-
-# Each returns None where this model or view has no such thing.
-PanelMaker = Callable[[Run, View], Panel | None]
-ControlMaker = Callable[[Run, View], Control | None]
-
-
-@dataclass(frozen=True)
-class Section:
-    """A row of controls with the panels that they steer. Each is made in turn, so the first needn't wait."""
-
-    controls: Sequence[ControlMaker] = ()
-    panels: Sequence[PanelMaker] = ()
-    lead: str = ""
-    title: str = ""
+    def marked(self, run: Run, chosen: Head | None) -> "Panel":
+        """Frame the chosen head and mark those that are off, if the figure is one of heads."""
+        if not isinstance(self.figure, HeadChart):
+            return self
+        return replace(self, figure=replace(self.figure, marks=HeadMarks(chosen, heads_off(run))))
 
 
-Page = Callable[[Run, View], Iterable[Section]]
+PanelMaker = Callable[[Run, View], Panel | None]  # None where this model or view has no such thing
+
+
+def heads_off(run: Run) -> frozenset[Head]:
+    config = run.model.config
+    return frozenset(head for site in site_names(config) for head in run.experiment.heads_off(config, site))
 
 
 def sentences(*parts: str) -> str:
-    """Whole sentences as one caption. An empty one is left out."""
+    """Join whole sentences into one caption, leaving out empty ones."""
     return " ".join(filter(None, parts))

@@ -1,18 +1,16 @@
-"""A model on one text under one experiment. Nothing is computed until it is read."""
+"""A model on one text under one experiment. It is a light value: all that it computes is a request."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, TypeVar
 
-from ..analysis.maps import AttentionMaps, attention_maps
+from ..analysis.maps import AttentionMaps
 from ..analysis.measures import Measure
 from ..analysis.predictions import predicted_positions
-from ..analysis.readings import hooks_read
 from ..analysis.residual import overflowed
-from ..model.costs import Lengths, lengths_of, multiply_adds
+from ..model.costs import lengths_of, multiply_adds
 from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.experiment import Experiment
@@ -20,26 +18,24 @@ from ..model.generation import USUAL_ANSWER_LENGTH, Written, usual_target_length
 from ..model.lazy import lazy
 from ..model.model import Model
 from ..model.sentences import sentence_starts
-from ..model.sites import StackName, place_of
+from ..model.sites import StackName
 from ..model.trace import Trace
 from ..model.words import split_words
-from ..syntax.parser import Parse, encode_sentence, parse, require_parser
-from .bench import Bench, Job, Key, Progress
+from ..scheduling.request import remembered, remembered_for_page
+from ..syntax.parser import Parse, encode_sentence, require_parser
 from .controls import Prompt
-from .view import View
+from .passes import Activations, ForwardPass, Maps, Writing
+from .view import MapOptions, View
 
-T = TypeVar("T")
-_TOKENS_IN_A_STEP = 16  # writing one token reads every weight, which takes as long as running this many
-_COST_OF_A_WEIGHT = 300  # merging or renormalising one takes as long as this many multiply-adds
+_PLAIN_WEIGHTS = MapOptions()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Run:
     model: Model
-    bench: Bench
     text: str
     experiment: Experiment = field(default_factory=Experiment)
-    pair: str | None = None
+    second_text: str | None = None
     target: str | Encoding | None = None  # None: an encoder-decoder writes its own
     length: int | None = None  # the most that it writes
     written: tuple[int, ...] = ()  # the ids of the end of `text`, where a decoder wrote that
@@ -51,28 +47,29 @@ class Run:
     remark: str = ""  # why this experiment isn't quite the visitor's
 
     @staticmethod
-    def of_view(view: View, model: Model, bench: Bench) -> Run:
-        pair, target = (
-            view.pair.strip() if model.config.takes_pair else "",
-            view.target.strip() if model.config.writes_target else "",
+    def of_view(view: View, model: Model) -> Run:
+        return Run(
+            model,
+            view.text,
+            view.experiment,
+            second_text=view.second_text.strip() or None if model.config.takes_pair else None,
+            target=view.target.strip() or None if model.config.writes_target else None,
+            length=view.length,
+            written=view.written,
+            starts=view.starts,
+            system=view.system if view.chat and model.inputs.can_chat else None,
         )
-        run = Run(model, bench, view.text, view.intervention, pair or None, target or None, view.length, view.written)
-        return replace(run, starts=view.starts, system=view.system if view.chat and model.inputs.can_chat else None)
 
     @lazy
     def prompt(self) -> Encoding:
         """What the model is given."""
-        model = self.model
         if self.words:
-            return encode_sentence(model, self.words)
+            return encode_sentence(self.model, self.words)
         if not self.text.strip():
             raise Prompt("Type a sentence above and press Enter, or pick an example.")
         if self.system is None:
-            given = self.text, self.pair, self.written
-            return self.bench.remember((model.name, "source", *given), lambda: model.inputs.encode(*given))
-        said = [(role, text) for role, text in (("system", self.system), ("user", self.text)) if text.strip()]
-        messages = [{"role": role, "content": text} for role, text in said]
-        return self.bench.remember((model.name, "chat", *said), lambda: model.inputs.encode_chat(messages))
+            return _encoded(self.model, self.text, self.second_text, self.written)
+        return _encoded_chat(self.model, self.system, self.text)
 
     @property
     def source(self) -> Encoding:
@@ -81,10 +78,10 @@ class Run:
 
     @lazy
     def encodings(self) -> dict[StackName, Encoding]:
-        encodings, model = self._as_asked(), self.model
+        encodings = self._as_asked()
         if self.going_on:
-            last: StackName = "decoder" if model.config.decoder else "blocks"
-            encodings[last] = model.inputs.going_on(encodings[last], *self.going_on)
+            last: StackName = "decoder" if self.model.config.decoder else "blocks"
+            encodings[last] = self.model.inputs.going_on(encodings[last], *self.going_on)
         return encodings
 
     def _as_asked(self) -> dict[StackName, Encoding]:
@@ -101,6 +98,10 @@ class Run:
         return {"blocks": prompt, "decoder": target}
 
     @property
+    def output_encoding(self) -> Encoding:
+        return self.encodings.get("decoder", self.source)
+
+    @property
     def writes_answer(self) -> bool:
         """Whether the model is left to write before it is traced."""
         return (self.model.config.writes_target and self.target is None) or (
@@ -108,21 +109,30 @@ class Run:
         )
 
     @property
-    def has_answer(self) -> bool:
-        start = self.output_encoding.answer_start
-        return start is not None and start < len(self.output_encoding)
+    def answer_ids(self) -> list[int]:
+        """The tokens of a target, of a chat's answer or of a continuation."""
+        encoding = self.output_encoding
+        return [] if encoding.answer_start is None else encoding.ids[encoding.answer_start :]
 
     def with_fixed_answer(self) -> Run:
-        """So that another experiment or text reads these very tokens, and doesn't write its own."""
+        """Hold the answer, so that another experiment or text reads these very tokens and doesn't write its own."""
         if not self.writes_answer or self.words:
             return self
         if self.system is None:
             return replace(self, target=self._as_asked()["decoder"])
         return replace(self, written=self.write().ids)
 
-    @property
-    def output_encoding(self) -> Encoding:
-        return self.encodings.get("decoder", self.source)
+    def write(self, most_tokens: int | None = None) -> Written:
+        usual = usual_target_length(self.prompt) if self.system is None else USUAL_ANSWER_LENGTH
+        most = min(most_tokens or self.length or usual, self.model.token_limit)
+        return Writing(self.model, self.prompt, self.experiment, most).result()
+
+    def own_answer(self) -> Written:
+        """What the model writes under this experiment, whatever answer this run reads."""
+        if self.system is not None or not self.written:
+            return self.write()
+        typed = self.text.removesuffix(self.model.tokenizer.spell(self.written))
+        return replace(self, text=typed, written=()).write(len(self.written))
 
     @property
     def asked_positions(self) -> list[int]:
@@ -136,206 +146,122 @@ class Run:
     def cost(self) -> float:
         return multiply_adds(self.model.config, lengths_of(self.encodings))
 
-    def nbytes(self, keep: Iterable[str], rows: int = 1) -> int:
-        return self.model.room.run_bytes(lengths_of(self.encodings), keep, rows)
+    def bytes_to_keep(self, names: Iterable[str], rows: int = 1) -> int:
+        return self.model.room.run_bytes(lengths_of(self.encodings), names, rows)
 
     @property
     def stream_hooks(self) -> list[str]:
         return [name for name in self.model.tracer.basic_hooks if not name.endswith("hook_pattern")]
 
-    @lazy
-    def _pass(self) -> Key:
-        """Only ids decide the numbers, so texts that differ in spacing or case share a pass."""
-        read = tuple(tuple((piece.id, piece.segment) for piece in each.pieces) for each in self.encodings.values())
-        return self.model.name, read, self.experiment
-
-    @lazy
+    @property
     def trace(self) -> Trace:
-        """It has the attention and the stream. `having` gives more."""
-        model, encodings, experiment = self.model, self.encodings, self.experiment
+        """The attention and the stream. `trace_with` gives more."""
+        return _trace(self)
 
-        def work(progress: Progress) -> Trace:
-            return model.tracer.trace(encodings, experiment, keep=model.tracer.basic_hooks, progress=progress)
-
-        trace = self.bench.do(
-            Job(self._pass, "Running the model…", work, self.cost, self.nbytes(model.tracer.basic_hooks))
-        )
-        if experiment and overflowed(trace):
-            raise InputError(
-                "Under this experiment the numbers grow past what floating point can hold, so there is nothing to draw."
-            )
-        return replace(trace, encodings=encodings)
-
-    def having(self, names: Iterable[str]) -> Trace:
+    def trace_with(self, names: Iterable[str]) -> Trace:
         """The trace with those of these activations that the model has."""
-        trace, model = self.trace, self.model
-        missing = tuple(name for name in names if name not in trace and name in model.hook_names)
-        if not missing:
-            return trace
-        layers = [layer for _, layer in map(place_of, missing)]
-        cost = self.cost * (max(layers) - min(layers) + 1) / model.config.n_layers
-        job = Job(
-            (*self._pass, missing),
-            "Running the model…",
-            lambda _: model.tracer.record_more(trace, missing),
-            cost,
-            self.nbytes(missing),
-        )
-        return trace.with_activations(self.bench.do(job))
+        trace = self.trace
+        missing = tuple(name for name in names if name not in trace and name in self.model.hook_names)
+        return trace.with_activations(Activations(self, missing).result()) if missing else trace
 
-    def write(self, most_tokens: int | None = None) -> Written:
-        model, prompt, experiment = self.model, self.prompt, self.experiment
-        usual = usual_target_length(prompt) if self.system is None else USUAL_ANSWER_LENGTH
-        most, so_far = min(most_tokens or self.length or usual, model.token_limit), list[int]()
-
-        def work(progress: Progress) -> Written:
-            def on_token(ids: Sequence[int]) -> None:
-                so_far[:] = ids
-                progress(len(ids) / most)
-
-            return model.writer.write(prompt, most, experiment, on_token)
-
-        stack: StackName = "decoder" if model.config.decoder else "blocks"
-        end: Lengths = {"blocks": len(prompt), stack: most if model.config.decoder else len(prompt) + most}
-        step = end[stack] if experiment.looks_ahead(stack) else _TOKENS_IN_A_STEP
-        cost = multiply_adds(model.config, {"blocks": len(prompt)}) + most * multiply_adds(model.config, {stack: step})
-        nbytes = model.room.run_bytes(end, (name for name in model.hook_names if name.endswith(("hook_k", "hook_v"))))
-        key = model.name, "written", tuple(prompt.ids), experiment, most
-        job = Job(key, "Writing…", work, cost, nbytes, so_far=lambda: model.target_tokenizer.spell(so_far[:]))
-        return self.bench.do(job)
-
-    def key(self, *more: Hashable) -> Key:
-        return self.model.name, tuple(self.encodings.values()), self.experiment, *more
-
-    def derive(self, name: Hashable, compute: Callable[[], T]) -> T:
-        return self.bench.remember(self.key(name), compute)
-
-    def once(self, name: Hashable, compute: Callable[[], T]) -> T:
-        """For what several panels of one page need, and no later page will."""
-        if name not in self._found:
-            self._found[name] = compute()
-        return self._found[name]
-
-    @lazy
-    def _found(self) -> dict[Hashable, Any]:
-        return {}
-
-    def maps(self, view: View) -> AttentionMaps:
-        """Attention in the view's site, reading and unit, with or without special tokens."""
-        return self.once(("maps", view.site, view.reading, view.unit, view.special), lambda: self._maps(view))
-
-    def _maps(self, view: View) -> AttentionMaps:
-        trace, model = self.trace, self.model
-        missing = [name for name in hooks_read(model.config, view.reading, view.site) if name not in trace]
-
-        def compute(_progress: object = None) -> AttentionMaps:
-            hidden, renormalised = view.special != "shown", view.special == "renormalised"
-            return attention_maps(
-                trace.with_activations(model.tracer.record_more(trace, missing)) if missing else trace,
-                site=view.site,
-                reading=view.reading,
-                unit=view.unit,
-                hide_special=hidden,
-                renormalised=renormalised,
-            )
-
-        options = view.reading, view.unit, view.special
-        if options == ("weights", "piece", "shown"):
-            return compute()  # the trace's own tensor, which is kept already
-        weights = trace.pattern(view.site)
-        cost = _COST_OF_A_WEIGHT * weights.numel() + (self.cost if missing else 0)
-        nbytes = 3 * weights.nbytes + (self.nbytes(missing) if missing else 0)  # each option makes a copy
-        return self.bench.do(
-            Job(self.key("maps", view.site, *options), "Reading the attention…", compute, cost, nbytes)
-        )
+    def maps(self, options: MapOptions = _PLAIN_WEIGHTS) -> AttentionMaps:
+        self.trace  # noqa: B018  # the pass is a job of its own, with its own memory
+        return Maps(self, options).result()
 
     def parse(self, probe: int | None = None) -> Parse:
-        parser = require_parser(self.model)
-        return self.derive(("parse", probe), lambda: parser.parse(self.trace, probe))
+        return _parse(self, probe)
 
     def under(self, experiment: Experiment) -> Run:
         return replace(self, experiment=experiment)
 
+    @property
+    def unchanged(self) -> Run:
+        return replace(self, experiment=Experiment(), remark="")
+
     def unblocked(self, remark: str) -> Run:
-        """For another text than the one whose tokens the blocked links count."""
+        """Leave out the blocked links, for another text than the one whose tokens they count."""
         if not self.experiment.blocked:
             return self
         return replace(self, experiment=replace(self.experiment, blocked=()) or Experiment(), remark=remark)
 
     def of_words(self, words: Sequence[str]) -> Run:
-        return Run(self.model, self.bench, " ".join(words), self.experiment, words=tuple(words), remark=self.remark)
-
-    @lazy
-    def _split(self) -> tuple[list[str], list[int]]:
-        """The treebank words of the text and of its pair, and which of them seem to start a sentence."""
-        self.prompt  # noqa: B018  # refuses a huge text before it is split
-        return self.bench.remember((self.model.name, "split", self.text, self.pair), self._find_split)
-
-    def _find_split(self) -> tuple[list[str], list[int]]:
-        words: list[str] = []
-        starts: list[int] = []
-        for text in filter(None, (self.text, self.pair)):
-            spans = split_words(text, self.model.tokenizer.special_tokens)
-            starts += [len(words) + at for at in sentence_starts(text, spans)]
-            words += [text[start:end] for start, end in spans]
-        return words, starts
+        return Run(self.model, " ".join(words), self.experiment, words=tuple(words), remark=self.remark)
 
     @lazy
     def sentences(self) -> list[list[str]]:
-        words, starts = self._split
+        self.prompt  # noqa: B018  # refuses a huge text before it is split
+        words, starts = _split(self.model, self.text, self.second_text)
         if self.starts is not None:
             starts = sorted({0, *(at for at in self.starts if at < len(words))})
         return [words[start:end] for start, end in pairwise([*starts, len(words)])]
 
     def sentence(self, index: int | None) -> Run:
         """One sentence on its own, split into treebank words, as a parser must read it."""
-        alone = self.of_words(self.sentences[index or 0])
-        if not self.experiment.blocked:
-            return alone
-        links = self._links_within(alone.source, sum(map(len, self.sentences[: index or 0])))
-        dropped = len(links) < len(self.experiment.blocked)
-        remark = "A tree is made from its sentence alone, so blocked links that reach outside it don't apply."
-        experiment = replace(self.experiment, blocked=links) or Experiment()
-        return replace(alone, experiment=experiment, remark=remark if dropped else "")
-
-    def _links_within(self, sentence: Encoding, words_before: int) -> list[tuple[int, int]]:
-        """Blocked links count tokens of the whole text. These are the ones inside a sentence, renumbered."""
-        links, whole = [(q, k) for q, k, site in self.experiment.blocked if site == "self"], self.source.ids
-        if sentence.ids == whole:
-            return links
-        inner, lead = [piece.id for piece in sentence.pieces if piece.span], sentence.words[0].start
-        starts = (at for at in range(lead + words_before, len(whole)) if whole[at : at + len(inner)] == inner)
-        start = next(starts, len(whole))
-        moved = [(q - start, k - start) for q, k in links]
-        return [(q + lead, k + lead) for q, k in moved if 0 <= q < len(inner) and 0 <= k < len(inner)]
+        return _sentence(self, index or 0)
 
     @property
     def described_experiment(self) -> str:
         return str(self.experiment)
 
 
-class FinishedRun(Run):
-    """A trace that someone made from Python. It is read as it is, and as one sentence."""
+@remembered
+def _encoded(model: Model, text: str, second_text: str | None, written: tuple[int, ...]) -> Encoding:
+    return model.inputs.encode(text, second_text, written)
 
-    def __init__(self, trace: Trace, measure: Measure | None = None) -> None:
-        source = trace.encodings["blocks"]
-        second = " ".join(word.label for word in source.words if source.pieces[word.start].part)
-        first = " ".join(word.label for word in source.words if not source.pieces[word.start].part)
-        super().__init__(trace.model, Bench(), first, trace.experiment, second or None, measure=measure)
-        vars(self).update(trace=trace, prompt=source, encodings=dict(trace.encodings))
 
-    def sentence(self, index: int | None) -> Run:
-        return self
+@remembered
+def _encoded_chat(model: Model, system: str, message: str) -> Encoding:
+    said = ("system", system), ("user", message)
+    return model.inputs.encode_chat([{"role": role, "content": text} for role, text in said if text.strip()])
 
-    def parse(self, probe: int | None = None) -> Parse:
-        return parse(self.trace)
 
-    @property
-    def writes_answer(self) -> bool:
-        return False
+@remembered_for_page
+def _trace(run: Run) -> Trace:
+    trace = ForwardPass(run.model, run.experiment, run.encodings).result()
+    if run.experiment and overflowed(trace):
+        raise InputError(
+            "Under this experiment the numbers grow past what floating point can hold, so there is nothing to draw."
+        )
+    return replace(trace, encodings=run.encodings)
 
-    @property
-    def described_experiment(self) -> str:
-        if not self.trace.hooks:
-            return str(self.experiment)
-        return f"{self.experiment}; custom hooks" if self.experiment else "custom hooks"
+
+@remembered
+def _parse(run: Run, probe: int | None) -> Parse:
+    return require_parser(run.model).parse(run.trace, probe)
+
+
+@remembered
+def _split(model: Model, *texts: str | None) -> tuple[list[str], list[int]]:
+    """Give the treebank words of the texts, and which of them seem to start a sentence."""
+    words: list[str] = []
+    starts: list[int] = []
+    for text in filter(None, texts):
+        spans = split_words(text, model.tokenizer.special_tokens)
+        starts += [len(words) + at for at in sentence_starts(text, spans)]
+        words += [text[start:end] for start, end in spans]
+    return words, starts
+
+
+@remembered_for_page
+def _sentence(run: Run, index: int) -> Run:
+    alone = run.of_words(run.sentences[index])
+    if not run.experiment.blocked:
+        return alone
+    links = _links_within(run, alone.source, sum(map(len, run.sentences[:index])))
+    remark = "A tree is made from its sentence alone, so blocked links that reach outside it don't apply."
+    experiment = replace(run.experiment, blocked=links) or Experiment()
+    return replace(alone, experiment=experiment, remark=remark if len(links) < len(run.experiment.blocked) else "")
+
+
+def _links_within(run: Run, sentence: Encoding, words_before: int) -> list[tuple[int, int]]:
+    """Renumber the blocked links that lie inside a sentence. They count the tokens of the whole text."""
+    links = [(query, key) for query, key, site in run.experiment.blocked if site == "self"]
+    whole = run.source.ids
+    if sentence.ids == whole:
+        return links
+    inner = [piece.id for piece in sentence.pieces if piece.span]
+    lead = sentence.words[0].start
+    starts = (at for at in range(lead + words_before, len(whole)) if whole[at : at + len(inner)] == inner)
+    start = next(starts, len(whole))
+    moved = [(query - start, key - start) for query, key in links]
+    return [(query + lead, key + lead) for query, key in moved if 0 <= query < len(inner) and 0 <= key < len(inner)]

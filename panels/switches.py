@@ -5,9 +5,14 @@ from ..model.config import Config
 from ..model.experiment import PARTS, Layer, Link
 from ..model.sites import SITES, site_config, site_names
 from .choices import all_heads, token_choice
-from .controls import Button, Choice, Control, Group, Several
+from .controls import AnyControl, Button, Choice, Group, Several
 from .run import Run
+from .setting import Setting
 from .view import View
+
+REPLACEMENT = Choice(
+    View.replacement, "Replace their output by", {"zero": "Zero", "mean": "Its mean over the tokens"}, style="buttons"
+)
 
 
 def _layers(config: Config, sites: list[str]) -> dict[Layer, str]:
@@ -15,44 +20,46 @@ def _layers(config: Config, sites: list[str]) -> dict[Layer, str]:
     return {layer: str(layer) for layer in layers}
 
 
-def heads(run: Run, view: View) -> Several:
+def _heads(run: Run, view: View) -> Several:
     options = all_heads(run.model.config, site_names(run.model.config))
-    return Several("ablate", "Switch off heads", options, view.ablate, placeholder="layer.head", width=420)
+    return Several(View.heads_off, "Switch off heads", options, placeholder="layer.head", width=420)
 
 
-def attention_layers(run: Run, view: View) -> Several:
+def _attention_layers(run: Run, view: View) -> Several:
     options = _layers(run.model.config, site_names(run.model.config))
-    return Several("ablate_attention", "Attention layers", options, view.ablate_attention, width=200)
+    return Several(View.attention_off, "Attention layers", options, width=200)
 
 
-def feed_forward_layers(run: Run, view: View) -> Several:
+def _feed_forward_layers(run: Run, view: View) -> Several:
     stacks = [site for site in site_names(run.model.config) if site != "cross"]
-    options = _layers(run.model.config, stacks) | {layer: str(layer) for layer in view.ablate_mlp}
-    return Several("ablate_mlp", "Feed-forward layers", options, view.ablate_mlp, width=200)
+    options = _layers(run.model.config, stacks) | {layer: str(layer) for layer in view.feed_forward_off}
+    return Several(View.feed_forward_off, "Feed-forward layers", options, width=200)
 
 
-def replacement(run: Run, view: View) -> Choice:
-    options = {"zero": "Zero", "mean": "Its mean over the tokens"}
-    return Choice("by", "Replace their output by", options, view.by, style="buttons")
-
-
-def parts(run: Run, view: View) -> Several:
+def _parts(run: Run, view: View) -> Several:
     options = dict(PARTS)
-    if run.model.config.rule(0).scale == 1 and "scaling" not in view.off:
+    if run.model.config.rule(0).scale == 1 and "scaling" not in view.parts_off:
         del options["scaling"]
-    return Several("off", "Turn off", options, view.off, style="buttons")
+    return Several(View.parts_off, "Turn off", options, style="buttons")
 
 
-def blocking(run: Run, view: View) -> Group:
-    """It blocks the pinned pair, by piece."""
-    site, query, key = SITES[view.site], view.token or 0, view.key or 0
-    link = Link(query, key, site.name)
-    controls: list[Control] = [
-        token_choice("token", "Block token", ticks(run.encodings[site.stack]), query),
-        token_choice("key", "From seeing", ticks(run.encodings[site.key_stack]), key),
-        Button("Block", {"block": (*view.block, link)}, disabled=link in view.block),
+def _blocking(run: Run, view: View) -> Group:
+    """Block the link between the pinned tokens, by piece."""
+    site = SITES[view.site]
+    link = Link(view.query or 0, view.key or 0, site.name)
+    controls: list[AnyControl] = [
+        token_choice(View.query, "Block token", ticks(run.encodings[site.stack]), link.query),
+        token_choice(View.key, "From seeing", ticks(run.encodings[site.key_stack]), link.key),
+        Button("Block", {View.blocked: (*view.blocked, link)}, disabled=link in view.blocked),
     ]
     return Group("block", controls)
 
 
-ALL = (heads, attention_layers, feed_forward_layers, replacement, parts, blocking)
+SWITCHES: dict[Setting, AnyControl] = {
+    View.heads_off: _heads,
+    View.attention_off: _attention_layers,
+    View.feed_forward_off: _feed_forward_layers,
+    View.replacement: REPLACEMENT,
+    View.blocked: _blocking,
+    View.parts_off: _parts,
+}

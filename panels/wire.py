@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import plotly
 
+from ..model.sites import Head
 from ..viz.charts import Chart
 from ..viz.svg import Drawing
 from ..viz.tables import Table
 from ..viz.worksheet import Worksheet
-from .pages.why import number
 from .panel import Panel
 
 # Streamlit won't follow a link out of the folder that it serves, and uv may install files as links.
@@ -24,8 +24,9 @@ def panel_json(panel: Panel, **more: object) -> str:
         "title": panel.title,
         "caption": panel.caption,
         "facts": list(panel.facts.items()),
+        "heads": list(map(str, panel.heads)),
         "copies": list(panel.copies.items()),
-        "about": panel.shows.lines,
+        "about": panel.provenance.lines,
     }
     return json.dumps(data | _figure(panel.figure) | more, default=_typed_array)
 
@@ -36,12 +37,21 @@ def _figure(figure: object) -> dict[str, Any]:
     if isinstance(figure, Worksheet):
         return {"worksheet": figure.spec()}
     if isinstance(figure, Table):
-        rows = [[number(cell) if isinstance(cell, float) else str(cell) for cell in row] for row in figure.rows]
-        return {"table": [figure.columns, *rows]}
+        return {"table": [figure.columns, *([*map(_cell, row)] for row in figure.rows)]}
     return {"chart": figure.plotly()} if isinstance(figure, Chart) else {}
 
 
+def number(value: float) -> str:
+    return "masked" if value == -np.inf else f"{value:.4f}"
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, Head):
+        return {"head": str(value)}
+    return number(value) if isinstance(value, float) else str(value)
+
+
 def _typed_array(values: np.ndarray) -> dict[str, str]:
-    """plotly.js reads arrays in this form without parsing their numbers."""
+    """Pack an array in the form that plotly.js reads without parsing its numbers."""
     packed = b64encode(np.asarray(values, "<f4").tobytes()).decode()
     return {"dtype": "f4", "bdata": packed, "shape": ",".join(map(str, values.shape))}

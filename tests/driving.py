@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 from playwright.sync_api import expect
 
-from headscope.ui.navigation import MENU
+from headscope.app_pages.menu import MENU
 
 TIMEOUT_MS = 90_000
 expect.set_options(timeout=TIMEOUT_MS)
@@ -79,7 +79,7 @@ def visit(page, url, path="", **parameters):
 def menu_entry(page, title):
     """A page's link, with its group opened if it is in one."""
     for group, pages in MENU.items():
-        if group and title in pages.values():
+        if group and title in [each.title for each in pages]:
             page.get_by_test_id("stTopNavSection").filter(has_text=group).click()
             return page.get_by_test_id("stTopNavDropdownLink").filter(has_text=title)
     return page.get_by_role("link", name=title, exact=True).first

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 
 from streamlit.testing.v1 import AppTest
 
-from headscope.ui import settings
+from headscope.app_pages.link import read_link
+from headscope.panels.view import View
+from headscope.ui import flags
 
 
-def _app(page):
+def _app(page, cookies):
     from unittest.mock import patch
 
     import streamlit as st
@@ -20,13 +22,17 @@ def _app(page):
 
     drawn = st.session_state["drawn"] = []
 
-    def draw(panel, key, draw=display.show):
+    def draw(panel, *place, draw=display.show):
         drawn.append(panel)
-        draw(panel, key)
+        draw(panel, *place)
 
     # AppTest can't open a page that is a function, so the navigation is told which to choose.
     chosen = type("Chosen", (), {"run": lambda _: main.show(st.session_state.get("go_to", page))})()
-    with patch.object(st, "navigation", lambda *_, **__: chosen), patch.object(display, "show", draw):
+    with (
+        patch.object(st, "navigation", lambda *_, **__: chosen),
+        patch.object(display, "show", draw),
+        patch.object(type(st.context), "cookies", cookies),
+    ):
         main.main()
 
 
@@ -35,10 +41,33 @@ def _checked(app):
     return app
 
 
-def open_page(page, **parameters):
-    app = AppTest.from_function(_app, args=(page,), default_timeout=120)
+def open_page(page, browser=None, **parameters):
+    """Without `browser`, the visitor comes with no cookie."""
+    app = AppTest.from_function(_app, args=(page, {"headscope_browser": browser}), default_timeout=120)
     app.query_params.update({name: str(value) for name, value in parameters.items()})
     return _checked(app.run())
+
+
+def view_of(**parameters):
+    values, notices = read_link({name: str(value) for name, value in parameters.items()})
+    assert not notices
+    return View(values)
+
+
+def change(app, changes, page=None):
+    """What a click in a figure does, which AppTest can't make itself."""
+    app.session_state["session"].change(changes)
+    return go_to(app, page) if page else _checked(app.run())
+
+
+def open_menu(app, name):
+    app.session_state[f"hs-group-{app.session_state['session'].page}-page-{name}"] = True
+    return _checked(app.run())
+
+
+def upload(app, menu, name, content):
+    open_menu(app, menu).get("file_uploader")[0].set_value((name, content, "text/plain"))
+    return open_menu(app, menu)
 
 
 def go_to(app, page):
@@ -47,12 +76,12 @@ def go_to(app, page):
 
 
 @contextmanager
-def hosting(*flags, models=()):
-    settings.use(["--device=cpu", *flags, *(f"--allow={name}" for name in models)])
+def hosting(*arguments, models=()):
+    flags.use(["--device=cpu", *arguments, *(f"--allow={name}" for name in models)])
     try:
         yield
     finally:
-        settings.use([])
+        flags.use([])
 
 
 def panels(app):

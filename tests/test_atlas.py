@@ -250,7 +250,7 @@ def test_an_example_opens_with_the_weight_that_it_showed():
         app = open_page("heads", **given)
         profile = panel(app, "Head 1.0 looks")
         assert "was seeded" in profile.caption
-        app.session_state["session"].change(**profile.picks("1"))
+        app.session_state["session"].change(profile.picks("1"))
         assert profile.title in words(go_to(app, profile.leads_to))
         weight, looking, seen, text = list(saved_rows(profile)[1].values())[:4]
         arithmetic = panel(app, f"Head 1.0: from “{looking}” to “{seen}”")
@@ -264,5 +264,5 @@ def test_a_search_leads_to_a_profile_and_ranks_nothing_that_isnt_there():
         assert "Type two words" in messages(open_page("heads", **given).info)
         assert [each.figure for each in panels(open_page("heads", **given, to_word="zebra"))] == [None]
         found = panel(open_page("heads", **given, to_word="bridge"), "The heads that look from “the” to “bridge”")
-        assert (found.picks("3.4")["layer"], "only 1" in found.caption) == (3, True)
+        assert (len(found.figure.heads) > 1, "only 1" in found.caption) == (True, True)
         assert "Upload mine.txt again" in messages(open_page("heads", corpus_file="mine.txt").info)

@@ -10,7 +10,7 @@ from headscope.analysis.attribution import attribution
 from headscope.analysis.direct import split
 
 from checkpoints import original
-from pages import choose, hosting, messages, open_page, panel, panels, saved_rows, words
+from pages import choose, hosting, messages, open_page, panel, saved_rows, words
 
 TEXT = "The lazy cat didn't jump over dogs."
 
@@ -142,14 +142,16 @@ def test_every_page_follows_the_chosen_output(name, link, checkpoint):
         others = [open_page(page, **given) for page in ("attention", "predictions", "residual", "syntax")]
         others += [open_page("experiments", experiment=section, **given) for section in ("compare", "order")]
     assert [messages(app.error) + messages(app.warning) for app in (why, swept, patched, *others)] == [""] * 9
-    assert {name.lower(): value for name, value in panels(swept)[0].facts.items()} == {f"now: {measure.lower()}": now}
-    assert next(iter(panels(patched)[0].facts.values())) == now
-    if {"watch", "versus", "whole"} & set(link):
+    facts = panel(swept, "Effect of switching off").facts
+    assert {name.lower(): value for name, value in facts.items()} == {f"now: {measure.lower()}": now}
+    assert next(iter(panel(patched, "Patching by head").facts.values())) == now
+    if "watch" in link:
         assert f"to {now}." in words(others[0])
 
 
 def test_a_parser_says_which_words_make_a_phrase():
     app = open_page("why", text="The old man saw her.", phrase="NP:0-3")
     assert "average of all tokens" in panel(app, "Which words").caption
-    assert "normalises the stream" in panels(app)[-1].caption
+    assert "normalises the stream" in words(app)
+    assert panel(app, "The heads that matter most").controls
     assert "steps their sum misses it by" in panel(choose(app, "Method", "integrated"), "Which words").caption

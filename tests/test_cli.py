@@ -110,7 +110,7 @@ def test_a_wildcard_host_names_itself_so_that_streamlit_asks_no_web_service(run,
     monkeypatch.setattr(serve, "_check_address", lambda *_: None)
     monkeypatch.setattr(serve, "_warm_up", lambda: None)
     monkeypatch.setattr(cli, "main", lambda arguments, **_: started.extend(arguments))
-    monkeypatch.setattr("headscope.ui.settings._chosen", [])
+    monkeypatch.setattr("headscope.ui.flags._chosen", [])
     run("--shared", "--host", "0.0.0.0")
     assert f"--browser.serverAddress={socket.gethostname()}" in started
 

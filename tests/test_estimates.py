@@ -5,7 +5,8 @@ import torch
 
 import headscope
 from headscope import Experiment
-from headscope.ui import bench, jobs
+from headscope.scheduling import scheduler
+from headscope.ui import host
 
 from pages import click, hosting, open_page, panel, saved_rows
 
@@ -49,12 +50,12 @@ def test_an_estimate_is_the_slope_towards_the_patch(family, site, checkpoint):
 
 
 def test_an_estimate_is_marked_until_the_exact_sweep_replaces_it(monkeypatch):
-    monkeypatch.setattr(bench, "_BARELY_A_WAIT", 0)
+    monkeypatch.setattr(host, "_BARELY_A_WAIT", 0)
     with hosting():
         app = open_page("experiments", text="An estimate comes first.")
         assert "This is exact. The estimate that stands in" in panel(app, "Effect of switching off each head").caption
-        monkeypatch.setattr(bench, "_WARNED_SECONDS", 0)
-        monkeypatch.setattr(jobs, "TINY", 2e8)
+        monkeypatch.setattr(host, "_WARNED_SECONDS", 0)
+        monkeypatch.setattr(scheduler, "TINY", 2e8)
         app = open_page("experiments", text="Then it waits.")
         estimate = panel(app, "Effect of switching off each head (estimate)")
         assert saved_rows(estimate)[0]["measure"].endswith("(estimate)")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import headscope
-from headscope.panels.lessons import read_lesson
+from headscope.app_pages.learn.lessons import read_lesson
 
 from pages import choose, click, figures, hosting, messages, open_page, panel, panels, widget, words
 
@@ -67,7 +67,7 @@ def test_every_view_of_format_1_has_panels(present):
         "Chosen dim",
         "Cosine",
         "Layer 2",
-        "Headscope parser has no",
+        "The phrases that it pre",
     )
     starts += "The parser's tree", "Head 2.1", "With positional"
     assert [title[: len(start)] for title, start in zip(shown, starts, strict=True)] == list(starts)
@@ -93,7 +93,7 @@ def test_a_link_to_an_own_lesson_asks_for_its_file_and_comes_back():
     assert ("Choose it again" in messages(asking.info), panels(asking), words(asking)) == (True, [], "")
     back = load(lesson, **link)
     assert "Second words" in words(back)
-    assert panel(back, "The parser's tree").shows.text == "Dogs bark ."
+    assert panel(back, "The parser's tree").provenance.text == "Dogs bark ."
 
 
 def test_a_lesson_without_its_model_has_no_picture():
@@ -106,7 +106,7 @@ def test_a_lesson_without_its_model_has_no_picture():
 def test_a_learners_sentence_keeps_the_slide_and_can_follow_them():
     app = choose(open_page("learn", lesson="phrases", slide=1, present=1), "Sentence", "She ate a sandwich.")
     assert len(figures(app)) == 2
-    assert panels(click(click(app, "Next"), "Use my sentence"))[0].shows.text == "She ate a sandwich ."
+    assert panels(click(click(app, "Next"), "Use my sentence"))[0].provenance.text == "She ate a sandwich ."
 
 
 def test_a_panel_that_the_learner_empties_gives_way_to_the_next():
@@ -121,7 +121,7 @@ def test_a_hosts_folder_is_offered_by_link_and_read_again(tmp_path):
         app = open_page("learn", lesson="week two")
         assert ("Second" in words(app), widget(app, "Lesson").options[2]) == (
             True,
-            "3. What attention computes: queries, keys, values",
+            "1. What attention computes: queries, keys, values",
         )
         assert open_page("learn").query_params["lesson"] == "first"
         (tmp_path / "10-week two.toml").write_text(NEW.replace('"S"', '"Mended"'))

@@ -2,8 +2,8 @@
 
 import pytest
 
+from headscope.app_pages.learn.lessons import bundled_lessons
 from headscope.model.catalogue import GPT2
-from headscope.panels.lessons import bundled_lessons
 
 from claims.slide import CLAIMS, Slide
 from pages import open_page, panels

@@ -10,9 +10,9 @@ import torch
 import headscope
 from headscope.model import memory, tracer
 from headscope.model.costs import kept_numbers, lengths_of
-from headscope.panels.bench import Bench
+from headscope.panels.host import Host
 from headscope.panels.run import Run
-from headscope.ui import jobs
+from headscope.ui import server
 
 from pages import hosting, messages, open_page, panels
 
@@ -31,19 +31,20 @@ def test_the_estimate_covers_what_a_trace_holds(family, tiny):
 @pytest.mark.parametrize("family", ["bert", "llama", "t5"])
 def test_activations_recorded_later_are_those_of_the_whole_run(family, tiny):
     experiment = headscope.Experiment(heads=[(0, 1)], by="mean", blocked=[(2, 1)])
-    run = Run(tiny(family), Bench(), TEXT, experiment, target="The dog ran" if family == "t5" else None)
+    run = Run(tiny(family), TEXT, experiment, target="The dog ran" if family == "t5" else None)
     whole = tiny(family).tracer.trace(run.encodings, experiment)
-    assert set(run.trace) == tiny(family).tracer.basic_hooks
-    for name in whole:
-        more = run.having([name])
-        assert set(more) == {*run.trace, name}
-        torch.testing.assert_close(more[name], whole[name], atol=0, rtol=0)
+    with Host().answering():
+        assert set(run.trace) == tiny(family).tracer.basic_hooks
+        for name in whole:
+            more = run.trace_with([name])
+            assert set(more) == {*run.trace, name}
+            torch.testing.assert_close(more[name], whole[name], atol=0, rtol=0)
 
 
 def test_the_attention_page_keeps_one_layers_scores_and_no_feed_forward():
     with hosting("--memory=1234MB"):
         open_page("attention", layer=4)
-        kept = [entry.value for entry in jobs.shared().cache._entries.values()]
+        kept = [entry.value for entry in server.scheduler().cache._entries.values()]
     names = {name for value in kept if isinstance(value, dict | headscope.Trace) for name in value}
     assert [name for name in names if "scores" in name or "mlp" in name] == ["blocks.4.attn.hook_attn_scores"]
 

@@ -8,9 +8,10 @@ from itertools import product
 import plotly.graph_objects as go
 import pytest
 
-from headscope.panels.spelling import TEXT
-from headscope.panels.view import SETTINGS
-from headscope.ui import jobs, settings
+from headscope import Trace
+from headscope.app_pages.menu import SETTINGS
+from headscope.panels.codecs import FILE, TEXT
+from headscope.ui import flags, server
 from headscope.viz.charts import Chart, Heatmap
 
 from pages import click, figures, hosting, messages, open_page, panels, saved_rows, widget, words
@@ -50,10 +51,10 @@ def check_panels(app, model):
         assert panel.caption, panel.title
         if isinstance(panel.figure, Chart):
             layout = go.Figure(panel.figure.plotly()).layout
-            assert all([panel.title, layout.xaxis.title.text, layout.yaxis.title.text, panel.shows.measure])
-        if panel.table and panel.shows.model and not isinstance(panel.figure, Heatmap):
+            assert all([panel.title, layout.xaxis.title.text, layout.yaxis.title.text, panel.provenance.measure])
+        if panel.table and panel.provenance.model and not isinstance(panel.figure, Heatmap):
             first = saved_rows(panel)[0]
-            assert (first["figure"], first["experiment"]) == (panel.title, panel.shows.experiment)
+            assert (first["figure"], first["experiment"]) == (panel.title, panel.provenance.experiment)
             assert model in first["model"] or panel.title.startswith("B: ")
 
 
@@ -75,7 +76,7 @@ def check_panels(app, model):
 )
 def test_every_page_works_for_every_family(family, site, checkpoint):
     folder = str(checkpoint(family))
-    settings.use(["--device=cpu", f"--allow={folder}"])
+    flags.use(["--device=cpu", f"--allow={folder}"])
     given = {"model": folder, "site": site, "text": "The cat sat.", "target": "The dog ran home.", "ablate": "0.1"}
     for page, parameters in [
         *VIEWS,
@@ -84,7 +85,7 @@ def test_every_page_works_for_every_family(family, site, checkpoint):
     ]:
         app = open_page(page, **given | parameters)
         assert not app.error, (page, parameters, messages(app.error))
-        assert figures(app) or "no language head" in messages(app.info), (page, parameters)
+        assert figures(app), (page, parameters)
         check_panels(app, folder)
 
 
@@ -97,12 +98,12 @@ def test_every_page_works_for_every_text(text):
     for page, parameters in VIEWS:
         app = open_page(page, text=text, **parameters)
         assert not app.error, (page, parameters, messages(app.error))
-        assert figures(app) or page == "predictions", (page, parameters)
+        assert figures(app), (page, parameters)
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta"])
 def test_a_click_hides_the_chosen_word(family, checkpoint, tiny):
-    settings.use(["--device=cpu", f"--allow={checkpoint(family)}"])
+    flags.use(["--device=cpu", f"--allow={checkpoint(family)}"])
     word = tiny(family).inputs.encode("The  lighthouse stood.").words[1]
     app = open_page(
         "predictions", model=str(checkpoint(family)), text="The  lighthouse stood.", position=str(word.end - 1)
@@ -120,7 +121,7 @@ def test_an_empty_box_prompts_and_a_long_text_gives_both_counts():
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, spelling in SETTINGS.items() if spelling is not TEXT and "model" not in name]
+    "name", [name for name, setting in SETTINGS.items() if setting.codec not in (TEXT, FILE) and "model" not in name]
 )
 def test_a_bad_parameter_gets_a_notice_and_a_default(name):
     app = open_page("predictions", **{name: "-1x"})
@@ -161,7 +162,7 @@ def test_a_failed_load_leaves_the_previous_model_usable(tmp_path):
 
 
 def test_a_shared_server_opens_only_its_listed_models(checkpoint):
-    settings.use(["--shared"])
+    flags.use(["--shared"])
     for name in str(checkpoint("bert")), "openai-community/gpt2":
         app = open_page("residual", model=name)
         assert "This server offers only" in messages(app.error)
@@ -177,13 +178,15 @@ def test_every_page_shares_one_trace_and_a_second_visit_runs_nothing(monkeypatch
 
 
 def test_a_session_keeps_no_trace_that_the_cache_has_dropped():
+    flags.use(["--device=cpu", "--memory=1235MB"])  # a cache of its own
     for page in "attention", "model", "block", "syntax", "residual", "why", "experiments":
         app = open_page(page, text="The owl hid in the barn.")
-        runs = [weakref.ref(each.shows.run) for each in panels(app) if each.shows.run]
+        kept = (entry.value for entry in server.scheduler().cache._entries.values())
+        traces = [weakref.ref(each.attention) for each in kept if isinstance(each, Trace)]
         panels(app).clear()
-        jobs.shared().cache.shrink(0)
+        server.scheduler().cache.shrink(0)
         gc.collect()
-        assert runs and not any(run() for run in runs), page
+        assert traces and all(trace() is None for trace in traces), page
 
 
 def test_a_word_that_the_model_read_as_unknown_says_so(checkpoint):

@@ -37,7 +37,10 @@ def test_a_checkpoint_saved_in_bfloat16_loses_nothing(family, checkpoint, tmp_pa
 def test_the_flag_reaches_the_app_and_the_command_line_and_what_they_save(run, tmp_path):
     with hosting("--dtype=bfloat16", models=["bundled"]), pytest.MonkeyPatch.context() as patch:
         patch.setattr("headscope.ui.models._models", {})
-        assert panels(open_page("residual", text="A text for 16 bits."))[0].shows.model == "bundled (bfloat16 weights)"
+        assert (
+            panels(open_page("residual", text="A text for 16 bits."))[0].provenance.model
+            == "bundled (bfloat16 weights)"
+        )
     assert run("export", TEXT, "--dtype", "bfloat16", "--output", tmp_path / "run.json")[0] == 0
     assert json.loads((tmp_path / "run.json").read_text())["model"] == "bundled (bfloat16 weights)"
 

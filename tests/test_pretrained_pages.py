@@ -15,7 +15,7 @@ def test_the_arithmetic_leads_from_pieces_to_the_number_on_the_lines():
         "text": "The unbelievable snowboarder thanked the zookeeper.",
         "pair": "She was overjoyed by the giraffes.",
     }
-    tokens = panels(open_page("residual", model=BERT, **texts))[0].shows.run.trace.tokens
+    tokens = panels(open_page("residual", model=BERT, **texts))[0].provenance.run.trace.tokens
     pins = {"token": tokens.index("She"), "key": tokens.index("snow")}
     app = open_page("attention", model=BERT, unit="word", special="renormalised", layer=6, head=2, **texts, **pins)
     arithmetic = panel(app, "Head 6.2: from “She” to “snowboarder”")
@@ -25,7 +25,7 @@ def test_the_arithmetic_leads_from_pieces_to_the_number_on_the_lines():
 
 def test_what_t5_wrote_is_traced_even_an_unknown_token():
     app = open_page("residual", model=T5, text="translate English to French: The boy eats an egg.")
-    run = panels(app)[0].shows.run
+    run = panels(app)[0].provenance.run
     assert run.trace.encodings["decoder"].ids[1:] == list(run.write().ids)
     assert "<unk>" in words(app)
 
@@ -40,7 +40,7 @@ def test_t5s_row_for_a_word_is_the_one_that_writes_it():
 def test_gpt2s_line_breaks_stay_its_own():
     app = click(open_page("predictions", model=GPT2, text="Thank you for reading."), "Continue")
     assert app.query_params["text"].startswith("Thank you for reading.\n\n")
-    assert panels(app)[0].shows.run.trace.token_ids[5:7] == [198, 198]
+    assert panels(app)[0].provenance.run.trace.token_ids[5:7] == [198, 198]
 
 
 def test_gpt2s_first_token_does_not_flatten_the_word_order_maps():

@@ -12,18 +12,20 @@ from nbclient import NotebookClient
 
 import headscope
 from headscope import api, figures
-from headscope.panels.named import PANELS, VIEWS
-from headscope.panels.view import SETTINGS
+from headscope.app_pages.learn.names import PANELS, VIEWS
+from headscope.app_pages.menu import SETTINGS
 
 ROOT = Path(__file__).parent.parent
 SHIPPED = (
     "analysis",
+    "app_pages",
     "assets",
     "atlas",
     "cli",
     "model",
     "pairs",
     "panels",
+    "scheduling",
     "syntax",
     "toys",
     "ui",

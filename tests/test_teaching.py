@@ -10,7 +10,7 @@ import headscope
 from headscope.model.native import ASSETS
 from headscope.model.sites import Head
 from headscope.model.training.workspace import Workspace
-from headscope.panels.pages.origins import origin
+from headscope.panels.origins import origin
 from headscope.syntax.induction import word_attention
 from headscope.syntax.training import attachments
 from headscope.syntax.training.arcs import arcs

@@ -70,8 +70,8 @@ def test_sentences(sentences):
 
 def test_a_visitor_can_correct_a_split():
     app = open_page("syntax", text="We met the U.S. Marines in town. Yes.", starts="8")
-    assert panels(app)[0].shows.text == "We met the U.S. Marines in town ."
-    assert panels(open_page("syntax", text="Go home. Now.", starts=""))[0].shows.text == "Go home . Now ."
+    assert panels(app)[0].provenance.text == "We met the U.S. Marines in town ."
+    assert panels(open_page("syntax", text="Go home. Now.", starts=""))[0].provenance.text == "Go home . Now ."
     assert "starts" not in choose(app, "Sentence", "Another text.").query_params
 
 

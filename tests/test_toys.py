@@ -11,8 +11,8 @@ import pytest
 import torch
 
 import headscope
+from headscope.app_pages.menu import PAGES
 from headscope.model.native import read_config
-from headscope.panels.named import PAGES
 from headscope.toys.data import examples
 from headscope.toys.recipe import Recipe, read_name
 from headscope.toys.saving import zipped
@@ -82,7 +82,7 @@ def test_a_snapshot_opens_on_other_pages_and_the_slider_goes_along():
         assert torch.equal(panel(linked, "Head cross 0.0 at step 20").figure.values.nan_to_num(), early.nan_to_num())
         with patch("headscope.ui.navigation.go_to"):
             click(app, "Open this snapshot on every page")
-        choose(go_to(app, "attention"), "Target", TASKS["translate"].sample_target)
+        go_to(app, "attention")
         assert torch.equal(panels(app)[1].figure.values, early)
         app.select_slider[0].set_value(app.query_params["model"].replace("step=20", "step=0")).run()
         assert (app.query_params["site"], torch.equal(panels(app)[1].figure.values, early)) == ("cross", False)
@@ -90,14 +90,16 @@ def test_a_snapshot_opens_on_other_pages_and_the_slider_goes_along():
 
 
 def test_a_run_beside_the_normal_one_can_be_shown_and_saved(briefly, tmp_path, monkeypatch):
-    monkeypatch.setattr("headscope.ui.bench._BARELY_A_WAIT", 0)
+    monkeypatch.setattr("headscope.ui.host._BARELY_A_WAIT", 0)
     with hosting():
         app = open_page("train", task="brackets", seed=11, beside="residual", variant=1, trained=1)
         assert [each.name for each in panel(app, "Loss").figure.series] == ["loss, normal", "loss, no residuals"]
         grid = panel(app, "Every head at step 4")
     training = train(Training(Recipe("brackets", 11, without="residual")))
     zipfile.ZipFile(io.BytesIO(zipped(training, 4, "toy"))).extractall(tmp_path)
-    assert torch.equal(headscope.load(tmp_path / "toy").run(grid.shows.text).attention, grid.shows.run.trace.attention)
+    assert torch.equal(
+        headscope.load(tmp_path / "toy").run(grid.provenance.text).attention, grid.provenance.run.trace.attention
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,13 +9,26 @@ import torch
 import headscope
 from headscope.analysis.maps import attention_maps
 from headscope.analysis.readings import projected_norms
-from headscope.panels.bench import Bench
-from headscope.panels.fit import open_run
-from headscope.panels.named import PAGES
-from headscope.panels.view import View
+from headscope.app_pages.menu import PAGES
+from headscope.panels.fit import fit
+from headscope.panels.host import Host
 from headscope.viz.exports import trace_npz
 
-from pages import choose, click, figures, hosting, messages, open_page, panel, panels, saved_rows, widget, words
+from pages import (
+    choose,
+    click,
+    figures,
+    hosting,
+    messages,
+    open_page,
+    panel,
+    panels,
+    saved_rows,
+    upload,
+    view_of,
+    widget,
+    words,
+)
 
 GOLD = "(S (NP (DT The) (NN man)) (VP (VBD saw) (NP (NP (DT the) (NN dog)) (SBAR (WHNP (WP who)) (S (VP (VBD ran)))))))"
 CONLLU = """1\tThe\t_\t_\t_\t_\t2\tdet\t_\t_\n2\tdog\t_\t_\t_\t_\t3\tnsubj\t_\t_\n3\tran\t_\t_\t_\t_\t0\troot\t_\t_
@@ -61,7 +74,7 @@ def test_compare_ranks_nothing_where_nothing_aligns_or_differs(link, verdict):
 
 
 def test_b_follows_a_until_it_is_set(folders):
-    app = choose(open_page("experiments", experiment="compare", other_model=folders["bert"]), "Head", 3)
+    app = choose(open_page("experiments", experiment="compare", other_model=folders["bert"], layer=2), "Head", 3)
     assert panel(app, "B:").title.endswith("head 2.3")
     assert panel(choose(open_page("experiments", **app.query_params, other_head=0), "Head", 2), "B:").title.endswith(
         "head 2.0"
@@ -109,8 +122,8 @@ def test_a_saved_table_holds_the_numbers_on_screen_and_says_what_they_are(bundle
     trace = bundled.run("The cat sat.", ablate=[(1, 0)])
     effects = headscope.head_effects(trace, headscope.phrase_measure(trace, "NP", 0, 2))
     rows = saved_rows(panel(app, "Effect of switching off"))
-    assert [float(row["change in log-odds of [NP The cat]"]) for row in rows] == pytest.approx(
-        effects.flatten().tolist(), abs=1e-4
+    assert [float(row["fall in log-odds of [NP The cat]"]) for row in rows] == pytest.approx(
+        (-effects).flatten().tolist(), abs=1e-4
     )
     assert (rows[0]["model"], rows[0]["text"], rows[0]["experiment"]) == ("bundled", "The cat sat .", "head 1.0 zeroed")
     assert "[NP The cat]" in rows[0]["measure"]
@@ -118,7 +131,7 @@ def test_a_saved_table_holds_the_numbers_on_screen_and_says_what_they_are(bundle
 
 def test_the_explorers_table_has_its_sort_score_and_its_overlay(bundled):
     rows = saved_rows(panel(open_page("attention", text="The cat", score="next", overlay="0.3"), "All heads"))
-    assert "heads 2.1, 0.3 overlaid" in rows[0]["measure"]
+    assert "heads 4.5, 0.3 overlaid" in rows[0]["measure"]
     assert float(rows[-1]["next token"]) == pytest.approx(
         float(headscope.head_scores(bundled.run("The cat"))["next"][5, 7])
     )
@@ -132,19 +145,19 @@ def test_the_residual_pages_words_follow_the_run():
 
 def test_the_treebanks_headline_and_arcs_follow_the_label():
     app = open_page("treebank")
-    app.get("file_uploader")[0].set_value(("mine.conllu", CONLLU.encode(), "text/plain")).run()
+    upload(app, "treebank-menu", "mine.conllu", CONLLU.encode())
     best, score = panel(choose(app, "Relation", "obj"), "The best heads on obj").figure.rows[0]
     assert panel(app, "2 sentences").facts[f"Best head on obj ({best}), accuracy (%)"] == f"{score:.1f}"
     arcs = panel(app, f"Arcs of head {best}")
-    assert (arcs.shows.text, "amod" in arcs.figure.svg) == ("She read the old book", False)
+    assert (arcs.provenance.text, "amod" in arcs.figure.svg) == ("She read the old book", False)
     assert (4, "book", 1, "read") in arcs.table().rows
     assert "Upload mine.conllu again" in messages(open_page("treebank", **app.query_params).info)
 
 
 def test_no_head_is_said_to_help_a_cosine_that_can_only_fall(folders):
     shown = panel(open_page("experiments", model=folders["distilbert-bare"]), "Effect of switching off")
-    assert ("can only fall" in shown.caption, "helping" in shown.caption) == (True, False)
-    assert shown.figure.values.max() < 1e-6
+    assert ("can only fall" in shown.caption, "support" in shown.caption) == (True, False)
+    assert shown.figure.values.min() > -1e-6
 
 
 def test_a_model_says_that_it_cannot_read_another_language():
@@ -207,10 +220,11 @@ def test_bfloat16_exports_and_draws(checkpoint):
     model = headscope.load(checkpoint("gpt2"), device="cpu", dtype=torch.bfloat16)
     trace = model.run("The cat sat.")
     assert np.array_equal(np.load(io.BytesIO(trace_npz(trace)))["attention"], trace.attention.float())
-    for make in (page for name, page in PAGES.items() if name != "train"):
-        run, view, _ = open_run(View(text="The cat sat.", corpus="The cat sat.", experiment="order"), model, Bench())
-        made = [panel(run, view) for section in make(run, view) for panel in section.panels]
-        assert all(each.csv() for each in made if each and each.table)
+    with Host().answering():
+        run, view, _ = fit(view_of(text="The cat sat.", corpus="The cat sat.", experiment="order"), model)
+        for page in (page for path, page in PAGES.items() if path != "train"):
+            made = [panel(run, view) for section in page.sections(run, view) for panel in section.panels]
+            assert all(each.csv() for each in made if each and each.table)
 
 
 @pytest.mark.parametrize("by", ["zero", "mean"])

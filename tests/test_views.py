@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 from headscope.analysis.heads import clearest_head
 from headscope.analysis.maps import attention_maps
-from headscope.panels.bench import Bench
-from headscope.panels.fit import open_run
-from headscope.panels.link import read_link, write_link
+from headscope.app_pages.link import read_link, write_link
+from headscope.app_pages.menu import PAGE_SETTINGS
+from headscope.panels.fit import fit
+from headscope.panels.host import Host
 from headscope.panels.view import FIRST_SENTENCE, View
 
-from pages import choose, click, figures, go_to, hosting, messages, open_page, panel, panels, widget
+from pages import choose, click, figures, go_to, hosting, messages, open_page, panel, panels, upload, widget
 
 SMALL = st.integers(0, 9)
 SITE = st.sampled_from(["", "decoder ", "cross "])
@@ -35,20 +36,21 @@ LINKS = st.fixed_dictionaries(
 @given(LINKS, st.sampled_from([None, "gpt2", "t5"]))
 def test_a_fitted_view_runs_stays_as_it_is_and_survives_its_link(bundled, tiny, link, family):
     model, (values, notices) = tiny(family) if family else bundled, read_link(link)
-    asked = View(**values, length=3, head_chosen=True)
-    run, view, changes = open_run(asked, model, Bench())
-    assert notices == []
-    assert replace(view, **{change.name: change.value for change in reversed(changes)}) == asked
-    assert open_run(view, model, Bench())[1:] == (view, [])
-    assert View(**read_link(write_link(view))[0], head_chosen=True) == view
-    if view.text:
-        assert run.maps(view).matrix(view.layer, view.head)[view.token or 0, view.key or 0] >= 0
+    asked = View({View.layer: 2, View.head: 1, View.length: 3, **values})
+    with Host().answering():
+        run, view, misfits = fit(asked, model, PAGE_SETTINGS)
+        assert notices == []
+        assert view.replace({misfit.setting: misfit.value for misfit in misfits}) == asked
+        assert fit(view, model, PAGE_SETTINGS)[1:] == (view, [])
+        assert View(read_link(write_link(view))[0]) == view
+        if view.text:
+            assert run.maps(view.map_options).matrix(view.layer, view.head)[view.query or 0, view.key or 0] >= 0
 
 
-def test_the_first_sentence_has_no_key_and_a_model_opens_on_its_clearest_head(tiny):
+def test_the_first_sentence_has_no_key_and_a_model_without_syntax_opens_on_its_clearest_head(tiny):
     assert "key" not in FIRST_SENTENCE
-    run, view, _ = open_run(View(), tiny("bert"), Bench())
-    assert (view.layer, view.head) == clearest_head(run.maps(View()))[:2] != (0, 0)
+    run, view, _ = fit(View(), tiny("bert"))
+    assert (view.layer, view.head) == clearest_head(run.maps())[:2] != (0, 0)
 
 
 def test_the_clearest_head_is_not_one_that_rests_on_one_word_or_on_itself(tiny):
@@ -64,7 +66,7 @@ def test_a_mistyped_model_leaves_the_view_as_it_was():
     link = dict(app.query_params)
     choose(choose(app, "Model", "\0other"), "Hugging Face name or local folder", "./nowhere")
     assert re.search("no folder ./nowhere.*Still showing Headscope parser", messages(app.error))
-    assert (dict(app.query_params), widget(app, "Model").value) == (link, "bundled")
+    assert (dict(app.query_params), widget(app, "Model").value) == (link, "\0other")
     assert widget(app, "Hugging Face name or local folder").value == "./nowhere"
 
 
@@ -89,7 +91,7 @@ def test_syntax_and_treebank_do_not_disturb_each_other():
     app = open_page("syntax", text="It rained. The old dog ran.", sentence=1, phrase="NP:0-3")
     facts = panel(app, "Heads that look inside").facts
     rows = b"1\tDogs\t_\t_\t_\t_\t2\tnsubj\t_\t_\n2\tbark\t_\t_\t_\t_\t0\troot\t_\t_\n\n"
-    go_to(app, "treebank").get("file_uploader")[0].set_value(("two.conllu", rows * 3, "text/plain")).run()
+    upload(go_to(app, "treebank"), "treebank-menu", "two.conllu", rows * 3)
     choose(app, "Sentence number", 3)
     assert panel(go_to(app, "syntax"), "Heads that look inside").facts == facts
 
@@ -100,7 +102,7 @@ def test_continuing_keeps_the_very_tokens_and_moves_the_position_to_the_end(chec
         app = click(open_page("predictions", model=checkpoint("gpt2"), text="The cat", position=0), "Continue")
         ids = [*model.inputs.encode("The cat").ids, *model.writer.write(model.inputs.encode("The cat"), 16).ids]
         for each in app, open_page("predictions", **app.query_params):
-            assert panels(each)[0].shows.run.trace.token_ids == ids
+            assert panels(each)[0].provenance.run.trace.token_ids == ids
             assert widget(each, "Predict after").value == len(ids) - 1 > 2
 
 

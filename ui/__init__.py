@@ -1,1 +1,1 @@
-"""The Streamlit app: pages, shared controls, link state and caches. It does no tensor maths."""
+"""The Streamlit app: the session, widgets and layout. It does no tensor maths."""

@@ -5,35 +5,38 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from ..panels.banner import headline, outcome
+from ..app_pages.banner import headline, outcome
 from ..panels.controls import Button
-from ..panels.view import EXPERIMENT, defaults
-from .sections import Sheet
+from ..panels.setting import defaults
+from ..panels.view import EXPERIMENT
+from .layout import Layout
 from .session import LEARN, Session
 from .text import paragraph
+from .widgets import Widgets
 
 
 @contextmanager
-def over(sheet: Sheet, visitor: Session) -> Iterator[None]:
-    """The headline comes at once. The outcome waits for the panels, since it is about them."""
-    with st.container(key="hs-banner-place"):  # always there, so that what follows keeps its place
-        if not sheet.view.intervention:
-            words = buttons = None
-        else:
-            with st.container(key="hs-banner", horizontal=True, vertical_alignment="center"):
-                words = st.container(gap=None)
-                buttons = st.container(horizontal=True, width="content", vertical_alignment="center")
-            with words:
-                paragraph(headline(sheet.view), "hs-strong")
-            if not visitor.presenting:
-                with buttons:
-                    sheet.widgets.show(Button("Reset", defaults(*EXPERIMENT), "undo"))
+def over(layout: Layout, visitor: Session) -> Iterator[None]:
+    """Show the headline at once. The outcome waits for the panels, since it is about them."""
+    view = layout.view
+    place = st.container(key="hs-banner-place")  # always there, so that what follows keeps its place
+    if not view.experiment:
+        yield
+        return
+    widgets = Widgets("banner")
+    with place, st.container(key="hs-banner", horizontal=True, vertical_alignment="center"):
+        words = st.container(gap=None)
+        buttons = st.container(horizontal=True, width="content", vertical_alignment="center")
+    with words:
+        paragraph(headline(view), "hs-strong", heads=view.heads_off)
+    if not visitor.presenting:
+        with buttons:
+            widgets.show(Button("Reset", defaults(*EXPERIMENT), "undo"))
     yield
-    if words and buttons:
-        with words, sheet.messages.explained():
-            lines, button = outcome(sheet.run, sheet.view, sheet.panels)
-            for line in lines:
-                paragraph(line)
-            if visitor.page != LEARN:
-                with buttons:
-                    sheet.widgets.show(button)
+    with words, layout.messages.explained():
+        lines, button = outcome(layout.run, view, layout.panels)
+        for line in lines:
+            paragraph(line)
+        if button and visitor.page != LEARN:
+            with buttons:
+                widgets.show(button)

@@ -5,8 +5,12 @@ from uuid import uuid4
 
 import streamlit as st
 
+from ..app_pages import head_actions
 from ..model.sites import Head
 from ..panels.panel import Panel
+from ..panels.run import Run
+from ..panels.view import MapOptions, View
+from ..scheduling.request import remembered
 from ..viz import payload
 from ..viz.explorer import Explorer
 from . import components, internals, session
@@ -14,19 +18,30 @@ from . import components, internals, session
 _KEY = "hs-wide-explorer"
 
 
-def show(panel: Panel, figure: Explorer) -> None:
-    run, maps, visitor = panel.shows.run, figure.maps, session.current()
+@remembered
+def _bulk(run: Run, options: MapOptions) -> tuple[str, bytes]:
+    """Pack the thumbnails. The digest ties them to their detail, and tells the browser when it has them already."""
+    return uuid4().hex, payload.bulk(run.maps(options))
+
+
+@remembered
+def _detail(run: Run, options: MapOptions, digest: str) -> bytes:
+    return payload.detail(run.maps(options), digest)
+
+
+def show(panel: Panel, figure: Explorer, options: MapOptions) -> None:
+    visitor = session.current()
+    run = panel.provenance.run
     assert run is not None
-    # The digest ties the bulk to its detail, and tells the browser when it has them already.
-    name = "bulk", maps.site, maps.reading, maps.unit, maps.note
-    digest, bulk = run.derive(name, lambda: (uuid4().hex, payload.bulk(maps)))
+    digest, bulk = _bulk(run, options)
+    actions = {} if visitor.page == session.LEARN else head_actions.offered(options.site)
     focus = payload.focus(
-        maps,
+        figure.maps,
         figure.selection,
         figure.scores,
         off=figure.off,
-        actions=[["profile", "Profile"], ["arcs", "Arcs"], ["off", "Switch off"]],
-        switchOn=["on", "Switch on"],
+        actions=[(name, action.short_label) for name, action in actions.items() if name != "attention"],
+        switchOn=("on", head_actions.ACTIONS["on"].short_label),
         about=figure.about,
         help=panel.caption,
         digest=digest,
@@ -37,7 +52,7 @@ def show(panel: Panel, figure: Explorer) -> None:
     )
     components.mount("explorer", key=_KEY, data=focus + bulk, on_selection_change=_selected)
     # Unchanged, this element is not sent again, as the browser keeps Streamlit's messages.
-    components.mount("detail", key="hs-hidden-detail", data=run.derive(digest, lambda: payload.detail(maps, digest)))
+    components.mount("detail", key="hs-hidden-detail", data=_detail(run, options, digest))
 
 
 def _selected() -> None:
@@ -46,4 +61,5 @@ def _selected() -> None:
         visitor = session.current()
         visitor.explorer_serial = chosen["serial"]
         overlay = tuple(Head(layer, head) for layer, head in chosen["overlay"][: payload.MAX_OVERLAY])
-        visitor.change(overlay=overlay, **{name: chosen[name] for name in ("layer", "head", "mean", "token", "key")})
+        selected = {each: chosen[each.name] for each in (View.layer, View.head, View.mean, View.query, View.key)}
+        visitor.change({**selected, View.overlay: overlay})

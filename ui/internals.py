@@ -60,6 +60,13 @@ def connection() -> Callable[[], bool]:
     return partial(runtime.get_instance().is_active_session, context.session_id)
 
 
+def forget_upload(file_id: str) -> None:
+    """Free an upload, which Streamlit would keep for the whole session once its widget has gone."""
+    context = get_script_run_ctx()
+    assert context is not None
+    context.uploaded_file_mgr.remove_file(context.session_id, file_id)  # type: ignore[attr-defined]
+
+
 def came_through_history() -> bool:
     """Whether the browser's Back or Forward button caused this run."""
     context = get_script_run_ctx()

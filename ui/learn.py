@@ -1,22 +1,33 @@
 """The Learn page: a lesson's words over the panels that its step names."""
 
-from dataclasses import replace
-from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
+from ..app_pages.learn import steps
+from ..app_pages.learn.handout import handout
+from ..app_pages.learn.lessons import (
+    UPLOADED,
+    Lesson,
+    LessonStep,
+    bundled_lessons,
+    offered_lessons,
+    read_lesson,
+    worded,
+)
+from ..app_pages.learn.settings import LANGUAGE, LESSON, PRESENT, SLIDE
 from ..model.errors import HeadscopeError
-from ..panels import slides
-from ..panels.controls import Choice, Download
-from ..panels.fit import Change
-from ..panels.handout import handout
-from ..panels.lessons import UPLOADED, Lesson, LessonStep, bundled_lessons, offered_lessons, read_lesson, worded
-from . import screen, settings
-from .bench import AppBench
+from ..panels.controls import Button, Choice, Download
+from ..panels.files import File
+from ..panels.fit import Misfit
+from ..panels.view import View
+from ..scheduling.request import remembered
+from . import flags, screen, uploads
+from .host import AppHost
 from .messages import Messages
 from .session import Session
 from .text import paragraph, plain
-from .widgets import Widgets, row
+from .widgets import Widgets, row, upload_box
 
 _WORDS = {
     "en": {
@@ -50,146 +61,152 @@ _WORDS = {
 
 def show(visitor: Session) -> None:
     lessons, fault = _offered()
-    lessons = lessons | ({UPLOADED: visitor.own_lesson} if visitor.own_lesson else {})
-    if fault and visitor.view.lesson not in {*lessons, UPLOADED, ""}:  # mending the file brings this step back
+    visitor.own_lesson = visitor.own_lesson or uploads.recall(visitor.browser, UPLOADED)
+    if visitor.own_lesson:
+        lessons = lessons | {UPLOADED: read_lesson(visitor.own_lesson.read())}
+    name = visitor.view[LESSON]
+    if fault and name not in {*lessons, UPLOADED, ""}:  # mending the file brings this step back
         st.error(plain(fault), icon=":material/error:")
         _way_out(visitor, lessons)
         return
     if fault:
         visitor.notices.append(fault)
-    if visitor.view.lesson == UPLOADED and UPLOADED not in lessons:
-        _ask_for_the_file(visitor, lessons)
+    if name == UPLOADED and UPLOADED not in lessons:
+        st.info(
+            "This link is to your own lesson, and a link can't hold a file. Choose it again, and you come back to this step."
+        )
+        _uploader(visitor)
+        _way_out(visitor, lessons)
         return
-    lesson = _arrive(visitor, lessons)
-    step = lesson.steps[visitor.view.slide]
+    view = _arrive(visitor, lessons)
+    lesson = lessons[view[LESSON]]
+    step = lesson.steps[view[SLIDE]]
     if not visitor.presenting:
-        _menu(visitor, lessons)
-    _card(visitor, lesson, step)
-    if slides.is_self_contained(step):
-        screen.show_alone(visitor, partial(slides.step_page, step), slides.step_controls(step))
-    elif visitor.presenting:
-        screen.show_slide(visitor, partial(slides.slide, step), slides.step_controls(step), "model" in step.controls)
-    else:
-        screen.show_page(visitor, partial(slides.step_page, step), controls=slides.step_controls(step))
+        _menu(visitor, view, lessons)
+    _card(visitor, view, lesson, step)
+    screen.show(visitor, steps.as_page(step, view), steps.step_controls(step), "model" in step.controls)
 
 
 def _offered() -> tuple[dict[str, Lesson], str]:
-    """The lessons, and what is wrong with the host's folder. It is read each time, so an edit needs no restart."""
+    """Give the lessons, and what is wrong with the host's folder. It is read each time, so an edit needs no restart."""
     try:
-        return offered_lessons(settings.current().lessons), ""
+        return offered_lessons(flags.current().lessons), ""
     except HeadscopeError as error:
         return bundled_lessons(), f"The host's lessons can't be offered. {error}"
 
 
-def _arrive(visitor: Session, lessons: dict[str, Lesson]) -> Lesson:
-    """A step's settings are applied on coming to it. After that the view is the learner's to change."""
-    view, changes = visitor.view, []
-    if view.lesson not in lessons:
-        changes.append(Change("lesson", view.lesson, "there is no such lesson here"))
-        view = replace(view, lesson=next(iter(lessons)))
-    steps = lessons[view.lesson].steps
-    if view.slide >= len(steps):
-        changes.append(Change("slide", view.slide, f"here it must be 0 to {len(steps) - 1}"))
-        view = replace(view, slide=0)
-    visitor.settle(view, [change for change in changes if change.value])
-    if visitor.step_set_up != (view.lesson, view.slide):
-        step, linked = steps[view.slide], [name for name, by in visitor.given_by.items() if by == "link"]
-        visitor.view = replace(slides.step_view(step, view), **{name: getattr(view, name) for name in linked})
-        visitor.step_set_up, visitor.wanted_model = (view.lesson, view.slide), None
-        visitor.given_by = dict.fromkeys(step.settings, "lesson")
+def _arrive(visitor: Session, lessons: dict[str, Lesson]) -> View:
+    """Apply a step's settings on coming to it. After that the view is the learner's to change."""
+    asked = view = visitor.view
+    misfits = []
+    if view[LESSON] not in lessons:
+        misfits.append(Misfit(LESSON, view[LESSON], "there is no such lesson here"))
+        view = view.replace({LESSON: next(iter(lessons))})
+    count = len(lessons[view[LESSON]].steps)
+    if view[SLIDE] >= count:
+        misfits.append(Misfit(SLIDE, view[SLIDE], f"here it must be 0 to {count - 1}"))
+        view = view.replace({SLIDE: 0})
+    visitor.settle(asked, view, [misfit for misfit in misfits if misfit.value])
+    place = view[LESSON], view[SLIDE]
+    if visitor.step_set_up == place:
+        return view
+    step = lessons[view[LESSON]].steps[view[SLIDE]]
+    linked = {setting: view[setting] for setting, by in visitor.given_by.items() if by == "link"}
+    set_up = steps.step_view(step, view).replace(linked)
+    if visitor.advance(view, set_up):
+        visitor.step_set_up = place
+        visitor.wanted_model = None
+        visitor.given_by = dict.fromkeys(steps.step_settings(step), "lesson")
         visitor.given_by |= dict.fromkeys(linked, "link")
-    return lessons[view.lesson]
-
-
-def _ask_for_the_file(visitor: Session, lessons: dict[str, Lesson]) -> None:
-    st.info(
-        "This link is to your own lesson, and a link can't hold a file. Choose it again, and you come back to this step."
-    )
-    _uploader(visitor)
-    _way_out(visitor, lessons)
+    return set_up
 
 
 def _way_out(visitor: Session, lessons: dict[str, Lesson]) -> None:
-    leave = {"lesson": next(iter(lessons)), "present": False}
-    st.button("Open the built-in lessons", key="hs-leave", on_click=visitor.change, kwargs=leave)
+    leave = {LESSON: next(iter(lessons)), PRESENT: False}
+    st.button("Open the built-in lessons", key="hs-leave", on_click=visitor.change, args=(leave,))
 
 
-def _menu(visitor: Session, lessons: dict[str, Lesson]) -> None:
-    view, widgets = visitor.view, Widgets("lessons")
-    words = _WORDS[view.language]
-    titles = {
-        name: f"{n}. {worded(lesson.title, view.language)}" for n, (name, lesson) in enumerate(lessons.items(), 1)
-    }
+def _menu(visitor: Session, view: View, lessons: dict[str, Lesson]) -> None:
+    widgets = Widgets("lessons")
+    words = _WORDS[view[LANGUAGE]]
+    numbers = {name: f"{number}. " for number, name in enumerate(bundled_lessons(), 1)}  # which the docs cite
+    titles = {name: numbers.get(name, "") + worded(lesson.title, view[LANGUAGE]) for name, lesson in lessons.items()}
     with row("hs-lesson-menu"):
-        widgets.show(Choice("lesson", words["lesson"], titles, view.lesson, width=420))
-        widgets.show(Choice("language", "Language", {"en": "English", "zh": "简体中文"}, view.language, style="tabs"))
-        st.button(words["present"], icon=":material/co_present:", on_click=visitor.change, kwargs={"present": True})
+        widgets.show(Choice(LESSON, words["lesson"], titles, width=420))
+        widgets.show(Choice(LANGUAGE, "Language", {"en": "English", "zh": "简体中文"}, style="tabs"))
+        widgets.show(Button(words["present"], {PRESENT: True}, "co_present"))
         with st.popover(words["own"], icon=":material/upload_file:"):
             _uploader(visitor)
-        _slides_menu(visitor, lessons[view.lesson])
+        _slides_menu(visitor, view, lessons[view[LESSON]])
 
 
-def _slides_menu(visitor: Session, lesson: Lesson) -> None:
-    view, words = visitor.view, _WORDS[visitor.view.language]
+@remembered
+def _slides(lesson: Lesson, language: str) -> bytes:
+    return handout(lesson, language).encode()
+
+
+def _slides_menu(visitor: Session, view: View, lesson: Lesson) -> None:
+    words = _WORDS[view[LANGUAGE]]
     menu = st.popover(words["slides"], icon=":material/download:", key="hs-slides", on_change="rerun")
-    if menu.open:
-        with menu, st.container(width=340), Messages().explained():
-            paragraph(words["about slides"], language=view.language)
-            bench = AppBench(visitor, st.empty(), waits=True)
-            page = bench.remember(
-                ("", "slides", repr(lesson), view.language), lambda: handout(lesson, view.language, bench).encode()
-            )
-            Widgets("slides").show(Download("slides", words["save"], f"{view.lesson}.html", "text/html", lambda: page))
+    if not menu.open:
+        return
+    name = Path(visitor.own_lesson.name).stem if view[LESSON] == UPLOADED and visitor.own_lesson else view[LESSON]
+    with menu, st.container(width=340), Messages().explained():
+        paragraph(words["about slides"], language=view[LANGUAGE])
+        with AppHost(visitor, st.empty(), waits=True).answering():
+            page = _slides(lesson, view[LANGUAGE])
+        Widgets("slides").show(Download(words["save"], f"{name}.html", "text/html", lambda: page))
 
 
 def _uploader(visitor: Session) -> None:
-    key = "hs-lesson-file"
-
-    def uploaded() -> None:
-        visitor.lesson_error = ""
+    def take(file: File) -> None:
         try:
-            if file := st.session_state[key]:
-                awaited = visitor.view.lesson == UPLOADED and visitor.own_lesson is None
-                visitor.own_lesson = read_lesson(file.getvalue())
-                if not awaited:
-                    visitor.change(lesson=UPLOADED)  # an edited file opens on the same step
-                    visitor.step_set_up = None
+            read_lesson(file.read())
         except HeadscopeError as error:
-            visitor.lesson_error = str(error)
+            visitor.lesson_error = f"{file.name}: {error}"
+            return
+        awaited = visitor.view[LESSON] == UPLOADED and visitor.own_lesson is None
+        visitor.own_lesson = file
+        visitor.lesson_error = ""
+        uploads.keep(visitor.browser, UPLOADED, file)
+        if not awaited:
+            visitor.change({LESSON: UPLOADED})  # an edited file opens on the same step
+            visitor.step_set_up = None
 
-    label = "A lesson file (TOML). docs/lessons.md describes the format."
-    if st.file_uploader(label, key=key, on_change=uploaded, max_upload_size=1) and visitor.lesson_error:
+    upload_box("A lesson file (TOML). docs/lessons.md describes the format.", "hs-lesson-file", 1, take)
+    if visitor.lesson_error:
         st.error(plain(visitor.lesson_error), icon=":material/error:")
 
 
-def _card(visitor: Session, lesson: Lesson, step: LessonStep) -> None:
-    view, count = visitor.view, len(lesson.steps)
-    words, language = _WORDS[view.language], view.language
+def _card(visitor: Session, view: View, lesson: Lesson, step: LessonStep) -> None:
+    count = len(lesson.steps)
+    language = view[LANGUAGE]
+    words = _WORDS[language]
 
-    def move(steps: int) -> None:
-        visitor.change(slide=min(max(visitor.view.slide + steps, 0), count - 1))
+    def move(by: int) -> None:
+        visitor.change({SLIDE: min(max(visitor.view[SLIDE] + by, 0), count - 1)})
 
     def restore() -> None:
-        visitor.step_set_up, visitor.given_by = None, {}
+        visitor.step_set_up = None
+        visitor.given_by = {}
 
-    if view.text != slides.step_view(step, view).text:
-        visitor.learners_text = view.text
+    as_written = steps.step_view(step, view)
+    if view.text != as_written.text:  # a model that the learner chose for their text comes with it
+        model = {View.model: view.model} if view.model != as_written.model else {}
+        visitor.learners_input = {View.text: view.text, **model}
     with st.container(key="hs-lesson", gap=None):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            paragraph(f"{worded(lesson.title, language)} · {view.slide + 1}/{count}", "hs-lesson-title", language)
-            if not slides.is_as_written(step, view):
+            paragraph(f"{worded(lesson.title, language)} · {view[SLIDE] + 1}/{count}", "hs-lesson-title", language)
+            if view != as_written:
                 st.button(words["restore"], icon=":material/undo:", type="tertiary", on_click=restore)
-            elif visitor.learners_text and not slides.is_self_contained(step):
-                mine = {"text": visitor.learners_text}
-                st.button(words["mine"], icon=":material/edit:", type="tertiary", on_click=visitor.change, kwargs=mine)
-            st.button(words["back"], key="hs-back", disabled=view.slide == 0, on_click=move, args=(-1,))
-            st.button(
-                words["next"], key="hs-next", type="primary", disabled=view.slide == count - 1, on_click=move, args=(1,)
-            )
+            elif visitor.learners_input and steps.reads_text(step):
+                Widgets("card").show(Button(words["mine"], visitor.learners_input, "edit", quiet=True))
+            st.button(words["back"], key="hs-back", disabled=view[SLIDE] == 0, on_click=move, args=(-1,))
+            is_last = view[SLIDE] == count - 1
+            st.button(words["next"], key="hs-next", type="primary", disabled=is_last, on_click=move, args=(1,))
             if visitor.presenting:
-                st.button(
-                    words["leave"], key="hs-leave", type="tertiary", on_click=visitor.change, kwargs={"present": False}
-                )
+                leave = {PRESENT: False}
+                st.button(words["leave"], key="hs-leave", type="tertiary", on_click=visitor.change, args=(leave,))
         paragraph(worded(step.say, language), "hs-say", language)
         if step.invite:
             paragraph(worded(step.invite, language), "hs-invite", language)

@@ -1,78 +1,79 @@
 """The app's frame: navigation, the link, and the notices."""
 
-from uuid import uuid4
-
 import streamlit as st
 
+from ..app_pages import head_actions
 from ..model.native import ASSETS
-from ..model.sites import parse_head
-from ..panels.choices import choosing
-from ..panels.named import PAGES, WITHOUT_MODEL, reads_text
-from . import components, internals, jobs, learn, navigation, progress, screen, session
+from ..model.sites import SITES, parse_head
+from ..panels.page import Page
+from . import components, internals, learn, navigation, progress, screen, server, session
+from .session import LEARN, Session
 from .text import plain
 
 _MOST_NOTICES = 6
+_KEY = "hs-hidden-page"
 
 
 def main() -> None:
     st.set_page_config("Headscope", str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state="collapsed")
     st.logo(str(ASSETS / "logo.svg"), size="large")
-    with jobs.shared().page_turn():
+    with server.scheduler().page_turn():
         navigation.chosen_page(show).run()
 
 
-def _on_head() -> None:
-    if not (asked := st.session_state["hs-hidden-page"].get("head")):
-        return
-    visitor, head = session.current(), parse_head(asked["head"])
-    others = tuple(each for each in visitor.view.ablate if each != head)
-    page, changes = {
-        "choose": (None, {}),
-        "attention": ("attention", {}),
-        "profile": ("heads", {"atlas": "profile"}),
-        "arcs": ("syntax", {}),
-        "off": (None, {"ablate": (*others, head)}),
-        "on": (None, {"ablate": others}),
-    }[asked["action"]]
-    visitor.ask_for(page, choosing(head) | changes)
-
-
-def show(page: str) -> None:
+def show(path: str) -> None:
     visitor = session.current()
     if wanted := visitor.wanted_page:
         visitor.wanted_page = None
         navigation.go_to(wanted)
-    visitor.arrive(page)
-    group, title = navigation.place_of(page)
-    st.set_page_config(f"{title} · Headscope")
-    data = {"presenting": visitor.presenting, "group": group, "selectors": internals.SELECTORS}
-    actions = [["attention", "Show its attention"], ["profile", "See its profile"], ["arcs", "Draw its arcs"], ["off", "Switch it off"]]
-    data |= {
-        "heads": {
-            "title": "Head {head}",
-            "off": list(map(str, visitor.view.ablate)),
-            "actions": dict.fromkeys(("self", "decoder", "cross"), actions),
-            "switchOn": ["on", "Switch it back on"],
-        },
-        "title": title,
-        "browser": st.session_state.setdefault("browser", uuid4().hex),
-        "experiment": str(visitor.view.intervention or ""),
-        "skip": "Skip to the answer",
-        "saveInTheme": False,
-    }
-    components.mount("page", key="hs-hidden-page", data=data, on_head_change=_on_head)
+    page = navigation.page_at(path)
+    visitor.arrive(page.path, page.former_paths.get(path, {}))
+    visitor.jobs.in_place = set()
+    st.set_page_config(f"{page.title} · Headscope")
+    _mount_script(visitor, page)
     notices = st.container()
-    if page == session.LEARN:
+    if page.path == LEARN:
         learn.show(visitor)
-    elif page in WITHOUT_MODEL:
-        screen.show_alone(visitor, PAGES[page])
     else:
-        screen.show_page(visitor, PAGES[page], reads_text=reads_text(page, visitor.view))
+        screen.show(visitor, page)
+    visitor.notices += visitor.jobs.page_is_drawn(page.path, visitor.view)
     for notice in visitor.notices[:_MOST_NOTICES]:
-        notices.warning(plain(notice), icon=":material/link_off:")
+        notices.warning(plain(notice), icon=":material/info:")
     visitor.notices.clear()
-    visitor.page_is_drawn()
     if not visitor.presenting:
         with notices:
             progress.in_background(visitor)
     visitor.update_link()
+
+
+def _mount_script(visitor: Session, page: Page) -> None:
+    """Hand web/page.js what it needs. In a lesson a click only chooses a head, since other pages have another view."""
+    sites = () if page.path == LEARN else SITES
+    data = {
+        "presenting": visitor.presenting,
+        "group": navigation.group_of(page),
+        "title": page.title,
+        "skip": "Skip to the answer",
+        "browser": visitor.browser,
+        "experiment": str(visitor.view.experiment or ""),
+        "saveInTheme": visitor.save_in_theme,
+        "selectors": internals.SELECTORS,
+        "heads": {
+            "title": "Head {head}",
+            "off": list(map(str, visitor.view.heads_off)),
+            "actions": {
+                site: [(name, each.label) for name, each in head_actions.offered(site).items()] for site in sites
+            },
+            "switchOn": ("on", head_actions.ACTIONS["on"].label),
+        },
+    }
+    components.mount("page", key=_KEY, data=data, on_head_change=_head_clicked)
+
+
+def _head_clicked() -> None:
+    if clicked := st.session_state[_KEY].get("head"):
+        visitor = session.current()
+        action = head_actions.ACTIONS.get(clicked["action"])
+        page = navigation.page_at(visitor.page)
+        changes = head_actions.changes(clicked["action"], parse_head(clicked["head"]), page, visitor.view)
+        visitor.change(changes, action.page if action else None)

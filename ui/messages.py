@@ -8,7 +8,7 @@ import streamlit as st
 from ..model.errors import HeadscopeError
 from ..panels.controls import Prompt
 from . import progress
-from .bench import NeedsClick, UnderWay
+from .host import NeedsClick, UnderWay
 from .text import plain
 from .widgets import Widgets
 
@@ -24,7 +24,7 @@ class Messages:
     def explained(self) -> Iterator[None]:
         try:
             yield
-        except (HeadscopeError, NeedsClick, UnderWay) as error:
+        except HeadscopeError as error:
             said = f"{error} {error.label}" if isinstance(error, NeedsClick) else str(error)
             if said not in self.said:
                 self.said.add(said)
@@ -34,7 +34,7 @@ class Messages:
     def _say(self, error: Exception) -> None:
         message = plain(str(error))
         if isinstance(error, UnderWay):
-            progress.in_place(self.widgets.visitor)
+            progress.in_place(self.widgets.visitor, error.key)
         elif isinstance(error, NeedsClick):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.button(plain(error.label), type="primary", icon=":material/play_arrow:", on_click=error.approve)

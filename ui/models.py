@@ -9,7 +9,7 @@ from ..model.catalogue import BUNDLED, model_title
 from ..model.errors import LoadError
 from ..model.loading import DTYPES, load
 from ..model.model import Model
-from . import heap, jobs, settings
+from . import flags, heap, server
 
 _USUAL_TOKENS = 128
 _KEPT = 2  # besides the bundled and listed ones; comparing needs two
@@ -26,18 +26,18 @@ _lock = threading.Lock()
 
 
 def preload() -> None:
-    for name in BUNDLED, *settings.current().listed:
+    for name in BUNDLED, *flags.current().listed:
         request(name).result.result()
 
 
 def loaded(names: Collection[str]) -> list[str]:
-    """Those of `names` that are in memory now."""
+    """List those of `names` that are in memory now."""
     with _lock:
         return [name for name, loading in _models.items() if name in names and loading.result.done()]
 
 
 def request(name: str) -> Loading:
-    host = settings.current()
+    host = flags.current()
     if host.shared and name not in host.offered:
         raise LoadError(f"This server offers only: {', '.join(map(model_title, host.offered))}.")
     with _lock:
@@ -49,7 +49,7 @@ def request(name: str) -> Loading:
 
 
 def _load(name: str, loading: Loading) -> None:
-    chosen = settings.current()
+    chosen = flags.current()
     try:
         model = load(
             name,
@@ -58,15 +58,19 @@ def _load(name: str, loading: Loading) -> None:
             max_tokens=chosen.max_tokens,
             progress=lambda *now: setattr(loading, "progress", now),
         )
+        _make_room()
+        heap.resize(model.room.run_bytes({"blocks": _USUAL_TOKENS}, model.tracer.basic_hooks))
+        loading.result.set_result(replace(model, memory=chosen.memory))
     except Exception as error:  # handed to every visitor who waits
         with _lock:
             _models.pop(name, None)
         loading.result.set_exception(error)
-        return
+
+
+def _make_room() -> None:
+    """Drop the least recently used models, to leave a place for one more."""
+    stay = BUNDLED, *flags.current().listed
     with _lock:
-        spare = [each for each, its in _models.items() if its.result.done() and each not in (BUNDLED, *chosen.listed)]
-        for old in spare[: max(len(spare) + 1 - _KEPT, 0)]:
-            del _models[old]
-            jobs.shared().cache.forget(old)
-    heap.resize(model.room.run_bytes({"blocks": _USUAL_TOKENS}, model.tracer.basic_hooks))
-    loading.result.set_result(replace(model, memory=chosen.memory))
+        spare = [name for name, loading in _models.items() if loading.result.done() and name not in stay]
+        for name in spare[: max(len(spare) + 1 - _KEPT, 0)]:
+            server.scheduler().cache.forget(_models.pop(name).result.result())

@@ -1,4 +1,4 @@
-"""The menu of pages."""
+"""Streamlit's menu, made from ours."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,48 +6,33 @@ from functools import partial
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-# By group, each page's URL path and title. Those of the first group stand on their own.
-MENU = {
-    "": {
-        "attention": "Attention",
-        "positions": "Positions",
-        "residual": "Residual stream",
-        "learn": "Learn",
-        "train": "Train",
-    },
-    "Inside the model": {
-        "model": "The whole model",
-        "block": "Inside a block",
-        "hand": "A block by hand",
-        "heads": "Heads",
-        "predictions": "Predictions",
-    },
-    "Investigate": {
-        "why": "Why that output?",
-        "syntax": "Syntax",
-        "treebank": "Treebank",
-        "experiments": "Experiments",
-    },
-}
+from ..app_pages.menu import MENU, PAGES
+from ..panels.page import Page
 
 
 def chosen_page(show: Callable[[str], None]) -> StreamlitPage:
-    groups = {
-        group: [
-            st.Page(partial(show, path), title=title, url_path=path, default=path == "attention")
-            for path, title in pages.items()
-        ]
-        for group, pages in MENU.items()
-    }
-    st.session_state["pages"] = {
-        path: page for group in MENU for path, page in zip(MENU[group], groups[group], strict=True)
-    }
+    by_path = st.session_state["pages"] = {}
+    groups: dict[str, list[StreamlitPage]] = {group: [] for group in MENU}
+    for group, pages in MENU.items():
+        for page in pages:
+            for path in page.path, *page.former_paths:
+                by_path[path] = st.Page(
+                    partial(show, path),
+                    title=page.title,
+                    url_path=path,
+                    default=path == "attention",
+                    visibility="visible" if path == page.path else "hidden",
+                )
+                groups[group].append(by_path[path])
     return st.navigation(groups, position="top")
 
 
-def place_of(path: str) -> tuple[str, str]:
-    """A page's group and its title."""
-    return next((group, pages[path]) for group, pages in MENU.items() if path in pages)
+def page_at(path: str) -> Page:
+    return PAGES.get(path) or next(page for page in PAGES.values() if path in page.former_paths)
+
+
+def group_of(page: Page) -> str:
+    return next(group for group, pages in MENU.items() if page in pages)
 
 
 def go_to(path: str) -> None:

@@ -5,10 +5,12 @@ import streamlit as st
 from ..model.catalogue import BUNDLED, CATALOGUE, canonical, model_title
 from ..model.errors import HeadscopeError, LoadError
 from ..model.model import Model
-from ..panels.inputs import with_model
+from ..panels.examples import with_model
+from ..panels.host import Host
+from ..panels.view import View
+from ..scheduling.request import NotYet
 from ..toys.recipe import is_toy
-from . import settings
-from .bench import AppBench
+from . import flags
 from .session import LEARN, Session
 from .text import plain
 
@@ -18,7 +20,7 @@ _OTHER = "\0other"
 def _describe(name: str) -> str:
     if name == _OTHER:
         return "Another model or folder…"
-    dtype = settings.current().dtype
+    dtype = flags.current().dtype
     held = "" if dtype == "float32" else f" · {dtype}"
     if name not in CATALOGUE:
         return model_title(name) + held
@@ -28,17 +30,18 @@ def _describe(name: str) -> str:
 
 
 def menu(visitor: Session) -> None:
-    """It always names the model in use, or the one on its way."""
-    host, key, shown = settings.current(), "hs-model", visitor.wanted_model or visitor.view.model
-    names = list(
-        dict.fromkeys([*host.offered, *filter(is_toy, [shown])] if host.shared else [*host.offered, shown, _OTHER])
-    )
-    st.session_state[key] = shown if shown in names else None
+    """Show the model in use, the one on its way, or that a name is being typed."""
+    host = flags.current()
+    key = "hs-model"
+    shown = visitor.wanted_model or visitor.view.model
+    others = filter(is_toy, [shown]) if host.shared else (shown, _OTHER)
+    names = list(dict.fromkeys([*host.offered, *others]))
+    st.session_state[key] = _OTHER if visitor.typed_model is not None else shown if shown in names else None
 
     def picked() -> None:
         visitor.typed_model = "" if st.session_state[key] == _OTHER else None
         if visitor.typed_model is None:
-            visitor.change(model=st.session_state[key])
+            visitor.change({View.model: st.session_state[key]})
 
     st.selectbox(
         "Model", names, format_func=_describe, key=key, on_change=picked, label_visibility="collapsed", width=305
@@ -54,7 +57,7 @@ def name_box(visitor: Session) -> None:
     def typed() -> None:
         visitor.typed_model = st.session_state[key]
         if name := st.session_state[key].strip():
-            visitor.change(model=canonical(name))
+            visitor.change({View.model: canonical(name)})
 
     st.text_input(
         "Hugging Face name or local folder",
@@ -64,24 +67,28 @@ def name_box(visitor: Session) -> None:
     )
 
 
-def load(visitor: Session, bench: AppBench) -> Model:
-    """The visitor's model. One that fails leaves the view as it was, unless a lesson needs it."""
+def load(visitor: Session, view: View, host: Host) -> Model:
+    """Load the visitor's model. One that fails leaves the view as it was, unless a lesson needs it."""
     wanted = visitor.wanted_model
-    name = wanted or visitor.view.model
+    name = wanted or view.model
     try:
-        model = bench.model(name)
+        model = host.model(name)
+    except NotYet:
+        raise
     except HeadscopeError as error:
         if visitor.page == LEARN and not wanted:
             raise LoadError(f"This lesson needs {model_title(name)}. {error}") from None
-        if name == visitor.view.model == BUNDLED:
+        if name == view.model == BUNDLED:
             raise
         if not wanted:  # a link's model, or one that has since gone
-            visitor.view = visitor.view.change(model=BUNDLED)
-        visitor.wanted_model, visitor.load_error = None, f"{error} Still showing {model_title(visitor.view.model)}."
+            visitor.advance(view, view.change({View.model: BUNDLED}))
+        if visitor.wanted_model == wanted:
+            visitor.wanted_model = None
+        visitor.load_error = f"{error} Still showing {model_title(visitor.view.model)}."
         st.rerun()  # so that the picker names the model in use
     if wanted:
-        visitor.move_to(with_model(visitor.view, model, wanted))
-        visitor.wanted_model = visitor.typed_model = None
+        if visitor.wanted_model == wanted and visitor.advance(view, with_model(view, model, wanted), moved=True):
+            visitor.wanted_model = visitor.typed_model = None
         st.rerun()  # the text may have changed with it
     if visitor.load_error:
         st.error(plain(visitor.load_error), icon=":material/error:")

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from uuid import uuid4
 
 import streamlit as st
 
-from ..panels.bench import Job
-from ..panels.files import FORMATS, weight_count
+from ..app_pages.downloads import FORMATS, Format
+from ..model.sites import site_names
 from ..panels.panel import Panel, sentences
+from ..panels.passes import weight_count
 from ..panels.run import Run
 from ..panels.view import View
+from ..scheduling.request import Progress, Request
 from ..viz.charts import Chart
 from ..viz.explorer import Explorer
 from ..viz.svg import Drawing
-from . import internals, jobs
+from . import internals, server, session
 from .text import caption, paragraph
 
 _COST_OF_A_VALUE = 1e5  # writing one as text takes as long as this many multiply-adds
@@ -26,18 +28,40 @@ _WHOLE_RUN = {
 }
 
 
+@dataclass(frozen=True)
+class _Saving(Request[bytes]):
+    build: Callable[[], bytes]
+    form: Format
+    count: int  # of the numbers in it
+
+    label = "Saving"
+    is_shared = False
+
+    @property
+    def cost(self) -> float:
+        return _COST_OF_A_VALUE * self.count
+
+    @property
+    def held_bytes(self) -> int:
+        return self.form.bytes_per_value * self.count
+
+    def compute(self, progress: Progress) -> bytes:
+        return self.build()
+
+
 def _offer(label: str, about: str, build: Callable[[], bytes], name: str, key: str, count: int) -> None:
-    form, scheduler, is_connected = FORMATS[name.rpartition(".")[2]], jobs.shared(), internals.connection()
-    job = Job(("", uuid4()), "Saving…", lambda _: build(), _COST_OF_A_VALUE * count, form.bytes_per_value * count)
+    form = FORMATS[name.rpartition(".")[2]]
+    saving = _Saving(build, form, count)
+    is_connected = internals.connection()
     refusal = ""
     if form.most_values and count > form.most_values:
         refusal = f"It has more than the limit of {form.most_values:,} numbers."
-    elif job.nbytes > scheduler.turns.budget:
+    elif saving.held_bytes > server.scheduler().turns.budget:
         refusal = "It needs more memory than this server has."
 
     def content() -> bytes:
-        interest = scheduler.join(job, is_connected)
-        return interest.task.result.result()
+        subscription = server.scheduler().subscribe(saving, is_connected)
+        return subscription.task.result.result()
 
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.download_button(
@@ -54,13 +78,20 @@ def panel_files(panels: Sequence[Panel]) -> None:
         name = "-".join(re.findall(r"\w+(?:\.\d+)?", panel.title.lower()))[:80]
         count = panel.figure.maps.values.numel() if isinstance(panel.figure, Explorer) else 0
         _offer("CSV", "That figure as a table.", panel.csv, f"{name}.csv", "panel", count)
-    drawn = any(isinstance(panel.figure, Chart | Drawing | Explorer) for panel in panels)
-    pictures = "Each figure has its own PNG and SVG buttons." if drawn else ""
-    caption(sentences(pictures, "To share this exact view, copy the address bar."))
+    if any(isinstance(panel.figure, Chart | Drawing | Explorer) for panel in panels):
+        caption("Each figure has its own PNG and SVG buttons. They save it dark on white, as a paper needs it.")
+        _theme_switch(session.current())
+    caption("To share this exact view, copy the address bar.")
+
+
+def _theme_switch(visitor: session.Session) -> None:
+    flip = partial(setattr, visitor, "save_in_theme", not visitor.save_in_theme)
+    st.session_state["hs-save-in-theme"] = visitor.save_in_theme
+    st.toggle("Save pictures in the screen's colours instead", key="hs-save-in-theme", on_change=flip)
 
 
 def run_files(run: Run, view: View) -> None:
-    count = weight_count(run)
+    count = sum(weight_count(run, site) for site in site_names(run.model.config))
     paragraph("The attention of the text in the box", "hs-strong")
     for kind, (label, about) in _WHOLE_RUN.items():
         build = partial(FORMATS[kind].write, run, view)

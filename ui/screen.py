@@ -1,30 +1,44 @@
 """What goes where on the screen, for a page and for a slide."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from ..app_pages.learn.steps import SLIDE_PANELS
 from ..model.catalogue import BUNDLED
 from ..model.errors import HeadscopeError
-from ..panels import inputs, switches
-from ..panels.fit import open_run
-from ..panels.panel import ControlMaker, Page
+from ..panels import inputs
+from ..panels.controls import AnyControl
+from ..panels.fit import fit, within_limits
+from ..panels.page import Page
 from ..panels.run import Run
-from ..panels.slides import SLIDE_PANELS
-from . import banner, cache, header, picker, saving
-from .bench import AppBench
+from ..panels.switches import SWITCHES
+from ..scheduling.cache import Lease, current_lease
+from . import banner, header, picker, saving
+from .host import AppHost
+from .layout import Layout
 from .messages import Messages
-from .sections import Sheet
 from .session import Session
 from .text import paragraph
 from .widgets import Widgets, row
 
 
-def show_page(visitor: Session, page: Page, *, reads_text: bool = True, controls: Sequence[ControlMaker] = ()) -> None:
-    top, below, notes = row("hs-top"), row(), st.container()
+def show(visitor: Session, page: Page, controls: Sequence[AnyControl] = (), with_picker: bool = False) -> None:
+    """Draw a page. A lesson's step has `controls` of its own, and may ask for the picker on its slide."""
+    if not page.reads_model:
+        _show_alone(visitor, page, controls)
+    elif visitor.presenting:
+        _show_slide(visitor, page, controls, with_picker)
+    else:
+        _show_page(visitor, page, controls)
+
+
+def _show_page(visitor: Session, page: Page, controls: Sequence[AnyControl]) -> None:
+    reads_text = page.reads_text(visitor.view)
+    top, below, notes = row("hs-top"), row("hs-below"), st.container()
     with top:
         if reads_text:
             header.sentence_box(visitor)
@@ -32,108 +46,112 @@ def show_page(visitor: Session, page: Page, *, reads_text: bool = True, controls
         picker.menu(visitor)
     with below:
         picker.name_box(visitor)
-    with notes:
-        if not (sheet := _open(visitor)):
+    with _opened(visitor, page, notes) as layout:
+        if not layout:
             return
         if reads_text:
             with buttons:
-                write_on = header.buttons(visitor, sheet.run, sheet.view)
+                write_on = header.buttons(visitor, layout)
             with below:
-                header.second_text(visitor, sheet.run, sheet.view)
+                header.further_boxes(visitor, layout)
             if write_on:
-                _write_on(visitor, sheet)
-            _notes(sheet)
-        sheet.controls(controls, below)
-    _switch_off_menu(top, sheet)
-    save = _save_menu(top)
-    with banner.over(sheet, visitor):
-        sheet.page(page)
-    if save.open:
-        with save, st.container(width=400, gap="xsmall"):
-            saving.panel_files(sheet.panels)
-            if reads_text:
-                with suppress(HeadscopeError):  # the page says what is wrong with the text
-                    saving.run_files(sheet.run, sheet.view)
-    _catch_up(sheet, notes)
+                with notes, layout.messages.explained():
+                    visitor.advance(layout.view, inputs.continued(layout.run, layout.view))
+                    st.rerun()
+            _notes(layout, below, notes)
+        with notes:
+            layout.controls([inputs.snapshot_slider, *controls], below)
+        _switch_off_menu(top, layout)
+        save = _save_menu(top)
+        with banner.over(layout, visitor):
+            layout.sections(page.sections)
+        if save.open:
+            with save, st.container(width=400, gap="xsmall"):
+                saving.panel_files(layout.panels)
+                if reads_text:
+                    with suppress(HeadscopeError):  # the page says what is wrong with the text
+                        saving.run_files(layout.run, layout.view)
+
+
+def _show_alone(visitor: Session, page: Page, controls: Sequence[AnyControl]) -> None:
+    """Draw a page or a slide that brings its own model, and so leaves the visitor's alone."""
+    top = row()
+    with _opened(visitor, page, st.container()) as layout:
+        if not layout:
+            return
+        layout.controls(controls, top)
+        layout.sections(page.sections)
+        if layout.panels and not visitor.presenting and (save := _save_menu([*layout.control_rows, top][0])).open:
+            with save, st.container(width=400, gap="xsmall"):
+                saving.panel_files(layout.panels)
+
+
+def _show_slide(visitor: Session, page: Page, controls: Sequence[AnyControl], with_picker: bool) -> None:
+    top, notes = row(), st.container()
+    with top:
+        if page.reads_text(visitor.view):
+            header.sentence_box(visitor)
+        if with_picker:
+            picker.menu(visitor)
+            picker.name_box(visitor)
+    with _opened(visitor, page, notes) as layout:
+        if not layout:
+            return
+        if page.reads_text(layout.view):
+            _notes(layout, notes, notes)
+        with notes:
+            layout.controls(controls, top)
+        with banner.over(layout, visitor):
+            layout.sections(page.sections)
+
+
+@contextmanager
+def _opened(visitor: Session, page: Page, notes: DeltaGenerator) -> Iterator[Layout | None]:
+    """Load the model, fit the view, and answer the page's requests. Without a model, a message says why."""
+    asked = visitor.view
+    subject = asked.text, asked.second_text, asked.target
+    if visitor.lease.subject != subject:
+        visitor.lease = Lease(subject)
+    current_lease.set(visitor.lease)
+    host = AppHost(visitor, notes.container().empty())
+    messages = Messages()
+    layout = None
+    with host.answering():
+        with notes, messages.explained():
+            if page.reads_model:
+                run, view, misfits = fit(asked, picker.load(visitor, asked, host), page.settings)
+                view = page.prepare(run, view)
+            else:
+                run = Run(host.model(BUNDLED), "")
+                view, misfits = within_limits(asked, run.model, page.settings)
+            visitor.settle(asked, view, misfits)
+            layout = Layout(run, view, messages, SLIDE_PANELS if visitor.presenting else None)
+        yield layout
+        # An estimate is on the screen by now, and stays there while its exact sweep runs.
+        with layout.control_rows[-1] if layout and layout.control_rows else notes, messages.explained():
+            if host.catch_up():
+                st.rerun()
+
+
+def _notes(layout: Layout, place: DeltaGenerator, errors: DeltaGenerator) -> None:
+    for make in inputs.NOTES:
+        with errors, layout.messages.explained():
+            if note := make(layout.run, layout.view):
+                with place, st.container(horizontal=True, vertical_alignment="center", key=f"hs-note-{make.__name__}"):
+                    paragraph(note.text)
+                    for button in note.buttons:
+                        layout.control(button)
 
 
 def _save_menu(place: DeltaGenerator) -> Any:
     return place.popover("Save", icon=":material/download:", key="hs-save", on_change="rerun")
 
 
-def show_alone(visitor: Session, page: Page, controls: Sequence[ControlMaker] = ()) -> None:
-    """A page or a slide that brings its own model, and so leaves the visitor's alone."""
-    top = row()
-    bench = AppBench(visitor, st.container().empty())
-    run = Run(bench.model(BUNDLED), bench, "")
-    sheet = Sheet(run, visitor.view, Messages(), SLIDE_PANELS if visitor.presenting else None)
-    sheet.controls(controls, top)
-    sheet.page(page)
-    if sheet.panels and not visitor.presenting and (save := _save_menu(next(iter(sheet.control_rows), top))).open:
-        with save, st.container(width=400, gap="xsmall"):
-            saving.panel_files(sheet.panels)
-    _catch_up(sheet, top)
-
-
-def show_slide(visitor: Session, page: Page, controls: Sequence[ControlMaker], has_picker: bool) -> None:
-    top = row()
-    with top:
-        header.sentence_box(visitor)
-        if has_picker:
-            picker.menu(visitor)
-            picker.name_box(visitor)
-    with (notes := st.container()):
-        if not (sheet := _open(visitor, SLIDE_PANELS)):
-            return
-        _notes(sheet)
-        sheet.controls(controls, top)
-    with banner.over(sheet, visitor):
-        sheet.page(page)
-    _catch_up(sheet, notes)
-
-
-def _catch_up(sheet: Sheet, place: DeltaGenerator) -> None:
-    """An estimate is on the screen by now, and stays there while its exact sweep runs."""
-    bench = sheet.run.bench
-    assert isinstance(bench, AppBench)
-    with sheet.control_rows[-1] if sheet.control_rows else place, sheet.messages.explained():
-        if bench.catch_up():
-            st.rerun()
-
-
-def _open(visitor: Session, slide_panels: int | None = None) -> Sheet | None:
-    """None where a message says why there is no model."""
-    bench, messages = AppBench(visitor, st.container().empty()), Messages()
-    cache.hold_for(visitor.hold, (visitor.view.text, visitor.view.pair, visitor.view.target))
-    with messages.explained():
-        model = picker.load(visitor, bench)
-        run, view, changes = open_run(visitor.view, model, bench)
-        visitor.settle(view, changes)
-        return Sheet(run, view, messages, slide_panels)
-    return None
-
-
-def _write_on(visitor: Session, sheet: Sheet) -> None:
-    with sheet.messages.explained():
-        visitor.view = inputs.continued(sheet.run, sheet.view)
-        st.rerun()
-
-
-def _notes(sheet: Sheet) -> None:
-    for make in inputs.NOTES:
-        with sheet.messages.explained():
-            if note := make(sheet.run, sheet.view):
-                with st.container(horizontal=True, vertical_alignment="center"):
-                    paragraph(note.text)
-                    for button in note.buttons:
-                        sheet.widgets.show(button)
-
-
-def _switch_off_menu(place: DeltaGenerator, sheet: Sheet) -> None:
+def _switch_off_menu(place: DeltaGenerator, layout: Layout) -> None:
     menu = place.popover("Switch off", icon=":material/science:", key="hs-switch-off", on_change="rerun")
     if menu.open:
         with menu, st.container(horizontal=True, vertical_alignment="bottom", width=520):
             widgets = Widgets("switches")
-            for make in switches.ALL:
+            for control in SWITCHES.values():
                 with suppress(HeadscopeError):  # the page says what is wrong with the text
-                    widgets.show(make(sheet.run, sheet.view))
+                    layout.control(control, widgets)

@@ -1,44 +1,36 @@
 """What one visitor has chosen. The view is mirrored in the URL, so a link or a reload restores it."""
 
-from collections import deque
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+import threading
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import streamlit as st
 
-from ..panels.bench import File, Key
-from ..panels.fit import Change
-from ..panels.lessons import Lesson
-from ..panels.link import read_link, refusal, write_link
-from ..panels.view import EXPERIMENT, LESSON, SETTINGS, View
+from ..app_pages.experiments.settings import MODEL_B
+from ..app_pages.learn.settings import LESSON, PLACE, PRESENT, SLIDE
+from ..app_pages.link import read_link, refusal, write_link
+from ..panels.files import File
+from ..panels.fit import Misfit
+from ..panels.setting import Changes, Setting
+from ..panels.view import EXPERIMENT, View
+from ..scheduling.cache import Lease
 from ..toys.recipe import is_toy
 from ..viz.axes import shorten
-from . import cache, internals, jobs
+from . import internals, uploads
+from .jobs import Jobs
 
 LEARN = "learn"
-_APPROVALS = 4  # a page may need several long jobs in a row
-
-
-class Errand(NamedTuple):
-    """A long job that the visitor asked for. It goes on while they are on other pages."""
-
-    interest: jobs.Interest
-    page: str
-    view: View
-
-    @property
-    def task(self) -> jobs.Task:
-        return self.interest.task
 
 
 @dataclass
 class Session:
+    browser: str = field(default_factory=uploads.browser_token)
     page: str = ""  # empty until the first run
     own_view: View = field(default_factory=View)
     lesson_view: View | None = None  # lessons have their own, so they never disturb the visitor's
     step_set_up: tuple[str, int] | None = None  # the lesson and slide whose settings that view started from
-    given_by: dict[str, Literal["link", "lesson"]] = field(default_factory=dict)  # settings that nobody chose here
+    given_by: dict[Setting[Any], Literal["link", "lesson"]] = field(default_factory=dict)  # what nobody chose here
     notices: list[str] = field(default_factory=list)
     wanted_page: str | None = None  # a callback can't change the page, so the next run does
 
@@ -47,27 +39,23 @@ class Session:
     load_error: str = ""
     approved_models: set[str] = field(default_factory=set)
 
-    # A job goes on only while some session keeps an interest in it.
-    awaited: jobs.Interest | None = None  # what the page waits for
-    errand: Errand | None = None
-    errand_is_shown: bool = False  # by the page that is being drawn
-    approved_jobs: deque[Key] = field(default_factory=lambda: deque(maxlen=_APPROVALS))
-    cancelled_job: Key | None = None
-    fresh: dict[Key, Any] = field(default_factory=dict)  # what the next run replaces an estimate by, even if uncached
+    jobs: Jobs = field(default_factory=Jobs)
+    lease: Lease = field(default_factory=Lease)
 
-    pairing: bool = False  # whether the second sentence's box stays open while it is empty
-    files: dict[str, File] = field(default_factory=dict)  # uploads, by the setting that names each
-    own_lesson: Lesson | None = None
-    learners_text: str = ""  # the last that was typed in a lesson
+    opened: set[Setting[str]] = field(default_factory=set)  # further text boxes, which stay open while they are empty
+    upload_count: int = 0
+    own_lesson: File | None = None
     lesson_error: str = ""
+    learners_input: Changes = field(default_factory=dict)  # the last text that was typed in a lesson, and its model
     explorer_serial: int = 0
-    hold: cache.Hold = field(default_factory=cache.Hold)
+    save_in_theme: bool = False
+    _lock: threading.RLock = field(default_factory=threading.RLock)
 
     @property
     def view(self) -> View:
         if self.page != LEARN:
             return self.own_view
-        return self.lesson_view or View(**{name: getattr(self.own_view, name) for name in LESSON})
+        return self.lesson_view or View(self.own_view.values_of(*PLACE))
 
     @view.setter
     def view(self, view: View) -> None:
@@ -78,70 +66,69 @@ class Session:
 
     @property
     def presenting(self) -> bool:
-        return self.page == LEARN and self.view.present
+        return self.page == LEARN and self.view[PRESENT]
 
-    def change(self, **values: Any) -> None:
-        """What a control calls."""
-        self.given_by = {}
-        if is_toy(values.get("model", "")):  # it can't fail to load, so the changes that go with it needn't wait
-            self.wanted_model = None
-        elif "model" in values:
-            self.wanted_model = values.pop("model")
-        self.approved_models.update(filter(None, [self.wanted_model, values.get("other_model")]))
-        self.move_to(self.view.change(**values), asked=values)
+    def change(self, changes: Changes, page: str | None = None) -> None:
+        """Do what a control asks, which may also lead to another page."""
+        with self._lock:
+            if page and page != self.page:
+                self.page = self.wanted_page = page
+            changes = dict(changes)
+            self.given_by = {}
+            if is_toy(changes.get(View.model, "")):  # it can't fail to load, so what goes with it needn't wait
+                self.wanted_model = None
+            elif View.model in changes:
+                self.wanted_model = changes.pop(View.model)
+            self.approved_models.update(filter(None, [self.wanted_model, changes.get(MODEL_B)]))
+            self._say_what_is_lost(self.view, view := self.view.change(changes), changes)
+            self.view = view
 
-    def ask_for(self, page: str | None, changes: Mapping[str, Any]) -> None:
-        """A change that may also lead to another page."""
-        if page and page != self.page:
-            self.page = self.wanted_page = page
-        self.change(**changes)
+    def advance(self, old: View, new: View, *, moved: bool = False) -> bool:
+        """Take a view that a script has worked out from `old`, unless the visitor has changed theirs meanwhile.
 
-    def move_to(self, view: View, asked: Collection[str] = ()) -> None:
-        """Say so if a new text or model has cost the visitor some of their experiment."""
-        before, self.view = self.view, view
-        went = {name: getattr(before, name) for name in EXPERIMENT if name not in asked and not getattr(view, name)}
-        if experiment := View(by=before.by, **went).intervention:
+        Streamlit lets a script run on after a newer one has started, and the newest edit must win.
+        """
+        with self._lock:
+            if self.view != old:
+                return False
+            if moved:
+                self._say_what_is_lost(old, new, ())
+            self.view = new
+            return True
+
+    def _say_what_is_lost(self, old: View, new: View, asked: Collection[Setting[Any]]) -> None:
+        went = {each: old[each] for each in EXPERIMENT if each not in asked and not new[each]}
+        if experiment := View({**went, View.replacement: old.replacement}).experiment:
             lost = shorten(str(experiment), 200)
             self.notices.append(f"This was for the old text or model, and is cleared: {lost}. Back restores it.")
-        if before.starts != view.starts and "starts" not in asked:
+        if old.starts != new.starts and View.starts not in asked:
             self.notices.append("Your sentence splits were for the old text, and are cleared. Back restores them.")
 
-    def approve(self, job: Key) -> None:
-        self.approved_jobs.append(job)
-        self.cancelled_job = None
-
-    def cancel(self, job: Key) -> None:
-        self.cancelled_job, self.awaited = job, None
-        if self.errand and self.errand.task.key == job:
-            self.errand = None
-
-    def page_is_drawn(self) -> None:
-        """It waits for nothing now. An errand is void once its own page has been given another subject."""
-        self.awaited = None
-        if self.errand and self.errand.page == self.page and self.errand.view.subject != self.view.subject:
-            self.errand = None
-
-    def settle(self, view: View, changes: list[Change]) -> None:
+    def settle(self, old: View, fitted: View, misfits: Sequence[Misfit]) -> None:
         """Take a view that was fitted to its model and text. Only a link's or a lesson's mistake earns a notice."""
-        self.view = view
-        for name, value, reason in changes:
-            spelt = SETTINGS[name].write(value)
-            if self.given_by.get(name) == "link":
-                self.notices.append(refusal(name, spelt, reason))
-            elif self.given_by.get(name) == "lesson":
-                self.notices.append(f"This step's {name} = {spelt} was replaced by the default: {reason}.")
+        if not self.advance(old, fitted):
+            return
+        for misfit in misfits:
+            name, reason = misfit.setting.name, misfit.reason
+            if self.given_by.get(misfit.setting) == "link":
+                self.notices.append(refusal(name, misfit.written, reason))
+            elif self.given_by.get(misfit.setting) == "lesson":
+                self.notices.append(f"This step's {name} = {misfit.written} was replaced by the default: {reason}.")
 
-    def arrive(self, page: str) -> None:
-        """The URL is read only when the visitor comes by it. At other times it may lag behind the view."""
+    def arrive(self, page: str, opening: Changes) -> None:
+        """Come to a page. The URL is read only when the visitor comes by it, since it may lag behind the view."""
         by_link = not self.page or internals.came_through_history()
-        self.page, self.errand_is_shown = page, False
+        self.page = page
         if by_link:
             values, notices = read_link(st.query_params.to_dict())
-            self.view = replace(View(**values), head_chosen="layer" in values or "head" in values)
+            for setting, value in values.items():
+                if isinstance(value, File):
+                    values[setting] = uploads.recall(self.browser, f"{setting.name}/{value.name}") or value
+            self.view = View({**values, **opening})
             self.given_by = dict.fromkeys(values, "link")
             self.notices += notices
             if page == LEARN:  # a link that we wrote has the text, and all the rest of the step's view
-                self.step_set_up = (self.view.lesson, self.view.slide) if "text" in values else None
+                self.step_set_up = (self.view[LESSON], self.view[SLIDE]) if View.text in values else None
 
     def update_link(self) -> None:
         link = write_link(self.view)

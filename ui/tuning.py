@@ -2,10 +2,13 @@
 
 import gc
 import os
+import sys
 from collections.abc import Callable
 from functools import cache
 
 from . import heap
+
+_OPEN_FILES = 10_240  # the most that macOS allows
 
 
 @cache
@@ -15,6 +18,18 @@ def prepare() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     heap.keep(2**30)  # enough for a trace of BERT at 512 tokens
     heap.share_between_threads()  # each rerun has a thread of its own
+    _allow_more_connections()
+
+
+def _allow_more_connections() -> None:
+    """Raise the limit on open files, since the usual 1,024 runs out when a class reloads at once."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+        if soft != resource.RLIM_INFINITY and soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 @cache

@@ -6,10 +6,12 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ..panels.bench import File
 from ..panels.controls import Button, Choice, Control, Download, Group, Ordinal, Several, Slider, Text, Upload
-from . import session
+from ..panels.files import File
+from . import internals, session, uploads
 from .text import plain
+
+Bound = Choice | Several | Slider | Ordinal | Text
 
 
 def row(key: str | None = None) -> DeltaGenerator:
@@ -28,51 +30,60 @@ class Widgets:
         self.prefix = f"{self.visitor.page}-{part}"
         self.drawn: set[str] = set()
 
-    def show(self, control: Control | None) -> None:
-        if control is None:
-            return
-        name = control.label if isinstance(control, Button) else control.name
+    def new_key(self, control: Control) -> str | None:
+        """Give a control its widget's key, or None if it has one already."""
+        name = control.label if isinstance(control, Button | Download) else ""
+        if isinstance(control, Group):
+            name = control.name
+        elif isinstance(control, Bound | Upload):
+            name = control.setting.name
         key = f"hs-{type(control).__name__.lower()}-{self.prefix}-{name}"
         if key in self.drawn:
-            return
+            return None
         self.drawn.add(key)
+        return key
+
+    def show(self, control: Bound | Upload | Button | Download) -> None:
+        if not (key := self.new_key(control)):
+            return
         match control:
             case Choice():
                 self._choice(control, key)
             case Several():
                 self._several(control, key)
             case Slider(label=label, limits=(least, most, step)):
-                st.slider(
-                    label,
-                    least,
-                    most,
-                    step=step,
-                    help=control.help,
-                    width=260,
-                    **self._bound(control, key, control.value),
-                )
+                bound = self._bound(control, key, self._value(control))
+                st.slider(label, least, most, step=step, help=control.help, width=260, **bound)
             case Ordinal(first=first):
-                bound = self._bound(control, key, control.value + first, lambda shown: (shown or first) - first)
+                bound = self._bound(control, key, self._value(control) + first, lambda shown: (shown or first) - first)
                 st.number_input(control.label, first, control.count - 1 + first, width=170, **bound)
             case Download():
                 file = control.content, control.file_name, control.mime
-                st.download_button(control.label, *file, key=key, on_click="ignore", icon=icon("download"))
+                st.download_button(plain(control.label), *file, key=key, on_click="ignore", icon=icon("download"))
             case Text():
                 self.text(control, key)
             case Upload():
                 self._upload(control, key)
             case Button():
-                self._button(control, key)
-            case Group():
-                self._group(control, key)
+                kind: Any = "tertiary" if control.quiet else "primary" if control.primary else "secondary"
+                look = {"icon": icon(control.icon), "disabled": control.disabled, "type": kind}
+                clicked = {"on_click": self.visitor.change, "args": (control.changes, control.page)}
+                st.button(plain(control.label), key=key, **look, **clicked)  # type: ignore[arg-type]
 
-    def _bound(self, control: Any, key: str, shown: Any, stored: Callable[[Any], Any] | None = None) -> dict[str, Any]:
-        """The arguments that make a widget show a value, and change the view when it is used."""
-        name, also, visitor = control.name, getattr(control, "also", {}), self.visitor
+    def _value(self, control: Bound) -> Any:
+        given = None if isinstance(control, Text) else control.value
+        return self.visitor.view[control.setting] if given is None else given
+
+    def _bound(
+        self, control: Bound, key: str, shown: Any, stored: Callable[[Any], Any] | None = None
+    ) -> dict[str, Any]:
+        """Give the arguments that make a widget show a value, and change the view when it is used."""
+        also = control.also if isinstance(control, Choice | Text) else {}
+        visitor = self.visitor
 
         def changed() -> None:
             value = st.session_state[key]
-            visitor.change(**also, **{name: stored(value) if stored else value})
+            visitor.change({**also, control.setting: stored(value) if stored else value})
 
         # Setting a text at every run could overwrite what is being typed.
         if not isinstance(control, Text) or st.session_state.get(key) != shown:
@@ -80,33 +91,37 @@ class Widgets:
         return {"key": key, "on_change": changed}
 
     def _choice(self, control: Choice, key: str) -> None:
+        current = self._value(control)
+
         def stored(value: Any) -> Any:
             if value in control.options:
                 return value
             # When an option's wording changes, the browser may send back the old words in place of a value.
-            return control.typed(value) if control.typed and value else control.value
+            return control.setting.codec.read(value) if control.typed and value else current
 
-        shared = {"format_func": control.options.__getitem__, **self._bound(control, key, control.value, stored)}
-        if control.typed:
-            shared["accept_new_options"] = True
+        given = control.label, list(control.options)
+        shared = {"format_func": control.options.__getitem__, **self._bound(control, key, current, stored)}
         label: Any = "collapsed" if control.style in ("tabs", "bare menu") else "visible"
         if control.style in ("menu", "bare menu"):
-            st.selectbox(control.label, list(control.options), width=control.width, label_visibility=label, **shared)
-        elif control.style == "slider":
-            st.select_slider(control.label, list(control.options), width=control.width, **shared)
-        else:
-            st.segmented_control(
-                control.label, list(control.options), required=True, wrap=True, label_visibility=label, **shared
+            st.selectbox(
+                *given, width=control.width, label_visibility=label, accept_new_options=control.typed, **shared
             )
+        elif control.style == "slider":
+            st.select_slider(*given, width=control.width, **shared)
+        else:
+            st.segmented_control(*given, required=True, wrap=True, label_visibility=label, **shared)
 
     def _several(self, control: Several, key: str) -> None:
-        shared = {"format_func": control.options.__getitem__, **self._bound(control, key, list(control.value), tuple)}
+        given = control.label, list(control.options)
+        shared = {
+            "format_func": control.options.__getitem__,
+            **self._bound(control, key, [*self._value(control)], tuple),
+        }
         if control.style == "buttons":
-            st.pills(control.label, list(control.options), selection_mode="multi", wrap=True, **shared)
+            st.pills(*given, selection_mode="multi", wrap=True, **shared)
             return
         st.multiselect(
-            control.label,
-            list(control.options),
+            *given,
             max_selections=control.most,
             placeholder=control.placeholder,
             width=control.width or "stretch",
@@ -116,39 +131,36 @@ class Widgets:
         )
 
     def text(self, control: Text, key: str, labelled: bool = True) -> None:
-        shared = {"placeholder": control.placeholder, **self._bound(control, key, control.value)}
+        shared = {"placeholder": control.placeholder, **self._bound(control, key, self._value(control))}
         if control.width:
             st.text_input(control.label, width=control.width, autocomplete="off", **shared)
         else:  # web/page.js makes Enter send it
-            st.text_area(
-                control.label, height="content", label_visibility="visible" if labelled else "collapsed", **shared
-            )
+            label: Any = "visible" if labelled else "collapsed"
+            st.text_area(control.label, height="content", label_visibility=label, **shared)
 
     def _upload(self, control: Upload, key: str) -> None:
-        name, visitor = control.name, self.visitor
+        visitor = self.visitor
 
-        def uploaded() -> None:
-            file = st.session_state[key]
-            visitor.files.pop(name, None)
-            if file:
-                visitor.files[name] = File(file.name, file.getvalue())
-            visitor.change(**{name: file.name if file else ""})
+        def take(file: File) -> None:
+            uploads.keep(visitor.browser, f"{control.setting.name}/{file.name}", file)
+            view = visitor.view
+            if view[control.setting] == File(file.name):  # a link named it, so the rest of that link is about it
+                visitor.advance(view, view.replace({control.setting: file}))
+            else:
+                visitor.change({control.setting: file})
 
-        st.file_uploader(control.label, key=key, on_change=uploaded, max_upload_size=control.most_megabytes)
+        upload_box(control.label, key, control.most_megabytes, take)
 
-    def _button(self, control: Button, key: str) -> None:
-        look: dict[str, Any] = {"icon": icon(control.icon), "disabled": control.disabled, "key": key}
-        look["type"] = "tertiary" if control.quiet else "primary" if control.primary else "secondary"
-        st.button(plain(control.label), on_click=self.visitor.ask_for, args=(control.page, control.changes), **look)
 
-    def _group(self, control: Group, key: str) -> None:
-        if not control.label:
-            for each in control.controls:
-                self.show(each)
-            return
-        menu = st.popover(plain(control.label), icon=icon(control.icon), key=key, on_change="rerun")
-        if menu.open:
-            with menu:
-                inside = Widgets(control.name)
-                for each in control.controls:
-                    inside.show(each)
+def upload_box(label: str, key: str, most_megabytes: int, take: Callable[[File], None]) -> None:
+    """Show a box that hands its file over and is then empty again, so that it can't disagree with what is in use."""
+    visitor = session.current()
+    key = f"{key}-{visitor.upload_count}"
+
+    def uploaded() -> None:
+        if file := st.session_state[key]:
+            visitor.upload_count += 1
+            internals.forget_upload(file.file_id)
+            take(File(file.name, file.getvalue()))
+
+    st.file_uploader(label, key=key, on_change=uploaded, max_upload_size=most_megabytes)

@@ -11,7 +11,8 @@ from .axes import COLOURS, GREY
 from .block import TYPE, Row, arrow, draw_steps
 from .steps import Step, block_steps, norm_name
 
-_HEIGHT, _GAP, _ABOVE, _ROW = 42, 14, 66, 150
+_HEIGHT, _GAP, _ABOVE, _ROW = 42, 14, 66, 136
+_NAME = 12  # the type of a step's name, as its equation has it
 _STACKS: dict[StackName, str] = {"blocks": "Encoder", "decoder": "Decoder"}
 _INSIDE_ATTENTION = {"rotary": "Rotary positions", "relative": "Distance bias"}
 
@@ -36,8 +37,11 @@ def _round_block(block: list[Step], config: Config, experiment: Experiment, firs
     return steps
 
 
-def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str) -> svg.Drawing:
-    """`head` names what reads the last stack. A part is picked as its stack and its step: "decoder X_cross"."""
+def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str, layer: int) -> svg.Drawing:
+    """Draw each stack with the steps of one layer. `head` names what reads the last stack.
+
+    A part is picked as its stack and its step: "decoder X_cross".
+    """
     config = model.config
     stacks: dict[StackName, Config] = (
         {"blocks": config, "decoder": config.decoder} if config.decoder else {"blocks": config}
@@ -45,7 +49,7 @@ def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str) 
     parts, rows, width = [], [], 0.0
     for number, (stack, own) in enumerate(stacks.items()):
         first = "Tokens" if len(stacks) == 1 else "Target" if number else "Source"
-        block = block_steps(model, stack, own.n_layers - 1, experiment)
+        block = block_steps(model, stack, min(layer, own.n_layers - 1), experiment)
         steps = _round_block(block, own, experiment, first, head if own is config.output else "")
         row = Row(
             steps, list(map(_width, steps)), _ABOVE + number * (_ROW + _below(config) - 8), _HEIGHT, _GAP, f"{stack} "
@@ -56,6 +60,7 @@ def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str) 
             mask += f"; {len(windows)} layers see {windows[0]} tokens {'back' if own.causal else 'each way'}"
         parts += _frame(row, block, f"{title} block × {own.n_layers}; heads: {own.n_heads}{mask}", _below(own))
         parts += draw_steps(row, chosen, _lines)
+        parts += [svg.text(step.name, row.centre(step.name), row.top + _HEIGHT + 14, _NAME) for step in block[1:]]
         if own.positions in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(own):
             parts += _positions_within(row, _INSIDE_ATTENTION[own.positions], chosen)
         rows.append(row)
@@ -70,12 +75,13 @@ def _lines(step: Step) -> list[str]:
 
 
 def _width(step: Step) -> float:
-    return max(svg.text_width(line, TYPE) for line in _lines(step)) * 0.92 + 16  # that guess is generous
+    title = max(svg.text_width(line, TYPE) for line in _lines(step)) * 0.92 + 16  # that guess is generous
+    return max(title, svg.text_width(step.name, _NAME) - _GAP + 4) if step.hook else title
 
 
 def _below(config: Config) -> int:
     """The room under a row, where it has arrows or a box there."""
-    return 46 if config.norm_placement == "parallel" or config.positions in _INSIDE_ATTENTION else 8
+    return 46 if config.norm_placement == "parallel" or config.positions in _INSIDE_ATTENTION else 22
 
 
 def _frame(row: Row, block: list[Step], title: str, below: int) -> list[str]:
@@ -86,7 +92,7 @@ def _frame(row: Row, block: list[Step], title: str, below: int) -> list[str]:
 
 
 def _positions_within(row: Row, title: str, chosen: str) -> list[str]:
-    name, x, y = f"{row.prefix}positions", row.left("X_mha") + 20, row.top + _HEIGHT
+    name, x, y = f"{row.prefix}positions", row.left("X_mha") + 10, row.top + _HEIGHT
     style = {"fill": COLOURS[1], "fill_opacity": "0.34" if chosen == name else "0.08", "stroke": COLOURS[1]}
     box = svg.element("rect", x=x - 102, y=y + 18, width=116, height=24, rx=7, **style)
     label = svg.text(title, x - 44, y + 35, 13)

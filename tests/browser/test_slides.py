@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from headscope.app_pages.learn.lessons import bundled_lessons
 from headscope.model.catalogue import GPT2
-from headscope.panels.lessons import bundled_lessons
 
 from driving import click, settle, type_sentence, visit
 

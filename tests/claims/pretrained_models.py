@@ -39,7 +39,7 @@ def induction_heads_come_after_layer_4(s):
 @claim("induction", 6)
 def induction_heads_do_the_copying(s):
     scores = headscope.head_scores(s.trace.model.run(repeated_random_text(s.trace.model)))["induction"]
-    assert {head for head, _ in rank_heads(scores, 5)} == set(s.view.ablate)
+    assert {head for head, _ in rank_heads(scores, 5)} == set(s.view.heads_off)
     before = float(s.clean.logits[-1].softmax(-1).max())
     assert f"before: “cloud” {before:.1%}" in s.banner
     assert dict(s.first.rows)["cloud"] < before / 10

@@ -24,7 +24,7 @@ class Slide:
 
     @cached_property
     def trace(self):
-        trace = panels(self.app)[0].shows.run.trace
+        trace = panels(self.app)[0].provenance.run.trace
         return trace.including(trace.model.hook_names)
 
     @cached_property

@@ -31,7 +31,7 @@ def the_product_of_32_numbers_adds_up(s):
 def the_softmax_keeps_the_order(s):
     scores, weights = s.series("Scores of")["score"], s.series("After the softmax")["weight"]
     head, (key,) = s.view.chosen_head, s.first.picked
-    product = s.trace.vectors(head, "q")[s.view.token] @ s.trace.vectors(head, "k")[key]
+    product = s.trace.vectors(head, "q")[s.view.query] @ s.trace.vectors(head, "k")[key]
     torch.testing.assert_close(scores[key], product / 32**0.5)
     torch.testing.assert_close(weights, scores.softmax(-1))
     assert torch.equal(scores.argsort(), weights.argsort())

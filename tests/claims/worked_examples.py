@@ -107,7 +107,7 @@ def without_it_the_source_is_unknown(s):
 @claim("learning", 1)
 def nothing_is_found_at_first(s):
     assert (s.first.mark, s.series("Loss")["loss"][0] > 3) == (0, True)
-    assert s["Every head at step 0"].shows.run.trace.attention[:, :, 10, 5].max() < 0.3
+    assert s["Every head at step 0"].provenance.run.trace.attention[:, :, 10, 5].max() < 0.3
 
 
 @claim("learning", 2)

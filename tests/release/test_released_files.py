@@ -18,8 +18,8 @@ import numpy as np
 import pytest
 
 import headscope
+from headscope.app_pages.learn.lessons import read_lesson
 from headscope.cli.main import main
-from headscope.panels.lessons import read_lesson
 
 from pages import hosting, open_page, panels
 

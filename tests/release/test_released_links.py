@@ -5,9 +5,9 @@ from unittest.mock import patch
 import pytest
 import streamlit as st
 
-from headscope.ui import settings
+from headscope.ui import flags
 
-from pages import everything_shown, hosting, messages, open_page, panels
+from pages import everything_shown, hosting, messages, open_page, panels, upload
 
 GOLD = "(S (NP (PRP She)) (VP (VBD left) (NP (NN town))))"
 BASE = {"text": "The unbelievable cat saw the cat. It ran off.", "layer": "1", "head": "2"}
@@ -74,9 +74,9 @@ CASES = [
 @pytest.fixture
 def folders(checkpoint):
     folders = {family: str(checkpoint(family)) for family in ("bert", "gpt2", "t5")}
-    settings.use(["--device=cpu", *(f"--allow={folder}" for folder in folders.values())])
+    flags.use(["--device=cpu", *(f"--allow={folder}" for folder in folders.values())])
     yield folders
-    settings.use([])
+    flags.use([])
 
 
 @pytest.mark.parametrize(("page", "rest", "name", "values"), CASES, ids=[case[2] for case in CASES])
@@ -148,7 +148,7 @@ LATER_CASES = [
     ("why", {"model": "bert/text", "watch": "bad"}, "watch", ["good"]),
     ("why", {"model": "bert/text", "watch": "bad", "versus": "good"}, "versus", ["fair", "-"]),
     ("why", {"model": "bert/tokens", "position": "1"}, "position", ["2"]),
-    ("why", CHAT, "whole", ["1"]),
+    ("why", CHAT | {"whole": "0"}, "whole", ["1"]),
     ("model", {}, "inspect", ["tokens", "positions", "input", "block", "final", "output"]),
     ("model", {"inspect": "block"}, "step", ["X_ff"]),
     ("hand", {}, "hand", ["X.0.1=2,W_Q0.1.0=-0.5"]),
@@ -211,7 +211,7 @@ def test_a_value_stays_in_the_link(page, link, opened):
 
 def test_the_later_defaults_may_be_written_out(opened):
     link = "chat=0 atlas=profile across=previous up=induction from_class=pronoun to_class=noun part=z study=accuracy "
-    link += "set_by=set whole=0 method=occlusion inspect=embeddings hand_tokens=3 hand_head=0 mask=0 task=translate "
+    link += "set_by=set method=occlusion inspect=embeddings hand_tokens=3 hand_head=0 mask=0 task=translate "
     link += "toy_layers=2 toy_heads=4 seed=0 beside= trained=0 variant=0"
     plain = opened("model", SHORT)
     app = open_page("model", **SHORT, **dict(each.split("=") for each in link.split()))
@@ -245,7 +245,7 @@ def test_a_treebanks_head_and_sentence(opened):
 
     def shown(link):
         app = opened("treebank", link | {"upload": "mine.conllu"})
-        app.get("file_uploader")[0].set_value(("mine.conllu", content, "text/plain")).run()
+        upload(app, "treebank-menu", "mine.conllu", content)
         assert {name: app.query_params[name] for name in link} == link
         return everything_shown(app)
 

@@ -1,0 +1,1 @@
+"""Attention: every head, and why one token looks at another."""

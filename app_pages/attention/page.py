@@ -1,0 +1,93 @@
+from collections.abc import Iterator
+
+from ...analysis.heads import HEAD_SCORES
+from ...model.sites import Head
+from ...panels import choices, inputs
+from ...panels.controls import Button, Choice, Group, Several
+from ...panels.origins import origin
+from ...panels.page import Page, Section
+from ...panels.panel import sentences
+from ...panels.run import Run
+from ...panels.setting import declared_in
+from ...panels.view import View
+from ...viz.payload import MAX_OVERLAY
+from ..heads.corpus import known_line
+from ..learn.settings import LESSON, SLIDE
+from . import arithmetic, chosen, explorer, settings, values, vectors
+
+_WELCOME = "Attention lets each word look at the others. Each square is one “head” doing so."
+_READINGS = {
+    "weights": "Weights",
+    "scores": "Scores before the softmax",
+    "norms": "Norm-weighted",
+    "rollout": "Rollout",
+}
+_SCORES = {
+    "": "Layer and head",
+    **{name: score.title.capitalize() for name, score in HEAD_SCORES.items()},
+    "link": "Weight on the chosen pair",
+}
+_READING = Choice(View.reading, "Reading of attention", _READINGS, width=280)
+_SCORE = Choice(settings.SCORE, "Arrange the grid by", _SCORES, width=280)
+_GRID = Choice(settings.GRID, "Show the score by", {"sort": "Sorting", "colour": "Colouring"}, style="buttons")
+_MEAN = Choice(View.mean, "Heads", {False: "One head", True: "Layer mean"}, style="tabs")
+_FIRST_LESSON = Button(
+    "New to this? Take the first lesson", {LESSON: "attention", SLIDE: 0}, "school", page="learn", quiet=True
+)
+CONTROLS = (
+    choices.site,
+    choices.UNIT,
+    Group("view-menu", [_READING, choices.SPECIAL], "View", "tune"),
+    Group("find-menu", [_SCORE, _GRID], "Find heads", "search"),
+)
+
+
+def _sections(run: Run, view: View) -> Iterator[Section]:
+    on_head = "" if view.single_head is None else known_line(run, view) or origin(run.model, view.chosen_head)
+    yield Section(lead=sentences(_WELCOME, on_head, run.maps(view.map_options).on_windows), heads=[view.chosen_head])
+    yield Section([*CONTROLS, _FIRST_LESSON], [explorer.all_heads])
+    panels = [explorer.heatmap, arithmetic.steps, vectors.query_and_key, vectors.linking_heads]
+    panels += [vectors.scores, vectors.softmax, values.value_vectors, values.weighted_sum]
+    yield Section([chosen.query, chosen.key], panels, title="Why does one token look at another?")
+
+
+def _overlay(run: Run, view: View) -> Several:
+    heads = {Head(*head[:2]): name for head, name in choices.all_heads(run.model.config, [view.site]).items()}
+    overlaid = tuple(dict.fromkeys(Head(*head[:2]) for head in view.overlay))
+    return Several(View.overlay, "Overlay", heads, overlaid, most=MAX_OVERLAY, width=280)
+
+
+PAGE = Page(
+    "attention",
+    "Attention",
+    _sections,
+    declared_in(settings),
+    panels={
+        "explorer": explorer.all_heads,
+        "heatmap": explorer.heatmap,
+        "arithmetic": arithmetic.steps,
+        "vectors": vectors.query_and_key,
+        "scores": vectors.scores,
+        "softmax": vectors.softmax,
+        "linking_heads": vectors.linking_heads,
+        "values": values.value_vectors,
+        "weighted_sum": values.weighted_sum,
+    },
+    controls={
+        View.second_text: inputs.second_text_box,
+        View.target: inputs.target_box,
+        View.system: inputs.system_box,
+        View.site: choices.site,
+        View.layer: choices.layer,
+        View.head: choices.head,
+        View.mean: _MEAN,
+        View.overlay: _overlay,
+        View.query: chosen.query,
+        View.key: chosen.key,
+        View.reading: _READING,
+        View.unit: choices.UNIT,
+        View.special: choices.SPECIAL,
+        settings.SCORE: _SCORE,
+        settings.GRID: _GRID,
+    },
+)

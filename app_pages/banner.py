@@ -1,0 +1,122 @@
+"""What the experiment did to the output: the same one, before and after."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..analysis.residual import output_similarity
+from ..model.errors import HeadscopeError
+from ..panels.controls import Button
+from ..panels.inputs import own_answer_text
+from ..panels.panel import Panel
+from ..panels.run import Run
+from ..panels.setting import Changes
+from ..panels.view import View
+from ..panels.watching import outputs
+from ..panels.watching.watched import is_chosen, watched, watched_sentence
+from ..syntax.parser import find_parser
+from ..syntax.phrases import only_in
+from ..viz.axes import shorten
+from .syntax import settings as syntax
+
+_FAVOURITES = 4
+
+
+class Outcome(NamedTuple):
+    lines: Sequence[str]
+    button: Button | None = None
+
+
+def headline(view: View) -> str:
+    return f"You are looking at a changed model: {shorten(str(view.experiment), 300)}."
+
+
+def outcome(page_run: Run, view: View, panels: Sequence[Panel]) -> Outcome:
+    """Read the outcome from the panels on the page, so that it can't be about some other run."""
+    sources = [panel.provenance for panel in panels]
+    remarks = list(dict.fromkeys(each.remark for each in sources if each.remark))
+    if over_many := next((each.outcome for each in sources if each.outcome), None):
+        return Outcome([*remarks, over_many()])
+    run = next((each.run for each in sources if each.run and each.run.experiment), None)
+    if run is None:
+        with suppress(HeadscopeError):  # this page doesn't need the visitor's text
+            lines, button = _before_and_after(page_run, page_run, view)
+            return Outcome([*remarks, f"On your text, “{shorten(page_run.text, 60)}”:", *lines], button)
+        return Outcome(remarks)
+    lines, button = _before_and_after(page_run if run.going_on else run, page_run, view)
+    return Outcome([*remarks, *lines, *_watched_change(page_run, view)], button)
+
+
+def _watched_change(run: Run, view: View) -> list[str]:
+    """Follow the output that the visitor chose on any page, or else the one that the unchanged model gave."""
+    with suppress(HeadscopeError):  # the pages that choose it say what is wrong
+        if (is_chosen(view) or run.model.config.task or run.answer_ids) and outputs.kind(run) != "vectors":
+            before = watched(run.unchanged, view).output
+            changed = before.run.with_fixed_answer().under(run.experiment)
+            after = replace(before, run=run.sentence(watched_sentence(run, view)) if before.run.words else changed)
+            return [f"The {before.measure.name} goes from {before.value:z.3f} to {after.value:z.3f}."]
+    return []
+
+
+def _before_and_after(run: Run, page_run: Run, view: View) -> Outcome:
+    model = run.model
+    both = run.unchanged, run
+    if run.words and find_parser(model):
+        return Outcome(_sentence_change(run, page_run))
+    if model.config.task and not run.words:
+        before, after = (shorten(outputs.in_a_line(each.trace), 200) for each in both)
+        return Outcome([f"Output before: {before}", f"Output after: {after}"])
+    if (model.config.decoder or run.answer_ids or run.writes_answer) and not run.words:
+        before, after = map(own_answer_text, both)
+        lines = [f"Output before: “{before}”", f"Output after: “{after}”"]
+        if run.system is not None or not run.written or view.position is None:
+            return Outcome(lines)
+    if not run.words and model.network.head and (run.asked_positions or view.position is not None):
+        at = outputs.predicted_position(run, view)
+        before, after = (_favourites(each, at) for each in both)
+        place = f"token {at}, “{run.source.labels[at]}”"
+        opening = f"What follows {place}" if model.config.causal else f"The guess at {place}"
+        return Outcome([f"{opening}, before: {before}", f"And after: {after}"])
+    if find_parser(model):
+        changed = _changed_sentences(run)
+        chosen = view.sentence or 0
+        at = chosen if chosen in changed or not changed else changed[0]
+        changes: Changes = {syntax.SECTION: "tree", View.sentence: view.sentence if at == chosen else at}
+        return Outcome(
+            _sentence_change(run.sentence(at), run), Button("See the trees", changes, page="syntax", quiet=True)
+        )
+    similarity = output_similarity(run.unchanged.trace, run.trace)
+    return Outcome([f"The output vectors' mean cosine with the unchanged ones is {similarity:.4f}."])
+
+
+def _favourites(run: Run, position: int) -> str:
+    top = outputs.likeliest_tokens(run, position)[:_FAVOURITES]
+    return ", ".join(f"“{token}” {probability:.1%}" for token, _, probability in top)
+
+
+def _lost_and_gained(sentence: Run) -> tuple[int, int]:
+    before, after = sentence.unchanged.parse().tree, sentence.parse().tree
+    return len(only_in(before, after)), len(only_in(after, before))
+
+
+def _changed_sentences(run: Run) -> list[int]:
+    return [at for at in range(len(run.sentences)) if any(_lost_and_gained(run.sentence(at)))]
+
+
+def _sentence_change(sentence: Run, whole: Run) -> list[str]:
+    """Say how a sentence's tree changes. If it is one of several, name it and the others that change."""
+    lost, gained = _lost_and_gained(sentence)
+    count = len(sentence.unchanged.parse().tree.brackets)
+    line = f"The parser's tree loses {lost} of its {count} brackets and gains {gained}."
+    if not lost and not gained:
+        line = "The parser's tree has the same brackets before and after."
+    words = list(sentence.words or ())
+    if not whole.text.strip() or len(whole.sentences) == 1 or words not in whole.sentences:
+        return [line]
+    if not (changed := _changed_sentences(whole)):
+        return [f"All {len(whole.sentences)} sentences' trees have the same brackets before and after."]
+    index = whole.sentences.index(words)
+    others = ", ".join(str(at + 1) for at in changed if at != index)
+    on_others = f"Other sentences whose trees change: {shorten(others, 100)}." if others else "No other tree changes."
+    return [f"Sentence {index + 1}: {line}", on_others]

@@ -1,0 +1,37 @@
+from collections.abc import Iterator
+
+from ...analysis.by_hand import CONFIG, LIMIT
+from ...panels.controls import AnyControl, Button, Choice
+from ...panels.page import Page, Section
+from ...panels.panel import PanelMaker
+from ...panels.run import Run
+from ...panels.setting import Setting, declared_in
+from ...panels.view import View
+from . import settings, sheets
+from .settings import EDITS, HEAD, MASK, TOKENS
+
+_LEAD = f"An example with made-up weights, not a trained model. Change any shaded number, to one from −{LIMIT} to {LIMIT}, and our real block works it all out again."
+_CONTROLS: dict[Setting, AnyControl] = {
+    TOKENS: Choice(TOKENS, "Tokens", {3: "3 tokens", 4: "4 tokens"}, style="tabs"),
+    HEAD: Choice(HEAD, "Head", {each: f"Head {each}" for each in range(CONFIG.n_heads)}, style="tabs"),
+    MASK: Choice(MASK, "Mask", {False: "No mask", True: "Causal mask"}, style="tabs"),
+    EDITS: lambda _run, view: Button("Reset", {EDITS: ()}, "undo", disabled=not view[EDITS]),
+}
+_PANELS: dict[str, PanelMaker] = {
+    "hand_projections": sheets.projections,
+    "hand_weights": sheets.weights,
+    "hand_sum": sheets.weighted_sum,
+    "hand_heads": sheets.both_heads,
+    "hand_first_norm": sheets.first_norm,
+    "hand_feed_forward": sheets.feed_forward,
+    "hand_second_norm": sheets.second_norm,
+}
+
+
+def _sections(run: Run, view: View) -> Iterator[Section]:
+    yield Section(list(_CONTROLS.values()), list(_PANELS.values()), _LEAD)
+
+
+PAGE = Page(
+    "hand", "A block by hand", _sections, declared_in(settings), reads_model=False, panels=_PANELS, controls=_CONTROLS
+)

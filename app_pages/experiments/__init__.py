@@ -1,0 +1,1 @@
+"""Experiments: switching off, comparing, patching, shuffling, and many pairs."""

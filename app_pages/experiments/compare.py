@@ -1,0 +1,172 @@
+"""Two sentences, or two models, side by side."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+
+from ...analysis.compare import aligned, have_a_word_in_common, head_changes
+from ...analysis.maps import AttentionMaps
+from ...model.catalogue import model_title, split_revision
+from ...model.errors import HeadscopeError
+from ...model.sites import Head, site_config
+from ...panels import choices
+from ...panels.controls import Choice, Group, Prompt, Text
+from ...panels.examples import two_text_buttons
+from ...panels.host import current_host
+from ...panels.inputs import own_answer_text
+from ...panels.panel import Panel, of_run, of_runs, sentences
+from ...panels.rankings import best_heads, switch_off_top
+from ...panels.run import Run
+from ...panels.view import MapOptions, View
+from ...scheduling.request import remembered_for_page
+from ...viz.axes import attention_axes
+from ...viz.charts import Heatmap
+from ...viz.heads import HeadRanking
+from ..attention.chosen import describe_reading
+from ..attention.explorer import attention_heatmap
+from .settings import HEAD_B, LAYER_B, MODEL_B, NEW_COMPARISON, SECTION
+
+_ROUNDING = 1e-5  # in an attention weight
+_ANEW = {NEW_COMPARISON: True}
+TEXT_B = Text(View.text_b, "Sentence B", "the same sentence", also=_ANEW)
+
+
+class _Side(NamedTuple):
+    run: Run
+    maps: AttentionMaps
+    head: Head
+
+
+def model_b(run: Run, view: View) -> Choice:
+    titles = {name: model_title(name) for name in (*current_host().offered, view[MODEL_B]) if name}
+    return Choice(MODEL_B, "Model B (pick or type)", {"": "the same model"} | titles, width=280, typed=True, also=_ANEW)
+
+
+def _is_same_model(view: View) -> bool:
+    return view[MODEL_B] in ("", view.model)
+
+
+def _splits_alike(view: View) -> bool:
+    """Whether both have one tokenizer, as the revisions of a model do."""
+    return split_revision(view[MODEL_B])[0] in ("", split_revision(view.model)[0])
+
+
+def _run_of_b(run: Run, view: View) -> Run:
+    text = view.text_b.strip()
+    if not text and not view[MODEL_B] and not run.experiment:
+        message = "Type sentence B or choose model B, which may be a training checkpoint such as EleutherAI/pythia-70m@step1000. With an experiment on, leave both as they are to compare with the unchanged model."
+        examples = (replace(each, changes={**each.changes, **_ANEW}) for each in two_text_buttons(run.model))
+        raise Prompt(message, *examples)
+    if text and _is_same_model(view):
+        unblocked = run.unblocked("Blocked links count the tokens of A, so they apply to A alone.")
+        return replace(unblocked, text=text, written=(), target=None, length=None)
+    remark = "The experiment applies to A alone." if run.experiment else ""
+    if _is_same_model(view):
+        return replace(run.unchanged, remark=remark)
+    plain = {View.text: text or view.text, View.second_text: view.second_text, View.target: "" if text else view.target}
+    return replace(Run.of_view(View(plain), current_host().model(view[MODEL_B])), remark=remark)
+
+
+@remembered_for_page
+def _sides(run: Run, view: View) -> tuple[_Side, _Side]:
+    other = _run_of_b(run, view)
+    # Two tokenizers split differently, but they agree on words. Only encoder-decoders share more than one site.
+    site = view.site if run.model.config.decoder and other.model.config.decoder else "self"
+    options = MapOptions(site, unit=view.unit if _splits_alike(view) else "word", special=view.special)
+    ours = theirs = choices.nearest_head(run.model.config, Head(view.layer, view.head, site))
+    if not _is_same_model(view):  # B follows A until it is set
+        layer, head = view[LAYER_B], view[HEAD_B]
+        wanted = Head(ours.layer if layer is None else layer, ours.head if head is None else head, site)
+        theirs = choices.nearest_head(other.model.config, wanted)
+    return _Side(run, run.maps(options), ours), _Side(other, other.maps(options), theirs)
+
+
+def _numbers(side: _Side, letter: str) -> tuple[Choice, Choice]:
+    """Make the menus of one side's layer and head."""
+    config = site_config(side.run.model.config, side.head.site)
+    layer, head = (View.layer, View.head) if letter == "A" else (LAYER_B, HEAD_B)
+    return (
+        choices.number(layer, "Layer" if letter == "A" else "B's layer", config.n_layers, side.head.layer),
+        choices.number(head, "Head" if letter == "A" else "B's head", config.n_heads, side.head.head),
+    )
+
+
+def layer_b(run: Run, view: View) -> Choice | None:
+    return None if _is_same_model(view) else _numbers(_sides(run, view)[1], "B")[0]
+
+
+def head_b(run: Run, view: View) -> Choice | None:
+    return None if _is_same_model(view) else _numbers(_sides(run, view)[1], "B")[1]
+
+
+def controls(run: Run, view: View) -> Group:
+    a, b = _sides(run, view)
+    more = Group("compare-menu", [layer_b, head_b, choices.SPECIAL], "More", "tune")
+    site = choices.site if b.run.model.config.decoder else None
+    return Group("compare", [site, choices.UNIT if _splits_alike(view) else None, *_numbers(a, "A"), more])
+
+
+def _heatmap(letter: str, side: _Side) -> Panel:
+    title = f"{letter}: {model_title(side.run.model.name)}, head {side.head}"
+    chart, caption = attention_heatmap(side.maps, *side.head[:2])
+    if side.head.site != "self" and side.run.writes_answer:
+        caption = sentences(caption, f"{letter} wrote its own target: “{own_answer_text(side.run)}”")
+    named = [side.head] if letter == "A" else []  # B's may be another model's
+    return Panel(title, chart, caption, of_run(side.run, describe_reading(side.maps)), heads=named)
+
+
+def first(run: Run, view: View) -> Panel:
+    return _heatmap("A", _sides(run, view)[0])
+
+
+def second(run: Run, view: View) -> Panel:
+    return _heatmap("B", _sides(run, view)[1])
+
+
+def difference(run: Run, view: View) -> Panel:
+    a, b = _sides(run, view)
+    title = f"The difference in head {a.head}, B − A" if a.head == b.head else "The difference, B − A"
+    provenance = of_runs(a.run, b.run, f"B's head {b.head} − A's head {a.head}, in {describe_reading(a.maps)}")
+    if not have_a_word_in_common(a.maps, b.maps):
+        return Panel(title, None, "Nothing aligns: the two texts have no word in common.", provenance)
+    ours, theirs = aligned(a.maps, b.maps)
+    change = theirs.matrix(*b.head[:2]) - ours.matrix(*a.head[:2])
+    if change.abs().max() <= _ROUNDING:
+        return Panel(title, None, "No difference: the tokens that align get the same weights in this head.", provenance)
+    change = change.masked_fill(ours.masked(a.head.layer) & theirs.masked(b.head.layer), torch.nan)
+    caption = "Only tokens that align are shown. Blue is more weight in B, and orange is less."
+    return Panel(title, Heatmap(change, *attention_axes(ours), "B − A", "signed"), caption, provenance, heads=[a.head])
+
+
+def _ranking(a: _Side, b: _Side) -> HeadRanking | None:
+    if not have_a_word_in_common(a.maps, b.maps):
+        return None
+    return best_heads(head_changes(a.maps, b.maps), "weight moved", a.head.site, 12, above=_ROUNDING)
+
+
+def ranking(run: Run, view: View) -> Panel | None:
+    a, b = _sides(run, view)
+    if not (chart := _ranking(a, b)):
+        return None
+    title = "The heads that change most"
+    provenance = of_runs(a.run, b.run, f"weight moved, in {describe_reading(a.maps)}")
+    if not chart.rows:
+        return Panel(title, None, "No difference: every head gives the same weights in both.", provenance)
+    paired = "Heads are paired by number, which means something only if one model was tuned from the other."
+    caption = sentences(
+        "The share of its weight that an aligned token moves, on average. Weight on a word that only one text has counts as moved.",
+        "" if _splits_alike(view) else paired,
+    )
+    return Panel(title, chart, caption, provenance, controls=switch_off_top(chart, view))
+
+
+def on_top_head(run: Run, view: View) -> View:
+    """Open a new comparison on the head that it ranks first."""
+    if view[NEW_COMPARISON] and view[SECTION] == "compare":
+        with suppress(HeadscopeError):  # the panels say what B still needs
+            chart = _ranking(*_sides(run, view))
+            layer, head, _ = chart.heads[0] if chart and chart.heads else view.chosen_head
+            return view.replace({View.layer: layer, View.head: head, NEW_COMPARISON: False})
+    return view

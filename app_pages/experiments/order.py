@@ -1,0 +1,89 @@
+"""What word order does to a model, with and without its positions."""
+
+from dataclasses import dataclass, replace
+
+from torch import Tensor
+
+from ...analysis.compare import order_sensitivity, shuffled_words
+from ...panels.choices import token_axis
+from ...panels.controls import Button, Prompt
+from ...panels.panel import Panel, of_run, sentences
+from ...panels.run import Run
+from ...panels.view import View
+from ...scheduling.request import Progress, Request
+from ...viz.axes import depth_axis, shorten
+from ...viz.charts import Heatmap
+from ...viz.scales import bulk_limits, clipping_note
+from .settings import SHUFFLE
+
+_ROUNDING = 1e-4  # of a vector's length
+
+
+def shuffle(run: Run, view: View) -> Button:
+    return Button("Shuffle again", {SHUFFLE: view[SHUFFLE] + 1}, "shuffle")
+
+
+def _variant(run: Run, positioned: bool) -> Run:
+    run = run.with_fixed_answer().unblocked(
+        "Blocked links name positions, which the shuffle changes, so they don't apply here."
+    )
+    off = set(run.experiment.off) - {"positions"} if positioned else {*run.experiment.off, "positions"}
+    return run.under(replace(run.experiment, off=tuple(off)))
+
+
+@dataclass(frozen=True)
+class Shuffled(Request[Tensor]):
+    run: Run
+    order: tuple[int, ...]
+
+    label = "Running the shuffled text"
+
+    @property
+    def cost(self) -> float:
+        return 2 * self.run.cost
+
+    @property
+    def held_bytes(self) -> int:
+        return self.run.bytes_to_keep(self.run.stream_hooks, rows=2)
+
+    def compute(self, progress: Progress) -> Tensor:
+        return order_sensitivity(self.run.model, self.run.source, list(self.order), self.run.experiment)
+
+
+def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:
+    if len(run.source.words) < 2:
+        raise Prompt("Type two words or more, so that there is an order to shuffle.")
+    if positioned and "positions" in run.model.config.without:
+        raise Prompt("This model was built without positions, so there is no run with them to compare.")
+    order = tuple(shuffled_words(run.source, view[SHUFFLE]))
+    variant = _variant(run, positioned)
+    moved = Shuffled(variant, order).result()
+    limits = 0.0, max(bulk_limits(Shuffled(_variant(run, each), order).result())[1] for each in (True, False))
+    chart = Heatmap(moved, token_axis(run), depth_axis(len(moved) - 1), "relative change", limits=limits)
+    shuffled = shorten(" ".join(run.source.labels[token] for token in order), 200)
+    if positioned:
+        meaning = f"How far each token's vector moves, as a share of its length, in the order “{shuffled}”."
+    elif moved.max() < _ROUNDING:
+        meaning = "No difference: without positions each token gets the same vector wherever it stands."
+    elif run.model.config.causal:
+        meaning = (
+            "A decoder still feels order without positions, because its mask lets each token see only earlier ones."
+        )
+    elif windows := run.maps().on_windows:
+        meaning = sentences(
+            "Without positions this model still feels order, since order decides what is near.", windows
+        )
+    else:
+        meaning = "Without positions an encoder can't tell order, so this is rounding, which the layers have magnified."
+    provenance = of_run(run, f"relative change of each vector in the order {shuffled}")
+    provenance = provenance._replace(experiment=str(variant.experiment), remark=variant.remark, run=None)
+    facts = {"Largest change": f"{float(moved.max()):.4f}"}
+    return Panel(title, chart, sentences(meaning, clipping_note(moved, limits)), provenance, facts=facts)
+
+
+def with_positions(run: Run, view: View) -> Panel:
+    return _panel(run, view, True, "With positional encoding")
+
+
+def without_positions(run: Run, view: View) -> Panel:
+    return _panel(run, view, False, "With positional encoding off")

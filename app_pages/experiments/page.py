@@ -1,0 +1,88 @@
+from collections.abc import Iterator
+
+from ...panels import choices
+from ...panels.controls import Choice
+from ...panels.page import Page, Section
+from ...panels.run import Run
+from ...panels.setting import declared_in
+from ...panels.switches import REPLACEMENT, SWITCHES
+from ...panels.view import View
+from ...panels.watching.controls import WATCHING
+from ...panels.watching.watched import lead
+from . import compare, order, pair_effects, pair_sets, patching, settings, sweeps
+
+_SECTIONS = {
+    "heads": "Which heads matter?",
+    "compare": "Compare",
+    "patch": "Patch",
+    "order": "Word order",
+    "pairs": "Many pairs",
+}
+_LEADS = {
+    "heads": "A weight shows where a head looks, not whether it matters. Here each head is switched off in turn, and one output is watched.",
+    "compare": "A is the sentence and model above. Give B another sentence, another model, or both.",
+    "patch": "Run a second sentence B, but copy in one activation from your sentence A. Where that brings A's answer back, the difference is carried.",
+    "order": "Shuffle the words, run the model again, and compare each token's vector with the one that it had before.",
+    "pairs": "Does the model prefer the good sentence of each pair to the bad one, and which heads does that take?",
+}
+_SECTION = Choice(settings.SECTION, "Section", _SECTIONS, style="tabs", also={settings.NEW_COMPARISON: True})
+
+
+def _sections(run: Run, view: View) -> Iterator[Section]:
+    shown = view[settings.SECTION]
+    yield Section([_SECTION], lead=_LEADS[shown])
+    if shown == "heads":
+        yield Section(
+            [choices.site, WATCHING, REPLACEMENT], [sweeps.strongest_effects, sweeps.effects], lead(run, view)
+        )
+    elif shown == "patch":
+        yield patching.section(run, view)
+    elif shown == "pairs":
+        yield pair_effects.section(run, view)
+    elif shown == "order":
+        yield Section([order.shuffle], [order.with_positions, order.without_positions])
+    else:
+        yield Section([compare.TEXT_B, compare.model_b])
+        yield Section([compare.controls], [compare.ranking, compare.difference, compare.first, compare.second])
+
+
+PAGE = Page(
+    "experiments",
+    "Experiments",
+    _sections,
+    declared_in(settings),
+    reads_text=lambda view: view[settings.SECTION] != "pairs",
+    prepare=compare.on_top_head,
+    panels={
+        "effects": sweeps.effects,
+        "strongest_effects": sweeps.strongest_effects,
+        "patched_heads": patching.every_head,
+        "strongest_patches": patching.strongest,
+        "patched_stream": patching.by_token,
+        "side_a": compare.first,
+        "side_b": compare.second,
+        "difference": compare.difference,
+        "changed_heads": compare.ranking,
+        "order_with_positions": order.with_positions,
+        "order_without_positions": order.without_positions,
+    },
+    textless_panels={
+        "pair_accuracy": pair_sets.accuracy,
+        "pair_failures": pair_sets.failures,
+        "pair_heads": pair_effects.strongest,
+        "pair_map": pair_effects.every_head,
+        "top_heads_off": pair_effects.top_heads_off,
+    },
+    controls={
+        **SWITCHES,
+        View.text_b: compare.TEXT_B,
+        settings.SECTION: _SECTION,
+        settings.MODEL_B: compare.model_b,
+        settings.LAYER_B: compare.layer_b,
+        settings.HEAD_B: compare.head_b,
+        settings.SHUFFLE: order.shuffle,
+        settings.PART: patching.PART_CHOICE,
+        settings.PAIR_SET: pair_sets.choice,
+        settings.SET_BY: pair_effects.replacement,
+    },
+)

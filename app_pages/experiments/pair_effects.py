@@ -1,0 +1,181 @@
+"""What each head does for a set of pairs, and what happens without the ones that do most."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from ...analysis.heads import rank_heads
+from ...analysis.sweeps import HEAD_PARTS
+from ...model.sites import Head
+from ...pairs.effects import RANDOM_DRAWS, Averaged, Knockout
+from ...pairs.scoring import is_right
+from ...panels.controls import Choice
+from ...panels.estimates import Swept, estimate_then_exact
+from ...panels.page import Section
+from ...panels.panel import Panel, sentences
+from ...panels.rankings import switch_off_top
+from ...panels.run import Run
+from ...panels.view import View
+from ...viz.axes import Axis
+from ...viz.charts import Lines, Series
+from ...viz.heads import head_map, head_ranking
+from ...viz.tables import Table
+from . import pair_sets
+from .pair_requests import DirectEffects, Margins, PairSweep, TopHeadsOff
+from .patching import PART_CHOICE
+from .settings import PART, SET_BY, STUDY
+
+_STUDIES = {
+    "accuracy": "Accuracy",
+    "ablate": "Switch off each head",
+    "top": "Switch off the top heads",
+    "patch": "Patch",
+    "direct": "Direct effects",
+}
+_RESOLUTION = 1e-3  # nats; a smaller mean may be rounding
+_OF_THE_LARGEST = 0.05  # a smaller mean isn't worth a name
+_ENOUGH_PAIRS = 10
+_COUNTS = (1, 2, 4, 8, 16)
+_SHOWN = 10
+
+
+def section(run: Run, view: View) -> Section:
+    study = Choice(STUDY, "Show", _STUDIES, width=230)
+    controls = pair_sets.choice, pair_sets.menu, study, replacement, PART_CHOICE if view[STUDY] == "patch" else None
+    if view[STUDY] == "accuracy":
+        return Section(controls, [pair_sets.accuracy, pair_sets.failures, pair_sets.unusable, pair_sets.every_pair])
+    return Section(controls, [top_heads_off, top_heads_margin] if view[STUDY] == "top" else [strongest, every_head])
+
+
+def replacement(run: Run, view: View) -> Choice | None:
+    choice = Choice(SET_BY, "Replace a head's output by", {"set": "The set's mean", "zero": "Zero"}, style="buttons")
+    return choice if view[STUDY] in ("ablate", "top") else None
+
+
+class _Found(NamedTuple):
+    swept: Swept[Averaged]
+    quantity: str
+    meaning: str
+
+    @property
+    def measure(self) -> str:
+        return self.swept.marked(f"mean {self.quantity}")
+
+
+def _off(view: View) -> str:
+    return "set to its mean over the set" if view[SET_BY] == "set" else "zeroed"
+
+
+def _found(run: Run, view: View) -> _Found:
+    pairs = pair_sets.pair_set(run, view)
+    if view[STUDY] == "direct":
+        meaning = (
+            "What a head writes towards the good sentence's token and against the bad one's, where they first differ."
+        )
+        return _Found(Swept(DirectEffects(pairs).result()), "direct effect on the good token's lead", meaning)
+    exact = PairSweep(pairs, True, view[PART]) if view[STUDY] == "patch" else PairSweep(pairs, False, view[SET_BY])
+    swept = estimate_then_exact(replace(exact, estimate=True), exact, lambda each: each.mean)
+    if exact.patches:
+        meaning = f"Each pair's contrast, or its bad sentence if it has none, is run with one head's {HEAD_PARTS[view[PART]]} from the good sentence. Blue heads raise its score."
+        if run.model.config.causal and not any(each.pair.contrast for each in pairs.result().asked):
+            meaning += " These pairs have no contrast, so this shows what reads the word that differs, and not what chooses it. For that, add a column named contrast that changes the context."
+        return _Found(swept, "rise in the score (nats)", meaning)
+    meaning = f"Each head alone is {_off(view)}, in both sentences. Blue heads support the good sentence: without them the margin falls."
+    return _Found(swept, "fall in the margin (nats)", meaning)
+
+
+def _is_clear(found: Averaged) -> torch.Tensor:
+    """Mark the means that aren't luck. Among so many heads several pass two standard errors, and a few pairs can't tell."""
+    least = max(_RESOLUTION, _OF_THE_LARGEST * float(found.mean.abs().max()))
+    return found.mean.abs() > (1.5 * found.error * (len(found.by_pair) >= _ENOUGH_PAIRS)).clamp(min=least)
+
+
+def strongest(run: Run, view: View) -> Panel:
+    found = _found(run, view)
+    averaged = found.swept.result
+    title = found.swept.marked("The heads that do most")
+    provenance = pair_sets.of_pairs(run, view, found.measure)
+    heads = [head for head, size in rank_heads(averaged.mean.abs() * _is_clear(averaged), _SHOWN) if size]
+    left_out = pair_sets.left_out(averaged.left_out)
+    if not heads:
+        caption = sentences("No difference: no head's mean stands clear of its error.", left_out)
+        return Panel(title, None, caption, provenance)
+    count = len(averaged.by_pair)
+    largest = rank_heads(averaged.mean.abs(), 1)[0][0]
+    on_errors = sentences(
+        f"Means over {count:,} pairs, with whiskers of two standard errors. A mean under three of them is left out.",
+        "" if largest in heads else f"So is the largest, {largest}, which varies too much from pair to pair.",
+    )
+    if count < _ENOUGH_PAIRS:
+        on_errors = f"With so few pairs ({count}), an effect can't be told from luck. Whiskers are two standard errors."
+    errors = [float(averaged.error[head[:2]]) for head in heads] if count > 1 else None
+    chart = head_ranking([(head, float(averaged.mean[head[:2]])) for head in heads], found.quantity, errors=errors)
+    caption = sentences(on_errors, found.swept.note, left_out)
+    return Panel(title, chart, caption, provenance, heads=[largest], controls=switch_off_top(chart, view))
+
+
+def every_head(run: Run, view: View) -> Panel | None:
+    found = _found(run, view)
+    mean, error = found.swept.result.mean, found.swept.result.error
+    if not _is_clear(found.swept.result).any():
+        return None
+    rows = [(*head, float(mean[head]), float(error[head])) for head in np.ndindex(*mean.shape)]
+    return Panel(
+        found.swept.marked("Every head"),
+        head_map(mean, found.quantity, signed=True),
+        found.meaning,
+        pair_sets.of_pairs(run, view, found.measure),
+        behind=lambda: Table(("layer", "head", found.quantity, "two standard errors"), rows),
+    )
+
+
+def _knockout(run: Run, view: View) -> tuple[tuple[Head, ...], Knockout] | None:
+    pairs = pair_sets.pair_set(run, view)
+    unchanged = Margins(pairs).result()
+    # The estimate ranks them: it is at hand sooner, and stays the same once the exact sweep is there.
+    estimated = PairSweep(pairs, False, view[SET_BY], estimate=True).result()
+    most = min(max(_COUNTS), estimated.mean.numel() // 2)
+    ranked = tuple(head for head, fall in rank_heads(estimated.mean * _is_clear(estimated), most) if fall > 0)
+    if not ranked:
+        return None
+    counts = tuple(sorted({min(count, len(ranked)) for count in _COUNTS}))
+    found = TopHeadsOff(pairs, view[SET_BY], ranked, counts).result()
+    top = torch.cat([unchanged[None], found.top])
+    return ranked, Knockout([0, *counts], top, torch.cat([unchanged.expand(1, RANDOM_DRAWS, -1), found.random]))
+
+
+def _against_random(found: Knockout, values: Callable[[torch.Tensor], torch.Tensor], quantity: str) -> Lines:
+    draws = values(found.random)
+    series = [Series("the top heads", values(found.top)), Series("random heads", draws.mean(1))]
+    series += [Series(f"random draw {at}", each, faint=True) for at, each in enumerate(draws.T, 1)]
+    return Lines(series, Axis("heads switched off", list(map(str, found.counts))), quantity)
+
+
+def top_heads_off(run: Run, view: View) -> Panel:
+    title = "Accuracy without the top heads"
+    provenance = pair_sets.of_pairs(run, view, f"accuracy, with each head {_off(view)}")
+    if not (made := _knockout(run, view)):
+        caption = "No head clearly helps on this set, so there are no top heads to switch off."
+        return Panel(title, None, caption, provenance)
+    ranked, found = made
+    margins = {"All heads": found.top[0], f"Top {len(ranked)} off": found.top[-1], "Random": found.random[-1]}
+    facts = {name: f"{is_right(each).float().mean():.0%}" for name, each in margins.items()}
+    caption = sentences(
+        f"The top heads, in order: {', '.join(map(str, ranked))}.",
+        "They were chosen by the estimate on these same pairs, which flatters them.",
+        f"Grey lines are {RANDOM_DRAWS} draws of as many other heads.",
+    )
+    chart = _against_random(found, lambda each: 100 * is_right(each).float().mean(-1), "pairs right (%)")
+    return Panel(title, chart, caption, provenance, facts=facts, heads=ranked)
+
+
+def top_heads_margin(run: Run, view: View) -> Panel | None:
+    if not (made := _knockout(run, view)):
+        return None
+    chart = _against_random(made[1], lambda margins: margins.mean(-1), "mean margin (nats)")
+    caption = "The margin can fall a long way before any pair goes wrong."
+    provenance = pair_sets.of_pairs(run, view, f"mean margin, with each head {_off(view)}")
+    return Panel("The margin without them", chart, caption, provenance)

@@ -1,0 +1,187 @@
+"""A set of minimal pairs: where it comes from, and how the model does on it."""
+
+from functools import partial
+
+from torch import Tensor
+
+from ...model.catalogue import BERT, BUNDLED, GPT2
+from ...model.errors import InputError
+from ...pairs.questions import check_can_score, names_phrase, scores_sentences, without_brackets
+from ...pairs.reading import NO_PAIRS, Unusable
+from ...pairs.scoring import Accuracy, Asked, is_right
+from ...panels import choices
+from ...panels.controls import Button, Choice, Group, Prompt, Text, Upload
+from ...panels.files import MAX_UPLOAD_MB, File, pasted, shipped
+from ...panels.panel import Panel, Provenance, for_many_texts, of_file, sentences
+from ...panels.run import Run
+from ...panels.setting import defaults
+from ...panels.view import View
+from ...viz.axes import Axis, shorten
+from ...viz.charts import Lines, Series
+from ...viz.tables import Table
+from ..syntax import settings as syntax
+from .pair_requests import MAX_PAIRS, Margins, PairSet
+from .settings import MODEL_B, NEW_COMPARISON, PAIR_SET, PAIRS_UPLOAD, PASTED_PAIRS, SECTION
+
+SETS = {
+    "agreement": "Agreement with attractors",
+    "objects": "Indirect objects",
+    "attachment": "Prepositional attachment",
+}
+_FORMAT = "A good and a bad sentence on each row: CSV, TSV or BLiMP's JSON Lines"
+_FAILURES_SHOWN = 6
+_REASONS_SHOWN = 3
+
+
+def _set_name(run: Run, view: View) -> str:
+    return view[PAIR_SET] or ("agreement" if scores_sentences(run.model) else "attachment")
+
+
+def _is_own(view: View) -> bool:
+    return bool(view[PAIRS_UPLOAD] or view[PASTED_PAIRS].strip())
+
+
+def choice(run: Run, view: View) -> Choice | None:
+    return None if _is_own(view) else Choice(PAIR_SET, "Set of pairs", SETS, _set_name(run, view), width=250)
+
+
+def menu(run: Run, view: View) -> Group:
+    upload = view[PAIRS_UPLOAD]
+    limits = f"Upload up to {MAX_PAIRS:,} pairs, as UTF-8. A header may name columns good, bad and contrast"
+    controls = [
+        None if upload else Text(PASTED_PAIRS, f"{_FORMAT}. Paste them here", "The keys are here.;The keys is here."),
+        Upload(PAIRS_UPLOAD, limits, MAX_UPLOAD_MB),
+        Button("Clear, and use a built-in set", defaults(PASTED_PAIRS, PAIRS_UPLOAD), "undo")
+        if _is_own(view)
+        else None,
+    ]
+    label = f"Your pairs: {shorten(upload.name) if upload else 'pasted'}" if _is_own(view) else "Your own pairs"
+    return Group("pairs-menu", controls, label, "upload_file")
+
+
+def _source(run: Run, view: View) -> File:
+    name = _set_name(run, view)
+    ours = shipped(f"{SETS[name].lower()} (model-written)", f"pairs/{name}.tsv")
+    return view[PAIRS_UPLOAD] or pasted("the pasted pairs", view[PASTED_PAIRS]) or ours
+
+
+def pair_set(run: Run, view: View) -> PairSet:
+    """Give the chosen set, once it is known that this model can be asked about it."""
+    model = run.model
+    pairs = PairSet(model, for_many_texts(run), _source(run, view))
+    others = choices.model_buttons(*(name for name in (GPT2, BERT, BUNDLED) if name != model.name))
+    try:
+        check_can_score(model)
+    except InputError as error:
+        raise Prompt(str(error), *others) from None
+    asked, unusable = pairs.result()[:2]
+    if not asked and not _is_own(view):
+        need = "a parser" if _set_name(run, view) == "attachment" else "a language model"
+        raise Prompt(f"This set needs {need}, which this model isn't. Choose another set, or another model.", *others)
+    if not asked:
+        message = sentences("No pair can be used.", _reasons(unusable)) if unusable else NO_PAIRS
+        raise InputError(message) if scores_sentences(model) else Prompt(message, *others)
+    return pairs
+
+
+def _reasons(unusable: list[Unusable]) -> str:
+    """Name the first row with each cause."""
+    firsts = {each.cause: each for each in reversed(unusable)}.values()
+    return sentences(*map(str, sorted(firsts)[:_REASONS_SHOWN]))
+
+
+def left_out(unusable: list[Unusable]) -> str:
+    return sentences(f"Rows left out: {len(unusable):,}.", _reasons(unusable)) if unusable else ""
+
+
+def _outcome(run: Run, view: View) -> str:
+    before, after = (Margins(pair_set(each, view)).result() for each in (run.unchanged, run))
+    shares = f"from {Accuracy.of(before).share:.0%} to {Accuracy.of(after).share:.0%}"
+    return f"The share of pairs that it gets right goes {shares}, and the mean margin from {before.mean():z.3f} to {after.mean():z.3f}."
+
+
+def of_pairs(run: Run, view: View, measure: str) -> Provenance:
+    return of_file(run, _source(run, view), "a set of pairs", measure, partial(_outcome, run, view))
+
+
+def _scored(run: Run, view: View) -> tuple[list[Asked], Tensor]:
+    pairs = pair_set(run, view)
+    return pairs.result().asked, Margins(pairs).result()
+
+
+def _meaning(run: Run, asked: list[Asked]) -> str:
+    kinds = {names_phrase(each.pair.good) and names_phrase(each.pair.bad) for each in asked}
+    of_sentences = "the log-probability of the whole good sentence less the bad one's"
+    if not run.model.config.causal:
+        of_sentences = "the good sentence's pseudo-log-likelihood less the bad one's"
+    of_phrases = "the parser's log-odds of the phrase that should be there, less those of the one that shouldn't"
+    return f"A margin is {'; or '.join(of_phrases if kind else of_sentences for kind in sorted(kinds))}."
+
+
+def _margin_table(asked: list[Asked], found: Tensor) -> Table:
+    rows = [(*each.pair[:3], margin) for each, margin in zip(asked, found.tolist(), strict=True)]
+    return Table(("row", "good", "bad", "margin"), rows)
+
+
+def accuracy(run: Run, view: View) -> Panel:
+    asked, found = _scored(run, view)
+    right = Accuracy.of(found)
+    low, high = right.interval
+    facts = {
+        "Right": f"{right.share:.0%}",
+        "95% interval": f"{low:.0%}–{high:.0%}",
+        "Mean margin": f"{found.mean():.3f}",
+    }
+    axis = Axis("pair, from worst to best", first=1)
+    picked = range(right.total - right.right, right.total)
+    chart = Lines([Series("margin", found.sort().values)], axis, "margin (nats)", bars=True, picked=picked)
+    caption = sentences(
+        _meaning(run, asked),
+        "Above 0 is right.",
+        "The interval holds 50%, so this may be guessing." if low <= 0.5 <= high else "",
+        left_out(pair_set(run, view).result().unusable),
+    )
+    title = f"{right.right:,} of {right.total:,} right on {_source(run, view).name}"
+    provenance = of_pairs(run, view, "margin in nats")
+    return Panel(title, chart, caption, provenance, facts=facts, behind=_margin_table(asked, found).table)
+
+
+def failures(run: Run, view: View) -> Panel:
+    asked, found = _scored(run, view)
+    provenance = of_pairs(run, view, "margin in nats")
+    rows = zip(_margin_table(asked, found).rows, is_right(found), strict=True)
+    wrong = sorted((row for row, right in rows if not right), key=lambda row: row[-1])
+    if not wrong:
+        return Panel("No failures", None, "The model gets every pair right.", provenance)
+
+    def button(row: int, good: str, bad: str, margin: float) -> Button:
+        label = f"{margin:.2f} · row {row} · {shorten(good, 110)}"
+        texts = defaults(View.second_text, View.chat, MODEL_B)
+        texts |= {View.text: without_brackets(good), View.text_b: without_brackets(bad)}
+        if names_phrase(good):
+            return Button(label, {**texts, syntax.SECTION: "tree"}, "account_tree", page="syntax", quiet=True)
+        changes = {**texts, SECTION: "compare", NEW_COMPARISON: True}
+        return Button(label, changes, "compare", page="experiments", quiet=True)
+
+    return Panel(
+        f"Failures: {len(wrong):,}",
+        None,
+        "The worst, each with its margin and its good sentence. Click one to look inside.",
+        provenance,
+        controls=[button(*row) for row in wrong[:_FAILURES_SHOWN]],
+        behind=lambda: Table(("row", "good", "bad", "margin"), wrong),
+    )
+
+
+def every_pair(run: Run, view: View) -> Panel:
+    table = _margin_table(*_scored(run, view))
+    table = table._replace(rows=sorted(table.rows, key=lambda row: row[-1]))
+    return Panel("Every pair", table, "The failures come first.", of_pairs(run, view, "margin in nats"), size="wide")
+
+
+def unusable(run: Run, view: View) -> Panel | None:
+    rows = pair_set(run, view).result().unusable
+    if not rows:
+        return None
+    caption = "These count in no figure on this page."
+    return Panel("Rows left out", Table(("row", "cause"), rows), caption, of_pairs(run, view, ""), size="wide")

@@ -1,0 +1,134 @@
+"""Copying one activation at a time from sentence A into the run of sentence B."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...analysis.compare import joint
+from ...analysis.sweeps import HEAD_PARTS, check_aligned
+from ...model.errors import HeadscopeError, InputError
+from ...panels import choices
+from ...panels.controls import Choice, Prompt, Text
+from ...panels.estimates import Swept
+from ...panels.examples import two_text_buttons
+from ...panels.page import Section
+from ...panels.panel import Panel, Provenance, of_runs, sentences
+from ...panels.rankings import largest_effects, switch_off_top
+from ...panels.run import Run
+from ...panels.view import View
+from ...panels.watching import controls as watching
+from ...panels.watching.outputs import kind
+from ...panels.watching.sweeps import Effects, PatchSweep
+from ...panels.watching.watched import Watched, lead, watched, watched_sentence
+from ...scheduling.request import remembered_for_page
+from ...viz.axes import Axis, layer_axis
+from ...viz.charts import Heatmap
+from ...viz.heads import head_map
+from .settings import PART
+
+PART_CHOICE = Choice(PART, "Copy a head's", HEAD_PARTS, width=170)
+_TEXT_B = Text(View.text_b, "Sentence B, with as many tokens as A", "Change one word of the sentence above")
+_COLOURS = "Blue heads carry something that supports the output, and orange ones something that works against it."
+
+
+class _Patching(NamedTuple):
+    watched: Watched
+    into: Run
+    swept: Swept[Effects]
+
+    @property
+    def quantity(self) -> str:
+        return f"rise in {self.watched.output.measure.name}"
+
+    def provenance(self, copied: str) -> Provenance:
+        measure = self.swept.marked(f"{self.quantity} in B, with {copied} from A")
+        return of_runs(self.watched.output.run, self.into, measure)
+
+
+def section(run: Run, view: View) -> Section:
+    watches = _on_the_difference(run, view)
+    phrase = watching.phrase if watches == view else watching.phrase(run, watches)
+    controls = _TEXT_B, choices.site, PART_CHOICE, watching.sentence, phrase, watching.WATCHING
+    return Section(controls, [strongest, every_head, by_token], lead(run, watches) if view.text_b.strip() else "")
+
+
+def _run_of_b(run: Run, view: View) -> Run:
+    answered = run.with_fixed_answer()  # both read one answer
+    into = replace(answered, text=view.text_b, written=() if run.system is None else answered.written)
+    if run.written and run.system is None:  # B goes on as A did, unless the visitor has typed that too
+        continuation = run.model.tokenizer.spell(run.written)
+        into = replace(into, text=view.text_b.removesuffix(continuation) + continuation, written=run.written)
+    if kind(run) != "phrase":
+        return into
+    if len(into.sentences) != len(run.sentences):
+        counts = f"{len(into.sentences)} and {len(run.sentences)}"
+        raise InputError(f"Patching needs as many sentences in B as in A, not {counts}.")
+    return into.sentence(watched_sentence(run, view))
+
+
+def _on_the_difference(run: Run, view: View) -> View:
+    """Until a phrase is chosen, watch the one on which the two sentences' trees differ most."""
+    with suppress(HeadscopeError):  # the panels say what is wrong with B
+        if kind(run) == "phrase" and not view.phrase and view.text_b.strip():
+            index = watched_sentence(run, view)
+            a, b = run.sentence(index).parse(), _run_of_b(run, view).parse()
+            if len(a.words) == len(b.words):
+                phrases = *a.tree.brackets, *b.tree.brackets
+                phrase = max(phrases, key=lambda each: abs(a.confidence(each) - b.confidence(each)))
+                return view.replace({View.sentence: index, View.phrase: phrase})
+    return view
+
+
+@remembered_for_page
+def _patching(run: Run, view: View) -> _Patching:
+    if not view.text_b.strip():
+        raise Prompt("Type sentence B: the same as A, but for a word or two.", *two_text_buttons(run.model))
+    chosen = watched(run, _on_the_difference(run, view))
+    source = chosen.output.run
+    into = replace(_run_of_b(run, view), going_on=source.going_on)
+    check_aligned(source.encodings, into.encodings)
+    if source.words and len(source.source.words) != len(into.source.words):
+        raise InputError("A phrase is watched by the places of its words, so B needs as many words as A.")
+    return _Patching(chosen, into, PatchSweep(output=chosen.output, into=into, site=view.site, part=view[PART]).swept())
+
+
+def every_head(run: Run, view: View) -> Panel:
+    patch = _patching(run, view)
+    output = patch.watched.output
+    by_head, floor, _ = patch.swept.result
+    title = patch.swept.marked("Patching by head")
+    facts = {f"{output.measure.name} in A": f"{output.value:z.3f}", "In B": f"{output.measure(patch.into.trace):z.3f}"}
+    provenance = patch.provenance(f"a head's {HEAD_PARTS[view[PART]]}")
+    if by_head.abs().max() <= floor:
+        caption = "No difference: no head carries anything from A that this output reads."
+        if run.model.config.causal:
+            caption += " In a decoder, an output reads only the tokens up to its own position."
+        return Panel(title, None, caption, provenance, facts=facts)
+    caption = sentences(
+        f"How far the output rises in B when that head has its {HEAD_PARTS[view[PART]]} from A.",
+        _COLOURS,
+        "B reads A's answer." if run.answer_ids else "",
+        patch.swept.note,
+    )
+    return Panel(title, head_map(by_head, patch.quantity, view.site, signed=True), caption, provenance, facts=facts)
+
+
+def strongest(run: Run, view: View) -> Panel | None:
+    patch = _patching(run, view)
+    chart = largest_effects(patch.swept.result.by_head, patch.quantity, view.site, patch.swept.result.floor)
+    if not chart.rows:
+        return None
+    title = patch.swept.marked("The heads that carry most")
+    provenance = patch.provenance(f"a head's {HEAD_PARTS[view[PART]]}")
+    return Panel(title, chart, _COLOURS, provenance, controls=switch_off_top(chart, view, patch.watched.keep))
+
+
+def by_token(run: Run, view: View) -> Panel | None:
+    patch = _patching(run, view)
+    _, floor, rises = patch.swept.result
+    if rises is None or rises.abs().max() <= floor:
+        return None
+    labels = (each.encodings[view.stack].labels for each in (patch.watched.output.run, patch.into))
+    chart = Heatmap(rises, Axis("token", list(map(joint, *labels))), layer_axis(len(rises)), patch.quantity, "signed")
+    caption = "Each cell copies one token's vector as it enters one layer. Colour shows where the information sits at each depth."
+    return Panel("Patching by layer and position", chart, caption, patch.provenance("a token's vector"), size="wide")

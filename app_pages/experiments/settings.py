@@ -1,0 +1,39 @@
+from ...analysis.sweeps import HEAD_PARTS
+from ...model.catalogue import canonical
+from ...model.config import Config
+from ...model.sites import site_config
+from ...panels.codecs import FILE, FLAG, INDEX, TEXT, Codec, one_of
+from ...panels.files import File
+from ...panels.host import current_host
+from ...panels.limits import below
+from ...panels.run import Run
+from ...panels.setting import Setting
+from ...panels.view import View
+
+
+def _stack_of_b(run: Run, view: View) -> Config:
+    config = current_host().model(view[MODEL_B]).config if view[MODEL_B] else run.model.config
+    return site_config(config, view.site if config.decoder else "self")
+
+
+SECTION = Setting("experiment", "heads", one_of("heads", "compare", "patch", "order", "pairs"))
+PART = Setting("part", "z", one_of(*HEAD_PARTS))
+SHUFFLE = Setting("shuffle", 0, INDEX)
+
+MODEL_B = Setting("other_model", "", Codec(lambda text: canonical(text.strip())), is_subject=True)
+LAYER_B = Setting[int | None](
+    "other_layer", None, INDEX, resets_with=(MODEL_B,), limit=lambda at, *of: below(at, _stack_of_b(*of).n_layers)
+)
+HEAD_B = Setting[int | None](
+    "other_head", None, INDEX, resets_with=(MODEL_B,), limit=lambda at, *of: below(at, _stack_of_b(*of).n_heads)
+)
+# Set for a new comparison, which then chooses the head that it ranks first.
+NEW_COMPARISON = Setting("new comparison", False, FLAG, resets_with=(View.layer, View.head), in_links=False)
+
+PAIR_SET = Setting(
+    "pair_set", "", one_of("", "agreement", "objects", "attachment"), resets_with=(View.model,), is_subject=True
+)
+PASTED_PAIRS = Setting("pairs", "", TEXT, is_subject=True)
+PAIRS_UPLOAD = Setting[File | None]("pairs_file", None, FILE, is_subject=True)
+STUDY = Setting("study", "accuracy", one_of("accuracy", "ablate", "top", "patch", "direct"))
+SET_BY = Setting("set_by", "set", one_of("set", "zero"))

@@ -1,0 +1,44 @@
+"""What one more click does, wherever a head has been chosen."""
+
+from typing import NamedTuple
+
+from ..model.sites import Head
+from ..panels.page import Page
+from ..panels.setting import Changes
+from ..panels.view import View, choosing
+from .heads import settings as heads
+from .syntax import settings as syntax
+
+
+class Action(NamedTuple):
+    label: str
+    short_label: str  # for the explorer's toolbar
+    page: str | None = None
+    encoder_only: bool = False
+
+
+ACTIONS = {
+    "attention": Action("See its attention", "Attention", "attention"),
+    "profile": Action("See its profile over many texts", "Profile", "heads", encoder_only=True),
+    "arcs": Action("See its arcs on your sentence", "Arcs", "syntax", encoder_only=True),
+    "off": Action("Switch it off", "Switch off"),
+    "on": Action("Switch it back on", "Switch on"),
+}
+
+
+def offered(site: str) -> dict[str, Action]:
+    """The actions for a head that is on. For one that is off, "on" takes the place of "off"."""
+    return {name: each for name, each in ACTIONS.items() if name != "on" and (site == "self" or not each.encoder_only)}
+
+
+def changes(action: str, head: Head, page: Page, view: View) -> Changes:
+    """Choose a head, and do what the action asks besides."""
+    others = tuple(each for each in view.heads_off if each != head)
+    besides: dict[str, Changes] = {
+        "attention": {View.reading: "weights"} if view.reading == "rollout" else {},  # a rollout has no heads
+        "profile": {heads.SECTION: "profile"},
+        "arcs": {syntax.SECTION: "arcs"},
+        "off": {View.heads_off: (*others, head)},
+        "on": {View.heads_off: others},
+    }
+    return {**choosing(head), **page.on_head(head), **besides.get(action, {})}

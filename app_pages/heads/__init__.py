@@ -1,0 +1,1 @@
+"""Heads: what each head does over many texts."""

@@ -1,0 +1,138 @@
+"""The texts that the page scans, and their atlas."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from itertools import count, islice
+
+from ...atlas.batches import batch_bytes
+from ...atlas.patterns import describe
+from ...atlas.scan import Atlas, scan
+from ...model.corpus import BATCH_TOKENS
+from ...model.costs import multiply_adds
+from ...model.errors import HeadscopeError
+from ...model.experiment import Experiment
+from ...model.model import Model
+from ...panels.controls import Button, Group, Text, Upload
+from ...panels.files import MAX_UPLOAD_MB, File, pasted, shipped
+from ...panels.panel import Provenance, for_many_texts, of_file
+from ...panels.run import Run
+from ...panels.setting import defaults
+from ...panels.view import View
+from ...scheduling.request import Progress, Request, T
+from ...toys.data import examples
+from ...toys.tasks import TASKS, task_of
+from ...viz.axes import shorten
+from .settings import PASTED, UPLOAD
+
+_TOY_TEXTS = 200
+_CHARACTERS_IN_A_TOKEN = 4
+_COST_OF_TAGGING = 1e7  # for each token, in multiply-adds, with the sums
+
+
+@cache
+def _unseen(title: str) -> File:
+    """Make a corpus for a toy, which reads nothing but its own task."""
+    task = next(task for task in TASKS.values() if task.title == title)
+    texts = (" ".join(example.words) for example in islice(examples(task, "test"), _TOY_TEXTS))
+    return File("unseen examples of its task", "\n".join(texts).encode())
+
+
+def source(run: Run, view: View) -> File:
+    toy = task_of(run.model.tokenizer)
+    ours = _unseen(toy.title) if toy else shipped("the built-in corpus (model-written)", "corpus.txt")
+    return view[UPLOAD] or pasted("your pasted corpus", view[PASTED]) or ours
+
+
+def menu(run: Run, view: View) -> Group:
+    upload = view[UPLOAD]
+    name = shorten(upload.name) if upload else "pasted" if view[PASTED].strip() else "built-in"
+    controls = [
+        None if upload else Text(PASTED, "Paste texts, one on each line", "Shift+Enter starts a line"),
+        Upload(UPLOAD, f"Upload texts, one on each line: UTF-8, up to {MAX_UPLOAD_MB} MB", MAX_UPLOAD_MB),
+        None if name == "built-in" else Button("Clear, and use the built-in corpus", defaults(PASTED, UPLOAD), "undo"),
+    ]
+    return Group("corpus-menu", controls, f"Corpus: {name}", "library_books")
+
+
+@dataclass(frozen=True)
+class TextLengths(Request[list[int]]):
+    """In characters. A broken file fails here, before any model runs."""
+
+    corpus: File
+
+    label = "Reading the texts"
+
+    @property
+    def cost(self) -> float:
+        return 1e3 * len(self.corpus.read())
+
+    def compute(self, progress: Progress) -> list[int]:
+        return [len(line) for line in self.corpus.lines() if line.strip()]
+
+
+@dataclass(frozen=True)
+class OverTexts(Request[T]):
+    """Work that runs a model over texts of some lengths, a batch at a time."""
+
+    model: Model
+    experiment: Experiment
+
+    optional = True
+
+    @property
+    def lengths(self) -> list[int]:
+        raise NotImplementedError
+
+    @property
+    def _most_tokens(self) -> int:
+        return min(max(self.lengths, default=0) // _CHARACTERS_IN_A_TOKEN + 2, self.model.token_limit)
+
+    @property
+    def cost(self) -> float:
+        texts = len(self.lengths)
+        usual = min(sum(self.lengths) // _CHARACTERS_IN_A_TOKEN // max(texts, 1) + 1, self._most_tokens)
+        return texts * (multiply_adds(self.model.config, {"blocks": usual}) + usual * _COST_OF_TAGGING)
+
+    @property
+    def batch_bytes(self) -> int:
+        return batch_bytes(self.model, self._most_tokens, max(BATCH_TOKENS // self._most_tokens, 1))
+
+
+@dataclass(frozen=True)
+class Scan(OverTexts[Atlas]):
+    corpus: File
+
+    @property
+    def lengths(self) -> list[int]:
+        return TextLengths(self.corpus).result()
+
+    @property
+    def label(self) -> str:
+        return f"Scan {len(self.lengths):,} texts"
+
+    def compute(self, progress: Progress) -> Atlas:
+        done, total = count(1), len(self.lengths)
+        lines = self.corpus.lines()
+        return scan(self.model, lines, experiment=self.experiment, on_line=lambda *_: progress(next(done) / total))
+
+
+def _scan(run: Run, view: View) -> Scan:
+    return Scan(run.model, for_many_texts(run), source(run, view))
+
+
+def atlas(run: Run, view: View) -> Atlas:
+    return _scan(run, view).result()
+
+
+def of_corpus(run: Run, view: View, measure: str) -> Provenance:
+    return of_file(run, source(run, view), "a corpus", measure)
+
+
+def known_line(run: Run, view: View) -> str:
+    """Say what the chosen head does, if this model has been scanned. It starts no scan."""
+    with suppress(HeadscopeError):  # the Heads page says what is wrong with the corpus
+        found = _scan(run, view).so_far(start=False).value
+        if found and view.site == "self":
+            return f"{describe(found, view.layer, view.head)} That is over {source(run, view).name}."
+    return ""

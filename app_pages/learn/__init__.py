@@ -1,0 +1,1 @@
+"""Learn: lessons, whose steps name the other pages' panels."""

@@ -1,0 +1,5 @@
+from ...panels.page import Page
+from .settings import PLACE
+
+# Its sections are those of the lesson's step, which ui/learn.py sets up.
+PAGE = Page("learn", "Learn", lambda _run, _view: (), PLACE)

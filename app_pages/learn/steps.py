@@ -1,0 +1,70 @@
+"""What a lesson's step shows: its view, and its controls and panels."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ...panels.controls import AnyControl, Prompt
+from ...panels.page import Page, Section
+from ...panels.panel import Panel
+from ...panels.run import Run
+from ...panels.setting import Changes, defaults
+from ...panels.view import View
+from ..menu import PAGE_SETTINGS, SETTINGS
+from .lessons import LessonStep
+from .names import CONTROLS, PANELS, SELF_CONTAINED, TEXTLESS, VIEWS
+from .settings import PLACE, PRESENT
+
+SLIDE_PANELS = 2
+
+
+def step_settings(step: LessonStep) -> Changes:
+    return {SETTINGS[name]: value for name, value in step.settings.items()}
+
+
+def step_view(step: LessonStep, place: View) -> View:
+    """Start a step from the defaults, on whatever model. Only the place in the lesson is kept."""
+    return View({**defaults(View.layer, View.head), **place.values_of(*PLACE), **step_settings(step)})
+
+
+def step_controls(step: LessonStep) -> list[AnyControl]:
+    return [CONTROLS[name] for name in step.controls if name in CONTROLS]
+
+
+def reads_text(step: LessonStep) -> bool:
+    return not step.panels or not TEXTLESS.issuperset(step.panels)
+
+
+def as_page(step: LessonStep, view: View) -> Page:
+    return Page(
+        "learn",
+        "",
+        partial(slide if view[PRESENT] else _sections, step),
+        PAGE_SETTINGS,
+        reads_model=not step.panels or not SELF_CONTAINED.issuperset(step.panels),
+        reads_text=lambda _view: reads_text(step),
+    )
+
+
+def _sections(step: LessonStep, run: Run, view: View) -> Iterator[Section]:
+    if step.view:
+        yield from VIEWS[step.view](run, view)
+    else:
+        yield Section(panels=[partial(_named_panel, step, name) for name in step.panels])
+
+
+def slide(step: LessonStep, run: Run, view: View) -> Iterator[Section]:
+    """Give the step's panels as one row, of which a slide shows the first SLIDE_PANELS."""
+    yield Section(panels=[panel for section in _sections(step, run, view) for panel in section.panels])
+
+
+def _named_panel(step: LessonStep, name: str, run: Run, view: View) -> Panel | None:
+    """Make a panel. One that the learner's changes have left empty gives way, but the lesson's mistake is reported."""
+    panel = PANELS[name](run, view)
+    if panel is None and is_as_written(step, view) and name not in SELF_CONTAINED:  # those wait for training
+        raise Prompt(f"The panel {name} has nothing to show with this model and these settings.")
+    return panel
+
+
+def is_as_written(step: LessonStep, view: View) -> bool:
+    """Whether the step's words are still about the picture."""
+    return view == step_view(step, view)

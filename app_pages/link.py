@@ -1,0 +1,57 @@
+"""A view as the parameters of a URL, and back."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote_plus
+
+from ..model.errors import InputError
+from ..panels.setting import Setting
+from ..panels.view import View
+from ..toys.recipe import is_toy, read_name
+from ..toys.tasks import TASKS
+from ..viz.axes import shorten
+from .menu import SETTINGS
+
+LONGEST_VALUE = 12_000  # encoded characters; servers refuse much longer URLs
+_OMITTED = "omitted"  # lists the settings that were too long
+_ALWAYS = (View.model, View.text, View.layer, View.head)
+
+
+def write_link(view: View) -> dict[str, str]:
+    link = {}
+    omitted = []
+    for name, setting in SETTINGS.items():
+        if setting in _ALWAYS or view[setting] != setting.default:
+            text = setting.codec.write(view[setting])
+            if len(quote_plus(text[: LONGEST_VALUE + 1], errors="replace")) <= LONGEST_VALUE:
+                link[name] = text
+            else:
+                omitted.append(name)
+    return link | {_OMITTED: ",".join(omitted)} if omitted else link
+
+
+def read_link(link: Mapping[str, str]) -> tuple[dict[Setting[Any], Any], list[str]]:
+    """Read the settings that a link gives, with a notice for each that it couldn't."""
+    values: dict[Setting[Any], Any] = {}
+    notices: list[str] = []
+    for name, text in link.items():
+        if name == _OMITTED:
+            lost = [each for each in text.split(",") if each in SETTINGS]
+            notices += [f"A link can't hold so long a value for {each}. Enter it again." for each in lost]
+            values |= {SETTINGS[each]: "" for each in lost if isinstance(SETTINGS[each].default, str)}
+        elif name not in SETTINGS:
+            notices.append(f"The link has an unknown parameter, {shorten(name, 40)}, which was ignored.")
+        else:
+            try:
+                values[SETTINGS[name]] = SETTINGS[name].codec.read(text)
+            except ValueError as error:
+                notices.append(refusal(name, text, shorten(str(error), 120).rstrip(".")))
+    with suppress(InputError):  # loading the model says what is wrong with its name
+        if is_toy(values.get(View.model, "")):  # it can't read the usual first sentence
+            values.setdefault(View.text, TASKS[read_name(values[View.model])[0].task].samples[0])
+    return values, notices
+
+
+def refusal(name: str, text: str, reason: str) -> str:
+    return f"The link's {name}={shorten(text, 40)} was replaced by the default: {reason}."

@@ -1,0 +1,73 @@
+from collections.abc import Iterator
+
+from ...panels import choices
+from ...panels.controls import Choice, Slider
+from ...panels.page import Page, Section
+from ...panels.panel import sentences
+from ...panels.run import Run
+from ...panels.setting import declared_in
+from ...panels.view import View
+from . import distance, settings, vectors
+
+_LEADS = {
+    "sinusoidal": "Attention alone can't tell order, so a fixed pattern of sines and cosines is added to each token's embedding.",
+    "learned": "Attention alone can't tell order, so this model learned a vector for each position, which it adds to the token's embedding.",
+    "relative": "This model adds nothing to the embeddings. Each head learned a bias for each distance, which it adds to its scores.",
+    "rotary": "This model adds nothing to the embeddings. It turns q and k by angles that grow with position, so q·k depends on their distance.",
+    "sandbox": "Dimension 2i is sin(position / base^(2i / width)), and dimension 2i + 1 is the cosine. Changes here don't touch the model.",
+}
+_SECTION = Choice(settings.SECTION, "Section", {"model": "This model", "sandbox": "Sinusoid sandbox"}, style="tabs")
+
+
+def _sections(run: Run, view: View) -> Iterator[Section]:
+    kind = vectors.scheme(run, view)
+    unused = kind != "sandbox" and "positions" in run.parts_off
+    lead = sentences(_LEADS[kind], "Here this is turned off, so the run used none of it." if unused else "")
+    yield Section([_SECTION, choices.stack], lead=lead)
+    if kind == "relative":
+        yield Section(panels=[distance.bias_curves, distance.bias_map])
+    elif kind == "rotary":
+        on_layer = vectors.on_this_layer(run, view)
+        controls = [choices.layer if on_layer else None, vectors.dimensions]
+        yield Section(controls, [vectors.curves, vectors.angles, vectors.wavelengths], on_layer)
+        yield Section(
+            [choices.layer, choices.head, distance.tokens], [distance.matching_product, distance.real_product]
+        )
+    else:
+        panels = [vectors.curves, vectors.table, vectors.similarity, vectors.wavelengths]
+        yield Section([_base, _width, vectors.dimensions, vectors.extent], panels)
+
+
+def _base(run: Run, view: View) -> Choice | None:
+    bases = {each: f"{each:,}" for each in sorted({2, 10, 100, 1000, 10_000, 100_000, 1_000_000, view[settings.BASE]})}
+    return Choice(settings.BASE, "Base", bases, width=150) if view[settings.SECTION] == "sandbox" else None
+
+
+def _width(run: Run, view: View) -> Slider | None:
+    return Slider(settings.WIDTH, "Width", (2, 512, 2)) if view[settings.SECTION] == "sandbox" else None
+
+
+PAGE = Page(
+    "positions",
+    "Positions",
+    _sections,
+    declared_in(settings),
+    panels={
+        "position_curves": vectors.curves,
+        "position_table": vectors.table,
+        "position_similarity": vectors.similarity,
+        "wavelengths": vectors.wavelengths,
+        "rotary_angles": vectors.angles,
+        "matching_product": distance.matching_product,
+        "real_product": distance.real_product,
+        "bias_curves": distance.bias_curves,
+        "bias_map": distance.bias_map,
+    },
+    controls={
+        settings.SECTION: _SECTION,
+        settings.DIMENSIONS: vectors.dimensions,
+        settings.EXTENT: vectors.extent,
+        settings.BASE: _base,
+        settings.WIDTH: _width,
+    },
+)

@@ -1,0 +1,181 @@
+"""The position schemes that have a vector for each position."""
+
+import torch
+from torch import Tensor
+
+from ...analysis import positions
+from ...model.config import Config
+from ...model.model import Model
+from ...model.positions import rotary_frequencies, sinusoid, sinusoid_frequencies
+from ...model.sites import StackName, stack_config
+from ...panels import choices
+from ...panels.controls import Choice, Prompt, Several
+from ...panels.panel import Panel, Provenance, of_run, sentences
+from ...panels.run import Run
+from ...panels.view import View
+from ...scheduling.request import remembered
+from ...viz.axes import Axis, shorten
+from ...viz.charts import Heatmap, Lines, Series
+from ...viz.scales import clipping_note, signed_limits
+from .settings import BASE, DIMENSIONS, EXTENT, MOST_DIMENSIONS, SECTION, WIDTH, curve_count
+
+_FIRST_POSITIONS = 64  # about as many rows as a map has room to tell apart
+_ANGLE_POSITIONS = 256  # a map with more rows than pixels is blurred
+_SANDBOX_POSITIONS = 128
+_FEWEST_POSITIONS = 20  # a short text's curves go on, so that their shape shows
+_MOST_NAMED_TOKENS = 24
+_SAMPLES = 6  # for each position; the fastest wave turns a radian in one
+
+
+def _config(run: Run, view: View) -> Config:
+    return stack_config(run.model.config, view.stack)
+
+
+def scheme(run: Run, view: View) -> str:
+    return "sandbox" if view[SECTION] == "sandbox" else _config(run, view).positions
+
+
+def on_this_layer(run: Run, view: View) -> str:
+    """Say how this layer turns its vectors, unless all layers are alike."""
+    config = _config(run, view)
+    rule = config.rule(view.layer)
+    if len({each.rotary for each in config.rules}) == 1 or not rule.rotary:
+        return ""
+    return f"Its layers turn at different speeds. Layer {view.layer} has a base of {rule.rotary.base:,.0f}."
+
+
+def _dimensions(run: Run, view: View) -> tuple[int, ...]:
+    count = curve_count(run.model.config, view)
+    usual = sorted({min(each, count - 1) for each in (0, 1, count // 16 * 2, count // 8 * 2)})
+    chosen = view[DIMENSIONS]
+    return tuple(usual) if chosen is None else chosen
+
+
+def dimensions(run: Run, view: View) -> Several:
+    label = "Pairs of dimensions" if scheme(run, view) == "rotary" else "Dimensions"
+    options = {each: str(each) for each in range(curve_count(run.model.config, view))}
+    return Several(DIMENSIONS, label, options, _dimensions(run, view), most=MOST_DIMENSIONS, width=460)
+
+
+def _length(run: Run, view: View) -> int:
+    if view[SECTION] == "sandbox":
+        return _SANDBOX_POSITIONS
+    return _config(run, view).n_positions or run.model.token_limit
+
+
+def extent(run: Run, view: View) -> Choice | None:
+    length = _length(run, view)
+    options = {"start": f"First {_FIRST_POSITIONS}", "whole": f"All {length:,}"}
+    whole_anyway = length <= _SANDBOX_POSITIONS
+    return None if whole_anyway else Choice(EXTENT, "Positions in the maps", options, style="buttons")
+
+
+def _provenance(run: Run, view: View, measure: str) -> Provenance:
+    if view[SECTION] == "sandbox":
+        return Provenance("", "", "", f"{measure} of a sinusoid with base {view[BASE]} and width {view[WIDTH]}")
+    return of_run(run, f"{measure} in layer {view.layer}" if on_this_layer(run, view) else measure)
+
+
+def _vectors(run: Run, view: View, places: Tensor) -> Tensor:
+    """[place, dimension]. A learned table has nothing between whole positions."""
+    config = _config(run, view)
+    kind = scheme(run, view)
+    if kind == "sandbox":
+        return sinusoid(places, view[WIDTH], view[BASE])
+    if rotary := config.rule(view.layer).rotary:
+        return positions.rotary_cosines(rotary, places)
+    if kind == "sinusoidal":
+        return sinusoid(places, config.embed_width, sines_first=config.sines_first)
+    return positions.position_table(run.model, view.stack)[places]
+
+
+def curves(run: Run, view: View) -> Panel | None:
+    kind = scheme(run, view)
+    if kind == "relative":
+        return None
+    if not (chosen := _dimensions(run, view)):
+        raise Prompt("Choose one or more dimensions to draw.")
+    tokens = choices.token_axis(run, view.stack).labels or []
+    length = max(len(tokens), min(_FEWEST_POSITIONS, _length(run, view)))
+    places = torch.arange(length) if kind == "learned" else torch.arange((length - 1) * _SAMPLES + 1) / _SAMPLES
+    dots = _vectors(run, view, torch.arange(len(tokens)))
+    lines = _vectors(run, view, places)
+    named = {
+        at: f"{shorten(tokens[at], 12)} {at}" for at in range(0, len(tokens), -(-len(tokens) // _MOST_NAMED_TOKENS))
+    }
+    if length > len(tokens) + 3:
+        named[length - 1] = str(length - 1)
+    quantity, legend = ("cos(angle)", "pair of dimensions") if kind == "rotary" else ("value", "dimension")
+    series = [Series(str(each), dots[:, each], lines[:, each]) for each in chosen]
+    chart = Lines(series, Axis("token and position", named=named), quantity, legend, curves_at=places)
+    caption = "Dots mark this text's tokens. The dots above one token, taken together, are that position's signature."
+    return Panel(
+        "Chosen dimensions across positions", chart, caption, _provenance(run, view, "position vectors"), size="wide"
+    )
+
+
+def _shown_table(run: Run, view: View) -> Tensor:
+    length = _length(run, view)
+    whole = view[EXTENT] == "whole" or length <= _SANDBOX_POSITIONS
+    return _vectors(run, view, torch.arange(length if whole else _FIRST_POSITIONS))
+
+
+def table(run: Run, view: View) -> Panel | None:
+    if scheme(run, view) in ("relative", "rotary"):
+        return None
+    values = _shown_table(run, view)
+    limits = signed_limits(values)
+    chart = Heatmap(values, Axis("dimension"), Axis("position"), "value", "signed", limits)
+    meaning = "Each row is the vector added to the token at that position. Blue is positive, orange negative."
+    title = "The whole table" if len(values) == _length(run, view) else "The start of the table"
+    return Panel(
+        title, chart, sentences(meaning, clipping_note(values, limits)), _provenance(run, view, "position vectors")
+    )
+
+
+def similarity(run: Run, view: View) -> Panel | None:
+    if scheme(run, view) in ("relative", "rotary"):
+        return None
+    cosines = positions.similarity(_shown_table(run, view))
+    chart = Heatmap(cosines, Axis("position"), Axis("other position"), "cosine", "signed", (-1, 1))
+    caption = "The cosine between two positions' vectors. A blue diagonal band means that near positions look alike."
+    return Panel("Position-to-position similarity", chart, caption, _provenance(run, view, "cosine between positions"))
+
+
+def angles(run: Run, view: View) -> Panel | None:
+    if scheme(run, view) != "rotary":
+        return None
+    cosines = _vectors(run, view, torch.arange(min(run.model.token_limit, _ANGLE_POSITIONS)))
+    chart = Heatmap(cosines, Axis("pair of dimensions"), Axis("position"), "cos(angle)", "signed", (-1, 1))
+    caption = "The cosine of the angle by which each pair of dimensions of q and k is turned. Early pairs spin fast."
+    return Panel("Rotary angles", chart, caption, _provenance(run, view, "cosine of the rotary angle"))
+
+
+@remembered
+def _wavelength_counts(model: Model, stack: StackName) -> Tensor:
+    return positions.wavelength_counts(positions.position_table(model, stack))
+
+
+def wavelengths(run: Run, view: View) -> Panel | None:
+    config = _config(run, view)
+    kind = scheme(run, view)
+    if kind == "relative":
+        return None
+    if kind == "learned":
+        counts = _wavelength_counts(run.model, view.stack)
+        bands = Axis("wavelength (positions)", [f"{2**power} to {2 ** (power + 1)}" for power in range(len(counts))])
+        chart = Lines([Series("dimensions", counts)], bands, "dimensions", bars=True)
+        meaning = (
+            "A learned table has no fixed waves, so each dimension is counted under its strongest Fourier component."
+        )
+    else:
+        if kind == "sandbox":
+            frequencies = sinusoid_frequencies(view[WIDTH], view[BASE])
+        else:
+            rotary = config.rule(view.layer).rotary
+            frequencies = rotary_frequencies(rotary) if rotary else sinusoid_frequencies(config.embed_width)
+        series = [Series("wavelength", positions.wavelengths(frequencies))]
+        chart = Lines(series, Axis("pair of dimensions"), "wavelength (positions)", log=True)
+        meaning = "How many positions a wave takes to repeat."
+    caption = sentences(meaning, "Short waves tell neighbours apart; long ones tell early from late.")
+    return Panel("Wavelengths", chart, caption, _provenance(run, view, "wavelengths"), size="wide")

@@ -1,0 +1,81 @@
+"""What a fine-tuned model says: its classes, its score, its tags or its answer."""
+
+from ...analysis.outputs import class_scores, likeliest_spans, span_text, task_of
+from ...panels.panel import Panel, of_run, sentences
+from ...panels.run import Run
+from ...panels.view import View
+from ...panels.watching.outputs import PLAIN_TAGS, ranked_classes, require_passage, word_tags
+from ...viz.charts import Ranking
+from ...viz.shading import shaded_words
+from ...viz.tables import Table
+
+_MOST_CLASSES = 15
+_MEANINGS = {
+    "softmax": "The probability of each class. They sum to 1.",
+    "sigmoid": "Each class is judged on its own, so the probabilities needn't sum to 1.",
+    "value": "The model's raw output. It isn't a probability: its meaning comes from what the model was trained on.",
+}
+
+
+def output(run: Run, view: View) -> Panel | None:
+    task = run.model.config.task
+    return {"text": _classes, "tokens": _tags, "answer": _answer}[task.kind](run) if task else None
+
+
+def _classes(run: Run) -> Panel:
+    task = task_of(run.trace)
+    ranked = ranked_classes(run.trace)
+    quantity = "value" if task.scores == "value" else "probability"
+    caption = sentences(
+        _MEANINGS[task.scores], f"The first {_MOST_CLASSES} are drawn." if ranked[_MOST_CLASSES:] else ""
+    )
+    title = f"The model's score is {ranked[0][1]:.3f}" if len(ranked) == 1 else f"The model says {ranked[0][0]}"
+    chart = Ranking(ranked[:_MOST_CLASSES], "output" if task.scores == "value" else "class", quantity, digits=4)
+    return Panel(title, chart, caption, of_run(run, quantity), behind=lambda: Table(("class", quantity), ranked))
+
+
+def _tags(run: Run) -> Panel:
+    words, tags = run.trace.words, word_tags(run.trace)
+    shades = [0.0 if tag in PLAIN_TAGS else chance for tag, chance in tags]
+    names = [word.label + run.source.doubt(word) for word in run.source.words]
+    drawing = shaded_words(names, shades, [f"{tag} {chance:.0%}" for tag, chance in tags], "probability of the tag", 1)
+    outside = (meaning for tag, meaning in PLAIN_TAGS.items() if tag in task_of(run.trace).labels)
+    caption = sentences("Under each word is its likeliest tag, read at its first piece.", *outside)
+    rows = [(at, word, *tag) for at, (word, tag) in enumerate(zip(words, tags, strict=True))]
+    table = Table(("word number", "word", "tag", "probability"), rows)
+    return Panel("The model's tags", drawing, caption, of_run(run, "probability of the tag"), behind=table.table)
+
+
+def _answer(run: Run) -> Panel:
+    require_passage(run)
+    trace = run.trace
+    spans = likeliest_spans(trace)
+    rows = [(span_text(trace, first, last), chance) for first, last, chance in spans]
+    declines = trace.encodings["blocks"].units[0].added and class_scores(trace)[0].prod() > spans[0].probability
+    caption = sentences(
+        "The likeliest spans of the passage: the probability of starting there, times that of ending there.",
+        "It points at its first token more than at any of them, which is how such a model finds no answer."
+        if declines
+        else "",
+    )
+    return Panel(
+        f"The answer is “{rows[0][0]}”", Ranking(rows, "span", "probability"), caption, of_run(run, "probability")
+    )
+
+
+def answer_in_place(run: Run, view: View) -> Panel | None:
+    if not run.model.config.task or run.model.config.task.kind != "answer" or run.second_text is None:
+        return None
+    encoding = run.source
+    starts, ends = class_scores(run.trace).T
+    words = [word for word in encoding.words if encoding.pieces[word.start].part]
+    begun, unfinished = starts.cumsum(0), ends.flip(0).cumsum(0).flip(0)
+    inside = [float(begun[word.end - 1] * unfinished[word.start]) for word in words]
+    labels = [word.label + encoding.doubt(word) for word in words]
+    quantity = "probability of lying in the answer"
+    drawing = shaded_words(labels, inside, [f"{each:.0%}" if each >= 0.01 else "" for each in inside], quantity, 1)
+    caption = "Shaded by the probability that the answer starts at or before the word, and ends at or after it."
+    table = Table(
+        ("word number", "word", quantity), [(at, *row) for at, row in enumerate(zip(labels, inside, strict=True))]
+    )
+    return Panel("In the passage", drawing, caption, of_run(run, quantity), behind=table.table)

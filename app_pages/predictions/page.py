@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+
+from ...model.catalogue import BERT, GPT2, model_title
+from ...panels import choices
+from ...panels.controls import Button, Group
+from ...panels.page import Page, Section
+from ...panels.run import Run
+from ...panels.setting import Changes
+from ...panels.view import View
+from ...panels.watching.controls import language_position, nothing_hidden
+from ...panels.watching.outputs import kind, predicted_position
+from ..syntax.parses import tree
+from ..whole_model.parts import output_vectors
+from . import fine_tuned, language, phrases
+
+
+def _sections(run: Run, view: View) -> Iterator[Section]:
+    name = model_title(run.model.name)
+    if run.model.config.task:
+        yield Section([_why], [fine_tuned.output, fine_tuned.answer_in_place])
+    elif run.model.network.head:
+        yield Section([_position, _why], [language.top_tokens, language.lens, language.surprisal], nothing_hidden(run))
+    elif kind(run) == "phrase":
+        lead = f"{name} predicts the phrases of a sentence, and not its words. GPT-2 and BERT predict words."
+        controls = choices.sentence_choice(run, view.sentence or 0), *choices.model_buttons(GPT2, BERT)
+        yield Section(controls, [phrases.found, tree], lead)
+    else:
+        lead = f"{name} has no language head, so it predicts no words. Its output is a vector for each token."
+        yield Section(choices.model_buttons(GPT2, BERT), [output_vectors], lead)
+
+
+def _position(run: Run, view: View) -> Group:
+    return language_position(run, language.position(run, view))
+
+
+def _why(run: Run, view: View) -> Button:
+    """Lead to the Why page, which must then explain the output that is shown here."""
+    shown: Changes = {View.position: predicted_position(run, view), View.whole: False} if run.answer_ids else {}
+    changes: Changes = {**shown, View.watch: "", View.versus: ""}
+    return Button("Why? See which words made it say so", changes, "help", page="why", quiet=True)
+
+
+PAGE = Page(
+    "predictions",
+    "Predictions",
+    _sections,
+    panels={
+        "top_tokens": language.top_tokens,
+        "logit_lens": language.lens,
+        "surprisal": language.surprisal,
+        "output": fine_tuned.output,
+        "answer_in_place": fine_tuned.answer_in_place,
+    },
+    controls={View.position: _position},
+)

@@ -1,0 +1,1 @@
+"""Residual stream: each token's vector on its way through the layers."""

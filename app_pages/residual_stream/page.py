@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+
+from ...panels import choices
+from ...panels.controls import Choice
+from ...panels.page import Page, Section
+from ...panels.panel import PanelMaker, sentences
+from ...panels.run import Run
+from ...panels.setting import declared_in
+from ...panels.view import View
+from . import norms, settings
+
+_STREAM = "The residual stream is each token's vector on its way through the layers."
+_ADDING = "Every sub-layer reads it and adds to it."
+_REPLACING = "The residual paths are cut, so each sub-layer's output replaces it."
+_POST_NORM = "LayerNorm follows each addition and resets every vector to about the same length. The sums just before it show what was really added."
+_FREE = "This model normalises {}, but never the stream, which is free to grow. The last row is taken before the final norm."
+_NORMALISED = {"output": "what a sub-layer writes", "both": "what a sub-layer reads and what it writes"}
+_NO_NORM = "Normalisation is turned off, so nothing holds its length steady."
+_SECTIONS = {"norms": "Norms", "writes": "What is written", "cosines": "Cosine between layers"}
+_SECTION = Choice(settings.SECTION, "Section", _SECTIONS, style="tabs")
+_WRITES: dict[str, PanelMaker] = {
+    "attention_writes": norms.attention_writes,
+    "cross_writes": norms.cross_writes,
+    "feed_forward_writes": norms.feed_forward_writes,
+    "head_writes": norms.head_writes,
+}
+
+
+def _sections(run: Run, view: View) -> Iterator[Section]:
+    lead = sentences(_STREAM, _REPLACING if "residual" in run.parts_off else _ADDING)
+    controls = _SECTION, choices.stack
+    if view[settings.SECTION] == "writes":
+        yield Section([_SECTION, choices.site], list(_WRITES.values()), lead)
+    elif view[settings.SECTION] == "cosines":
+        yield Section(controls, [norms.cosines], lead)
+    elif norms.normalises_the_stream(run):
+        yield Section(
+            controls, [norms.norms, norms.sums, norms.norm_lines, norms.sum_lines], sentences(lead, _POST_NORM)
+        )
+    else:
+        free = _FREE.format(_NORMALISED.get(run.model.config.norm_placement, "the copy that a sub-layer reads"))
+        on_norms = _NO_NORM if "norm" in run.parts_off else free
+        yield Section(controls, [norms.norms, norms.norm_lines], sentences(lead, on_norms))
+
+
+PAGE = Page(
+    "residual",
+    "Residual stream",
+    _sections,
+    declared_in(settings),
+    panels={
+        "norms": norms.norms,
+        "norm_lines": norms.norm_lines,
+        "sums": norms.sums,
+        "sum_lines": norms.sum_lines,
+        "cosines": norms.cosines,
+        **_WRITES,
+    },
+    controls={settings.SECTION: _SECTION},
+)

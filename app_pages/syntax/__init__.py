@@ -1,0 +1,1 @@
+"""Syntax: the trees that a parser, or attention alone, finds in the visitor's text."""

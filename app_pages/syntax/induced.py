@@ -1,0 +1,98 @@
+"""Structure from attention alone, which any model has."""
+
+from itertools import pairwise
+
+from torch import Tensor
+
+from ...model.sites import Head
+from ...panels import choices
+from ...panels.controls import Prompt, Several, Slider
+from ...panels.origins import origin
+from ...panels.panel import Panel, Provenance, of_run, sentences
+from ...panels.run import Run
+from ...panels.view import View
+from ...syntax import induction
+from ...syntax.survey import most_attended
+from ...viz import trees
+from ...viz.axes import Axis, shorten
+from ...viz.charts import Lines, Series
+from ...viz.tables import Table
+from .parses import tree_panel
+from .settings import BIAS, TREE_HEADS
+
+
+def _chosen(run: Run, view: View) -> induction.Induction:
+    usual = induction.default_induction(run.model)
+    heads, bias = view[TREE_HEADS], view[BIAS]
+    return induction.Induction(usual.heads if heads is None else heads, usual.bias if bias is None else bias)
+
+
+def heads(run: Run, view: View) -> Several:
+    options = choices.all_heads(run.model.config, ["self"])
+    return Several(TREE_HEADS, "Heads of the induced tree", options, _chosen(run, view).heads, placeholder="layer.head")
+
+
+def bias(run: Run, view: View) -> Slider:
+    return choices.bias_slider(BIAS, _chosen(run, view).bias)
+
+
+def sentence_gaps(sentence: Run, view: View) -> Tensor:
+    chosen = _chosen(sentence, view)
+    if not chosen.heads:
+        raise Prompt("Choose one or more heads to draw a tree from.")
+    return induction.mean_gaps(sentence.trace.attention, sentence.source, chosen)
+
+
+def of_induction(sentence: Run, view: View) -> Provenance:
+    chosen = _chosen(sentence, view)
+    return of_run(sentence, f"distances in heads {', '.join(map(str, chosen.heads))}, with bias {chosen.bias:g}")
+
+
+def tree(run: Run, view: View) -> Panel:
+    sentence = run.sentence(view.sentence)
+    induced = induction.tree_from_gaps(sentence.trace.words, sentence_gaps(sentence, view))
+    caption = "Attention shows where phrases are, not what they are, so there are no labels."
+    return tree_panel("Induced from attention", induced, caption, of_induction(sentence, view))
+
+
+def baseline(run: Run, view: View) -> Panel:
+    words = run.sentences[view.sentence or 0]
+    caption = "Always cutting off the first word is often right in English. A head shows syntax only if it beats this."
+    return tree_panel(
+        "Right-branching baseline", induction.right_branching(words), caption, Provenance("", " ".join(words), "")
+    )
+
+
+def gaps(run: Run, view: View) -> Panel | None:
+    sentence = run.sentence(view.sentence)
+    between = [f"{shorten(left, 8)} | {shorten(right, 8)}" for left, right in pairwise(sentence.trace.words)]
+    if not between:
+        return None
+    chart = Lines(
+        [Series("distance", sentence_gaps(sentence, view))], Axis("gap between words", between), "distance", bars=True
+    )
+    caption = (
+        "The Hellinger distance between the two words' attention rows, plus the bias. The tallest bar is the first cut."
+    )
+    return Panel("Where the sentence is cut", chart, caption, of_induction(sentence, view), size="wide")
+
+
+def arcs_panel(
+    sentence: Run, chosen: Head, caption: str, gold: list[trees.Dependency], from_head: bool = False
+) -> Panel:
+    words = sentence.trace.words
+    picks = most_attended(induction.word_attention(sentence.trace.attention[chosen[:2]], sentence.source)).tolist()
+
+    def table() -> Table:
+        rows = [(at, words[at], pick, words[pick]) for at, pick in enumerate(picks) if pick >= 0]
+        return Table(("word number", "word", "attended number", "attended word"), rows)
+
+    picture = trees.draw_arcs(words, picks, gold, from_head)
+    provenance = of_run(sentence, "the most attended other word")
+    caption = sentences(caption, origin(sentence.model, chosen))
+    return Panel(f"Arcs of head {chosen}", picture, caption, provenance, size="wide", heads=[chosen], behind=table)
+
+
+def arcs(run: Run, view: View) -> Panel:
+    caption = "Each arrow goes from a word to the other word that it attends to most. The Treebank page scores these against dependencies."
+    return arcs_panel(run.sentence(view.sentence), choices.encoder_head(run, view), caption, [])

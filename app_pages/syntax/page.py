@@ -1,0 +1,130 @@
+from collections.abc import Iterator
+from functools import partial
+from itertools import accumulate
+
+from ...model.catalogue import model_title
+from ...panels import choices
+from ...panels.controls import Button, Choice, Group, Several
+from ...panels.page import Page, Section
+from ...panels.panel import PanelMaker, sentences
+from ...panels.run import Run
+from ...panels.setting import declared_in
+from ...panels.view import View
+from ...panels.watching import controls as watching
+from ...syntax.parser import find_parser
+from ...viz.axes import shorten
+from . import gold, induced, parses, phrase, settings
+
+_MOST_OTHER_SENTENCES = 8
+_LEADS = {
+    "tree": "Click a phrase to see which heads find it.",
+    "runners": "The parser gives every possible tree a probability. These are the likeliest rivals of the one that it chose.",
+    "layers": "A small probe was trained on each layer's output, with the model frozen. Its tree shows how much syntax that layer already holds.",
+    "induced": "No training: where two neighbouring words attend very differently, cut the sentence, then cut each half the same way (Kim et al. 2020).",
+}
+
+
+def _shown(run: Run, view: View) -> str:
+    return view[settings.SECTION] or next(iter(settings.sections(run)))
+
+
+def _sections(run: Run, view: View) -> Iterator[Section]:
+    shown = _shown(run, view)
+    unparsed = f"{model_title(run.model.name)} has no trained parser, so its trees come from attention. The bundled model and BERT have one."
+    lead = sentences("" if find_parser(run.model) else unparsed, _LEADS.get(shown, ""))
+    if shown == "gold":
+        yield Section([_section], lead=lead)
+        yield Section([gold.BOX], [gold.scores, gold.gold_tree, gold.predicted_tree])
+        yield Section([induced.heads, induced.bias])
+    elif shown == "runners":
+        yield Section([_section, _sentence], lead=lead)
+        yield Section([parses.rank], [parses.chosen_tree, parses.runner_up])
+    elif shown == "layers":
+        yield Section(
+            [_section, _sentence, parses.probe], [parses.finished_tree, parses.probed_tree, parses.probes], lead
+        )
+    elif shown == "induced":
+        yield Section([_section, _sentence], lead=lead)
+        yield Section([induced.heads, induced.bias], [induced.tree, induced.baseline, induced.gaps])
+    elif shown == "arcs":
+        controls = _section, _sentence, choices.encoder_layer_number, choices.encoder_head_number
+        yield Section(controls, [induced.arcs], lead)
+    else:
+        yield from _trees(run, view)
+
+
+def _trees(run: Run, view: View) -> Iterator[Section]:
+    trees: list[PanelMaker] = [parses.tree_before, parses.tree_after] if run.experiment else [parses.tree]
+    if view.phrase:
+        clear = Button("Clear the phrase", {View.phrase: None}, "close", quiet=True)
+        yield Section([_section, _sentence, clear], [*trees, phrase.inside, phrase.costliest])
+        yield Section([choices.layer, choices.head], [phrase.heatmap, parses.span_chart])
+    else:
+        yield Section([_section, _sentence], [*trees, parses.span_chart], _LEADS["tree"])
+    others = [at for at in range(len(run.sentences)) if at != (view.sentence or 0)]
+    if others:
+        unshown = len(others) - _MOST_OTHER_SENTENCES
+        lead = f"The sentence menu above has {unshown} more." if unshown > 0 else ""
+        panels = [partial(parses.other_sentence, index=at) for at in others[:_MOST_OTHER_SENTENCES]]
+        yield Section(panels=panels, lead=lead, title="The other sentences")
+
+
+def _section(run: Run, view: View) -> Choice:
+    return Choice(settings.SECTION, "Section", settings.sections(run), _shown(run, view), style="tabs")
+
+
+def _sentence(run: Run, view: View) -> Group:
+    return Group("sentence", [choices.sentence_choice(run, view.sentence or 0), _splits])
+
+
+def _splits(run: Run, view: View) -> Group | None:
+    """Offer to mend the split wherever the text could be read as more than one sentence."""
+    words = [word for sentence in run.sentences for word in sentence]
+    if len(run.sentences) == 1 and not any(word[-1] in ".!?…:;" for word in words[:-1]):
+        return None
+    options = {
+        at: f"{shorten(words[at], 20)} (word {at + 1}, after {shorten(words[at - 1], 20)})"
+        for at in range(1, len(words))
+    }
+    starts = tuple(accumulate(map(len, run.sentences[:-1])))
+    chosen = Several(
+        View.starts, "A new sentence starts at", options, starts, placeholder="nowhere: it is one sentence", width=420
+    )
+    undo = None if view.starts is None else Button("Split automatically", {View.starts: None}, "undo", quiet=True)
+    return Group("splits", [chosen, undo], "Fix the split", "content_cut")
+
+
+PAGE = Page(
+    "syntax",
+    "Syntax",
+    _sections,
+    declared_in(settings),
+    panels={
+        "tree": parses.tree,
+        "span_chart": parses.span_chart,
+        "tree_before": parses.tree_before,
+        "tree_after": parses.tree_after,
+        "chosen_tree": parses.chosen_tree,
+        "runner_up": parses.runner_up,
+        "finished_tree": parses.finished_tree,
+        "probed_tree": parses.probed_tree,
+        "probe_scores": parses.probes,
+        "phrase_heatmap": phrase.heatmap,
+        "phrase_heads": phrase.inside,
+        "phrase_costs": phrase.costliest,
+        "induced_tree": induced.tree,
+        "baseline_tree": induced.baseline,
+        "cuts": induced.gaps,
+        "arcs": induced.arcs,
+    },
+    textless_panels={"gold_scores": gold.scores, "gold_tree": gold.gold_tree, "predicted_tree": gold.predicted_tree},
+    controls={
+        settings.SECTION: _section,
+        settings.RANK: parses.rank,
+        settings.TREE_HEADS: induced.heads,
+        settings.BIAS: induced.bias,
+        settings.GOLD: gold.BOX,
+        View.sentence: _sentence,
+        View.phrase: watching.phrase,
+    },
+)

@@ -1,0 +1,206 @@
+"""A trained parser's trees for one sentence."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ...panels.codecs import BRACKET
+from ...panels.controls import Choice, Prompt
+from ...panels.panel import Panel, Provenance, of_run
+from ...panels.run import Run
+from ...panels.setting import Changes
+from ...panels.view import View
+from ...scheduling.request import remembered
+from ...syntax.parser import require_parser
+from ...syntax.phrases import only_in
+from ...syntax.scoring import Score
+from ...syntax.tree import Bracket, Tree
+from ...viz import trees
+from ...viz.axes import Axis, layer_axis
+from ...viz.charts import Frame, Heatmap, Lines, Series
+from ...viz.tables import Table
+from .settings import RANK, RUNNERS_UP
+
+_MOST_WORDS_BESIDE = 14
+_LEAST_LABELLED = 0.05
+
+
+def tree_panel(
+    title: str,
+    tree: Tree,
+    caption: str,
+    provenance: Provenance,
+    marks: trees.Marks | None = None,
+    selected: Bracket | None = None,
+    confidence: Callable[[Bracket], float] | None = None,
+) -> Panel:
+    def brackets() -> Table:
+        rows = [(*bracket, tree.text(bracket)) for bracket in tree.brackets]
+        if confidence is None:
+            return Table(("label", "start", "end", "words"), rows)
+        sure = [(*row, confidence(bracket)) for row, bracket in zip(rows, tree.brackets, strict=True)]
+        return Table(("label", "start", "end", "words", "probability"), sure)
+
+    return Panel(
+        title,
+        trees.draw_tree(tree, selected, marks, confidence),
+        caption,
+        provenance,
+        size="half" if selected or len(tree.words) <= _MOST_WORDS_BESIDE else "wide",
+        copies={"Brackets": str(tree), "LaTeX": tree.forest()},
+        behind=brackets,
+    )
+
+
+def _clickable(sentence: Run, view: View, title: str, caption: str, marks: trees.Marks | None = None) -> Panel:
+    def picks(key: str) -> Changes:
+        phrase = BRACKET.read(key)
+        return {View.phrase: None if phrase == view.phrase else phrase}
+
+    parse = sentence.parse()
+    panel = tree_panel(title, parse.tree, caption, of_run(sentence), marks, view.phrase, parse.confidence)
+    return replace(panel, picks=picks)
+
+
+def tree(run: Run, view: View) -> Panel:
+    return _clickable(run.sentence(view.sentence), view, "The parser's tree", "Each label names the phrase under it.")
+
+
+def tree_before(run: Run, view: View) -> Panel:
+    sentence = run.sentence(view.sentence)
+    unchanged = sentence.unchanged
+    before = unchanged.parse().tree
+    marks = trees.lost(only_in(before, sentence.parse().tree))
+    caption = "Lost brackets are marked −." if marks.brackets else "No bracket is lost."
+    return tree_panel("Before the change", before, caption, of_run(unchanged), marks, view.phrase)
+
+
+def tree_after(run: Run, view: View) -> Panel:
+    sentence = run.sentence(view.sentence)
+    marks = trees.gained(only_in(sentence.parse().tree, sentence.unchanged.parse().tree))
+    caption = "Gained brackets are marked +." if marks.brackets else "No bracket is gained."
+    return _clickable(sentence, view, "After the change", caption, marks)
+
+
+def other_sentence(run: Run, view: View, index: int) -> Panel:
+    sentence = run.sentence(index)
+    after = sentence.parse().tree
+    before = sentence.unchanged.parse().tree if sentence.experiment else after
+    title = f"Sentence {index + 1}"
+    if before.brackets == after.brackets:
+        caption = "The experiment leaves this tree's brackets alone." if run.experiment else "The parser's tree."
+        return tree_panel(title, after, caption, of_run(sentence))
+    caption = f"Gained brackets are marked +. Brackets lost: {len(only_in(before, after))}."
+    return tree_panel(f"{title}, changed", after, caption, of_run(sentence), trees.gained(only_in(after, before)))
+
+
+def span_chart(run: Run, view: View) -> Panel:
+    sentence = run.sentence(view.sentence)
+    parse = sentence.parse()
+    phrase = view.phrase
+    probabilities, likeliest = parse.span_chart()
+    labels = [
+        [parse.config.labels[label] if p > _LEAST_LABELLED else "" for label, p in zip(*row, strict=True)]
+        for row in zip(likeliest.tolist(), probabilities.tolist(), strict=True)
+    ]
+    frame = Frame((phrase.start, phrase.start + 1), (phrase.end - 1, phrase.end)) if phrase else None
+    across, down = Axis("last word", parse.words), Axis("first word", parse.words)
+    chart = Heatmap(probabilities, across, down, "probability of a phrase", limits=(0, 1), labels=labels, frame=frame)
+    caption = (
+        "Each cell is a run of words, from its row to its column. Bright cells are phrases that the parser is sure of."
+    )
+    return Panel("Span chart", chart, caption, of_run(sentence, "probability of a phrase"))
+
+
+def _percent(probability: float) -> str:
+    return f"{probability:.1%}" if probability >= 0.001 else f"{100 * probability:.1g}%"
+
+
+@remembered
+def _rivals(sentence: Run) -> list[tuple[Tree, float]]:
+    parse = sentence.parse()
+    ranked = parse.ranked(RUNNERS_UP + 1)
+    rivals = [(each, probability) for each, probability in ranked if each != parse.tree][:RUNNERS_UP]
+    if not rivals:
+        raise Prompt("There is no other tree.")
+    return rivals
+
+
+def _rank(sentence: Run, view: View) -> int:
+    return min(view[RANK], len(_rivals(sentence)) - 1)
+
+
+def rank(run: Run, view: View) -> Choice:
+    sentence = run.sentence(view.sentence)
+    options = {at: f"{at + 1} · {_percent(p)}" for at, (_, p) in enumerate(_rivals(sentence))}
+    return Choice(RANK, "Runner-up and its probability", options, _rank(sentence, view), style="buttons")
+
+
+def _first_of_two(title: str, first: Tree, second: Tree, provenance: Provenance) -> Panel:
+    marks = trees.lost(only_in(first, second))
+    caption = "A bracket marked − is only in this tree." if marks.brackets else "The other tree has all these brackets."
+    return tree_panel(title, first, caption, provenance, marks)
+
+
+def _second_of_two(title: str, first: Tree, second: Tree, provenance: Provenance) -> Panel:
+    marks = trees.gained(only_in(second, first))
+    caption = "A bracket marked + is only in this tree." if marks.brackets else "The other tree has all these brackets."
+    return tree_panel(title, second, caption, provenance, marks)
+
+
+def chosen_tree(run: Run, view: View) -> Panel:
+    sentence = run.sentence(view.sentence)
+    parse = sentence.parse()
+    rival, _ = _rivals(sentence)[_rank(sentence, view)]
+    return _first_of_two(f"The parser's tree: {_percent(parse.probability)}", parse.tree, rival, of_run(sentence))
+
+
+def runner_up(run: Run, view: View) -> Panel:
+    sentence = run.sentence(view.sentence)
+    at = _rank(sentence, view)
+    rival, probability = _rivals(sentence)[at]
+    return _second_of_two(
+        f"Runner-up {at + 1}: {_percent(probability)}", sentence.parse().tree, rival, of_run(sentence)
+    )
+
+
+def _probe_count(run: Run) -> int:
+    count = len(require_parser(run.model).probes)
+    if not count:
+        raise Prompt("This model's parser has no probe on each layer. The bundled model's has.")
+    return count
+
+
+def probe(run: Run, view: View) -> Choice:
+    layers = {at: str(at) for at in range(_probe_count(run))}
+    return Choice(View.layer, "Read after layer", layers, style="buttons")
+
+
+def _finished_and_probed(sentence: Run, view: View) -> tuple[Tree, Tree]:
+    _probe_count(sentence)
+    return sentence.parse().tree, sentence.parse(view.layer).tree
+
+
+def finished_tree(run: Run, view: View) -> Panel:
+    sentence = run.sentence(view.sentence)
+    return _first_of_two("The finished tree", *_finished_and_probed(sentence, view), of_run(sentence))
+
+
+def probed_tree(run: Run, view: View) -> Panel:
+    sentence = run.sentence(view.sentence)
+    return _second_of_two(f"After layer {view.layer}", *_finished_and_probed(sentence, view), of_run(sentence))
+
+
+def probes(run: Run, view: View) -> Panel:
+    sentence = run.sentence(view.sentence)
+    count = _probe_count(run)
+    notes = require_parser(run.model).notes or {}
+    final = sentence.parse().tree
+    series = [
+        Series("this sentence's tree", [Score().add(final, sentence.parse(at).tree).labelled_f1 for at in range(count)])
+    ]
+    caption = "Each layer's probe is scored against the finished tree: 100 means that every bracket agrees."
+    if notes.get("probe_f1"):
+        series.append(Series(f"{notes['dev_trees']:,} gold trees", notes["probe_f1"]))
+        caption += " The gold scores were measured in training, on the unchanged model."
+    chart = Lines(series, layer_axis(count), "labelled F1")
+    return Panel("Syntax by layer", chart, caption, of_run(sentence, "labelled F1"), size="wide")

@@ -1,0 +1,1 @@
+"""Treebank: every head, and the parser, against many sentences at once."""

@@ -1,0 +1,111 @@
+"""The requests that read a treebank, and score every head on it."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...model.corpus import BATCH_TOKENS
+from ...model.costs import multiply_adds
+from ...model.errors import InputError
+from ...model.experiment import Experiment
+from ...model.model import Model
+from ...panels.files import File
+from ...scheduling.request import Progress, Request
+from ...syntax.dependencies import Dependencies
+from ...syntax.parser import MAX_WORDS
+from ...syntax.survey import NO_SENTENCES, Survey, survey
+from ...syntax.tree import Tree
+from ...syntax.treebank import describe_dropped, read_lines, read_treebank
+
+_COST_OF_SCORING = 2e8  # one sentence's trees or arcs take as long as this many multiply-adds
+
+
+class Summary(NamedTuple):
+    sentences: int
+    words: int
+    longest: int  # in words
+    first_with: dict[str, int]  # the first sentence that has each relation
+    dropped: str
+
+    @property
+    def of_trees(self) -> bool:
+        return not self.first_with
+
+
+@dataclass(frozen=True)
+class Contents(Request[Summary]):
+    """A broken file fails here, before any model runs."""
+
+    treebank: File
+
+    label = "Reading the treebank"
+
+    @property
+    def cost(self) -> float:
+        return 5e4 * len(self.treebank.read())
+
+    def compute(self, progress: Progress) -> Summary:
+        content = self.treebank.read()
+        stream = io.BytesIO(content)
+        lengths: list[int] = []
+        first_with: dict[str, int] = {}
+        dropped: Counter[str] = Counter()
+        sentences: Iterator[Tree | Dependencies] = read_treebank(read_lines(stream), dropped)
+        for index, sentence in enumerate(sentences):
+            progress(stream.tell() / len(content))
+            lengths.append(len(sentence.words))
+            for relation in sentence.relations if isinstance(sentence, Dependencies) else ():
+                first_with.setdefault(relation, index)
+        if not lengths:
+            raise InputError(NO_SENTENCES)
+        return Summary(len(lengths), sum(lengths), min(max(lengths), MAX_WORDS), first_with, describe_dropped(dropped))
+
+
+@dataclass(frozen=True)
+class HeadSurvey(Request[Survey]):
+    model: Model
+    experiment: Experiment
+    treebank: File
+    bias: float = 0.0
+    from_head: bool = False
+
+    optional = True
+
+    @property
+    def _summary(self) -> Summary:
+        return Contents(self.treebank).result()
+
+    @property
+    def label(self) -> str:
+        return f"Score every head on {self._summary.sentences:,} sentences"
+
+    @property
+    def cost(self) -> float:
+        sentences, words = self._summary[:2]
+        return sentences * (multiply_adds(self.model.config, {"blocks": words // sentences + 4}) + _COST_OF_SCORING)
+
+    @property
+    def held_bytes(self) -> int:
+        tokens = min(self._summary.longest * 3 // 2 + 2, self.model.token_limit)
+        return self.model.room.run_bytes(
+            {"blocks": tokens}, self.model.tracer.basic_hooks, rows=BATCH_TOKENS // tokens + 1
+        )
+
+    def compute(self, progress: Progress) -> Survey:
+        done, total = 0, self._summary.words
+
+        def on_words(count: int) -> None:
+            nonlocal done
+            done += count
+            progress(done / total)
+
+        return survey(
+            self.model,
+            read_treebank(self.treebank.lines()),
+            bias=self.bias,
+            from_head=self.from_head,
+            experiment=self.experiment,
+            on_words=on_words,
+        )

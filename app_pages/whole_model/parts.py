@@ -1,0 +1,90 @@
+"""The diagram, and the live view of each of its parts."""
+
+from functools import partial
+
+from ...model.model import Model
+from ...model.sites import stack_config
+from ...model.transformer import stack_hook
+from ...panels import choices
+from ...panels.panel import Panel, of_run, sentences
+from ...panels.run import Run
+from ...panels.setting import Changes, defaults
+from ...panels.view import View
+from ...syntax.parser import find_parser
+from ...viz.overview import model_diagram
+from ...viz.tables import Table
+from ..positions import distance, vectors
+from ..positions.settings import SECTION
+from ..predictions import fine_tuned, language
+from ..syntax import parses
+from . import block
+from .settings import PART, STEP
+
+_HEADS = {"text": "Classifier", "tokens": "Tagger", "answer": "Answer head"}
+
+
+def _head_title(model: Model) -> str:
+    if model.config.task:
+        return _HEADS[model.config.task.kind]
+    if model.network.head:
+        return "Word scores"
+    return "Parser" if find_parser(model) else "Output"
+
+
+def _picked(view: View, value: str) -> Changes:
+    stack, name = value.split()
+    site = "self" if stack == "blocks" else "cross" if name == "X_cross" else "decoder"
+    place: Changes = {View.site: site, View.layer: view.layer, View.head: view.head}
+    return {**place, PART: "block", STEP: name} if name.startswith("X") else {**place, PART: name}
+
+
+def diagram(run: Run, view: View) -> Panel:
+    in_block = view[PART] == "block"
+    chosen = f"{view.stack} {view[STEP] if in_block else view[PART]}"
+    picture = model_diagram(run.model, run.experiment, _head_title(run.model), chosen, view.layer)
+    paths = (
+        "The residual paths are cut." if "residual" in run.parts_off else "Arrows over the boxes are residual paths."
+    )
+    caption = sentences(paths, block.on_order(run, view) if in_block else "")
+    return Panel("The whole model", picture, caption, of_run(run), size="strip", picks=partial(_picked, view))
+
+
+def _activation(run: Run, hook: str, title: str) -> Panel:
+    return block.activation(run, hook, run.trace_with([hook])[hook], title)
+
+
+def output_vectors(run: Run, view: View) -> Panel:
+    return _activation(run, stack_hook(view.stack, "hook_final"), "Each token's output vector")
+
+
+def part(run: Run, view: View) -> Panel | None:
+    match view[PART]:
+        case "tokens":
+            encoding = run.encodings[view.stack]
+            rows = list(zip(range(len(encoding)), choices.token_names(encoding), encoding.ids, strict=True))
+            caption = "The text is cut into tokens, and each becomes its number in the vocabulary."
+            return Panel("Tokens", Table(("position", "token", "id"), rows), caption, of_run(run, "token ids"))
+        case "embeddings":
+            scale = stack_config(run.model.config, view.stack).embed_scale
+            title = "Each token's row of the embedding table" + ("" if scale == 1 else f", times √{scale**2:.0f}")
+            return _activation(run, stack_hook(view.stack, "hook_embed"), title)
+        case "positions":
+            return _positions(run, view.replace(defaults(SECTION)))
+        case "input":
+            return _activation(run, f"{view.stack}.0.hook_resid_pre", "The first block's input")
+        case "block":
+            return block.step_heatmap(run, view) or block.matrix(run, view)
+        case "output" if run.model.config.task:
+            return fine_tuned.output(run, view)
+        case "output" if run.model.network.head:
+            return language.top_tokens(run, view)
+        case "output" if find_parser(run.model):
+            return parses.tree(run, view)
+    return output_vectors(run, view)
+
+
+def _positions(run: Run, view: View) -> Panel | None:
+    hook = stack_hook(view.stack, "hook_pos_embed")
+    if hook in run.model.hook_names:
+        return _activation(run, hook, "The vector added at each position")
+    return (distance.bias_curves if vectors.scheme(run, view) == "relative" else vectors.angles)(run, view)

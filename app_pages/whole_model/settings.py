@@ -1,0 +1,17 @@
+from ...panels.codecs import TEXT, one_of
+from ...panels.limits import unless
+from ...panels.run import Run
+from ...panels.setting import Setting
+from ...panels.view import View
+from ...viz.steps import block_steps
+
+
+def _has_step(name: str, run: Run, view: View) -> str:
+    steps = [step.name for step in block_steps(run.model, view.stack, view.layer)]
+    return unless(name in steps, f"the steps here are {', '.join(steps)}")
+
+
+PART = Setting(
+    "inspect", "embeddings", one_of("embeddings", "tokens", "positions", "input", "block", "final", "output")
+)
+STEP = Setting("step", "X", TEXT, limit=_has_step)

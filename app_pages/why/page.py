@@ -1,0 +1,51 @@
+from collections.abc import Iterator
+
+from ...panels.controls import Choice
+from ...panels.page import Page, Section
+from ...panels.panel import sentences
+from ...panels.run import Run
+from ...panels.setting import declared_in
+from ...panels.view import View
+from ...panels.watching import controls as watching
+from ...panels.watching.outputs import kind
+from ...panels.watching.watched import lead, watches_answer
+from ..experiments import sweeps
+from . import direct, settings, words
+
+_METHODS = {"occlusion": "Hide each word", "integrated": "Integrated gradients"}
+_METHOD = Choice(settings.METHOD, "Method", _METHODS, style="tabs")
+
+
+def _sections(run: Run, view: View) -> Iterator[Section]:
+    said = sentences(lead(run, view), watching.nothing_hidden(run) if kind(run) == "token" else "")
+    panels = [words.effects, words.attention_alone, words.answer_map]
+    if watches_answer(run, view):
+        panels = [words.effects, words.answer_map, words.attention_alone]
+    yield Section([watching.WATCHING, _METHOD], panels, said)
+    if reason := direct.why_not(run, view):
+        how = f"{reason} So each head is switched off in turn instead."
+        yield Section(panels=[sweeps.strongest_effects, sweeps.effects], lead=how, title="Which heads does it need?")
+    else:
+        yield Section(panels=[direct.strongest, direct.heads, direct.parts], title="Which heads wrote the answer?")
+
+
+PAGE = Page(
+    "why",
+    "Why that output?",
+    _sections,
+    declared_in(settings),
+    panels={
+        "word_effects": words.effects,
+        "attention_alone": words.attention_alone,
+        "answer_map": words.answer_map,
+        "direct_heads": direct.heads,
+        "strongest_writers": direct.strongest,
+        "direct_parts": direct.parts,
+    },
+    controls={
+        settings.METHOD: _METHOD,
+        View.whole: watching.whole,
+        View.watch: watching.watch,
+        View.versus: watching.versus,
+    },
+)

@@ -1,0 +1,89 @@
+"""How each kind of setting is read from a link or a lesson, and written to a link."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from ..model.experiment import Layer, Link
+from ..model.sites import parse_head
+from ..syntax.tree import Bracket
+from ..viz.trees import bracket_key
+from .files import File
+
+
+class Codec(NamedTuple):
+    read: Callable[[str], Any]  # raises ValueError, with the reason, for a bad value
+    write: Callable[[Any], str] = str
+
+
+def one_of(*options: str) -> Codec:
+    def read(text: str) -> str:
+        if text not in options:
+            raise ValueError(f"it must be one of {', '.join(filter(None, options))}")
+        return text
+
+    return Codec(read)
+
+
+def whole_number(least: int = 0, most: int = 100_000) -> Codec:
+    def read(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,9}", text) or not least <= int(text) <= most:
+            raise ValueError(f"it must be a whole number from {least} to {most:,}")
+        return int(text)
+
+    return Codec(read)
+
+
+def number_up_to(most: float) -> Codec:
+    def read(text: str) -> float:
+        if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text) or float(text) > most:
+            raise ValueError(f"it must be a number from 0 to {most}")
+        return float(text)
+
+    return Codec(read)
+
+
+def list_of(item: Codec, most: int = 2000, repeats: bool = False) -> Codec:
+    def read(text: str) -> tuple[Any, ...]:
+        parts = text.split(",") if text else []
+        if len(parts) > most:
+            raise ValueError(f"it may list at most {most}")
+        values = map(item.read, parts)
+        return tuple(values if repeats else dict.fromkeys(values))
+
+    def write(values: Iterable[Any]) -> str:
+        return ",".join(map(item.write, values))
+
+    return Codec(read, write)
+
+
+def _matched(pattern: str, text: str, example: str) -> tuple[Any, ...]:
+    match = re.fullmatch(pattern, text.strip())
+    if not match:
+        raise ValueError(f"it must look like {example}")
+    return match.groups()
+
+
+def _read_layer(text: str) -> Layer:
+    site, layer = _matched(r"(?:(decoder|cross) )?(\d{1,4})", text, "3")
+    return Layer(int(layer), site or "self")
+
+
+def _read_link(text: str) -> Link:
+    site, query, key = _matched(r"(?:(decoder|cross) )?(\d{1,6})-(\d{1,6})", text, "5-2")
+    return Link(int(query), int(key), site or "self")
+
+
+def _read_bracket(text: str) -> Bracket:
+    label, start, end = _matched(r"(\S+):(\d{1,4})-(\d{1,4})", text, "NP:0-2")
+    return Bracket(label, int(start), int(end))
+
+
+TEXT = Codec(str)
+FLAG = Codec(lambda text: one_of("0", "1").read(text) == "1", lambda on: "1" if on else "0")
+INDEX = whole_number()
+HEAD = Codec(parse_head)
+LAYER = Codec(_read_layer)
+LINK = Codec(_read_link, lambda link: f"{link.site} {link.query}-{link.key}".removeprefix("self "))
+FILE = Codec(lambda name: File(name) if name else None, lambda file: file.name)
+BRACKET = Codec(_read_bracket, bracket_key)

@@ -1,0 +1,37 @@
+"""A sweep's estimate comes at once, and the exact result takes its place."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from torch import Tensor
+
+from ..analysis.sweeps import agreement
+from ..scheduling.request import Request
+
+T = TypeVar("T")
+ESTIMATE_COST = 4  # passes: forward and backward, on too few tokens to be efficient
+_TRUSTED = 0.9
+
+
+@dataclass(frozen=True)
+class Swept(Generic[T]):
+    result: T
+    is_estimate: bool = False
+    note: str = ""
+
+    def marked(self, title: str) -> str:
+        return f"{title} (estimate)" if self.is_estimate else title
+
+
+def estimate_then_exact(estimate: Request[T], exact: Request[T], by_head: Callable[[T], Tensor]) -> Swept[T]:
+    estimated = estimate.result()
+    found = exact.so_far().value
+    if found is None:
+        return Swept(estimated, True, "This is an estimate from gradients, until the exact sweep replaces it.")
+    r = agreement(by_head(estimated), by_head(found))
+    if math.isnan(r):
+        return Swept(found)
+    verdict = "agrees" if r >= _TRUSTED else "agrees poorly"
+    return Swept(found, note=f"This is exact. The estimate that stands in while a sweep runs {verdict}: r = {r:.3f}.")

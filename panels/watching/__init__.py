@@ -1,0 +1,1 @@
+"""The one output that is watched. Why, the sweeps, patching and the banner all take it from here."""

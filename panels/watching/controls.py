@@ -1,0 +1,101 @@
+"""The controls that choose the output."""
+
+from ...analysis.maps import ticks
+from ...analysis.outputs import likeliest_spans, span_text, task_of
+from ...analysis.predictions import predicted_positions, with_mask
+from .. import choices
+from ..controls import Button, Choice, Control, Group, Text
+from ..run import Run
+from ..view import View
+from . import outputs
+from .outputs import kind
+from .watched import (
+    NO_RIVAL,
+    chosen_phrase,
+    phrase_name,
+    watched_classes,
+    watched_position,
+    watched_sentence,
+    watches_answer,
+)
+
+
+def language_position(run: Run, at: int) -> Group:
+    """Choose where the language head is read, and offer to hide the word there."""
+    causal = run.model.config.output.causal
+    label = "Predict after" if causal else "Predict at"
+    choice = choices.token_choice(View.position, label, ticks(run.output_encoding), at)
+    return Group("position", [choice, None if causal or at in run.asked_positions else _hide(run, at)])
+
+
+def _hide(run: Run, at: int) -> Button | None:
+    mask = run.model.tokenizer.mask_token
+    masked = mask and with_mask([run.text, run.second_text or ""], run.source, at, mask)
+    if not masked:
+        return None
+    text, second = masked
+    masks = predicted_positions(run.model, run.model.tokenizer.encode(text, second or None))
+    new_mask = masks[sum(each < at for each in run.asked_positions)]
+    return Button(
+        "Hide this word", {View.text: text, View.second_text: second, View.position: new_mask}, "visibility_off"
+    )
+
+
+def nothing_hidden(run: Run) -> str:
+    if run.asked_positions:
+        return ""
+    mask = run.model.tokenizer.mask_token
+    return f"This model guesses hidden words, and here it can see them all. Hide one, or type {mask} in its place."
+
+
+def sentence(run: Run, view: View) -> Choice | None:
+    return choices.sentence_choice(run, watched_sentence(run, view)) if kind(run) == "phrase" else None
+
+
+def phrase(run: Run, view: View) -> Choice | None:
+    if kind(run) != "phrase":
+        return None
+    index = watched_sentence(run, view)
+    alone = run.sentence(index)
+    chosen = chosen_phrase(alone, view)
+    options = {each: phrase_name(alone, each) for each in (*alone.parse().tree.brackets, chosen)}
+    return Choice(View.phrase, "Watch the phrase", options, chosen, width=380, also={View.sentence: index})
+
+
+def whole(run: Run, view: View) -> Choice | None:
+    options = {True: "The whole answer", False: "One token"}
+    return Choice(View.whole, "Watch", options, watches_answer(run, view), style="tabs") if run.answer_ids else None
+
+
+def _watches_token(run: Run, view: View) -> bool:
+    return kind(run) == "token" and not watches_answer(run, view)
+
+
+def _position(run: Run, view: View) -> Control | None:
+    if (at := outputs.tagged_position(run, view)) is not None:
+        return choices.token_choice(View.position, "The tag of", ticks(run.source), at)
+    return language_position(run, watched_position(run, view)) if _watches_token(run, view) else None
+
+
+def watch(run: Run, view: View) -> Control | None:
+    if kind(run) in ("text", "tokens") and len(labels := task_of(run.trace).labels) > 1:
+        options = {name: name for name in labels}
+        return Choice(View.watch, "Watch the class", options, watched_classes(run, view)[0], width=175)
+    if kind(run) == "answer" and run.second_text:
+        return Text(View.watch, "Watch the answer", span_text(run.trace, *likeliest_spans(run.trace)[0][:2]), 240)
+    if _watches_token(run, view):
+        return Text(
+            View.watch, "Watch the token", outputs.likeliest_tokens(run, watched_position(run, view))[0].token, 150
+        )
+    return None
+
+
+def versus(run: Run, view: View) -> Control | None:
+    if kind(run) in ("text", "tokens") and len(labels := task_of(run.trace).labels) > 1:
+        label, rival = watched_classes(run, view)
+        options = {name: name for name in labels if name != label} | {NO_RIVAL: "nothing"}
+        return Choice(View.versus, "Against", options, rival or NO_RIVAL, width=175)
+    return Text(View.versus, "Minus the token", "optional", 150) if _watches_token(run, view) else None
+
+
+WATCHING = Group("watching", [sentence, phrase, whole, _position, watch, versus])

@@ -1,0 +1,214 @@
+"""Which output is watched. Unless the visitor has chosen another, it is what the model really said."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+
+from ...analysis.measures import Measure, answer_measure, spelt_ids, token_measure, vector_measure
+from ...analysis.outputs import label_measure, likeliest_spans, span_measure, span_text, task_of
+from ...model.errors import HeadscopeError, InputError
+from ...model.trace import Trace
+from ...scheduling.request import remembered, remembered_for_page
+from ...syntax.phrases import phrase_measure
+from ...syntax.tree import Bracket
+from ...viz.axes import shorten
+from ..inputs import own_answer_text
+from ..run import Run
+from ..setting import Changes
+from ..view import View
+from . import outputs
+
+NO_RIVAL = "-"
+
+
+@dataclass(frozen=True)
+class Output:
+    """One number about a run, as a value that a request can hold."""
+
+    run: Run  # one sentence, for a phrase; with the answer added, for several typed tokens
+    make: Callable[..., Measure]  # from a trace and the arguments
+    arguments: tuple[Hashable, ...] = ()
+
+    @property
+    def measure(self) -> Measure:
+        return self.make(self.run.trace.without_attention(), *self.arguments)
+
+    @property
+    def value(self) -> float:
+        return _value(self)
+
+
+@remembered
+def _value(output: Output) -> float:
+    return output.measure(output.run.trace)
+
+
+@dataclass(frozen=True)
+class Watched:
+    output: Output
+    said: str  # what the model really says there, as a sentence
+    is_said: bool  # whether that is the output
+    keep: Changes = field(default_factory=dict)  # the settings that hold it, whatever the model says next
+
+
+def is_chosen(view: View) -> bool:
+    return bool(view.watch.strip() or view.versus.strip() or view.phrase or view.whole)
+
+
+@remembered_for_page
+def watched(run: Run, view: View) -> Watched:
+    if run.measure:
+        return Watched(Output(run, _given, (run.measure,)), "", is_said=True)
+    match outputs.kind(run):
+        case "phrase":
+            return _phrase(run, view)
+        case "text" | "tokens":
+            return _class(run, view)
+        case "answer":
+            return _span(run, view)
+        case "token":
+            return _answer(run) if watches_answer(run, view) else _token(run, view)
+    said = "This model's only output is a vector for each token, so we watch how far those vectors move. That isn't how similar two texts are."
+    return Watched(Output(run, vector_measure), said, is_said=True)
+
+
+def lead(run: Run, view: View) -> str:
+    """Say what the model really said, and what is watched if that is something else."""
+    try:
+        chosen = watched(run, view)
+    except HeadscopeError:  # the panels say what is wrong, under the controls that can mend it
+        return ""
+    other = "" if chosen.is_said else f" You are watching something else: the {chosen.output.measure.name}."
+    return chosen.said + other
+
+
+def _given(_trace: Trace, measure: Measure) -> Measure:
+    return measure
+
+
+def watched_sentence(run: Run, view: View) -> int:
+    """The chosen sentence, or else the first in which text B differs."""
+    if view.sentence is not None or view.phrase or not view.text_b.strip():
+        return view.sentence or 0
+    try:
+        theirs = replace(run, text=view.text_b, written=()).sentences
+    except HeadscopeError:  # the panels that run B say why
+        return 0
+    return next((at for at, (a, b) in enumerate(zip(run.sentences, theirs, strict=False)) if a != b), 0)
+
+
+def chosen_phrase(sentence: Run, view: View) -> Bracket:
+    """The chosen phrase, or else the first inside the sentence."""
+    brackets = sentence.parse().tree.brackets
+    return view.phrase or brackets[min(1, len(brackets) - 1)]
+
+
+def phrase_name(sentence: Run, phrase: Bracket) -> str:
+    return f"[{phrase.label} {shorten(sentence.parse().tree.text(phrase), 50)}]"
+
+
+def _phrase(run: Run, view: View) -> Watched:
+    index = watched_sentence(run, view)
+    sentence = run.sentence(index)
+    phrase = chosen_phrase(sentence, view)
+    is_said = phrase in sentence.parse().tree.brackets
+    said = f"The parser's tree {'has' if is_said else 'does not have'} the phrase {phrase_name(sentence, phrase)}."
+    return Watched(Output(sentence, phrase_measure, phrase), said, is_said, {View.sentence: index, View.phrase: phrase})
+
+
+def watched_classes(run: Run, view: View) -> tuple[str, str | None]:
+    """A class and its rival: by default the winner and the runner-up, since a sure model's probability hardly moves."""
+    ranked = [name for name, _ in outputs.ranked_classes(run.trace, outputs.tagged_position(run, view))]
+    label = view.watch or ranked[0]
+    if view.versus in ranked and view.versus != label:
+        return label, view.versus
+    compared = view.versus != NO_RIVAL and task_of(run.trace).scores == "softmax"
+    return label, next(name for name in ranked if name != label) if compared else None
+
+
+def _class(run: Run, view: View) -> Watched:
+    at = outputs.tagged_position(run, view)
+    label, rival = watched_classes(run, view)
+    best, score = outputs.ranked_classes(run.trace, at)[0]
+    if task_of(run.trace).scores == "value":
+        said = (
+            f"The model's {best} is {score:.3f}."
+            if run.model.labels != [best]
+            else f"The model's score is {score:.3f}."
+        )
+    elif at is None:
+        said = f"The model says {best} ({score:.1%})."
+    else:
+        said = f"The model tags “{run.source.labels[at]}” as {best} ({score:.1%})."
+    keep: Changes = {View.position: at, View.watch: label, View.versus: rival or NO_RIVAL}
+    return Watched(Output(run, label_measure, (label, rival, at)), said, label == best, keep)
+
+
+def _span(run: Run, view: View) -> Watched:
+    outputs.require_passage(run)
+    best = likeliest_spans(run.trace)[0][:2]
+    span = _typed_span(run, view.watch) if view.watch.strip() else best
+    said = f"The model's answer is “{span_text(run.trace, *best)}”."
+    text = span_text(run.trace, *span)
+    keep = {View.watch: text} if _typed_span(run, text) == span else {}  # the same words may also come earlier
+    return Watched(Output(run, span_measure, span), said, span == best, keep)
+
+
+def _typed_span(run: Run, text: str) -> tuple[int, int]:
+    typed = "".join(text.split())
+    words = [word for word in run.source.words if run.source.pieces[word.start].part]
+    for at, first in enumerate(words):
+        spelt = ""
+        for last in words[at : at + len(typed)]:
+            if (spelt := spelt + last.label) == typed:
+                return first.start, last.end - 1
+    raise InputError(f"The passage doesn't have the words “{shorten(text, 60)}”.")
+
+
+def watches_answer(run: Run, view: View) -> bool:
+    """Whether all of a written answer is watched, as it is until one token is asked for."""
+    if not run.answer_ids:
+        return False
+    one_token = view.position is not None or view.watch.strip() or view.versus.strip()
+    return not one_token if view.whole is None else view.whole
+
+
+def _answer(run: Run) -> Watched:
+    own = own_answer_text(run)
+    is_said = run.writes_answer or own == run.model.target_tokenizer.spell(run.answer_ids).strip()
+    said = f"The model writes “{shorten(own, 120)}”" + (", and all of that is watched." if is_said else ".")
+    return Watched(Output(run, answer_measure), said, is_said)
+
+
+def watched_position(run: Run, view: View) -> int:
+    """Where one token is watched: by default where the answer starts, if the model has written one."""
+    if view.position is None and run.answer_ids:
+        return len(run.output_encoding) - len(run.answer_ids) - 1
+    return outputs.predicted_position(run, view)
+
+
+def _token(run: Run, view: View) -> Watched:
+    at = watched_position(run, view)
+    before = run.output_encoding.ids[: at + 1]
+    best = outputs.likeliest_tokens(run, at)[0]
+    typed, rival = view.watch.strip(), view.versus.strip() or None
+    ids = spelt_ids(run.model, typed, before) if typed else [best.token_id]
+    said = f"The model's first choice {outputs.place(run, at)} is “{best.token}” ({best.probability:.1%})."
+    if len(ids) > 1 and not rival and run.model.config.output.causal:
+        longer = replace(run, going_on=(at + 1, tuple(ids)))
+        return Watched(Output(longer, answer_measure), said, is_said=False)
+    token = ids[0] if len(ids) == 1 else typed  # the measure says how several are read
+    keep: Changes = {
+        View.position: at,
+        View.watch: typed or _typeable(run, best.token_id, before),
+        View.versus: view.versus,
+    }
+    return Watched(Output(run, token_measure, (token, rival, at)), said, ids == [best.token_id], keep)
+
+
+def _typeable(run: Run, token_id: int, before: list[int]) -> str:
+    """Spell a token as it would be typed into the box, or give nothing if that would be read as another."""
+    text = run.model.target_tokenizer.spell([token_id]).strip()
+    try:
+        return text if text and spelt_ids(run.model, text, before) == [token_id] else ""
+    except InputError:
+        return ""
