@@ -7,17 +7,13 @@ from typing import NamedTuple
 
 from ..analysis.residual import output_similarity
 from ..model.errors import HeadscopeError
-from ..panels.controls import Button
+from ..panels import Button, Changes, Panel, Run, View
 from ..panels.inputs import own_answer_text
-from ..panels.panel import Panel
-from ..panels.run import Run
-from ..panels.setting import Changes
-from ..panels.view import View
 from ..panels.watching import outputs
 from ..panels.watching.watched import is_chosen, watched, watched_sentence
 from ..syntax.parser import find_parser
 from ..syntax.phrases import only_in
-from ..viz.axes import shorten
+from ..viz import shorten
 from .syntax import settings as syntax
 
 _FAVOURITES = 4

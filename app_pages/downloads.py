@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..panels.run import Run
-from ..panels.view import View
+from ..panels import Run, View
 from ..viz import explorer
 from ..viz.exports import trace_json, trace_npz
 from ..viz.tables import MAX_TEXT_VALUES, attention_table, check_size, csv_file

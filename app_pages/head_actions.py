@@ -3,9 +3,7 @@
 from typing import NamedTuple
 
 from ..model.sites import Head
-from ..panels.page import Page
-from ..panels.setting import Changes
-from ..panels.view import View, choosing
+from ..panels import Changes, Page, View, choosing
 from .heads import settings as heads
 from .syntax import settings as syntax
 

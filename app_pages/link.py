@@ -6,11 +6,10 @@ from typing import Any
 from urllib.parse import quote_plus
 
 from ..model.errors import InputError
-from ..panels.setting import Setting
-from ..panels.view import View
+from ..panels import Setting, View
 from ..toys.recipe import is_toy, read_name
 from ..toys.tasks import TASKS
-from ..viz.axes import shorten
+from ..viz import shorten
 from .menu import SETTINGS
 
 LONGEST_VALUE = 12_000  # encoded characters; servers refuse much longer URLs

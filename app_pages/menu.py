@@ -1,8 +1,6 @@
 """The pages, grouped by the question that they answer. A new page needs a folder, and its place here."""
 
-from ..panels.page import Page
-from ..panels.setting import declared_in
-from ..panels.view import View
+from ..panels import Page, View, declared_in
 from .attention.page import PAGE as attention
 from .block_by_hand.page import PAGE as block_by_hand
 from .experiments.page import PAGE as experiments

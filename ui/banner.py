@@ -6,8 +6,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from ..app_pages.banner import headline, outcome
-from ..panels.controls import Button
-from ..panels.setting import defaults
+from ..panels import Button, defaults
 from ..panels.view import EXPERIMENT
 from .layout import Layout
 from .session import LEARN, Session

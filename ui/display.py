@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from ..panels.panel import Panel
-from ..panels.view import View
+from ..panels import Panel, View
 from ..panels.wire import PLOTLY_JS, panel_json
 from ..viz.explorer import Explorer
 from . import components, explorer, internals, session

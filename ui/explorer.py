@@ -7,9 +7,7 @@ import streamlit as st
 
 from ..app_pages import head_actions
 from ..model.sites import Head
-from ..panels.panel import Panel
-from ..panels.run import Run
-from ..panels.view import MapOptions, View
+from ..panels import MapOptions, Panel, Run, View
 from ..scheduling.request import remembered
 from ..viz import payload
 from ..viz.explorer import Explorer

@@ -2,11 +2,8 @@
 
 import streamlit as st
 
-from ..panels import inputs
-from ..panels.controls import Text
+from ..panels import Setting, Text, View, inputs
 from ..panels.examples import examples
-from ..panels.setting import Setting
-from ..panels.view import View
 from .layout import Layout
 from .session import Session
 from .widgets import Widgets

@@ -15,7 +15,7 @@ from ..panels.host import Host
 from ..scheduling.request import NotYet, Request, SoFar, T, no_progress
 from ..scheduling.scheduler import LONG, USUAL_SPEED, peak_bytes
 from ..scheduling.task import Stopped, Task
-from ..viz.axes import shorten
+from ..viz import shorten
 from . import flags, internals, models, progress, server
 from .jobs import BackgroundJob
 from .session import Session

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..panels.view import View
+from ..panels import View
 from ..scheduling.request import Request
 from ..scheduling.task import Subscription, Task
 

@@ -5,11 +5,8 @@ from collections.abc import Sequence
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ..panels.controls import AnyControl, Group
+from ..panels import AnyControl, Group, Panel, Run, View
 from ..panels.page import Section, Sections
-from ..panels.panel import Panel
-from ..panels.run import Run
-from ..panels.view import View
 from . import display
 from .messages import Messages
 from .text import paragraph, plain

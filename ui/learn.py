@@ -17,10 +17,9 @@ from ..app_pages.learn.lessons import (
 )
 from ..app_pages.learn.settings import LANGUAGE, LESSON, PRESENT, SLIDE
 from ..model.errors import HeadscopeError
-from ..panels.controls import Button, Choice, Download
+from ..panels import Button, Choice, Download, View
 from ..panels.files import File
 from ..panels.fit import Misfit
-from ..panels.view import View
 from ..scheduling.request import remembered
 from . import flags, screen, uploads
 from .host import AppHost

@@ -5,7 +5,7 @@ import streamlit as st
 from ..app_pages import head_actions
 from ..model.native import ASSETS
 from ..model.sites import SITES, parse_head
-from ..panels.page import Page
+from ..panels import Page
 from . import components, internals, learn, navigation, progress, screen, server, session
 from .session import LEARN, Session
 from .text import plain

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from ..model.errors import HeadscopeError
-from ..panels.controls import Prompt
+from ..panels import Prompt
 from . import progress
 from .host import NeedsClick, UnderWay
 from .text import plain

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from ..app_pages.menu import MENU, PAGES
-from ..panels.page import Page
+from ..panels import Page
 
 
 def chosen_page(show: Callable[[str], None]) -> StreamlitPage:

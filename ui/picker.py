@@ -5,9 +5,9 @@ import streamlit as st
 from ..model.catalogue import BUNDLED, CATALOGUE, canonical, model_title
 from ..model.errors import HeadscopeError, LoadError
 from ..model.model import Model
+from ..panels import View
 from ..panels.examples import with_model
 from ..panels.host import Host
-from ..panels.view import View
 from ..scheduling.request import NotYet
 from ..toys.recipe import is_toy
 from . import flags

@@ -9,10 +9,8 @@ import streamlit as st
 
 from ..app_pages.downloads import FORMATS, Format
 from ..model.sites import site_names
-from ..panels.panel import Panel, sentences
+from ..panels import Panel, Run, View, sentences
 from ..panels.passes import weight_count
-from ..panels.run import Run
-from ..panels.view import View
 from ..scheduling.request import Progress, Request
 from ..viz.charts import Chart
 from ..viz.explorer import Explorer

@@ -10,11 +10,8 @@ from streamlit.delta_generator import DeltaGenerator
 from ..app_pages.learn.steps import SLIDE_PANELS
 from ..model.catalogue import BUNDLED
 from ..model.errors import HeadscopeError
-from ..panels import inputs
-from ..panels.controls import AnyControl
+from ..panels import AnyControl, Page, Run, inputs
 from ..panels.fit import fit, within_limits
-from ..panels.page import Page
-from ..panels.run import Run
 from ..panels.switches import SWITCHES
 from ..scheduling.cache import Lease, current_lease
 from . import banner, header, picker, saving

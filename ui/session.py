@@ -10,13 +10,13 @@ import streamlit as st
 from ..app_pages.experiments.settings import MODEL_B
 from ..app_pages.learn.settings import LESSON, PLACE, PRESENT, SLIDE
 from ..app_pages.link import read_link, refusal, write_link
+from ..panels import Changes, Setting
 from ..panels.files import File
 from ..panels.fit import Misfit
-from ..panels.setting import Changes, Setting
 from ..panels.view import EXPERIMENT, View
 from ..scheduling.cache import Lease
 from ..toys.recipe import is_toy
-from ..viz.axes import shorten
+from ..viz import shorten
 from . import internals, uploads
 from .jobs import Jobs
 

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ..panels.controls import Button, Choice, Control, Download, Group, Ordinal, Several, Slider, Text, Upload
+from ..panels import Button, Choice, Control, Download, Group, Ordinal, Several, Slider, Text, Upload
 from ..panels.files import File
 from . import internals, session, uploads
 from .text import plain

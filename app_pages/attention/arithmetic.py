@@ -6,11 +6,9 @@ import torch
 
 from ...analysis.maps import AttentionMaps
 from ...analysis.pair import Merging, Pair, explain_merging
-from ...panels.panel import Panel, heads_off, of_run
-from ...panels.run import Run
-from ...panels.view import MapOptions, View
+from ...panels import MapOptions, Panel, Run, View, heads_off, of_run
 from ...panels.wire import number
-from ...viz.tables import Table
+from ...viz import Table
 from .chosen import Cell, chosen_cell, chosen_pieces, describe_reading
 
 Row = tuple[str, str, float]  # a step, its working and its value

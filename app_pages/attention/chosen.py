@@ -9,10 +9,8 @@ from ...analysis.heads import strongest_link
 from ...analysis.maps import AttentionMaps, Tick, tick_at
 from ...analysis.pair import Pair, explain_pair
 from ...model.sites import SITES
+from ...panels import Choice, MapOptions, Run, View
 from ...panels.choices import token_choice
-from ...panels.controls import Choice
-from ...panels.run import Run
-from ...panels.view import MapOptions, View
 from ...scheduling.request import remembered_for_page
 
 

@@ -8,16 +8,12 @@ from ...analysis.heads import HEAD_SCORES, head_score
 from ...analysis.maps import AttentionMaps, tick_at
 from ...analysis.readings import SHARES
 from ...model.sites import Head, site_names
+from ...panels import MapOptions, Panel, Run, View, of_run, sentences
 from ...panels.choices import nearest_head
 from ...panels.origins import origin
-from ...panels.panel import Panel, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import MapOptions, View
 from ...scheduling.request import remembered
-from ...viz.axes import attention_axes
-from ...viz.charts import Frame, Heatmap
+from ...viz import Frame, Heatmap, attention_axes, head_map
 from ...viz.explorer import MEANINGS, Explorer
-from ...viz.heads import head_map
 from ...viz.payload import GridScores, Selection
 from .chosen import chosen_cell, describe_reading
 from .settings import GRID, SCORE

@@ -2,14 +2,8 @@ from collections.abc import Iterator
 
 from ...analysis.heads import HEAD_SCORES
 from ...model.sites import Head
-from ...panels import choices, inputs
-from ...panels.controls import Button, Choice, Group, Several
+from ...panels import Button, Choice, Group, Page, Run, Section, Several, View, choices, declared_in, inputs, sentences
 from ...panels.origins import origin
-from ...panels.page import Page, Section
-from ...panels.panel import sentences
-from ...panels.run import Run
-from ...panels.setting import declared_in
-from ...panels.view import View
 from ...viz.payload import MAX_OVERLAY
 from ..heads.corpus import known_line
 from ..learn.settings import LESSON, SLIDE

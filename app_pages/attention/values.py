@@ -6,11 +6,8 @@ import torch
 from torch import Tensor
 
 from ...model.sites import SITES
-from ...panels.panel import Panel, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import MapOptions, View
-from ...viz.axes import Axis, shorten
-from ...viz.charts import Heatmap
+from ...panels import MapOptions, Panel, Run, View, of_run, sentences
+from ...viz import Axis, Heatmap, shorten
 from .chosen import chosen_pieces
 
 _SHOWN = 8  # keys

@@ -2,13 +2,10 @@
 
 import torch
 
-from ...panels.panel import Panel, of_run, sentences
+from ...panels import MapOptions, Panel, Run, View, of_run, sentences
 from ...panels.rankings import best_heads, switch_off_top
-from ...panels.run import Run
-from ...panels.view import MapOptions, View
 from ...panels.wire import number
-from ...viz.axes import Axis, shorten, tick_names
-from ...viz.charts import Heatmap, Lines, Series
+from ...viz import Axis, Heatmap, Lines, Series, shorten, tick_names
 from .chosen import chosen_cell, chosen_pieces, describe_reading
 
 

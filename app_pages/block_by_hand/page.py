@@ -1,12 +1,7 @@
 from collections.abc import Iterator
 
 from ...analysis.by_hand import CONFIG, LIMIT
-from ...panels.controls import AnyControl, Button, Choice
-from ...panels.page import Page, Section
-from ...panels.panel import PanelMaker
-from ...panels.run import Run
-from ...panels.setting import Setting, declared_in
-from ...panels.view import View
+from ...panels import AnyControl, Button, Choice, Page, PanelMaker, Run, Section, Setting, View, declared_in
 from . import settings, sheets
 from .settings import EDITS, HEAD, MASK, TOKENS
 

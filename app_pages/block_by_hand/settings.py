@@ -1,6 +1,6 @@
 from ...analysis.by_hand import Edit, read_edit
+from ...panels import Setting
 from ...panels.codecs import FLAG, Codec, list_of, whole_number
-from ...panels.setting import Setting
 
 EDITS = Setting[tuple[Edit, ...]]("hand", (), list_of(Codec(read_edit), 200))
 TOKENS = Setting("hand_tokens", 3, whole_number(3, 4))

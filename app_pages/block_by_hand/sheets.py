@@ -5,10 +5,7 @@ from functools import partial
 from operator import add
 
 from ...analysis.by_hand import CONFIG, GIVEN, Edit, read_edit, worked
-from ...panels.panel import Panel, Provenance
-from ...panels.run import Run
-from ...panels.setting import Changes
-from ...panels.view import View
+from ...panels import Changes, Panel, Provenance, Run, View
 from ...scheduling.request import remembered_for_page
 from ...viz.worksheet import Grid, Worksheet
 from .settings import EDITS, HEAD, MASK, TOKENS

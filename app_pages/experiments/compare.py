@@ -11,19 +11,13 @@ from ...analysis.maps import AttentionMaps
 from ...model.catalogue import model_title, split_revision
 from ...model.errors import HeadscopeError
 from ...model.sites import Head, site_config
-from ...panels import choices
-from ...panels.controls import Choice, Group, Prompt, Text
+from ...panels import Choice, Group, MapOptions, Panel, Prompt, Run, Text, View, choices, of_run, of_runs, sentences
 from ...panels.examples import two_text_buttons
 from ...panels.host import current_host
 from ...panels.inputs import own_answer_text
-from ...panels.panel import Panel, of_run, of_runs, sentences
 from ...panels.rankings import best_heads, switch_off_top
-from ...panels.run import Run
-from ...panels.view import MapOptions, View
 from ...scheduling.request import remembered_for_page
-from ...viz.axes import attention_axes
-from ...viz.charts import Heatmap
-from ...viz.heads import HeadRanking
+from ...viz import HeadRanking, Heatmap, attention_axes
 from ..attention.chosen import describe_reading
 from ..attention.explorer import attention_heatmap
 from .settings import HEAD_B, LAYER_B, MODEL_B, NEW_COMPARISON, SECTION

@@ -5,14 +5,10 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 
 from ...analysis.compare import order_sensitivity, shuffled_words
+from ...panels import Button, Panel, Prompt, Run, View, of_run, sentences
 from ...panels.choices import token_axis
-from ...panels.controls import Button, Prompt
-from ...panels.panel import Panel, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import View
 from ...scheduling.request import Progress, Request
-from ...viz.axes import depth_axis, shorten
-from ...viz.charts import Heatmap
+from ...viz import Heatmap, depth_axis, shorten
 from ...viz.scales import bulk_limits, clipping_note
 from .settings import SHUFFLE
 

@@ -1,12 +1,7 @@
 from collections.abc import Iterator
 
-from ...panels import choices
-from ...panels.controls import Choice
-from ...panels.page import Page, Section
-from ...panels.run import Run
-from ...panels.setting import declared_in
+from ...panels import Choice, Page, Run, Section, View, choices, declared_in
 from ...panels.switches import REPLACEMENT, SWITCHES
-from ...panels.view import View
 from ...panels.watching.controls import WATCHING
 from ...panels.watching.watched import lead
 from . import compare, order, pair_effects, pair_sets, patching, settings, sweeps

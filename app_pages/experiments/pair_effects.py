@@ -12,17 +12,10 @@ from ...analysis.sweeps import HEAD_PARTS
 from ...model.sites import Head
 from ...pairs.effects import RANDOM_DRAWS, Averaged, Knockout
 from ...pairs.scoring import is_right
-from ...panels.controls import Choice
+from ...panels import Choice, Panel, Run, Section, View, sentences
 from ...panels.estimates import Swept, estimate_then_exact
-from ...panels.page import Section
-from ...panels.panel import Panel, sentences
 from ...panels.rankings import switch_off_top
-from ...panels.run import Run
-from ...panels.view import View
-from ...viz.axes import Axis
-from ...viz.charts import Lines, Series
-from ...viz.heads import head_map, head_ranking
-from ...viz.tables import Table
+from ...viz import Axis, Lines, Series, Table, head_map, head_ranking
 from . import pair_sets
 from .pair_requests import DirectEffects, Margins, PairSweep, TopHeadsOff
 from .patching import PART_CHOICE

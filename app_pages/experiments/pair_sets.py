@@ -9,16 +9,25 @@ from ...model.errors import InputError
 from ...pairs.questions import check_can_score, names_phrase, scores_sentences, without_brackets
 from ...pairs.reading import NO_PAIRS, Unusable
 from ...pairs.scoring import Accuracy, Asked, is_right
-from ...panels import choices
-from ...panels.controls import Button, Choice, Group, Prompt, Text, Upload
+from ...panels import (
+    Button,
+    Choice,
+    Group,
+    Panel,
+    Prompt,
+    Provenance,
+    Run,
+    Text,
+    Upload,
+    View,
+    choices,
+    defaults,
+    for_many_texts,
+    of_file,
+    sentences,
+)
 from ...panels.files import MAX_UPLOAD_MB, File, pasted, shipped
-from ...panels.panel import Panel, Provenance, for_many_texts, of_file, sentences
-from ...panels.run import Run
-from ...panels.setting import defaults
-from ...panels.view import View
-from ...viz.axes import Axis, shorten
-from ...viz.charts import Lines, Series
-from ...viz.tables import Table
+from ...viz import Axis, Lines, Series, Table, shorten
 from ..syntax import settings as syntax
 from .pair_requests import MAX_PAIRS, Margins, PairSet
 from .settings import MODEL_B, NEW_COMPARISON, PAIR_SET, PAIRS_UPLOAD, PASTED_PAIRS, SECTION

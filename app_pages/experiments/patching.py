@@ -7,23 +7,16 @@ from typing import NamedTuple
 from ...analysis.compare import joint
 from ...analysis.sweeps import HEAD_PARTS, check_aligned
 from ...model.errors import HeadscopeError, InputError
-from ...panels import choices
-from ...panels.controls import Choice, Prompt, Text
+from ...panels import Choice, Panel, Prompt, Provenance, Run, Section, Text, View, choices, of_runs, sentences
 from ...panels.estimates import Swept
 from ...panels.examples import two_text_buttons
-from ...panels.page import Section
-from ...panels.panel import Panel, Provenance, of_runs, sentences
 from ...panels.rankings import largest_effects, switch_off_top
-from ...panels.run import Run
-from ...panels.view import View
 from ...panels.watching import controls as watching
 from ...panels.watching.outputs import kind
 from ...panels.watching.sweeps import Effects, PatchSweep
 from ...panels.watching.watched import Watched, lead, watched, watched_sentence
 from ...scheduling.request import remembered_for_page
-from ...viz.axes import Axis, layer_axis
-from ...viz.charts import Heatmap
-from ...viz.heads import head_map
+from ...viz import Axis, Heatmap, head_map, layer_axis
 from .settings import PART
 
 PART_CHOICE = Choice(PART, "Copy a head's", HEAD_PARTS, width=170)

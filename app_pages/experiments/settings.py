@@ -2,13 +2,11 @@ from ...analysis.sweeps import HEAD_PARTS
 from ...model.catalogue import canonical
 from ...model.config import Config
 from ...model.sites import site_config
+from ...panels import Run, Setting, View
 from ...panels.codecs import FILE, FLAG, INDEX, TEXT, Codec, one_of
 from ...panels.files import File
 from ...panels.host import current_host
 from ...panels.limits import below
-from ...panels.run import Run
-from ...panels.setting import Setting
-from ...panels.view import View
 
 
 def _stack_of_b(run: Run, view: View) -> Config:

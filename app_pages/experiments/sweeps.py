@@ -1,13 +1,11 @@
 """Switching off each head in turn."""
 
+from ...panels import Panel, Provenance, Run, View, of_run, sentences
 from ...panels.estimates import Swept
-from ...panels.panel import Panel, Provenance, of_run, sentences
 from ...panels.rankings import largest_effects, switch_off_top
-from ...panels.run import Run
-from ...panels.view import View
 from ...panels.watching.sweeps import Effects, HeadSweep
 from ...panels.watching.watched import watched
-from ...viz.heads import head_map
+from ...viz import head_map
 
 
 def _swept(run: Run, view: View) -> tuple[Swept[Effects], str, str, Provenance]:

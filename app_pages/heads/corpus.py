@@ -13,16 +13,12 @@ from ...model.costs import multiply_adds
 from ...model.errors import HeadscopeError
 from ...model.experiment import Experiment
 from ...model.model import Model
-from ...panels.controls import Button, Group, Text, Upload
+from ...panels import Button, Group, Provenance, Run, Text, Upload, View, defaults, for_many_texts, of_file
 from ...panels.files import MAX_UPLOAD_MB, File, pasted, shipped
-from ...panels.panel import Provenance, for_many_texts, of_file
-from ...panels.run import Run
-from ...panels.setting import defaults
-from ...panels.view import View
 from ...scheduling.request import Progress, Request, T
 from ...toys.data import examples
 from ...toys.tasks import TASKS, task_of
-from ...viz.axes import shorten
+from ...viz import shorten
 from .settings import PASTED, UPLOAD
 
 _TOY_TEXTS = 200

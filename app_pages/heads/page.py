@@ -1,13 +1,7 @@
 from collections.abc import Iterator
 
 from ...analysis.heads import HEAD_SCORES
-from ...panels import choices
-from ...panels.controls import Choice
-from ...panels.page import Page, Section
-from ...panels.panel import PanelMaker
-from ...panels.run import Run
-from ...panels.setting import declared_in
-from ...panels.view import View
+from ...panels import Choice, Page, PanelMaker, Run, Section, View, choices, declared_in
 from . import corpus, profile, search, settings
 
 _SECTIONS = {"profile": "What does this head do?", "classes": "Find by part of speech", "words": "Find by word"}

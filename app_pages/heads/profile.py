@@ -13,18 +13,13 @@ from ...atlas.scan import Atlas
 from ...atlas.sums import REACH
 from ...atlas.word_classes import CLASSES
 from ...model.sites import Head
+from ...panels import Changes, Panel, Provenance, Run, View, choosing, defaults, for_many_texts, heads_off, sentences
 from ...panels.choices import encoder_head
 from ...panels.origins import origin
-from ...panels.panel import Panel, Provenance, for_many_texts, heads_off, sentences
-from ...panels.run import Run
-from ...panels.setting import Changes, defaults
-from ...panels.view import View, choosing
 from ...scheduling.request import Progress
-from ...viz.axes import Axis, shorten
-from ...viz.charts import Heatmap, Lines, Ranking, Series
+from ...viz import Axis, Heatmap, Lines, Ranking, Series, Table, shorten
 from ...viz.links import excerpt, link_rows
 from ...viz.scatter import HeadScatter
-from ...viz.tables import Table
 from . import corpus
 from .settings import ACROSS, UP
 

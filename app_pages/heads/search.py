@@ -11,16 +11,12 @@ from ...atlas.scan import numbered
 from ...atlas.search import WordLink, holding, word_link
 from ...atlas.word_classes import CLASSES, PLURALS
 from ...model.errors import InputError
+from ...panels import Button, Choice, Control, Panel, Prompt, Run, Text, View, for_many_texts, sentences
 from ...panels.choices import encoder_head
-from ...panels.controls import Button, Choice, Control, Prompt, Text
 from ...panels.files import File
-from ...panels.panel import Panel, for_many_texts, sentences
 from ...panels.rankings import best_heads, switch_off_top
-from ...panels.run import Run
-from ...panels.view import View
 from ...scheduling.request import Progress, Request
-from ...viz.axes import shorten
-from ...viz.heads import HeadRanking, head_map
+from ...viz import HeadRanking, head_map, shorten
 from . import corpus
 from .profile import TAGGED, links_panel
 from .settings import FROM_CLASS, FROM_WORD, SECTION, TO_CLASS, TO_WORD

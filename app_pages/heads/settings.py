@@ -1,8 +1,8 @@
 from ...analysis.heads import HEAD_SCORES
 from ...atlas.word_classes import CLASSES
+from ...panels import Setting
 from ...panels.codecs import FILE, TEXT, one_of
 from ...panels.files import File
-from ...panels.setting import Setting
 
 SECTION = Setting("atlas", "profile", one_of("profile", "classes", "words"))
 PASTED = Setting("corpus", "", TEXT, is_subject=True)

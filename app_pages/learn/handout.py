@@ -9,10 +9,9 @@ from latex2mathml.converter import convert
 
 from ...model.catalogue import model_title
 from ...model.errors import HeadscopeError, InputError
+from ...panels import Panel, View
 from ...panels.fit import fit
 from ...panels.host import current_host
-from ...panels.panel import Panel
-from ...panels.view import View
 from ...panels.wire import PLOTLY_JS, panel_json
 from ...viz.explorer import Explorer
 from ...viz.offline import offline_page

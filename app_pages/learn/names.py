@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...panels.controls import AnyControl
+from ...panels import AnyControl
 from ...panels.page import Section, Sections
 from ..attention.page import CONTROLS as EXPLORER_CONTROLS
 from ..menu import PAGES

@@ -1,4 +1,4 @@
-from ...panels.page import Page
+from ...panels import Page
 from .settings import PLACE
 
 # Its sections are those of the lesson's step, which ui/learn.py sets up.

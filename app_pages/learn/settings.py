@@ -1,5 +1,5 @@
+from ...panels import Setting
 from ...panels.codecs import FLAG, INDEX, TEXT, one_of
-from ...panels.setting import Setting
 
 LESSON = Setting("lesson", "", TEXT)
 SLIDE = Setting("slide", 0, INDEX, resets_with=(LESSON,))

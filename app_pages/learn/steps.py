@@ -3,12 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ...panels.controls import AnyControl, Prompt
-from ...panels.page import Page, Section
-from ...panels.panel import Panel
-from ...panels.run import Run
-from ...panels.setting import Changes, defaults
-from ...panels.view import View
+from ...panels import AnyControl, Changes, Page, Panel, Prompt, Run, Section, View, defaults
 from ..menu import PAGE_SETTINGS, SETTINGS
 from .lessons import LessonStep
 from .names import CONTROLS, PANELS, SELF_CONTAINED, TEXTLESS, VIEWS

@@ -4,13 +4,8 @@ from torch import Tensor
 
 from ...analysis import positions
 from ...model.sites import SITES, stack_config
-from ...panels.controls import Group
-from ...panels.panel import Panel, of_run, sentences
-from ...panels.run import Run
-from ...panels.setting import defaults
-from ...panels.view import View
-from ...viz.axes import Axis
-from ...viz.charts import Heatmap, Lines, Series
+from ...panels import Group, Panel, Run, View, defaults, of_run, sentences
+from ...viz import Axis, Heatmap, Lines, Series
 from ..attention import chosen
 
 _PAST_THE_LAST_BUCKET = 12

@@ -1,12 +1,6 @@
 from collections.abc import Iterator
 
-from ...panels import choices
-from ...panels.controls import Choice, Slider
-from ...panels.page import Page, Section
-from ...panels.panel import sentences
-from ...panels.run import Run
-from ...panels.setting import declared_in
-from ...panels.view import View
+from ...panels import Choice, Page, Run, Section, Slider, View, choices, declared_in, sentences
 from . import distance, settings, vectors
 
 _LEADS = {

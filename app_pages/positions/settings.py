@@ -1,9 +1,8 @@
 from ...model.config import Config
 from ...model.sites import stack_config
+from ...panels import Setting, View
 from ...panels.codecs import INDEX, list_of, one_of, whole_number
 from ...panels.limits import below
-from ...panels.setting import Setting
-from ...panels.view import View
 
 MOST_DIMENSIONS = 6
 

@@ -8,14 +8,9 @@ from ...model.config import Config
 from ...model.model import Model
 from ...model.positions import rotary_frequencies, sinusoid, sinusoid_frequencies
 from ...model.sites import StackName, stack_config
-from ...panels import choices
-from ...panels.controls import Choice, Prompt, Several
-from ...panels.panel import Panel, Provenance, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import View
+from ...panels import Choice, Panel, Prompt, Provenance, Run, Several, View, choices, of_run, sentences
 from ...scheduling.request import remembered
-from ...viz.axes import Axis, shorten
-from ...viz.charts import Heatmap, Lines, Series
+from ...viz import Axis, Heatmap, Lines, Series, shorten
 from ...viz.scales import clipping_note, signed_limits
 from .settings import BASE, DIMENSIONS, EXTENT, MOST_DIMENSIONS, SECTION, WIDTH, curve_count
 

@@ -1,13 +1,10 @@
 """What a fine-tuned model says: its classes, its score, its tags or its answer."""
 
 from ...analysis.outputs import class_scores, likeliest_spans, span_text, task_of
-from ...panels.panel import Panel, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import View
+from ...panels import Panel, Run, View, of_run, sentences
 from ...panels.watching.outputs import PLAIN_TAGS, ranked_classes, require_passage, word_tags
-from ...viz.charts import Ranking
+from ...viz import Ranking, Table
 from ...viz.shading import shaded_words
-from ...viz.tables import Table
 
 _MOST_CLASSES = 15
 _MEANINGS = {

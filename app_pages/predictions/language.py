@@ -7,17 +7,11 @@ from torch import Tensor
 
 from ...analysis.predictions import Prediction, logit_lens
 from ...model.catalogue import BERT, GPT2, model_title
-from ...panels import choices
-from ...panels.controls import Prompt
-from ...panels.panel import Panel, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import View
+from ...panels import Panel, Prompt, Run, View, choices, of_run, sentences
 from ...panels.watching.outputs import likeliest_tokens, place, predicted_position
 from ...scheduling.request import Progress, Request, remembered
-from ...viz.axes import Axis, depth_axis
-from ...viz.charts import Heatmap, Ranking
+from ...viz import Axis, Heatmap, Ranking, Table, depth_axis
 from ...viz.shading import shaded_words
-from ...viz.tables import Table
 
 _LEAST_SCALE = 10.0  # bits, so that an easy text looks pale
 _ROOMY_ROWS = 17

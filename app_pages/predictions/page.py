@@ -1,12 +1,7 @@
 from collections.abc import Iterator
 
 from ...model.catalogue import BERT, GPT2, model_title
-from ...panels import choices
-from ...panels.controls import Button, Group
-from ...panels.page import Page, Section
-from ...panels.run import Run
-from ...panels.setting import Changes
-from ...panels.view import View
+from ...panels import Button, Changes, Group, Page, Run, Section, View, choices
 from ...panels.watching.controls import language_position, nothing_hidden
 from ...panels.watching.outputs import kind, predicted_position
 from ..syntax.parses import tree

@@ -1,10 +1,8 @@
 """A parser's output: the phrases that it finds, and how sure it is of each."""
 
-from ...panels.panel import Panel, of_run
-from ...panels.run import Run
-from ...panels.view import View
+from ...panels import Panel, Run, View, of_run
 from ...panels.watching.watched import phrase_name
-from ...viz.charts import Ranking
+from ...viz import Ranking
 
 _SHOWN = 12
 

@@ -6,13 +6,8 @@ from torch import Tensor
 from ...analysis import residual
 from ...analysis.readings import hooks_written, projected_norms
 from ...model.sites import stack_config
-from ...panels import choices
-from ...panels.panel import Panel, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import View
-from ...viz.axes import Axis, depth_axis, layer_axis
-from ...viz.charts import Heatmap, Lines, Series
-from ...viz.heads import head_map
+from ...panels import Panel, Run, View, choices, of_run, sentences
+from ...viz import Axis, Heatmap, Lines, Series, depth_axis, head_map, layer_axis
 from ...viz.scales import bulk_limits, clipping_note, needs_log
 
 _NAMED_LINES = 12

@@ -1,12 +1,6 @@
 from collections.abc import Iterator
 
-from ...panels import choices
-from ...panels.controls import Choice
-from ...panels.page import Page, Section
-from ...panels.panel import PanelMaker, sentences
-from ...panels.run import Run
-from ...panels.setting import declared_in
-from ...panels.view import View
+from ...panels import Choice, Page, PanelMaker, Run, Section, View, choices, declared_in, sentences
 from . import norms, settings
 
 _STREAM = "The residual stream is each token's vector on its way through the layers."

@@ -2,18 +2,14 @@
 
 from collections import Counter
 
-from ...panels.controls import Button, Prompt, Text
-from ...panels.panel import Panel, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import View
+from ...panels import Button, Panel, Prompt, Run, Text, View, of_run, sentences
 from ...syntax import induction
 from ...syntax.parser import find_parser
 from ...syntax.phrases import unmatched
 from ...syntax.scoring import Score
 from ...syntax.tree import Tree
 from ...syntax.treebank import describe_dropped, read_one_tree
-from ...viz import trees
-from ...viz.tables import Table
+from ...viz import Table, trees
 from .induced import of_induction, sentence_gaps
 from .parses import tree_panel
 from .settings import GOLD

@@ -5,18 +5,11 @@ from itertools import pairwise
 from torch import Tensor
 
 from ...model.sites import Head
-from ...panels import choices
-from ...panels.controls import Prompt, Several, Slider
+from ...panels import Panel, Prompt, Provenance, Run, Several, Slider, View, choices, of_run, sentences
 from ...panels.origins import origin
-from ...panels.panel import Panel, Provenance, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import View
 from ...syntax import induction
 from ...syntax.survey import most_attended
-from ...viz import trees
-from ...viz.axes import Axis, shorten
-from ...viz.charts import Lines, Series
-from ...viz.tables import Table
+from ...viz import Axis, Lines, Series, Table, shorten, trees
 from .parses import tree_panel
 from .settings import BIAS, TREE_HEADS
 

@@ -3,16 +3,23 @@ from functools import partial
 from itertools import accumulate
 
 from ...model.catalogue import model_title
-from ...panels import choices
-from ...panels.controls import Button, Choice, Group, Several
-from ...panels.page import Page, Section
-from ...panels.panel import PanelMaker, sentences
-from ...panels.run import Run
-from ...panels.setting import declared_in
-from ...panels.view import View
+from ...panels import (
+    Button,
+    Choice,
+    Group,
+    Page,
+    PanelMaker,
+    Run,
+    Section,
+    Several,
+    View,
+    choices,
+    declared_in,
+    sentences,
+)
 from ...panels.watching import controls as watching
 from ...syntax.parser import find_parser
-from ...viz.axes import shorten
+from ...viz import shorten
 from . import gold, induced, parses, phrase, settings
 
 _MOST_OTHER_SENTENCES = 8

@@ -3,21 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from ...panels import Changes, Choice, Panel, Prompt, Provenance, Run, View, of_run
 from ...panels.codecs import BRACKET
-from ...panels.controls import Choice, Prompt
-from ...panels.panel import Panel, Provenance, of_run
-from ...panels.run import Run
-from ...panels.setting import Changes
-from ...panels.view import View
 from ...scheduling.request import remembered
 from ...syntax.parser import require_parser
 from ...syntax.phrases import only_in
 from ...syntax.scoring import Score
 from ...syntax.tree import Bracket, Tree
-from ...viz import trees
-from ...viz.axes import Axis, layer_axis
-from ...viz.charts import Frame, Heatmap, Lines, Series
-from ...viz.tables import Table
+from ...viz import Axis, Frame, Heatmap, Lines, Series, Table, layer_axis, trees
 from .settings import RANK, RUNNERS_UP
 
 _MOST_WORDS_BESIDE = 14

@@ -4,18 +4,16 @@ from dataclasses import replace
 
 from torch import Tensor
 
+from ...panels import MapOptions, Panel, Run, View, of_run, sentences
 from ...panels.choices import encoder_head
 from ...panels.origins import origin
-from ...panels.panel import Panel, of_run, sentences
 from ...panels.rankings import best_heads, switch_off_top
-from ...panels.run import Run
-from ...panels.view import MapOptions, View
 from ...panels.watching.sweeps import HeadSweep
 from ...panels.watching.watched import Output, chosen_phrase, phrase_name
 from ...scheduling.request import remembered
 from ...syntax.phrases import kept_inside, phrase_measure
 from ...syntax.tree import Bracket
-from ...viz.charts import Frame
+from ...viz import Frame
 from ..attention.explorer import attention_heatmap
 
 _SHOWN = 6

@@ -1,10 +1,7 @@
 from ...model.model import Model
 from ...model.sites import Head
-from ...panels import limits
+from ...panels import Run, Setting, View, limits
 from ...panels.codecs import HEAD, TEXT, list_of, number_up_to, one_of, whole_number
-from ...panels.run import Run
-from ...panels.setting import Setting
-from ...panels.view import View
 from ...syntax.parser import find_parser
 
 RUNNERS_UP = 5

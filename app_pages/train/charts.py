@@ -6,14 +6,11 @@ from itertools import islice
 
 import torch
 
-from ...panels.panel import Panel, Provenance, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import View
+from ...panels import Panel, Provenance, Run, View, of_run, sentences
 from ...toys.data import examples
 from ...toys.tasks import TASKS
 from ...toys.training import Snapshot, tried
-from ...viz.axes import Axis
-from ...viz.charts import Heatmap, Lines, Series
+from ...viz import Axis, Heatmap, Lines, Series
 from ...viz.tables import Table, attention_table
 from ..attention.explorer import attention_heatmap
 from .settings import TASK

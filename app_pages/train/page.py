@@ -2,11 +2,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ...panels.controls import Button, Choice, Download, Group, Ordinal
-from ...panels.page import Page, Section
-from ...panels.panel import PanelMaker
-from ...panels.run import Run
-from ...panels.setting import declared_in, defaults
+from ...panels import Button, Choice, Download, Group, Ordinal, Page, PanelMaker, Run, Section, declared_in, defaults
 from ...panels.view import EXPERIMENT, View, choosing
 from ...toys.recipe import HEAD_COUNTS, MOST_LAYERS, MOST_SEED
 from ...toys.saving import zipped

@@ -1,9 +1,7 @@
+from ...panels import Run, Setting, View
 from ...panels.codecs import FLAG, INDEX, Codec, one_of, whole_number
 from ...panels.host import ToyTraining
 from ...panels.limits import unless
-from ...panels.run import Run
-from ...panels.setting import Setting
-from ...panels.view import View
 from ...toys.recipe import HEAD_COUNTS, MOST_LAYERS, MOST_SEED, REMOVABLE, Recipe
 from ...toys.tasks import TASKS
 

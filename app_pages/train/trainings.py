@@ -3,10 +3,8 @@
 from typing import NamedTuple
 
 from ...analysis.maps import AttentionMaps
-from ...panels.controls import Prompt
+from ...panels import MapOptions, Prompt, Run, View
 from ...panels.host import ToyTraining
-from ...panels.run import Run
-from ...panels.view import MapOptions, View
 from ...scheduling.request import Results, remembered_for_page
 from ...toys.tasks import TASKS
 from ...toys.training import Snapshot, Training

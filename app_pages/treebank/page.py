@@ -1,15 +1,10 @@
 from collections.abc import Iterator
 
-from ...panels import choices
-from ...panels.controls import Button, Choice, Control, Group, Ordinal, Upload
+from ...panels import Button, Choice, Control, Group, Ordinal, Page, Run, Section, Upload, View, choices, declared_in
 from ...panels.files import MAX_UPLOAD_MB
-from ...panels.page import Page, Section
-from ...panels.run import Run
-from ...panels.setting import declared_in
-from ...panels.view import View
 from ...syntax.parser import MAX_WORDS
 from ...syntax.penn import MAX_DEPTH
-from ...viz.axes import shorten
+from ...viz import shorten
 from . import scores, settings
 from .settings import ARCS_HEAD, BIAS, DIRECTION, KIND, LABEL, SENTENCE, UPLOAD, head_survey
 

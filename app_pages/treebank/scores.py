@@ -7,18 +7,13 @@ from itertools import islice
 
 from ...analysis.heads import rank_heads
 from ...model.sites import Head
-from ...panels.controls import Button
+from ...panels import Button, Panel, Provenance, Run, View, for_many_texts, of_file, sentences
 from ...panels.origins import origin
-from ...panels.panel import Panel, Provenance, for_many_texts, of_file, sentences
 from ...panels.rankings import best_heads, switch_off_top
-from ...panels.run import Run
-from ...panels.view import View
 from ...syntax.dependencies import Dependencies
 from ...syntax.survey import ALL, COLUMNS, Result, Survey
 from ...syntax.treebank import read_treebank
-from ...viz.axes import shorten
-from ...viz.heads import head_map
-from ...viz.tables import Table
+from ...viz import Table, head_map, shorten
 from ...viz.trees import Dependency
 from ..syntax import settings as syntax
 from ..syntax.induced import arcs_panel

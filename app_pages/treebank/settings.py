@@ -1,11 +1,7 @@
 from ...model.sites import Head
-from ...panels import limits
+from ...panels import Run, Setting, View, for_many_texts, limits
 from ...panels.codecs import FILE, HEAD, TEXT, number_up_to, one_of, whole_number
 from ...panels.files import File, shipped
-from ...panels.panel import for_many_texts
-from ...panels.run import Run
-from ...panels.setting import Setting
-from ...panels.view import View
 from .surveys import Contents, HeadSurvey
 
 _BUNDLED = {"trees": "examples.ptb", "dependencies": "examples.conllu"}

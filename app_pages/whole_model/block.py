@@ -8,14 +8,9 @@ from torch import Tensor
 from ...analysis.residual import before_gain, largest_difference, moments
 from ...model.config import Config
 from ...model.sites import Head, place_of, stack_config
-from ...panels import choices
-from ...panels.controls import Button, Choice, Group
-from ...panels.panel import Panel, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import View, choosing
-from ...viz.axes import Axis
+from ...panels import Button, Choice, Group, Panel, Run, View, choices, choosing, of_run, sentences
+from ...viz import Axis, Heatmap, Lines, Series
 from ...viz.block import block_diagram
-from ...viz.charts import Heatmap, Lines, Series
 from ...viz.scales import clipping_note, needs_log, signed_limits
 from ...viz.steps import Step, activation_name, block_steps, norm_name
 from ..attention.explorer import heatmap

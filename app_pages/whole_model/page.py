@@ -1,11 +1,6 @@
 from collections.abc import Iterator
 
-from ...panels import choices
-from ...panels.controls import Button
-from ...panels.page import Page, Section
-from ...panels.run import Run
-from ...panels.setting import declared_in
-from ...panels.view import View
+from ...panels import Button, Page, Run, Section, View, choices, declared_in
 from ...toys.recipe import Recipe
 from ...toys.tasks import TASKS
 from . import block, parts, settings

@@ -5,14 +5,10 @@ from functools import partial
 from ...model.model import Model
 from ...model.sites import stack_config
 from ...model.transformer import stack_hook
-from ...panels import choices
-from ...panels.panel import Panel, of_run, sentences
-from ...panels.run import Run
-from ...panels.setting import Changes, defaults
-from ...panels.view import View
+from ...panels import Changes, Panel, Run, View, choices, defaults, of_run, sentences
 from ...syntax.parser import find_parser
+from ...viz import Table
 from ...viz.overview import model_diagram
-from ...viz.tables import Table
 from ..positions import distance, vectors
 from ..positions.settings import SECTION
 from ..predictions import fine_tuned, language

@@ -1,8 +1,6 @@
+from ...panels import Run, Setting, View
 from ...panels.codecs import TEXT, one_of
 from ...panels.limits import unless
-from ...panels.run import Run
-from ...panels.setting import Setting
-from ...panels.view import View
 from ...viz.steps import block_steps
 
 

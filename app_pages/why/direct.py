@@ -7,15 +7,11 @@ from ...analysis.direct import Split, hooks_for_split, split, why_no_split
 from ...analysis.heads import rank_heads
 from ...model.errors import HeadscopeError
 from ...model.sites import Head
-from ...panels.panel import Panel, Provenance, of_run, sentences
+from ...panels import Panel, Provenance, Run, View, of_run, sentences
 from ...panels.rankings import switch_off_top
-from ...panels.run import Run
-from ...panels.view import View
 from ...panels.watching.watched import Output, watched
 from ...scheduling.request import remembered
-from ...viz.charts import Ranking
-from ...viz.heads import head_maps, head_ranking
-from ...viz.tables import Table
+from ...viz import Ranking, Table, head_maps, head_ranking
 
 _SHOWN = 10
 

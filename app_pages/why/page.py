@@ -1,11 +1,6 @@
 from collections.abc import Iterator
 
-from ...panels.controls import Choice
-from ...panels.page import Page, Section
-from ...panels.panel import sentences
-from ...panels.run import Run
-from ...panels.setting import declared_in
-from ...panels.view import View
+from ...panels import Choice, Page, Run, Section, View, declared_in, sentences
 from ...panels.watching import controls as watching
 from ...panels.watching.outputs import kind
 from ...panels.watching.watched import lead, watches_answer

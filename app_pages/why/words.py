@@ -7,16 +7,11 @@ from torch import Tensor
 from ...analysis.attribution import GAP, Attribution, attention_by_word, attribution, gradient_rows, occlusion, stand_in
 from ...analysis.measures import each_answer_token
 from ...analysis.sweeps import sweep_rows
-from ...panels import choices
-from ...panels.panel import Panel, of_run, sentences
-from ...panels.run import Run
-from ...panels.view import View
+from ...panels import Panel, Run, View, choices, of_run, sentences
 from ...panels.watching.watched import Output, watched
 from ...scheduling.request import Progress, Request
-from ...viz.axes import Axis
-from ...viz.charts import Heatmap
+from ...viz import Axis, Heatmap, Table
 from ...viz.shading import shaded_words
-from ...viz.tables import Table
 from .settings import METHOD
 
 _USUAL_STEPS = 30
