@@ -29,7 +29,7 @@ _USE_ONEDNN = onednn_is_faster()
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, quick: bool = False) -> Tensor:
     """`quick` allows a product that is as accurate, but rounds otherwise than the one that `transformers` gets."""
-    if weight.dtype != x.dtype:
+    if weight.itemsize < x.itemsize:
         y = _NarrowProduct.apply(x, weight, quick)
         return y if bias is None else y + bias
     if quick and x.is_cpu and x.dtype == torch.float32 and not weight.requires_grad:

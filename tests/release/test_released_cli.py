@@ -184,8 +184,6 @@ def test_train_with_taught_heads_and_two_teachers(tmp_path):
     assert [recorded[head.split("=")[0]]["source"] for head in heads] == sources
 
 
-# Losing the flag would raise something else, so this holds its name meanwhile.
-@pytest.mark.xfail(raises=TypeError, strict=True, reason="some of a new encoder's weights get no gradient in bfloat16")
 def test_train_in_bfloat16(tmp_path):
     (tmp_path / "in.ptb").write_text(TREES)
     brief = "--epochs", 1, "--device", "cpu", "--layers", 1, "--width", 16, "--vocabulary", 500
