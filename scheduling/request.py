@@ -108,6 +108,9 @@ class Results:
             yield
         finally:
             _results.reset(token)
+            for found in self.known.values():
+                if isinstance(found, HeadscopeError):
+                    found.__traceback__ = None  # its frames would keep traces alive, and jobs wanted
             self.known.clear()
 
 

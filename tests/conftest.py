@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import headscope
 from headscope.cli.main import main
+from headscope.toys.tasks import TASKS
 
 pytest.register_assert_rewrite("claims")
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
@@ -28,6 +29,13 @@ def checkpoint(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny(checkpoint):
     return cache(lambda family: headscope.load(checkpoint(family), device="cpu"))
+
+
+@pytest.fixture
+def briefly(monkeypatch):
+    """Toys train for only a few steps. Use a seed of your own, since the cache doesn't know."""
+    for name, task in TASKS.items():
+        monkeypatch.setitem(TASKS, name, task._replace(most_steps=4, steps_between=2))
 
 
 @pytest.fixture

@@ -24,12 +24,6 @@ from pages import choose, click, go_to, hosting, messages, open_page, panel, pan
 SMALL = {"toy_layers": 1, "toy_heads": 1}
 
 
-@pytest.fixture
-def briefly(monkeypatch):
-    for name, task in TASKS.items():
-        monkeypatch.setitem(TASKS, name, task._replace(most_steps=4, steps_between=2))
-
-
 @pytest.mark.parametrize("name", TASKS)
 def test_examples_are_right_unseen_and_not_solved_by_position(name):
     trained, tested = (list(islice(examples(TASKS[name], split), 500)) for split in ("train", "test"))

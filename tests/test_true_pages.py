@@ -1,6 +1,7 @@
 """What a page says, ranks and saves is true of the run that it stands over."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,8 +11,11 @@ import headscope
 from headscope.analysis.maps import attention_maps
 from headscope.analysis.readings import projected_norms
 from headscope.app_pages.menu import PAGES
+from headscope.model.catalogue import CHINESE_BERT
+from headscope.panels import Run, View
 from headscope.panels.fit import fit
 from headscope.panels.host import Host
+from headscope.panels.inputs import NOTES
 from headscope.viz.exports import trace_npz
 
 from pages import (
@@ -259,3 +263,40 @@ def test_an_experiment_that_a_new_text_clears_is_named():
 
 def test_a_second_sentence_that_is_not_read_is_mentioned(folders):
     assert "second sentence is left out" in words(open_page("residual", model=folders["gpt2"], pair="A dog"))
+
+
+def test_the_banner_names_its_sentence_and_each_changed_tree_is_marked():
+    app = open_page("syntax", text="Hello! The man who saw the dog ran to the old house.", ablate_attention="0,1,2")
+    assert "Sentence 1: The parser's tree has the same brackets before and after." in words(app)
+    assert "Other sentences whose trees change: 2." in words(app)
+    assert ">+" in panel(app, "Sentence 2, changed").figure.svg
+
+
+def test_the_guesses_are_for_the_word_that_was_just_hidden(folders, tiny):
+    app = open_page("predictions", model=folders["bert"], text="The [MASK] sat on the mat")
+    click(
+        choose(app, "Predict at", tiny("bert").inputs.encode("The [MASK] sat on the mat").words[3].start),
+        "Hide this word",
+    )
+    trace = tiny("bert").run("The [MASK] sat [MASK] the mat")
+    second = [at for at, token in enumerate(trace.tokens) if token == "[MASK]"][1]
+    guesses = panel(app, "Prediction for hidden word 4, after “sat”").figure.rows
+    assert guesses[0][1] == pytest.approx(float(trace.logits[second].softmax(-1).max()))
+
+
+def test_vectors_alone_are_not_passed_off_as_a_similarity(folders):
+    app = open_page("why", model=folders["distilbert-bare"], text="The cat sat.", pair="A dog ran.")
+    assert "isn't how similar two texts are" in words(app)
+    assert not any("1.000" in each.facts.values() for each in panels(app))
+
+
+def test_a_trailing_space_gets_a_hint(folders):
+    app = open_page("predictions", model=folders["gpt2"], text="The cat sat on the ")
+    assert "ends in a space" in words(app)
+    assert "ends in a space" not in words(click(app, "Remove the space"))
+
+
+def test_a_typed_mask_is_no_foreign_text(tiny):
+    model = replace(tiny("bert"), name=CHINESE_BERT)
+    notes = {text: [note(Run(model, text), View()) for note in NOTES] for text in ("今天很[MASK]。", "It is [MASK].")}
+    assert (any(notes["今天很[MASK]。"]), any(notes["It is [MASK]."])) == (False, True)
