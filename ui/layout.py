@@ -21,7 +21,7 @@ class Layout:
         self.view = view
         self.messages = messages
         self.most_panels = most_panels  # on a slide
-        self.widgets = Widgets("page")
+        self.widgets = Widgets("page", labels_beside=most_panels is None)
         self.panels: list[Panel] = []
         self.control_rows: list[DeltaGenerator] = []
 

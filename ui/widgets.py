@@ -12,6 +12,7 @@ from . import internals, session, uploads
 from .text import plain
 
 Bound = Choice | Several | Slider | Ordinal | Text
+_LETTER_WIDTH = 7  # in pixels, on average
 
 
 def row(key: str | None = None) -> DeltaGenerator:
@@ -25,9 +26,10 @@ def icon(name: str | None) -> str | None:
 class Widgets:
     """The widgets of one part of the page. A control that it has drawn already is skipped."""
 
-    def __init__(self, part: str) -> None:
+    def __init__(self, part: str, labels_beside: bool = False) -> None:
         self.visitor = session.current()
         self.prefix = f"{self.visitor.page}-{part}"
+        self.labels_beside = labels_beside
         self.drawn: set[str] = set()
 
     def new_key(self, control: Control) -> str | None:
@@ -53,10 +55,11 @@ class Widgets:
                 self._several(control, key)
             case Slider(label=label, limits=(least, most, step)):
                 bound = self._bound(control, key, self._value(control))
-                st.slider(label, least, most, step=step, help=control.help, width=260, **bound)
+                st.slider(label, least, most, step=step, help=control.help, width=self._width(label, 260), **bound)
             case Ordinal(first=first):
                 bound = self._bound(control, key, self._value(control) + first, lambda shown: (shown or first) - first)
-                st.number_input(control.label, first, control.count - 1 + first, width=170, **bound)
+                last = control.count - 1 + first
+                st.number_input(control.label, first, last, width=self._width(control.label, 170), **bound)
             case Download():
                 file = control.content, control.file_name, control.mime
                 st.download_button(plain(control.label), *file, key=key, on_click="ignore", icon=icon("download"))
@@ -69,6 +72,10 @@ class Widgets:
                 look = {"icon": icon(control.icon), "disabled": control.disabled, "type": kind}
                 clicked = {"on_click": self.visitor.change, "args": (control.changes, control.page)}
                 st.button(plain(control.label), key=key, **look, **clicked)  # type: ignore[arg-type]
+
+    def _width(self, label: str, width: int) -> int:
+        """Add room for a label that web/page.css puts beside its control."""
+        return width + _LETTER_WIDTH * len(label) if self.labels_beside else width
 
     def _value(self, control: Bound) -> Any:
         given = None if isinstance(control, Text) else control.value
@@ -102,12 +109,11 @@ class Widgets:
         given = control.label, list(control.options)
         shared = {"format_func": control.options.__getitem__, **self._bound(control, key, current, stored)}
         label: Any = "collapsed" if control.style in ("tabs", "bare menu") else "visible"
+        width = self._width(control.label if label == "visible" else "", control.width)
         if control.style in ("menu", "bare menu"):
-            st.selectbox(
-                *given, width=control.width, label_visibility=label, accept_new_options=control.typed, **shared
-            )
+            st.selectbox(*given, width=width, label_visibility=label, accept_new_options=control.typed, **shared)
         elif control.style == "slider":
-            st.select_slider(*given, width=control.width, **shared)
+            st.select_slider(*given, width=width, **shared)
         else:
             st.segmented_control(*given, required=True, wrap=True, label_visibility=label, **shared)
 
@@ -124,7 +130,7 @@ class Widgets:
             *given,
             max_selections=control.most,
             placeholder=control.placeholder,
-            width=control.width or "stretch",
+            width=self._width(control.label, control.width) if control.width else "stretch",
             filter_mode="prefix",  # with this and the next, typing 1.3 and Enter takes that head and not 11.3 too
             select_all=False,
             **shared,

@@ -18,6 +18,7 @@ class Row(NamedTuple):
     height: float
     gap: float
     prefix: str = ""  # before a step's name, in what a click picks
+    lift: float = 32  # of a residual path, over the boxes
 
     def _place(self, name: str) -> int:
         return [step.name for step in self.steps].index(name)
@@ -79,7 +80,7 @@ def _link(row: Row, source: str, step: Step) -> list[str]:
     if row.is_next(source, step):
         return arrow(f"M{x - row.gap} {middle}H{x - 7}", x - 1, middle, 0, GREY)
     if row.is_residual(source, step):
-        return arrow(f"M{start + 8} {top}V{top - 32}H{end - 8}V{top - 7}", end - 8, top - 1, 90, _COLOURS["add"])
+        return arrow(f"M{start + 8} {top}V{top - row.lift}H{end - 8}V{top - 7}", end - 8, top - 1, 90, _COLOURS["add"])
     drop = bottom + (34 if step.kind == "add" else 20)
     return arrow(f"M{start} {bottom}V{drop}H{end}V{bottom + 7}", end, bottom + 1, -90, GREY)
 

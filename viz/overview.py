@@ -11,7 +11,8 @@ from .axes import COLOURS, GREY
 from .block import TYPE, Row, arrow, draw_steps
 from .steps import Step, block_steps, norm_name
 
-_HEIGHT, _GAP, _ABOVE, _ROW = 42, 14, 66, 136
+_HEIGHT, _GAP, _LIFT = 40, 14, 18
+_FRAME, _ABOVE = 25, 46  # over the boxes: the top of their frame, and of its title
 _NAME = 12  # the type of a step's name, as its equation has it
 _STACKS: dict[StackName, str] = {"blocks": "Encoder", "decoder": "Decoder"}
 _INSIDE_ATTENTION = {"rotary": "Rotary positions", "relative": "Distance bias"}
@@ -51,9 +52,8 @@ def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str, 
         first = "Tokens" if len(stacks) == 1 else "Target" if number else "Source"
         block = block_steps(model, stack, min(layer, own.n_layers - 1), experiment)
         steps = _round_block(block, own, experiment, first, head if own is config.output else "")
-        row = Row(
-            steps, list(map(_width, steps)), _ABOVE + number * (_ROW + _below(config) - 8), _HEIGHT, _GAP, f"{stack} "
-        )
+        top = _ABOVE + number * (_HEIGHT + _below(config) + 8 + _ABOVE)
+        row = Row(steps, list(map(_width, steps)), top, _HEIGHT, _GAP, f"{stack} ", _LIFT)
         title = _STACKS[stack] if len(stacks) > 1 else "Decoder" if own.causal else "Encoder"
         mask = ", causal mask" if own.causal else ""
         if windows := [rule.window for rule in own.rules if rule.window is not None]:
@@ -64,7 +64,7 @@ def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str, 
         if own.positions in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(own):
             parts += _positions_within(row, _INSIDE_ATTENTION[own.positions], chosen)
         rows.append(row)
-        width = max(width, row.right(steps[-1].name) + 12)
+        width = max(width, row.right(steps[-1].name) + _GAP + 4)
     if len(rows) > 1:
         parts += _to_cross_attention(*rows)
     return svg.drawing(parts, width, rows[-1].top + _HEIGHT + _below(config.output) + 4, "The whole model")
@@ -86,9 +86,9 @@ def _below(config: Config) -> int:
 
 def _frame(row: Row, block: list[Step], title: str, below: int) -> list[str]:
     left, right = row.left(block[0].name) - _GAP / 2, row.right(block[-1].name) + _GAP / 2
-    box = {"x": left, "y": row.top - 42, "width": right - left, "height": _HEIGHT + 42 + below, "rx": 12}
+    box = {"x": left, "y": row.top - _FRAME, "width": right - left, "height": _HEIGHT + _FRAME + below, "rx": 12}
     outline = svg.element("rect", fill="none", stroke=GREY, stroke_dasharray="5 4", **box)
-    return [outline, svg.text(title, left + 4, row.top - 48, 14, text_anchor="start", font_weight="bold")]
+    return [outline, svg.text(title, left + 4, row.top - _FRAME - 6, 14, text_anchor="start", font_weight="bold")]
 
 
 def _positions_within(row: Row, title: str, chosen: str) -> list[str]:
@@ -100,8 +100,9 @@ def _positions_within(row: Row, title: str, chosen: str) -> list[str]:
 
 
 def _to_cross_attention(encoder: Row, decoder: Row) -> list[str]:
-    start, end = encoder.centre(encoder.steps[-1].name), decoder.centre("X_cross")
-    lane = decoder.top - 70
-    path = f"M{start} {encoder.top + _HEIGHT}V{lane}H{end}V{decoder.top - 7}"
-    note = svg.text("keys and values", max(start, end) + 8, lane + 14, TYPE, text_anchor="start")
+    """The line leaves the encoder sideways, since a step's name may be under its box."""
+    start, end = encoder.right(encoder.steps[-1].name), decoder.centre("X_cross")
+    lane = decoder.top - _ABOVE - 1
+    path = f"M{start} {encoder.top + _HEIGHT / 2}h{_GAP}V{lane}H{end}V{decoder.top - 7}"
+    note = svg.text("keys and values", end + 8, lane + 16, TYPE, text_anchor="start")
     return [*arrow(path, end, decoder.top - 1, 90, COLOURS[0]), note]
