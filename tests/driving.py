@@ -13,6 +13,8 @@ from playwright.sync_api import expect
 
 from headscope.app_pages.menu import MENU
 
+LAPTOP = {"viewport": {"width": 1366, "height": 768}}
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 TIMEOUT_MS = 90_000
 expect.set_options(timeout=TIMEOUT_MS)
 

@@ -2,6 +2,7 @@
 
 import { saveInTheme } from "../../viz/web/save.js";
 import { offerHeads } from "./choosing.js";
+import { outliveButton } from "./focus.js";
 import { guidePopovers } from "./popovers.js";
 import { present } from "./presenting.js";
 import { showTheWay } from "./wayfinding.js";
@@ -38,6 +39,11 @@ function closeMenu(event) {
   if (event.target.closest(selectors.sidebar_link)) document.querySelector(selectors.sidebar_closer)?.click();
 }
 
+/** The phone's menu is a list whose items are not its children, which a screen reader can't follow. */
+function unlistMenu() {
+  for (const part of document.querySelectorAll(selectors.sidebar_list)) part.role = "none";
+}
+
 /** Streamlit marks the current page only if it is in no group. */
 function markGroup(group) {
   for (const button of document.querySelectorAll(selectors.page_group)) button.ariaCurrent = String(button.textContent === group);
@@ -58,6 +64,9 @@ export default function (mount) {
   for (const type of ["click", "keydown", "change", "popstate"]) window.addEventListener(type, noteAction, true);
   window.addEventListener("keydown", sendOnEnter, true);
   window.addEventListener("click", closeMenu);
+  window.addEventListener("click", outliveButton, true);
+  window.addEventListener("click", unlistMenu); // a click may unfold more of it
+  unlistMenu();
   markGroup(data.group);
   present(data.presenting);
   offerHeads(mount);

@@ -1,15 +1,10 @@
 // The keyboard in Streamlit's popovers. Each is drawn at the very end of the page, and leaves the focus on its button.
 
+import { tabStops } from "./focus.js";
 import { whenThere } from "./waiting.js";
-
-const TAB_STOPS = "a[href], button, input, textarea, select, [tabindex]";
 
 let popoverParts;
 let popoverWatcher;
-
-function tabStops(popover) {
-  return [...popover.querySelectorAll(TAB_STOPS)].filter((each) => each.tabIndex >= 0 && !each.disabled && each.offsetParent);
-}
 
 /** A selector for the nearest element with a key, which finds it again after Streamlit has rebuilt it. */
 function keySelector(element) {

@@ -7,6 +7,7 @@ import { whenThere } from "./waiting.js";
 
 /** @type {PageData | undefined} */
 let lastPage;
+let byKeyboard = false;
 const pageTitle = make("h1", { class: "hs-page-title" });
 const skipLink = make("a", { class: "hs-skip", href: "#", click: skipToAnswer });
 
@@ -17,6 +18,15 @@ function skipToAnswer(event) {
   answer.tabIndex = -1;
   answer.addEventListener("blur", () => answer.removeAttribute("tabindex"), { once: true }); // or clicks would focus it
   answer.focus();
+}
+
+function noteDevice({ type }) {
+  byKeyboard = type === "keydown";
+}
+
+/** On a new page the keyboard starts one press from the answer, unless it has found a place of its own. */
+function startAtTop({ selectors }) {
+  if (byKeyboard && document.activeElement.matches(`body, ${selectors.page_group}`)) skipLink.focus();
 }
 
 async function revealBanner() {
@@ -31,5 +41,7 @@ export function showTheWay(page) {
   if (pageTitle.textContent !== page.title) pageTitle.textContent = page.title;
   if (!pageTitle.isConnected) document.querySelector(page.selectors.header)?.append(pageTitle);
   if (page.title === lastPage?.title && page.experiment && page.experiment !== lastPage.experiment) revealBanner();
+  if (lastPage && page.title !== lastPage.title) startAtTop(page);
+  for (const type of ["keydown", "pointerdown"]) window.addEventListener(type, noteDevice, true);
   lastPage = page;
 }
