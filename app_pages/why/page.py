@@ -15,7 +15,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
     said = sentences(lead(run, view), watching.nothing_hidden(run) if kind(run) == "token" else "")
     panels = [words.effects, words.attention_alone, words.answer_map]
     if watches_answer(run, view):
-        panels = [words.answer_map, words.effects, words.attention_alone]
+        panels = [words.effects, words.answer_map, words.attention_alone]
     yield Section([watching.WATCHING, _METHOD], panels, said)
     if reason := direct.why_not(run, view):
         how = f"{reason} So each head is switched off in turn instead."
