@@ -6,9 +6,9 @@ from torch import Tensor
 
 from ...analysis.compare import order_sensitivity, shuffled_words
 from ...panels import Button, Panel, Prompt, Run, View, of_run, sentences
-from ...panels.choices import token_axis
+from ...panels.choices import token_names
 from ...scheduling.request import Progress, Request
-from ...viz import Heatmap, depth_axis, shorten
+from ...viz import Axis, Heatmap, depth_axis, shorten
 from ...viz.scales import bulk_limits, clipping_note
 from .settings import SHUFFLE
 
@@ -55,10 +55,12 @@ def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:
     variant = _variant(run, positioned)
     moved = Shuffled(variant, order).result()
     limits = 0.0, max(bulk_limits(Shuffled(_variant(run, each), order).result())[1] for each in (True, False))
-    chart = Heatmap(moved, token_axis(run), depth_axis(len(moved) - 1), "relative change", limits=limits)
+    names = token_names(run.source)
+    tokens = Axis("token, in the shuffled order", [names[token] for token in order])
+    chart = Heatmap(moved[:, list(order)], tokens, depth_axis(len(moved) - 1), "relative change", limits=limits)
     shuffled = shorten(" ".join(run.source.labels[token] for token in order), 200)
     if positioned:
-        meaning = f"How far each token's vector moves, as a share of its length, in the order “{shuffled}”."
+        meaning = "How far each token's vector moves, as a share of its length, when the words are shuffled as shown."
     elif moved.max() < _ROUNDING:
         meaning = "No difference: without positions each token gets the same vector wherever it stands."
     elif run.model.config.causal:
