@@ -76,7 +76,7 @@ def head_grid(run: Run, view: View) -> Panel | None:
     axes = axis("head", across, columns), axis("layer", count, rows)
     chart = Heatmap(grid, *axes, "attention weight", "root", (0, 1), height=340)
     kind = "cross-attention head" if maps.site == "cross" else "head"
-    caption = f"Each square is one {kind} on “{toy.text.rstrip('.')}”. A row is the token that looks; brighter means more weight."
+    caption = f"Each small map is one {kind} on “{toy.text.rstrip('.')}”. A row is the token that looks; brighter means more weight."
     provenance = of_run(toy, "attention weight")
     return Panel(f"Every head {now.when}", chart, caption, provenance, behind=partial(attention_table, maps))
 

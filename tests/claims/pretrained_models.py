@@ -1,5 +1,7 @@
 """The lessons on GPT-2."""
 
+import pytest
+
 import headscope
 from headscope.analysis.heads import rank_heads, repeated_random_text
 from headscope.analysis.readings import projected_norms
@@ -25,8 +27,8 @@ def a_duplicate_token_head(s):
 
 @claim("induction", 4)
 def an_induction_head(s):
-    token, row = s.pinned
-    assert (token, strongest(row)) == ("window", "cloud")
+    assert s.first.selection.token is None  # a pin would hide the other tokens' lines
+    assert (s.first.maps.queries[-1].label, s.first.maps.keys[s.lines[-1].argmax()].label) == ("window", "cloud")
     assert not s.lines[:10].argmax(-1).any()
 
 
@@ -70,8 +72,14 @@ def head_10_7_looks_at_mary(s):
 
 @claim("explanation", 5)
 def yet_it_opposes_her(s):
-    assert s.last.quantity == "change in log P(Mary) − log P(John)"
-    assert dict(s.last.rows)["10.7"] > 0.5
+    assert s.last.quantity == "fall in log P(Mary) − log P(John)"
+    assert dict(s.last.rows)["10.7"] < -0.5
+    assert "Blue heads support the output" in s["Effect of switching off"].caption
+    assert str(s.first.marks.chosen) == str(s.last.marks.chosen) == "10.7"
+    mary, john = (s.trace.model.tokenizer.encode(f" {name}").ids[0] for name in ("Mary", "John"))
+    without = s.trace.model.run(s.view.text, experiment=headscope.Experiment(heads=[(10, 7)]))
+    before, after = (each.logits[-1, mary] - each.logits[-1, john] for each in (s.clean, without))
+    assert float(before - after) == pytest.approx(dict(s.last.rows)["10.7"], abs=0.01)
 
 
 @claim("explanation", 6)
@@ -79,3 +87,4 @@ def patching_agrees(s):
     effects = s["Patching by head"].figure.values
     assert effects[9, 9] > 0.3
     assert effects[10, 7] == effects.min() < -0.3
+    assert str(s.first.marks.chosen) == "10.7"

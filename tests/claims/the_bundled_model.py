@@ -1,5 +1,7 @@
 """The lessons that name the bundled model's heads. New weights may break these."""
 
+import re
+
 import pytest
 import torch
 
@@ -8,8 +10,9 @@ from headscope.analysis.heads import rank_heads
 from headscope.analysis.readings import projected_norms
 from headscope.model.origins import Seeded, Taught
 from headscope.model.sites import parse_head
+from headscope.panels.choices import token_names
 
-from .slide import claim, strongest
+from .slide import Slide, claim, strongest
 from pages import open_page, panel
 
 
@@ -18,6 +21,7 @@ def the_looks_at_its_noun(s):
     token, row = s.pinned
     assert (token, strongest(row), s.first.selection.layer, s.first.selection.head) == ("the", "door", 2, 2)
     assert sum(row.values()) == pytest.approx(1)
+    assert s.view.key is None  # so the learner's first click chooses the pair
 
 
 @claim("attention", 2)
@@ -57,7 +61,9 @@ def weights_are_multiplied_by_lengths(s):
 def heads_differ(s):
     scores = s.first.scores
     assert (scores.title, scores.sort, scores.values.shape[1]) == ("next token", True, 8)
-    assert scores.values.max() > 0.5
+    assert rank_heads(scores.values, 1)[0][0] == s.view.chosen_head == parse_head("1.1")
+    assert s.trace.model.origins[s.view.chosen_head] == Seeded(1)
+    assert s.lines.diagonal(1).mean() > 0.5
     assert scores.values.min() < 0.03
 
 
@@ -118,6 +124,11 @@ def the_output_is_the_next_input(s):
 @claim("positions", 1)
 def order_is_invisible_on_the_right(s):
     assert s.last.values.max() < 1e-4 < 0.5 < s.first.values.max()
+    shuffled, typed = list(s.first.x.labels), token_names(headscope.load().tokenizer.encode(s.view.text))
+    assert (sorted(shuffled), list(s.last.x.labels)) == (sorted(typed), shuffled)
+    assert shuffled != typed
+    stayed = [now == before for now, before in zip(shuffled, typed, strict=True)]
+    assert (s.first.values[0] < 1e-4).tolist() == stayed  # each column is under its own token
 
 
 @claim("positions", 2)
@@ -142,6 +153,9 @@ def every_word_looks_back(s):
 @claim("positions", 5)
 def the_pattern_goes_with_the_positions(s):
     assert s.lines.diagonal(-1).mean() < s.clean.attention[1, 0].diagonal(-1).mean() / 3
+    assert s.view.text == Slide("positions", 4).view.text
+    loss = re.search(r"The parser's tree loses \d+ of its \d+ brackets", s.banner)[0]
+    assert loss in Slide("positions", 6).banner
 
 
 @claim("positions", 6)
@@ -240,6 +254,7 @@ def seeded_heads_lie_to_the_right(s):
     origins = headscope.load().origins
     assert s["400 texts"].figure.x_title.startswith("previous")
     assert {origins[head] for head, _ in rank_heads(s.first.x, 3)} == {Seeded(-1)}
+    assert not [*s.app.text_area, *s.app.text_input]
 
 
 @claim("atlas", 2)
@@ -256,3 +271,4 @@ def typical_links_are_weaker(s):
 @claim("atlas", 4)
 def the_first_was_taught(s):
     assert (s.first.rows[0][0], headscope.load().origins[parse_head("3.5")].source) == ("3.5", "adverb")
+    assert s.first.marks.chosen == s.last.marks.chosen == parse_head("3.5")

@@ -1,9 +1,15 @@
 """The lessons on the example block and on toy models."""
 
+import math
+import re
+
 import pytest
 import torch
 
+from headscope.panels.view import View
+
 from .slide import claim, matrices, strongest
+from pages import change, choose, figures, panel
 
 
 @claim("hand", 1)
@@ -40,6 +46,8 @@ def rows_are_standardised(s):
 def relu_zeroes_something(s):
     m = matrices(s)
     assert (m["before ReLU"].min() < 0, torch.equal(m["before ReLU"].relu(), m["after ReLU"])) == (True, True)
+    assert m["after ReLU"].any(0).tolist() == [True, True, False, False]
+    assert (m["before ReLU"][:, -1] - m["b_1"][0, -1] + 2 > 0).tolist() == [False, False, True]
 
 
 @claim("hand", 7)
@@ -92,7 +100,9 @@ def it_looks_back_for_the_verb(s):
 
 @claim("translation", 4)
 def without_it_the_source_is_unknown(s):
-    assert dict(s.first.rows).get("今天", 0) < 0.5
+    assert (s["Next token after “我们”"].figure, len(s.first.rows)) == (s.first, 10)
+    assert "今天" not in dict(s.first.rows)
+    assert float(re.search(r"log P\(今天\) goes from (\S+) to", s.banner)[1]) > math.log(0.85)
     assert (
         len(
             {
@@ -127,6 +137,12 @@ def an_induction_head(s):
 def one_layer_does_worse(s):
     two, one = (float(each.rstrip("%")) for each in s["Loss"].facts.values())
     assert two > 95 > 70 > one
+    blue, orange = s.series("Loss").items()
+    assert (orange[0], orange[1].isfinite().sum() > blue[1].isfinite().sum()) == ("loss, one layer", True)
+    top, bottom = s["Every head"].provenance.run.trace.attention
+    assert (top.tril(-1).triu(-3).sum(-1)[:, 4:].mean(-1) > 0.5).all()
+    assert bottom[:, 10, 5].mean() > 0.5
+    assert "(one layer)" in panel(choose(s.app, "Run", True), "Every head").title
 
 
 @claim("attribution", 1)
@@ -140,6 +156,9 @@ def today_matters_most(s):
         ((value, word) for _, word, value in s["Which words"].table().rows), reverse=True
     )
     assert (word, most > 3 * second) == ("today", True)
+    assert "is replaced by the average of all tokens" in s["Which words"].caption
+    later = panel(choose(s.app, "Predict after", 4), "Which words")
+    assert (list(later.facts), max(later.table().rows, key=lambda row: row[2])[1]) == (["Log P(吃)"], "eat")
 
 
 @claim("attribution", 3)
@@ -154,3 +173,5 @@ def the_map_aligns_words(s):
         for written, row in zip(s.first.y.labels, s.first.values, strict=True)
     }
     assert [relied_on[word] for word in ("今天", "学校", "面条")] == ["today", "school", "noodles"]
+    assert "is replaced by" in s["What each part"].caption
+    assert len(figures(change(s.app, {View.text: "I read poems tonight."}))) == 2
