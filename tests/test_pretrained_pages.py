@@ -1,13 +1,31 @@
 """Pages on real models, where tiny random ones can't show the fault."""
 
+import re
+import time
+
 import pytest
 
-from headscope.model.catalogue import BERT, CATALOGUE, GPT2
+from headscope.model.catalogue import BERT, CATALOGUE, CHINESE_BERT, GPT2
+from headscope.model.sites import Head
+from headscope.panels.view import View
 
-from pages import click, open_page, panel, panels, saved_rows, words
+from pages import change, choose, click, go_to, messages, open_page, panel, panels, saved_rows, words
 
 pytestmark = pytest.mark.pretrained
 T5 = "google-t5/t5-small"
+PRONOUNS = set("i me my you your he him his she her it its we us our they them their who whose which that".split())
+
+
+def everything_said(app):
+    return f"{words(app)} {messages([*app.error, *app.warning, *app.info])}"
+
+
+def verb_and_subject(name):
+    """The opening head's weight from the first sentence's verb to its subject, and back."""
+    chart = panels(open_page("attention", model=name, unit="word"))[1].figure
+    verb, subject = map(chart.x.labels.index, ("opened", "girl"))
+    weights = chart.values.nan_to_num()
+    return weights[verb, subject], weights[subject, verb]
 
 
 def test_the_arithmetic_leads_from_pieces_to_the_number_on_the_lines():
@@ -49,7 +67,81 @@ def test_gpt2s_first_token_does_not_flatten_the_word_order_maps():
 
 
 @pytest.mark.parametrize(("name", "site"), [*((name, "self") for name in CATALOGUE), (T5, "decoder"), (T5, "cross")])
-def test_every_model_opens_on_a_head_with_a_clear_pattern(name, site):
+def test_every_model_opens_on_a_head_that_links_verb_and_subject_or_has_a_clear_pattern(name, site):
+    if site == "self" and max(verb_and_subject(name)) >= 0.4:
+        return
     weights = panels(open_page("attention", model=name, site=site))[1].figure.values.nan_to_num()
     assert weights.amax(-1).mean() > 0.6
     assert len(weights.argmax(-1).unique()) > len(weights) / 2
+
+
+@pytest.mark.parametrize("name", [BERT, GPT2])
+def test_bert_and_gpt2_open_on_a_head_whose_verb_looks_at_its_subject(name):
+    assert verb_and_subject(name)[0] > 0.45
+
+
+def test_why_explains_what_gpt2_wrote_and_the_banner_follows_it():
+    text = "When Anna and Peter went to the park, Peter gave the ball to"
+    app = go_to(click(open_page("predictions", model=GPT2, text=text), "Continue"), "why")
+    assert re.search("The model writes “Anna[^”]*”, and all of that is watched", words(app))
+    app = change(app, {View.heads_off: (Head(10, 0), Head(9, 9), Head(9, 6))})
+    assert re.search("Output before: “Anna[^”]*” Output after: “Anna", words(app))  # less likely, but still first
+    was, now = re.search(r"The log P\(“Anna.*\) goes from (\S+) to (\S+)\. ", words(app)).groups()
+    assert float(now) < float(was) - 0.5
+    assert list(panel(app, "Which words made it say so?").facts.values()) == [now]
+
+
+def test_why_watches_all_of_a_chats_answer():
+    app = open_page("why", model="HuggingFaceTB/SmolLM2-135M-Instruct", chat=1, text="What is the capital of France?")
+    assert re.search("The model writes “[^”]*Paris[^”]*”, and all of that is watched", words(app))
+
+
+def test_why_gives_minilms_pair_no_similarity():
+    texts = {"text": "A man is playing a guitar.", "pair": "The stock market fell."}
+    app = open_page("why", model="sentence-transformers/all-MiniLM-L6-v2", **texts)
+    assert "That isn't how similar two texts are." in words(app)
+    assert not panel(app, "Which words do the output vectors depend on most?").facts
+    assert not re.search(r"(?i)similar|1\.000", " ".join(f"{e.title} {e.facts} {e.caption}" for e in panels(app)))
+
+
+def test_berts_examples_from_pronouns_to_nouns_start_from_pronouns():
+    app = open_page("heads", model=BERT, atlas="classes", from_class="pronoun", to_class="noun", layer=3, head=10)
+    app = click(app, "Scan 400 texts")
+    deadline = time.monotonic() + 600
+    while not panels(app) and time.monotonic() < deadline:
+        time.sleep(1)
+        app = go_to(app, "heads")
+    assert "3.10" in dict(panel(app, "The heads that look from pronouns to nouns").figure.rows)
+    links = panel(app, "Head 3.10's strongest links from pronouns to nouns").table().rows
+    assert len(links) >= 5
+    assert {word.lower() for _, word, *_ in links} <= PRONOUNS
+
+
+def test_berts_guesses_are_for_the_word_just_hidden():
+    app = open_page("predictions", model=BERT, text="The dog drank some water in the kitchen.")
+    for at, title, guess in (2, "2, after “The”", "man"), (5, "5, after “some”", "coffee"):
+        app = click(choose(app, "Predict at", at), "Hide this word")
+        assert guess in dict(panel(app, f"Prediction for hidden word {title}").figure.rows)
+    assert app.query_params["text"] == "The [MASK] drank some [MASK] in the kitchen."
+
+
+def test_a_mask_does_not_make_a_chinese_text_english():
+    app = open_page("predictions", model=CHINESE_BERT, text="今天很[MASK]。")
+    assert "好" in dict(panels(app)[0].figure.rows)
+    assert "reads Chinese" not in everything_said(app)
+    assert "reads Chinese" in everything_said(open_page("predictions", model=CHINESE_BERT, text="It is [MASK]."))
+
+
+def test_bert_has_a_parser_but_no_probes():
+    app = open_page("syntax", model=BERT, syntax="layers")
+    assert "parser has no probe on each layer" in everything_said(app)
+    assert "no parser" not in everything_said(app)
+    assert panel(app, "The parser's tree").figure
+
+
+def test_gpt2s_trailing_space_gets_a_hint_and_a_way_out():
+    app = open_page("predictions", model=GPT2, text="Thank you very ")
+    assert "ends in a space" in everything_said(app)
+    app = click(app, "Remove the space")
+    assert (app.query_params["text"], panels(app)[0].figure.rows[0][0]) == ("Thank you very", "much")
+    assert "ends in a space" not in everything_said(app)
