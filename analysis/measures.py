@@ -15,7 +15,7 @@ from ..model.trace import Trace
 from ..model.transformer import stack_hook
 from .predictions import predicted_positions
 
-_LONGEST_NAME = 30
+_LONGEST_NAME = 36
 
 
 class Readout(NamedTuple):
@@ -100,7 +100,8 @@ def each_answer_token(trace: Trace, answer: str | None = None) -> Measure:
         return torch.stack([chances[range(len(written)), written] for chances in rows])
 
     text = " ".join(model.target_tokenizer.spell(ids[start:end]).split())
-    quoted = f"“{text}”" if len(text) <= _LONGEST_NAME else f"“{text[:_LONGEST_NAME]}…”"
+    start_of_text = text[:_LONGEST_NAME].rsplit(" ", 1)[0]  # whole words, in a script that has spaces
+    quoted = f"“{text}”" if len(text) <= _LONGEST_NAME else f"“{start_of_text}…”"
     readout = _logit_readout(model, f"sum of the logits of {quoted}", [(at, ids[at + 1], []) for at in before])
     return Measure(f"log P({quoted})", (final,), compute, positions=tuple(before), readout=readout)
 

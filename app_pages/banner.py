@@ -66,6 +66,8 @@ def _before_and_after(run: Run, page_run: Run, view: View) -> Outcome:
     if (model.config.decoder or run.answer_ids or run.writes_answer) and not run.words:
         before, after = map(own_answer_text, both)
         lines = [f"Output before: “{before}”", f"Output after: “{after}”"]
+        if before == after:
+            lines = [f"The model writes the same before and after: “{before}”"]
         if run.system is not None or not run.written or view.position is None:
             return Outcome(lines)
     if not run.words and model.network.head and (run.asked_positions or view.position is not None):

@@ -85,7 +85,7 @@ def test_why_explains_what_gpt2_wrote_and_the_banner_follows_it():
     app = go_to(click(open_page("predictions", model=GPT2, text=text), "Continue"), "why")
     assert re.search("The model writes “Anna[^”]*”, and all of that is watched", words(app))
     app = change(app, {View.heads_off: (Head(10, 0), Head(9, 9), Head(9, 6))})
-    assert re.search("Output before: “Anna[^”]*” Output after: “Anna", words(app))  # less likely, but still first
+    assert "writes the same before and after: “Anna" in words(app)  # less likely, but still first
     was, now = re.search(r"The log P\(“Anna.*\) goes from (\S+) to (\S+)\. ", words(app)).groups()
     assert float(now) < float(was) - 0.5
     assert list(panel(app, "Which words made it say so?").facts.values()) == [now]

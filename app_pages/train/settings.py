@@ -18,7 +18,8 @@ def recipes(view: View) -> dict[str, Recipe]:
     """The normal run's, and that of any run beside it, by name."""
     normal = Recipe(view[TASK], view[SEED], view[LAYERS], view[HEADS])
     other = normal._replace(layers=1) if view[BESIDE] == "depth" else normal._replace(without=view[BESIDE])
-    return {"normal": normal} | ({} if other == normal else {BESIDE_TITLES[view[BESIDE]].lower(): other})
+    name = f"{normal.layers} layers" if view[BESIDE] == "depth" else "normal"
+    return {name: normal} | ({} if other == normal else {BESIDE_TITLES[view[BESIDE]].lower(): other})
 
 
 def _was_reached(step: int, run: Run, view: View) -> str:
