@@ -39,10 +39,11 @@ def link_rows(examples: Sequence[Example]) -> svg.Drawing:
         spans = [(word, styles.get(at, {})) for at, word in excerpt(example)]
         inside = [
             svg.element("rect", x=0, y=top, width=_WIDTH, height=_ROW - 2, rx=5, fill="#8a8f98", fill_opacity="0.07"),
-            svg.text(f"{example.weight:.2f}", 5, top + 17, _SIZE - 1, text_anchor="start", opacity="0.8"),
+            svg.text(f"{example.weight:.2f} ", 5, top + 17, _SIZE - 1, text_anchor="start", opacity="0.8"),
             svg.styled_words(spans, _LEFT, top + 17, _SIZE),
         ]
-        parts.append(svg.pickable(inside, str(row), f"“{looking}” looks at “{seen}”: {example.weight:.2f}"))
+        shown = " ".join([f"{example.weight:.2f}", *(word for word, _ in spans)])  # what voice control would call it
+        parts.append(svg.pickable(inside, str(row), f"{shown} (“{looking}” looks at “{seen}”)"))
     bottom = len(examples) * _ROW + 14
     legend = [("The number is the weight from", {}), ("this word", _LOOKING), ("to", {}), ("this one", _LOOKED_AT)]
     if any(example.query == example.key for example in examples):
