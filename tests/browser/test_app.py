@@ -34,6 +34,14 @@ def hovered_weights(page, query):
     )
 
 
+def upload(page, name, content):
+    """Hand a file to the page's upload box, which is in a menu."""
+    box = page.locator("input[type=file]")
+    if not box.count():
+        click(page, re.compile("Your own|Treebank: "))
+    box.set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
+
+
 def close_to(weights):
     return pytest.approx(weights.tolist(), abs=6e-5)  # four decimals are shown
 
@@ -48,8 +56,8 @@ def test_type_a_sentence_and_visit_every_page(page, url):
     marks = {
         "Positions": "Position-to-position similarity",
         "Residual stream": "Norm of the sums before LayerNorm",
-        "Inside a block": "residual path",
-        "Predictions": "no language head",
+        "The whole model": "residual path",
+        "Predictions": "The phrases that it predicts",
         "Syntax": "Span chart",
         "Experiments": "The heads that matter most",
         "Attention": "After the softmax",
@@ -175,7 +183,7 @@ def test_typing_a_head_switches_off_that_head_alone(page, url, checkpoint, tmp_p
 def test_a_long_job_goes_on_while_a_menu_is_opened(page, url):
     visit(page, url, "treebank")
     trees = (ASSETS / "examples.ptb").read_bytes() * 40
-    page.locator("input[type=file]").set_input_files({"name": "many.ptb", "mimeType": "text/plain", "buffer": trees})
+    upload(page, "many.ptb", trees)
     page.get_by_role("button", name="Score every head").click()
     expect(page.get_by_role("progressbar").last).to_be_visible()
     page.get_by_role("button", name="Switch off").click()
@@ -186,7 +194,7 @@ def test_a_long_job_goes_on_while_a_menu_is_opened(page, url):
 def test_a_long_job_says_so_follows_the_visitor_and_can_be_cancelled(page, url):
     visit(page, url, "treebank")
     trees = (ASSETS / "examples.ptb").read_bytes() * 600
-    page.locator("input[type=file]").set_input_files({"name": "many.ptb", "mimeType": "text/plain", "buffer": trees})
+    upload(page, "many.ptb", trees)
     expect(page.get_by_text(re.compile("This takes about .*(seconds|minute)"))).to_be_visible()
     page.get_by_role("button", name="Score every head").click()
     expect(page.get_by_text(re.compile(r"\d+% done, about .* left"))).to_be_visible()
@@ -232,7 +240,9 @@ def test_menus_change_the_text_the_model_and_the_experiment(page, url, checkpoin
     expect(page.get_by_label("Sentence", exact=True)).to_have_value(re.compile(r"telescope\..+"))
     click(page, "Switch off")
     page.get_by_text("positional encoding").click()
-    expect(page.locator(".st-key-hs-banner")).to_contain_text(re.compile("What follows.*before.*And after", re.DOTALL))
+    expect(page.locator(".st-key-hs-banner")).to_contain_text(
+        re.compile("Output before: “.+Output after: “", re.DOTALL)
+    )
 
 
 def test_step_through_a_block_and_pick_a_phrase(page, url):
@@ -248,27 +258,32 @@ def test_step_through_a_block_and_pick_a_phrase(page, url):
     expect(page.get_by_text("After the change")).to_be_visible()
 
 
-def test_a_treebank_upload(page, url):
+def test_a_treebank_upload_is_scored_and_stays_with_its_browser(page, new_page, url):
     visit(page, url, "treebank")
 
-    def upload(content):
-        page.locator("input[type=file]").set_input_files(
-            {"name": "mine.txt", "mimeType": "text/plain", "buffer": content}
-        )
+    def send(content):
+        upload(page, "mine.txt", content)
+        settle(page)
 
-    upload(b"# mine\n(S (NP (PRP It))\n")
+    send(b"# mine\n(S (NP (PRP It))\n")
     expect(page.get_by_test_id("stAlert")).to_contain_text("Line 2")
-    upload(b"1\tDogs\t_\t_\t_\t_\t2\tnsubj\t_\t_\n2\tbark\t_\t_\t_\t_\t0\troot\t_\t_\n")
+    expect(page.locator(":is([role=dialog], [class*=treebank-menu]):focus-within").first).to_be_visible()
+    send(b"1\tDogs\t_\t_\t_\t_\t2\tnsubj\t_\t_\n2\tbark\t_\t_\t_\t_\t0\troot\t_\t_\n")
     expect(page.get_by_text("Arcs of head")).to_be_visible()
-    upload(
+    send(
         b"\r\n".join(
             [*(ASSETS / "examples.ptb").read_bytes().splitlines()[:11], b"(NP (VP (DT The) (NN dog)) (VBD ran))"]
         )
     )
     expect(page.get_by_text("10 sentences from mine.txt")).to_be_visible()
+    expect(page.get_by_test_id("stFileUploader").get_by_text("mine.txt")).to_have_count(0)
+    page.reload()
+    expect(page.get_by_text("10 sentences from mine.txt")).to_be_visible()
+    stranger = new_page()
+    stranger.goto(page.url)
+    expect(stranger.get_by_test_id("stAlert")).to_contain_text("mine.txt")
+    expect(stranger.get_by_text("10 sentences from")).to_have_count(0)
     page.locator(".st-key-hs-save button").first.click()
-    page.get_by_role("combobox", name="The numbers on this page").click()
-    page.get_by_role("option").nth(3).click()
     settle(page)
     with page.expect_download() as saved:
         page.locator(".st-key-hs-save-panel button").click()
@@ -278,18 +293,19 @@ def test_a_treebank_upload(page, url):
     expect(page.get_by_text("Scores against the gold tree")).to_be_visible()
 
 
-def test_a_teacher_loads_a_lesson(page, url):
+def test_a_teacher_loads_a_lesson(page, new_page, url):
     visit(page, url, "learn")
-    click(page, "Your own lesson")
     lesson = 'format_version = 1\ntitle = "Mine"\n[[steps]]\nsay = "<b>*Look*</b>"\nview = "heatmap"\nsettings = {text = "My words", layer = 1, head = 2}\n'
-    page.locator("input[type=file]").set_input_files(
-        {"name": "mine.toml", "mimeType": "text/plain", "buffer": lesson.encode()}
-    )
+    upload(page, "mine.toml", lesson.encode())
     expect(page.locator(".st-key-hs-lesson")).to_contain_text("<b>*Look*</b>")
     expect(page.locator(".hs-title")).to_have_text("Head 1.2")
     type_sentence(page, "Their words")
     page.reload()
-    expect(page.get_by_test_id("stAlert")).to_contain_text("Choose it again")
+    expect(page.locator(".st-key-hs-lesson")).to_contain_text("<b>*Look*</b>")
+    expect(page.get_by_label("Sentence", exact=True)).to_have_value("Their words")
+    stranger = new_page()
+    stranger.goto(page.url)
+    expect(stranger.get_by_test_id("stAlert")).to_contain_text("Choose it again")
 
 
 def test_streamlit_run_listens_on_loopback_only(page, tmp_path):
@@ -321,9 +337,18 @@ def test_a_pin_in_a_long_text_is_in_sight_and_outlives_a_menu(page, url):
     assert link(page)["token"] == "280"
 
 
-def test_the_explorer_is_not_rebuilt_when_the_welcome_goes(page, url):
+def test_the_explorer_is_not_rebuilt_for_a_new_sentence_and_the_newest_edit_wins(page, url):
     visit(page, url)
     explorer = page.locator(".explorer").element_handle()
     type_sentence(page, "The cat saw the dog.")
-    expect(page.get_by_text("New to this?")).to_be_hidden()
+    expect(page.get_by_text("New to this?")).to_be_visible()
     assert explorer.evaluate("(element) => element.isConnected")
+    box = page.get_by_label("Sentence", exact=True)
+    first, second = (f"{'The old dog ran back home. ' * 55}{end}" for end in ("First.", "Second."))
+    for text in first, second:
+        box.fill(text)
+        box.press("Enter")
+        page.wait_for_timeout(100)
+    settle(page)
+    assert link(page)["text"] == box.input_value() == second
+    expect(page.locator(".sentence .text")).to_contain_text("Second")

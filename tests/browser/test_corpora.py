@@ -9,7 +9,7 @@ def test_a_point_opens_a_profile_and_an_example_opens_its_link(page, url):
     page.mouse.click(point["x"] + point["width"] / 2, point["y"] + point["height"] / 2)
     driving.settle(page)
     head = "{layer}.{head}".format(**driving.link(page))
-    assert head != "2.1"
+    assert head != "4.5"
     page.locator("[data-pick='0']").first.click()
     driving.settle(page)
     assert "/heads" not in page.url

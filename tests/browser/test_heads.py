@@ -14,9 +14,7 @@ from headscope.viz.charts import Lines, Series
 from headscope.viz.heads import HeadScatter, head_maps, head_ranking
 from headscope.viz.scripts import WEB, bundle, stylesheet
 
-from driving import link, settle, visit
-
-PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+from driving import PHONE, link, settle, visit
 
 
 def show_panel(page, links_heads=True, **fields):
@@ -120,7 +118,7 @@ def test_the_menu_outlives_the_choice_and_switches_the_head_off_and_on(page, url
     expect(page.locator(".st-key-hs-banner")).to_be_in_viewport(ratio=0.5)
     expect(chart.locator(".legend")).to_contain_text("switched off")
     chart.press("Enter")
-    menu.get_by_role("menuitem", name=re.compile(r"\bon\b")).click()
+    menu.get_by_role("menuitem", name="back on").click()
     settle(page)
     assert "ablate" not in link(page)
 

@@ -5,9 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from driving import click, link, settle, visit
-
-LAPTOP = {"width": 1366, "height": 768}
+from driving import LAPTOP, PHONE, click, link, settle, visit
 
 
 def in_sight(locator):
@@ -15,15 +13,19 @@ def in_sight(locator):
 
 
 def test_the_first_screen_has_all_that_a_newcomer_needs(new_page, url):
-    page = new_page(viewport=LAPTOP)
+    page = new_page(**LAPTOP)
     visit(page, url)
     for part in ".hs-lead", ".grid canvas", ".scale", ".sentence", ".key .token:last-child":
         in_sight(page.locator(part))
     box = page.get_by_label("Sentence", exact=True)
     assert box.evaluate("(box) => box.scrollHeight <= box.clientHeight + 1")
+    page.set_viewport_size({"width": 1280, "height": 720})
+    settle(page)
     entries = page.get_by_test_id("stHeader").locator("[data-testid=stTopNavLink], [data-testid=stTopNavSection]")
-    assert entries.all_inner_texts()[:3] == ["Attention", "Positions", "Residual stream"]
-    assert entries.count() <= 7
+    assert entries.all_inner_texts()[:4] == ["Attention", "Positions", "Residual stream", "Syntax"]
+    assert entries.count() <= 8
+    for entry in entries.all():
+        in_sight(entry)
     click(page, "Take the first lesson")
     expect(page.locator(".hs-lesson-title")).to_contain_text("What attention computes")
 
@@ -45,19 +47,20 @@ def test_enter_runs_and_shift_enter_breaks_the_line(page, url):
 
 
 def test_a_phrases_heads_and_the_changed_tree_are_beside_the_click(new_page, url):
-    page = new_page(viewport=LAPTOP)
+    page = new_page(**LAPTOP)
     visit(page, url, "syntax")
     click(page, re.compile("^NP: the ball"))
     switch_off = page.get_by_role("button", name=re.compile(r"Switch off \d"))
-    for part in page.get_by_label("Heads that look inside the phrase", exact=True), switch_off:
+    for part in page.get_by_label("Heads that look inside the phrase", exact=True), *switch_off.all():
         in_sight(part)
-    switch_off.click()
+    switch_off.last.click()
     settle(page)
-    in_sight(page.locator(".hs-panel", has_text="After the change").locator(".hs-drawing"))
+    for title in "Before the change", "After the change":
+        in_sight(page.locator(".hs-panel", has_text=title).locator(".hs-drawing"))
 
 
 def test_on_a_phone_the_text_shows_a_swipe_scrolls_and_the_menu_closes(new_page, url):
-    page = new_page(viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
+    page = new_page(**PHONE)
     visit(page, url)
     box = page.get_by_label("Sentence", exact=True)
     assert box.evaluate("(box) => box.scrollHeight <= box.clientHeight + 1 && box.clientWidth > 330")
@@ -106,9 +109,9 @@ def test_nothing_overlaps_or_spills_on_a_tablet(text, new_page, url):
 
 def test_the_menu_and_the_tab_say_which_page_is_open(page, url):
     marked = page.locator('button[aria-current="true"]')
-    visit(page, url, "syntax")
-    expect(page).to_have_title("Syntax · Headscope")
-    expect(marked).to_have_text("Investigate")
+    visit(page, url, "hand")
+    expect(page).to_have_title("A block by hand · Headscope")
+    expect(marked).to_have_text("How is it built?")
     page.get_by_role("link", name="Positions").click()
     expect(page).to_have_title("Positions · Headscope")
     expect(marked).to_have_count(0)

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from headscope.cli.main import main
 
-from driving import click, link, settle, visit
+from driving import LAPTOP, click, go_to, link, settle, visit
 
 LESSON = """format_version = 2
 title = "</script><b>Mine"
@@ -42,13 +42,27 @@ def test_edits_flow_on_and_pointing_shows_the_arithmetic(page, url):
     assert [cell(page, f"X.0.{at}").locator("input").input_value() for at in range(3)] == ["1", "0", "1"]
 
 
-def test_the_curve_grows_while_it_trains(page, url):
+def test_the_curve_grows_while_it_trains_and_each_result_is_beside_its_control(new_page, url):
+    page = new_page(**LAPTOP)
     visit(page, url, "train", seed=1)
     page.get_by_role("button", name="Train").last.click()
     expect(page.locator(".hs-panel", has_text="Training…").locator(".point").first).to_be_visible()
+    expect(page.get_by_role("slider", name="Training step")).to_be_attached()
+    settle(page)
+    alignment = page.locator(".hs-panel", has_text="Of all heads").locator(".hs-plot")
+    for part in page.get_by_test_id("stSlider"), alignment:
+        expect(part).to_be_in_viewport(ratio=0.99)
     click(page, "Open this snapshot on every page")
     assert link(page)["model"].startswith("toy:translate,seed=1,step=")
+    target = page.get_by_label("Target", exact=True)
+    assert "".join(target.input_value().split()) == "我们今天在学校吃面条。"
+    click(page, "Remove")
     expect(page.get_by_text("The model wrote: “我们今天在学校吃面条。”")).to_be_visible()
+    go_to(page, "The whole model")
+    click(page, "X_cross: ")
+    assert page.locator(".hs-plot").first.bounding_box()["y"] < 600
+    page.locator(".st-key-hs-top").get_by_role("button", name="Target").click()
+    expect(target).to_be_empty()
 
 
 def test_slides_work_with_no_server(page, tmp_path):
