@@ -11,9 +11,9 @@ from .axes import COLOURS, GREY
 from .block import TYPE, Row, arrow, draw_steps
 from .steps import Step, block_steps, norm_name
 
-_HEIGHT, _GAP, _LIFT = 40, 14, 18
-_FRAME, _ABOVE = 25, 46  # over the boxes: the top of their frame, and of its title
-_NAME = 12  # the type of a step's name, as its equation has it
+_HEIGHT, _GAP, _LIFT = 46, 14, 24
+_FRAME, _ABOVE = 31, 52  # over the boxes: the top of their frame, and of its title
+_NAME = 14  # the type of a step's name, as its equation has it
 _STACKS: dict[StackName, str] = {"blocks": "Encoder", "decoder": "Decoder"}
 _INSIDE_ATTENTION = {"rotary": "Rotary positions", "relative": "Distance bias"}
 
@@ -52,7 +52,7 @@ def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str, 
         first = "Tokens" if len(stacks) == 1 else "Target" if number else "Source"
         block = block_steps(model, stack, min(layer, own.n_layers - 1), experiment)
         steps = _round_block(block, own, experiment, first, head if own is config.output else "")
-        top = _ABOVE + number * (_HEIGHT + _below(config) + 8 + _ABOVE)
+        top = _ABOVE + number * (_HEIGHT + _below(config) + 16 + _ABOVE)
         row = Row(steps, list(map(_width, steps)), top, _HEIGHT, _GAP, f"{stack} ", _LIFT)
         title = _STACKS[stack] if len(stacks) > 1 else "Decoder" if own.causal else "Encoder"
         mask = ", causal mask" if own.causal else ""
@@ -60,7 +60,7 @@ def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str, 
             mask += f"; {len(windows)} layers see {windows[0]} tokens {'back' if own.causal else 'each way'}"
         parts += _frame(row, block, f"{title} block × {own.n_layers}; heads: {own.n_heads}{mask}", _below(own))
         parts += draw_steps(row, chosen, _lines)
-        parts += [svg.text(step.name, row.centre(step.name), row.top + _HEIGHT + 14, _NAME) for step in block[1:]]
+        parts += [svg.text(step.name, row.centre(step.name), row.top + _HEIGHT + 15, _NAME) for step in block[1:]]
         if own.positions in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(own):
             parts += _positions_within(row, _INSIDE_ATTENTION[own.positions], chosen)
         rows.append(row)
@@ -81,7 +81,7 @@ def _width(step: Step) -> float:
 
 def _below(config: Config) -> int:
     """The room under a row, where it has arrows or a box there."""
-    return 46 if config.norm_placement == "parallel" or config.positions in _INSIDE_ATTENTION else 22
+    return 46 if config.norm_placement == "parallel" or config.positions in _INSIDE_ATTENTION else 26
 
 
 def _frame(row: Row, block: list[Step], title: str, below: int) -> list[str]:

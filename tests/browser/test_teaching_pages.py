@@ -54,13 +54,14 @@ def test_the_curve_grows_while_it_trains_and_each_result_is_beside_its_control(n
         expect(part).to_be_in_viewport(ratio=0.99)
     click(page, "Open this snapshot on every page")
     assert link(page)["model"].startswith("toy:translate,seed=1,step=")
-    target = page.get_by_label("Target", exact=True)
+    target = page.get_by_role("textbox", name="Target")
     assert "".join(target.input_value().split()) == "我们今天在学校吃面条。"
     click(page, "Remove")
     expect(page.get_by_text("The model wrote: “我们今天在学校吃面条。”")).to_be_visible()
     go_to(page, "The whole model")
     click(page, "X_cross: ")
-    assert page.locator(".hs-plot").first.bounding_box()["y"] < 600
+    expect(page.locator(".katex-display")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(".hs-plot").first).to_be_in_viewport(ratio=0.2)
     page.locator(".st-key-hs-top").get_by_role("button", name="Target").click()
     expect(target).to_be_empty()
 
