@@ -10,7 +10,7 @@ from ..model.errors import HeadscopeError
 from ..panels import Button, Changes, Panel, Run, View
 from ..panels.inputs import own_answer_text
 from ..panels.watching import outputs
-from ..panels.watching.watched import is_chosen, watched, watched_sentence
+from ..panels.watching.watched import Output, is_chosen, watched
 from ..syntax.parser import find_parser
 from ..syntax.phrases import only_in
 from ..viz import shorten
@@ -48,18 +48,25 @@ def _watched_change(run: Run, view: View) -> list[str]:
     """Follow the output that the visitor chose on any page, or else the one that the unchanged model gave."""
     with suppress(HeadscopeError):  # the pages that choose it say what is wrong
         if (is_chosen(view) or run.model.config.task or run.answer_ids) and outputs.kind(run) != "vectors":
-            before = watched(run.unchanged, view).output
-            changed = before.run.with_fixed_answer().under(run.experiment)
-            after = replace(before, run=run.sentence(watched_sentence(run, view)) if before.run.words else changed)
+            before, after = _watched_outputs(run, view)
             return [f"The {before.measure.name} goes from {before.value:z.3f} to {after.value:z.3f}."]
     return []
+
+
+def _watched_outputs(run: Run, view: View) -> tuple[Output, Output]:
+    if run.writes_answer and view.position is not None:  # a place in the answer that the changed model wrote
+        after = watched(run, view).output
+        return replace(after, run=after.run.with_fixed_answer().unchanged), after
+    before = watched(run.unchanged, view).output
+    changed = run.sentence(view.sentence) if before.run.words else before.run.with_fixed_answer().under(run.experiment)
+    return before, replace(before, run=changed)
 
 
 def _before_and_after(run: Run, page_run: Run, view: View) -> Outcome:
     model = run.model
     both = run.unchanged, run
     if run.words and find_parser(model):
-        return Outcome(_sentence_change(run, page_run))
+        return Outcome(_sentence_change(run, page_run, view.sentence))
     if model.config.task and not run.words:
         before, after = (shorten(outputs.in_a_line(each.trace), 200) for each in both)
         return Outcome([f"Output before: {before}", f"Output after: {after}"])
@@ -82,7 +89,7 @@ def _before_and_after(run: Run, page_run: Run, view: View) -> Outcome:
         at = chosen if chosen in changed or not changed else changed[0]
         changes: Changes = {syntax.SECTION: "tree", View.sentence: view.sentence if at == chosen else at}
         return Outcome(
-            _sentence_change(run.sentence(at), run), Button("See the trees", changes, page="syntax", quiet=True)
+            _sentence_change(run.sentence(at), run, at), Button("See the trees", changes, page="syntax", quiet=True)
         )
     similarity = output_similarity(run.unchanged.trace, run.trace)
     return Outcome([f"The output vectors' mean cosine with the unchanged ones is {similarity:.4f}."])
@@ -102,19 +109,20 @@ def _changed_sentences(run: Run) -> list[int]:
     return [at for at in range(len(run.sentences)) if any(_lost_and_gained(run.sentence(at)))]
 
 
-def _sentence_change(sentence: Run, whole: Run) -> list[str]:
+def _sentence_change(sentence: Run, whole: Run, chosen: int | None) -> list[str]:
     """Say how a sentence's tree changes. If it is one of several, name it and the others that change."""
     lost, gained = _lost_and_gained(sentence)
     count = len(sentence.unchanged.parse().tree.brackets)
     line = f"The parser's tree loses {lost} of its {count} brackets and gains {gained}."
     if not lost and not gained:
         line = "The parser's tree has the same brackets before and after."
-    words = list(sentence.words or ())
-    if not whole.text.strip() or len(whole.sentences) == 1 or words not in whole.sentences:
+    typed = whole.sentences if whole.text.strip() else []
+    places = [at for at, words in enumerate(typed) if tuple(words) == sentence.words]
+    if len(typed) == 1 or not places:
         return [line]
     if not (changed := _changed_sentences(whole)):
         return [f"All {len(whole.sentences)} sentences' trees have the same brackets before and after."]
-    index = whole.sentences.index(words)
+    index = chosen if chosen is not None and chosen in places else places[0]
     others = ", ".join(str(at + 1) for at in changed if at != index)
     on_others = f"Other sentences whose trees change: {shorten(others, 100)}." if others else "No other tree changes."
     return [f"Sentence {index + 1}: {line}", on_others]

@@ -58,6 +58,11 @@ class Request(Generic[T]):
         """Whether the result outlasts the drawing of one page."""
         return True
 
+    @property
+    def digest(self) -> int:
+        """Names it where the request itself would keep a model alive."""
+        return hash((type(self), self))
+
     def compute(self, progress: Progress) -> T:
         raise NotImplementedError
 

@@ -18,7 +18,7 @@ def _app(page, cookies):
 
     import streamlit as st
 
-    from headscope.ui import display, main
+    from headscope.ui import display, main, navigation
 
     drawn = st.session_state["drawn"] = []
 
@@ -26,10 +26,15 @@ def _app(page, cookies):
         drawn.append(panel)
         draw(panel, *place)
 
+    def go_to(path):
+        st.session_state["go_to"] = path
+        st.rerun()
+
     # AppTest can't open a page that is a function, so the navigation is told which to choose.
     chosen = type("Chosen", (), {"run": lambda _: main.show(st.session_state.get("go_to", page))})()
     with (
         patch.object(st, "navigation", lambda *_, **__: chosen),
+        patch.object(navigation, "go_to", go_to),
         patch.object(display, "show", draw),
         patch.object(type(st.context), "cookies", cookies),
     ):
@@ -129,5 +134,6 @@ def choose(app, label, value):
 
 def everything_shown(app):
     """What the figures and paragraphs hold, to tell two pages apart."""
-    drawn = (each.proto.json.encode() + each.proto.bytes for each in app.get("bidi_component"))
+    browser = app.session_state["session"].browser
+    drawn = (each.proto.json.replace(browser, "").encode() + each.proto.bytes for each in app.get("bidi_component"))
     return (*drawn, *(each.proto.body for each in app.get("html")))

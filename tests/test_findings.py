@@ -1,7 +1,6 @@
 """A finding leads somewhere: a head can be chosen, followed and switched off, and the same output is then compared."""
 
 import re
-from unittest.mock import patch
 
 import pytest
 
@@ -34,7 +33,7 @@ RANKINGS = [
 @pytest.fixture(autouse=True)
 def folders(checkpoint):
     folders = {family: str(checkpoint(family)) for family in ("bert", "gpt2", "t5", "chat", "bert/text", "bert/tokens")}
-    with hosting(models=folders.values()), patch("headscope.ui.navigation.go_to"):
+    with hosting(models=folders.values()):
         yield folders
 
 
@@ -143,7 +142,7 @@ def test_a_chats_whole_answer_is_watched_but_predictions_leads_to_its_own_token(
     app = open_page("why", model=folders["chat"], chat=1, length=3, text="The cat")
     assert (widget(app, "Watch").value, "all of that is watched" in words(app)) == (True, True)
     token = panels(go_to(app, "predictions"))[0].figure.rows[0][0]
-    go_to(click(app, "Why? See which words made it say so"), "why")
+    click(app, "Why? See which words made it say so")
     assert list(panels(app)[0].facts) == [f"Log P({token})"]
 
 
@@ -191,3 +190,38 @@ def test_a_search_shows_examples_of_the_link_that_was_searched_for():
     links = panel(click_head(app, head), f"Head {head}'s strongest links from determiners to nouns").table().rows
     assert {looking.lower() for _, looking, _, _ in links} == {"the"}
     assert not messages(app.error)
+
+
+def test_sentence_b_steers_the_patching_view_alone():
+    text, other = "He left. He fixed the car with a wrench.", "He left. He fixed the car with a dent."
+    app = open_page("experiments", experiment="patch", text=text, other=other)
+    assert widget(app, "Watch the phrase").value == ("NP", 2, 7)
+    assert panels(go_to(app, "why"))[0].provenance.run.words == ("He", "left", ".")
+
+
+def test_repeated_phrases_and_sentences_are_told_apart():
+    phrases = panels(open_page("predictions", text="The dog saw the cat and the cat."))[0]
+    second = phrases.picks("[NP the cat] at word 7")
+    assert (phrases.picks("[NP the cat]"), second) == ({View.phrase: ("NP", 3, 5)}, {View.phrase: ("NP", 6, 8)})
+    text = "He said that the man who fixed the car with a wrench left early. " * 2
+    app = open_page("syntax", text=text, sentence=1, ablate_attention="0,1,2,3")
+    assert "Sentence 2: The parser's tree loses" in words(app)
+
+
+def test_a_rival_is_spelt_as_the_watched_token_is(folders):
+    app = open_page("why", model=folders["gpt2"], text="The cat\n", watch="The", versus="The")
+    assert list(panels(app)[0].facts.values()) == ["0.000"]
+
+
+def test_the_banner_follows_a_token_in_the_changed_models_answer(folders):
+    app = open_page("why", model=folders["t5"], text="The cat", position=2, ablate="0.0,0.1,1.0")
+    ((name, value),) = panels(app)[0].facts.items()
+    assert re.search(rf"The {re.escape(name)} goes from \S+ to {value}\.", words(app), re.IGNORECASE)
+
+
+def test_a_steps_own_page_shows_the_same_attention(folders):
+    link = {"site": "decoder", "step": "X_cross", "layer": 1, "head": 2}
+    app = open_page("block", model=folders["t5"], text="The cat", **link)
+    shown = panels(app)[-1].figure.values
+    click(app, "Open its own page")
+    assert (app.query_params["site"], panels(app)[1].figure.values.tolist()) == ("cross", shown.tolist())

@@ -7,13 +7,15 @@ from unittest.mock import patch
 
 import pytest
 
+from headscope.app_pages.heads.corpus import Scan
 from headscope.app_pages.learn.handout import handout
 from headscope.app_pages.learn.lessons import read_lesson
+from headscope.app_pages.treebank.surveys import HeadSurvey
 from headscope.panels import fit
 from headscope.panels.host import Host
 from headscope.panels.view import View
 from headscope.scheduling.cache import Cache
-from headscope.ui import host, models, screen, server
+from headscope.ui import host, internals, models, screen, server
 
 from pages import (
     change,
@@ -56,29 +58,63 @@ def test_an_edit_made_while_an_older_script_runs_is_not_overwritten():
     assert visitor.view.text == app.query_params["text"] == "The newest."
 
 
-def test_two_long_jobs_go_on_together_and_one_for_an_old_subject_says_that_it_stops(monkeypatch):
-    release = threading.Event()
+@pytest.fixture
+def release(monkeypatch):
+    """Makes surveys and scans long jobs that start their work only once this is set."""
+    event = threading.Event()
 
-    def endless(_request, progress):
-        while not release.is_set():
-            progress(0.5)
-        raise AssertionError("Nobody reads this result.")
+    def held(compute):
+        def waiting(request, progress):
+            while not event.wait(0.01):
+                progress(0.5)
+            return compute(request, progress)
+
+        return waiting
 
     monkeypatch.setattr(host, "LONG", 3e9)
     monkeypatch.setattr("headscope.scheduling.scheduler.LONG", 3e9)
-    monkeypatch.setattr("headscope.app_pages.treebank.surveys.HeadSurvey.compute", endless)
-    monkeypatch.setattr("headscope.app_pages.heads.corpus.Scan.compute", endless)
-    try:
-        app = click(open_page("treebank"), "Score every head on 40 sentences")
-        click(go_to(app, "heads"), "Scan 400 texts")
-        tasks = [job.task for job in app.session_state["session"].jobs.background.values()]
-        assert [task.is_wanted() for task in tasks] == [True, True]
-        assert len(go_to(app, "positions").get("progress")) == 2
-        choose(open_menu(go_to(app, "heads"), "corpus-menu"), "Paste texts, one on each line", "The cat sat. " * 400)
-        assert "“Scan 400 texts” was for the old text, model or experiment, so it has stopped" in messages(app.warning)
-        assert [task.is_wanted() for task in tasks] == [True, False]
-    finally:
-        release.set()
+    for request in HeadSurvey, Scan:
+        monkeypatch.setattr(request, "compute", held(request.compute))
+    yield event
+    event.set()
+
+
+def running(app):
+    return [job.running for job in app.session_state["session"].jobs.background.values()]
+
+
+def test_two_long_jobs_go_on_together_and_one_for_an_old_subject_says_that_it_stops(release):
+    app = click(open_page("treebank"), "Score every head on 40 sentences")
+    tasks = running(click(go_to(app, "heads"), "Scan 400 texts"))
+    assert [task.is_wanted() for task in tasks] == [True, True]
+    assert len(go_to(app, "positions").get("progress")) == 2
+    choose(open_menu(go_to(app, "heads"), "corpus-menu"), "Paste texts, one on each line", "The cat sat. " * 400)
+    assert "“Scan 400 texts” was for the old text, model or experiment, so it has stopped" in messages(app.warning)
+    assert [task.is_wanted() for task in tasks] == [True, False]
+
+
+def test_a_job_outlasts_a_sentence_that_it_does_not_read_and_leaves_its_result_to_the_cache(release):
+    app = click(open_page("treebank", ablate="2.1"), "Score every head on 40 sentences")
+    (task,) = running(change(app, {View.text: "Another sentence."}))
+    go_to(app, "positions")
+    release.set()
+    task.result.result(60)
+    (job,) = app.run().session_state["session"].jobs.background.values()
+    assert job.subscription is None
+    click(app, "Score every head on 40 sentences: finished. Show the result")
+    assert panel(go_to(app, "treebank"), "40 sentences")
+
+
+def test_a_link_to_another_page_does_not_steer_a_lesson():
+    app = go_to(open_page("residual", text="My own words.", layer=2), "learn")
+    assert panels(app)[0].provenance.run.text == panels(open_page("learn"))[0].provenance.run.text
+
+
+def test_back_keeps_an_upload_that_is_in_use_though_the_cache_has_dropped_it():
+    app = upload(open_page("treebank"), "treebank-menu", "own.ptb", TREE)
+    server.scheduler().cache.shrink(0)
+    with patch.object(internals, "came_through_history", lambda: True):
+        assert panel(app.run(), "One sentence from own.ptb")
 
 
 def test_an_upload_outlasts_a_reload_in_its_own_browser_while_there_is_room():
@@ -138,6 +174,7 @@ def test_the_old_path_of_a_block_opens_its_step():
         "X_add_1 in layer 1",
         "The parts and their sum",
     ]
+    assert (app.session_state["go_to"], app.query_params["inspect"]) == ("model", "block")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import json
 import zipfile
 from dataclasses import asdict
 from itertools import islice
-from unittest.mock import patch
 
 import pytest
 import torch
@@ -19,7 +18,7 @@ from headscope.toys.saving import zipped
 from headscope.toys.tasks import TASKS
 from headscope.toys.training import Training, train
 
-from pages import choose, click, go_to, hosting, messages, open_page, panel, panels
+from pages import choose, click, hosting, messages, open_page, panel, panels
 
 SMALL = {"toy_layers": 1, "toy_heads": 1}
 
@@ -74,9 +73,7 @@ def test_a_snapshot_opens_on_other_pages_and_the_slider_goes_along():
         early = panel(app, "Head cross 0.0 at step 20").figure.values
         linked = open_page("train", **app.query_params)
         assert torch.equal(panel(linked, "Head cross 0.0 at step 20").figure.values.nan_to_num(), early.nan_to_num())
-        with patch("headscope.ui.navigation.go_to"):
-            click(app, "Open this snapshot on every page")
-        go_to(app, "attention")
+        click(app, "Open this snapshot on every page")
         assert torch.equal(panels(app)[1].figure.values, early)
         app.select_slider[0].set_value(app.query_params["model"].replace("step=20", "step=0")).run()
         assert (app.query_params["site"], torch.equal(panels(app)[1].figure.values, early)) == ("cross", False)

@@ -42,7 +42,7 @@ class UnderWay(NotYet):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task.label)
-        self.key = hash(task.request)
+        self.digest = task.request.digest
 
 
 class AppHost(Host):
@@ -65,19 +65,21 @@ class AppHost(Host):
     def fetch(self, request: Request[T]) -> T:
         if not request.is_shared:
             return request.compute(no_progress)
-        if job := self.jobs.background.get(request):
-            if not job.task.result.done():
-                raise UnderWay(job.task)
-            del self.jobs.background[request]
-            with suppress(Stopped):
-                return job.task.result.result()
+        if self.jobs.background and (job := self.jobs.background.get(request.digest)):
+            if job.running:
+                raise UnderWay(job.running)
+            self.jobs.background.pop(request.digest, None)
+            if job.subscription:
+                with suppress(Stopped):
+                    return job.subscription.task.result.result()
         if (found := self.scheduler.at_once(request)) is not None:
             return found
         is_long = request.optional and request.cost > LONG
         self._check_approved(request, is_long)
         subscription = self.scheduler.subscribe(request, self.is_connected)
         if is_long:
-            self.jobs.background[request] = BackgroundJob(subscription, self.session.page, self.session.view)
+            job = BackgroundJob(request.label, self.session.page, self.session.view, subscription)
+            self.jobs.background[request.digest] = job
             raise UnderWay(subscription.task)
         self.jobs.awaited = subscription  # it outlasts this script, in case the next one wants it too
         self._wait(subscription.task)
@@ -115,18 +117,15 @@ class AppHost(Host):
         return None
 
     def _check_approved(self, request: Request[Any], is_long: bool) -> None:
-        key = hash(request)
-        approve = partial(self.jobs.approve, key)
-        if key in self.jobs.cancelled:
+        approve = partial(self.jobs.approve, request.digest)
+        if request.digest in self.jobs.cancelled:
             raise NeedsClick("You cancelled this.", "Start it again", approve)
         seconds = request.cost / self.scheduler.speed
-        if (
-            (is_long or seconds > _WARNED_SECONDS)
-            and key not in self.jobs.approved
-            and not self.scheduler.task_of(request)
-        ):
-            message = f"This takes about {progress.duration(seconds)}, so it waits for you."
-            raise NeedsClick(message, request.label, approve)
+        is_wanted = request.digest in self.jobs.approved or self.scheduler.task_of(request)
+        if (is_long or seconds > _WARNED_SECONDS) and not is_wanted:
+            raise NeedsClick(
+                f"This takes about {progress.duration(seconds)}, so it waits for you.", request.label, approve
+            )
 
     def _wait(self, task: Task) -> None:
         with self._bar() as show:
@@ -136,7 +135,7 @@ class AppHost(Host):
                 if wait([task.result], period).done:
                     return
                 can_cancel = task.turn.long or reports >= _REPORTS_BEFORE_CANCEL
-                show(task.share, progress.status(task), hash(task.request) if can_cancel else None)
+                show(task.share, progress.status(task), task.request.digest if can_cancel else None)
 
     def load(self, name: str) -> Model:
         """Load a model. One that only a link or a lesson names waits for a click, unless it is open already."""

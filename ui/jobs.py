@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..panels import View
 from ..scheduling.request import Request
@@ -11,43 +11,54 @@ from ..scheduling.task import Subscription, Task
 _APPROVALS = 4  # a page may need several long jobs in a row
 
 
-class BackgroundJob(NamedTuple):
+@dataclass
+class BackgroundJob:
     """A long job that the visitor asked for. It goes on while they are on other pages."""
 
-    subscription: Subscription
+    label: str
     page: str
     view: View
+    subscription: Subscription | None  # None once its result is left to the cache
 
     @property
-    def task(self) -> Task:
-        return self.subscription.task
+    def running(self) -> Task | None:
+        task = self.subscription.task if self.subscription else None
+        return task if task and not task.result.done() else None
 
 
 @dataclass
 class Jobs:
-    """Approvals and buttons name a request by its hash, since the request itself would keep a model alive."""
+    """Requests are named here by their digests."""
 
     awaited: Subscription | None = None  # what the page waits for
-    background: dict[Request[Any], BackgroundJob] = field(default_factory=dict)
+    background: dict[int, BackgroundJob] = field(default_factory=dict)
     in_place: set[int] = field(default_factory=set)  # those whose progress the page shows where their result will be
     approved: deque[int] = field(default_factory=lambda: deque(maxlen=_APPROVALS))
     cancelled: set[int] = field(default_factory=set)
     fresh: dict[Request[Any], Any] = field(default_factory=dict)  # what the next run shows, even if it isn't cached
 
-    def approve(self, key: int) -> None:
-        self.approved.append(key)
-        self.cancelled.discard(key)
+    def approve(self, digest: int) -> None:
+        self.approved.append(digest)
+        self.cancelled.discard(digest)
 
-    def cancel(self, key: int) -> None:
-        self.cancelled.add(key)
+    def cancel(self, digest: int) -> None:
+        self.cancelled.add(digest)
         self.awaited = None
-        self.background = {request: job for request, job in self.background.items() if hash(request) != key}
+        self.background.pop(digest, None)
+
+    def elsewhere(self) -> dict[int, BackgroundJob]:
+        """List the jobs that this page doesn't ask for, and let go of their results, which are outside the budget."""
+        others = {digest: job for digest, job in self.background.items() if digest not in self.in_place}
+        for job in others.values():
+            if job.subscription and not job.running and not job.subscription.task.result.exception():
+                job.subscription = None
+        return others
 
     def page_is_drawn(self, page: str, view: View) -> list[str]:
         """End the jobs of a page that has been given another subject, and return a notice for each that was running."""
         self.awaited = None
-        void = [job for job in self.background.values() if job.page == page and job.view.subject != view.subject]
-        for job in void:
-            del self.background[job.task.request]
-        running = (job.task.label for job in void if not job.task.result.done())
-        return [f"“{label}” was for the old text, model or experiment, so it has stopped." for label in running]
+        void = [
+            digest for digest, job in self.elsewhere().items() if job.page == page and job.view.subject != view.subject
+        ]
+        stopped = (job.label for job in map(self.background.pop, void) if job.running)
+        return [f"“{label}” was for the old text, model or experiment, so it has stopped." for label in stopped]

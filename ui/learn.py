@@ -196,7 +196,7 @@ def _card(visitor: Session, view: View, lesson: Lesson, step: LessonStep) -> Non
     with st.container(key="hs-lesson", gap=None):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             paragraph(f"{worded(lesson.title, language)} · {view[SLIDE] + 1}/{count}", "hs-lesson-title", language)
-            if view != as_written:
+            if not steps.is_as_written(step, view):
                 st.button(words["restore"], icon=":material/undo:", type="tertiary", on_click=restore)
             elif visitor.learners_input and steps.reads_text(step):
                 Widgets("card").show(Button(words["mine"], visitor.learners_input, "edit", quiet=True))

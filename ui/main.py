@@ -28,6 +28,8 @@ def show(path: str) -> None:
         navigation.go_to(wanted)
     page = navigation.page_at(path)
     visitor.arrive(page.path, page.former_paths.get(path, {}))
+    if path != page.path:  # or a reload would open the former path's view again
+        navigation.go_to(page.path)
     visitor.jobs.in_place = set()
     st.set_page_config(f"{page.title} · Headscope")
     _mount_script(visitor, page)

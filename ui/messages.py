@@ -34,7 +34,7 @@ class Messages:
     def _say(self, error: Exception) -> None:
         message = plain(str(error))
         if isinstance(error, UnderWay):
-            progress.in_place(self.widgets.visitor, error.key)
+            progress.in_place(self.widgets.visitor, error.digest)
         elif isinstance(error, NeedsClick):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.button(plain(error.label), type="primary", icon=":material/play_arrow:", on_click=error.approve)

@@ -37,9 +37,9 @@ def loaded(names: Collection[str]) -> list[str]:
 
 
 def request(name: str) -> Loading:
-    host = flags.current()
-    if host.shared and name not in host.offered:
-        raise LoadError(f"This server offers only: {', '.join(map(model_title, host.offered))}.")
+    chosen = flags.current()
+    if chosen.shared and name not in chosen.offered:
+        raise LoadError(f"This server offers only: {', '.join(map(model_title, chosen.offered))}.")
     with _lock:
         known = _models.pop(name, None)
         _models[name] = known or Loading((0.0, f"Opening {model_title(name)}…"))

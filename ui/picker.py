@@ -31,11 +31,11 @@ def _describe(name: str) -> str:
 
 def menu(visitor: Session) -> None:
     """Show the model in use, the one on its way, or that a name is being typed."""
-    host = flags.current()
+    chosen = flags.current()
     key = "hs-model"
     shown = visitor.wanted_model or visitor.view.model
-    others = filter(is_toy, [shown]) if host.shared else (shown, _OTHER)
-    names = list(dict.fromkeys([*host.offered, *others]))
+    others = filter(is_toy, [shown]) if chosen.shared else (shown, _OTHER)
+    names = list(dict.fromkeys([*chosen.offered, *others]))
     st.session_state[key] = _OTHER if visitor.typed_model is not None else shown if shown in names else None
 
     def picked() -> None:

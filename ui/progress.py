@@ -4,7 +4,7 @@ import streamlit as st
 
 from ..scheduling.task import Task
 from . import navigation, server
-from .jobs import BackgroundJob, Jobs
+from .jobs import Jobs
 from .session import Session
 from .text import plain
 
@@ -28,40 +28,37 @@ def status(task: Task) -> str:
     return f"{task.label}: {task.share:.0%} done, about {duration(left)} left." if left > 3 else f"{task.label}…"
 
 
-def cancel_button(jobs: Jobs, key: int, widget_key: str) -> None:
-    st.button("Cancel", icon=":material/close:", key=widget_key, on_click=jobs.cancel, args=(key,))
+def cancel_button(jobs: Jobs, digest: int, key: str) -> None:
+    st.button("Cancel", icon=":material/close:", key=key, on_click=jobs.cancel, args=(digest,))
 
 
-def in_place(visitor: Session, key: int) -> None:
+def in_place(visitor: Session, digest: int) -> None:
     """Show a background job where its result will be."""
-    visitor.jobs.in_place.add(key)
-    st.fragment(_in_place, run_every=_PERIOD)(visitor.jobs, key)
+    visitor.jobs.in_place.add(digest)
+    st.fragment(_in_place, run_every=_PERIOD)(visitor.jobs, digest)
 
 
-def _in_place(jobs: Jobs, key: int) -> None:
-    task = next((job.task for request, job in jobs.background.items() if hash(request) == key), None)
-    if task is None or task.result.done():
+def _in_place(jobs: Jobs, digest: int) -> None:
+    job = jobs.background.get(digest)
+    if not job or not (task := job.running):
         st.rerun()
     _under_way(jobs, task)
 
 
 def in_background(visitor: Session) -> None:
     """Show the other background jobs, at the top of the page."""
-    if others := _elsewhere(visitor.jobs):
-        running = any(not job.task.result.done() for job in others)
-        st.fragment(_in_background, run_every=_PERIOD if running else None)(visitor)
-
-
-def _elsewhere(jobs: Jobs) -> list[BackgroundJob]:
-    return [job for request, job in jobs.background.items() if hash(request) not in jobs.in_place]
+    if others := visitor.jobs.elsewhere().values():
+        st.fragment(_in_background, run_every=_PERIOD if any(job.running for job in others) else None)(visitor)
 
 
 def _in_background(visitor: Session) -> None:
-    for job in _elsewhere(visitor.jobs):
-        label = plain(f"{job.task.label}: finished. Show the result")
-        if not job.task.result.done():
-            _under_way(visitor.jobs, job.task)
-        elif st.button(label, icon=":material/check:", key=f"hs-finished-{hash(job.task.request)}"):
+    for digest, job in visitor.jobs.elsewhere().items():
+        ending = "it has failed. Show why" if job.subscription else "finished. Show the result"
+        if task := job.running:
+            _under_way(visitor.jobs, task)
+        elif st.button(plain(f"{job.label}: {ending}"), icon=":material/arrow_forward:", key=f"hs-ended-{digest}"):
+            if not job.subscription:
+                del visitor.jobs.background[digest]
             visitor.page = job.page
             visitor.view = job.view
             navigation.go_to(job.page)
@@ -70,4 +67,4 @@ def _in_background(visitor: Session) -> None:
 def _under_way(jobs: Jobs, task: Task) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(task.share, plain(status(task)))
-        cancel_button(jobs, hash(task.request), f"hs-cancel-job-{hash(task.request)}")
+        cancel_button(jobs, task.request.digest, f"hs-cancel-job-{task.request.digest}")

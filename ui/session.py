@@ -118,17 +118,26 @@ class Session:
     def arrive(self, page: str, opening: Changes) -> None:
         """Come to a page. The URL is read only when the visitor comes by it, since it may lag behind the view."""
         by_link = not self.page or internals.came_through_history()
+        if page != self.page:
+            self.given_by = {}
         self.page = page
         if by_link:
             values, notices = read_link(st.query_params.to_dict())
             for setting, value in values.items():
                 if isinstance(value, File):
-                    values[setting] = uploads.recall(self.browser, f"{setting.name}/{value.name}") or value
+                    values[setting] = self._upload(setting, value.name)
             self.view = View({**values, **opening})
             self.given_by = dict.fromkeys(values, "link")
             self.notices += notices
             if page == LEARN:  # a link that we wrote has the text, and all the rest of the step's view
                 self.step_set_up = (self.view[LESSON], self.view[SLIDE]) if View.text in values else None
+
+    def _upload(self, setting: Setting[Any], name: str) -> File:
+        """Find the file that a link names, if this visitor has it in use or this browser has sent it."""
+        held = self.view[setting]
+        if held and held.name == name:
+            return held
+        return uploads.recall(self.browser, f"{setting.name}/{name}") or File(name)
 
     def update_link(self) -> None:
         link = write_link(self.view)

@@ -14,7 +14,7 @@ from ...panels.rankings import largest_effects, switch_off_top
 from ...panels.watching import controls as watching
 from ...panels.watching.outputs import kind
 from ...panels.watching.sweeps import Effects, PatchSweep
-from ...panels.watching.watched import Watched, lead, watched, watched_sentence
+from ...panels.watching.watched import Watched, lead, watched
 from ...scheduling.request import remembered_for_page
 from ...viz import Axis, Heatmap, head_map, layer_axis
 from .settings import PART
@@ -40,8 +40,8 @@ class _Patching(NamedTuple):
 
 def section(run: Run, view: View) -> Section:
     watches = _on_the_difference(run, view)
-    phrase = watching.phrase if watches == view else watching.phrase(run, watches)
-    controls = _TEXT_B, choices.site, PART_CHOICE, watching.sentence, phrase, watching.WATCHING
+    suggested = () if watches == view else (watching.sentence(run, watches), watching.phrase(run, watches))
+    controls = _TEXT_B, choices.site, PART_CHOICE, *suggested, watching.WATCHING
     return Section(controls, [strongest, every_head, by_token], lead(run, watches) if view.text_b.strip() else "")
 
 
@@ -56,19 +56,21 @@ def _run_of_b(run: Run, view: View) -> Run:
     if len(into.sentences) != len(run.sentences):
         counts = f"{len(into.sentences)} and {len(run.sentences)}"
         raise InputError(f"Patching needs as many sentences in B as in A, not {counts}.")
-    return into.sentence(watched_sentence(run, view))
+    return into.sentence(view.sentence)
 
 
 def _on_the_difference(run: Run, view: View) -> View:
-    """Until a phrase is chosen, watch the one on which the two sentences' trees differ most."""
+    """Until a phrase is chosen, watch the one on which the trees differ most, in the first sentence that differs."""
     with suppress(HeadscopeError):  # the panels say what is wrong with B
         if kind(run) == "phrase" and not view.phrase and view.text_b.strip():
-            index = watched_sentence(run, view)
-            a, b = run.sentence(index).parse(), _run_of_b(run, view).parse()
+            if view.sentence is None:
+                pairs = zip(run.sentences, replace(run, text=view.text_b).sentences, strict=False)
+                view = view.replace({View.sentence: next((at for at, (a, b) in enumerate(pairs) if a != b), 0)})
+            a, b = run.sentence(view.sentence).parse(), _run_of_b(run, view).parse()
             if len(a.words) == len(b.words):
                 phrases = *a.tree.brackets, *b.tree.brackets
                 phrase = max(phrases, key=lambda each: abs(a.confidence(each) - b.confidence(each)))
-                return view.replace({View.sentence: index, View.phrase: phrase})
+                return view.replace({View.phrase: phrase})
     return view
 
 
@@ -76,7 +78,8 @@ def _on_the_difference(run: Run, view: View) -> View:
 def _patching(run: Run, view: View) -> _Patching:
     if not view.text_b.strip():
         raise Prompt("Type sentence B: the same as A, but for a word or two.", *two_text_buttons(run.model))
-    chosen = watched(run, _on_the_difference(run, view))
+    view = _on_the_difference(run, view)
+    chosen = watched(run, view)
     source = chosen.output.run
     into = replace(_run_of_b(run, view), going_on=source.going_on)
     check_aligned(source.encodings, into.encodings)

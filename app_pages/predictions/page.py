@@ -28,8 +28,10 @@ def _position(run: Run, view: View) -> Group:
     return language_position(run, language.position(run, view))
 
 
-def _why(run: Run, view: View) -> Button:
+def _why(run: Run, view: View) -> Button | None:
     """Lead to the Why page, which must then explain the output that is shown here."""
+    if kind(run) == "phrase":  # there it would explain the parser
+        return None
     shown: Changes = {View.position: predicted_position(run, view), View.whole: False} if run.answer_ids else {}
     changes: Changes = {**shown, View.watch: "", View.versus: ""}
     return Button("Why? See which words made it say so", changes, "help", page="why", quiet=True)

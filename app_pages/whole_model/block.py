@@ -112,13 +112,16 @@ def matrix(run: Run, view: View) -> Panel:
     return panel if step.kind in ("attention", "add") else replace(panel, size="wide")
 
 
+def step_head(view: View) -> Head:
+    own = "decoder" if view.stack == "decoder" else "self"
+    return Head(view.layer, view.head, "cross" if view[STEP] == "X_cross" else own)
+
+
 def step_heatmap(run: Run, view: View) -> Panel | None:
     """Draw the attention of this step by piece, like the matrix beside it."""
     if _step(run, view).kind != "attention":
         return None
-    own = "decoder" if view.stack == "decoder" else "self"
-    site = "cross" if view[STEP] == "X_cross" else own
-    return heatmap(run, View(choosing(Head(view.layer, view.head, site))))
+    return heatmap(run, View(choosing(step_head(view))))
 
 
 def _by_token(run: Run, view: View, named: dict[str, Tensor], quantity: str, title: str, caption: str) -> Panel:

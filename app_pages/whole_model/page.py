@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ...panels import Button, Page, Run, Section, View, choices, declared_in
+from ...panels import Button, Page, Run, Section, View, choices, choosing, declared_in
 from ...toys.recipe import Recipe
 from ...toys.tasks import TASKS
 from . import block, parts, settings
@@ -21,7 +21,8 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
 
 def _own_page(run: Run, view: View) -> Button | None:
     page = _OWN_PAGES.get(view[STEP] if view[PART] == "block" else view[PART])
-    return Button("Open its own page", {}, "open_in_full", page=page, quiet=True) if page else None
+    changes = choosing(block.step_head(view)) if page == "attention" else {}
+    return Button("Open its own page", changes, "open_in_full", page=page, quiet=True) if page else None
 
 
 def _the_2017_design(run: Run, view: View) -> Button | None:

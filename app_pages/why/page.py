@@ -21,7 +21,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
         how = f"{reason} So each head is switched off in turn instead."
         yield Section(panels=[sweeps.strongest_effects, sweeps.effects], lead=how, title="Which heads does it need?")
     else:
-        yield Section(panels=[direct.strongest, direct.heads, direct.parts], title="Which heads wrote the answer?")
+        yield Section(panels=[direct.strongest, direct.heads, direct.parts], title="Which heads write for that output?")
 
 
 PAGE = Page(

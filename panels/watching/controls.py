@@ -15,7 +15,6 @@ from .watched import (
     phrase_name,
     watched_classes,
     watched_position,
-    watched_sentence,
     watches_answer,
 )
 
@@ -49,13 +48,13 @@ def nothing_hidden(run: Run) -> str:
 
 
 def sentence(run: Run, view: View) -> Choice | None:
-    return choices.sentence_choice(run, watched_sentence(run, view)) if kind(run) == "phrase" else None
+    return choices.sentence_choice(run, view.sentence or 0) if kind(run) == "phrase" else None
 
 
 def phrase(run: Run, view: View) -> Choice | None:
     if kind(run) != "phrase":
         return None
-    index = watched_sentence(run, view)
+    index = view.sentence or 0
     alone = run.sentence(index)
     chosen = chosen_phrase(alone, view)
     options = {each: phrase_name(alone, each) for each in (*alone.parse().tree.brackets, chosen)}

@@ -85,17 +85,6 @@ def _given(_trace: Trace, measure: Measure) -> Measure:
     return measure
 
 
-def watched_sentence(run: Run, view: View) -> int:
-    """The chosen sentence, or else the first in which text B differs."""
-    if view.sentence is not None or view.phrase or not view.text_b.strip():
-        return view.sentence or 0
-    try:
-        theirs = replace(run, text=view.text_b, written=()).sentences
-    except HeadscopeError:  # the panels that run B say why
-        return 0
-    return next((at for at, (a, b) in enumerate(zip(run.sentences, theirs, strict=False)) if a != b), 0)
-
-
 def chosen_phrase(sentence: Run, view: View) -> Bracket:
     """The chosen phrase, or else the first inside the sentence."""
     brackets = sentence.parse().tree.brackets
@@ -107,7 +96,7 @@ def phrase_name(sentence: Run, phrase: Bracket) -> str:
 
 
 def _phrase(run: Run, view: View) -> Watched:
-    index = watched_sentence(run, view)
+    index = view.sentence or 0
     sentence = run.sentence(index)
     phrase = chosen_phrase(sentence, view)
     is_said = phrase in sentence.parse().tree.brackets
@@ -197,12 +186,14 @@ def _token(run: Run, view: View) -> Watched:
         longer = replace(run, going_on=(at + 1, tuple(ids)))
         return Watched(Output(longer, answer_measure), said, is_said=False)
     token = ids[0] if len(ids) == 1 else typed  # the measure says how several are read
+    rival_ids = spelt_ids(run.model, rival, before) if rival else []
+    versus = rival_ids[0] if len(rival_ids) == 1 else rival
     keep: Changes = {
         View.position: at,
         View.watch: typed or _typeable(run, best.token_id, before),
         View.versus: view.versus,
     }
-    return Watched(Output(run, token_measure, (token, rival, at)), said, ids == [best.token_id], keep)
+    return Watched(Output(run, token_measure, (token, versus, at)), said, ids == [best.token_id], keep)
 
 
 def _typeable(run: Run, token_id: int, before: list[int]) -> str:
