@@ -17,7 +17,7 @@ _DRAWN = """document.querySelector('[data-testid=stApp]').dataset.testScriptStat
 _LAST_CHARTS = {
     "Positions": "Wavelengths",
     "Residual stream": "The sums through",
-    "Inside a block": "X in layer",
+    "The whole model": "Each token's row",
     "Predictions": "Logit lens",
     "Syntax": "Span chart",
     "Attention": "After the softmax",
@@ -66,7 +66,7 @@ def _interactions(page: Page, tokens: int, sent: list[Any]) -> None:
 
 def _changes(page: Page, one_chart: Page) -> None:
     """Each page and a view option, until every chart on it is drawn."""
-    has = "[...document.querySelectorAll('.hs-title')].some((title) => title.textContent.startsWith('{}'))"
+    has = "[...document.querySelectorAll('.hs-title')].some((title) => title.textContent.startsWith(`{}`))"
     clicks = {name: has.format(last) for name, last in _LAST_CHARTS.items()}
     for unit, summed in ("Words", "true"), ("Pieces", "false"):
         clicks[unit] = f"deep('.help').textContent.includes('summed') === {summed}"

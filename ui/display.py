@@ -19,6 +19,6 @@ def show(panel: Panel, key: str, view: View) -> None:
         if picks and (value := st.session_state[key].get("pick")):
             session.current().change(picks(value), leads_to)
 
-    plotly = f"{internals.served_url('plotly', PLOTLY_JS.parent)}/{PLOTLY_JS.name}"
+    plotly = f"{internals.served_url('plotly', PLOTLY_JS.parent, internals.runtime_id())}/{PLOTLY_JS.name}"
     data = panel_json(panel, pickable=picks is not None, plotly=plotly)
     components.mount("panel", key=key, data=data.encode(), on_pick_change=picked)

@@ -1,7 +1,7 @@
 """All that we assume about Streamlit beyond its documented API. pyproject.toml pins the version that has it."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from streamlit import runtime
@@ -50,7 +50,8 @@ def runtime_id() -> int:
     return id(runtime.get_instance())
 
 
-def served_url(name: str, folder: Path) -> str:
+@cache
+def served_url(name: str, folder: Path, _runtime: int) -> str:
     """Streamlit serves the folder of a declared component, whatever it holds."""
     return f"component/{declare_component(name, path=folder).name}"
 

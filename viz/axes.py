@@ -13,7 +13,7 @@ from ..analysis.maps import AttentionMaps, Tick
 COLOURS = ("#1a85c8", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")
 GREY = "#8a8f98"
 FRAME = "#ff5c39"  # round what is chosen; it stands out on every colour of a heatmap
-LEGEND_UNDER = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
+LEGEND_ABOVE = {"orientation": "h", "y": 1.01, "yanchor": "bottom", "x": 0}  # where slanted labels can't reach it
 _KEY_HEIGHT = 30
 _LONGEST_LABEL = 28
 _MOST_UNNUMBERED = 44
@@ -46,10 +46,10 @@ def chart_spec(traces: list[dict[str, Any]], height: int, **layout: Any) -> dict
 
 
 def with_key(spec: dict[str, Any], *signs: dict[str, Any]) -> dict[str, Any]:
-    """The chart with more traces, and a line under it that names them."""
+    """The chart with more traces, and a line over it that names them."""
     layout = spec["layout"]
     height = layout["height"] + (0 if layout.get("showlegend") else _KEY_HEIGHT)
-    legend = LEGEND_UNDER | {"itemclick": False, "itemdoubleclick": False}
+    legend = LEGEND_ABOVE | {"itemclick": False, "itemdoubleclick": False}
     return {
         "data": [*spec["data"], *signs],
         "layout": layout | {"height": height, "showlegend": True, "legend": legend},

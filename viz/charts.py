@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from torch import Tensor
 
-from .axes import COLOURS, GREY, LEGEND_UNDER, Axis, chart_spec, literal, numbers, shorten
+from .axes import COLOURS, GREY, LEGEND_ABOVE, Axis, chart_spec, literal, numbers, shorten
 from .colouring import ScaleName, colouring
 from .marks import CHOSEN_LINE
 from .scales import past_limits
@@ -164,9 +164,9 @@ class Lines:
         if len(named) < len(self.series):
             traces.insert(0, self._crowd())
         scale = {"type": "log", "tickvals": self._log_ticks()} if self.log else {"rangemode": "tozero"}
-        # A few entries fit under the chart; many need a column, with samples long enough to show their dashes.
+        # A few entries fit over the chart; many need a column, with samples long enough to show their dashes.
         legend: dict[str, Any] = {"title": {"text": literal(self.legend)}, "tracegroupgap": 0}
-        legend |= LEGEND_UNDER if len(named) <= 4 else {"itemwidth": 44}
+        legend |= LEGEND_ABOVE if len(named) <= 4 else {"itemwidth": 44}
         return chart_spec(
             traces,
             260 if self.bars else max(340, 140 + 20 * min(len(named), 24)),
@@ -281,7 +281,7 @@ class Ranking:
                 "showlegend": True,
                 "name": literal(f"{name}: {value:.{self.digits}f}"),
             }
-            layout |= {"shapes": [line], "showlegend": True, "legend": LEGEND_UNDER}
+            layout |= {"shapes": [line], "showlegend": True, "legend": LEGEND_ABOVE}
             height += 30
         return chart_spec([trace], height, **layout)
 

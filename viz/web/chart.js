@@ -4,6 +4,7 @@
 import { make } from "./dom.js";
 import { EXPORT_FONT, rasterise, vectorCells } from "./save.js";
 import { fitted, inked } from "./fitting.js";
+import { withMargins } from "./margins.js";
 import { enqueue } from "./queue.js";
 import { HeadTargets } from "./targets.js";
 
@@ -93,7 +94,7 @@ export class Chart {
     const style = getComputedStyle(this.plot);
     this.font = { color: this.ink, family: style.fontFamily, size: parseFloat(style.fontSize) };
     // Plotly writes into what it is given.
-    const { data, layout } = fitted(structuredClone(this.panel.chart), width, height, this.font);
+    const { data, layout } = withMargins(fitted(structuredClone(this.panel.chart), width, height, this.font), width, this.font);
     const { places, panel } = this; // newer ones may come while it draws
     await plotlyHost.Plotly.react(this.plot, inked(data, this.ink), { ...layout, width, height, template: template(this.font) }, PLOTLY_OPTIONS);
     this.plot.removeAllListeners("plotly_click");

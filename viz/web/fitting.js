@@ -16,7 +16,7 @@ function unescaped(label) {
   return label.replace(/&#?\w+;/g, "&");
 }
 
-function emsWide(labels, family) {
+export function emsWide(labels, family) {
   ruler.font = `100px ${family}`;
   return labels.reduce((widest, label) => Math.max(widest, ruler.measureText(unescaped(label)).width / 100), 0);
 }
@@ -28,11 +28,11 @@ function cut(label, ems, family) {
   return letters.length > 1 ? `${letters.join("")}…` : "";
 }
 
-function labelsOf(axis) {
+export function labelsOf(axis) {
   return Object.values(axis.labelalias ?? {});
 }
 
-/** A legend that is taller than its chart would scroll, and a saved picture would lose its end. So it shrinks, or goes under. */
+/** A legend that is taller than its chart would scroll, and a saved picture would lose its end. So it shrinks, or goes on top. */
 function fitLegend({ data, layout }, height, size) {
   const { legend, showlegend } = layout;
   if (!showlegend || !legend) return;
@@ -40,7 +40,7 @@ function fitLegend({ data, layout }, height, size) {
   if (legend.orientation === "h") return;
   const lines = data.filter((trace) => trace.showlegend !== false).length + 1; // the title takes one
   const room = (height - AXES_DOWN * size) / lines - 3; // Plotly gives a line 1.3 ems, at least 16 px, and 3 px more
-  if (room < 16) Object.assign(legend, { orientation: "h", yref: "container", y: 0, yanchor: "bottom", x: 0, font: { size: SMALLEST_ROW_TYPE * size } });
+  if (room < 16) Object.assign(legend, { orientation: "h", y: 1.01, yanchor: "bottom", x: 0, font: { size: SMALLEST_ROW_TYPE * size } });
   else legend.font = { size: Math.min(size, room / 1.3) };
 }
 
