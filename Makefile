@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST_ON_TWO := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: run test test-pretrained lint benchmark
+.PHONY: run test test-browser test-pretrained lint benchmark
 
 run: .venv/app-installed
 	$(BIN)/headscope $(FLAGS)
 
 test: .venv/dev-installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+	$(PYTEST_ON_TWO) --ignore=tests/browser
+
+test-browser: .venv/dev-installed node_modules/.installed
+	$(PYTEST_ON_TWO) tests/browser
 
 # Downloads about 6 GB of models the first time.
 test-pretrained: .venv/dev-installed

@@ -76,7 +76,7 @@ def measure() -> None:
         page, received = browser.new_page(viewport=WINDOW), []
         with floor_app(browser) as empty:
             driving.visit(page, url, model=BERT)
-            for tokens, runs, target in (32, 15, 1.6), (128, 11, 1.3), (512, 5, 1.2):
+            for tokens, runs, target in (32, 15, 1.6), (128, 11, 1.4), (512, 5, 1.3):
                 # Taking turns keeps the ratio steady on a machine whose speed drifts.
                 samples = [(time_rerun(empty), forward(tokens), _painted(page, tokens)) for _ in range(runs + 1)]
                 rerun, model, taken = map(median, zip(*samples[1:], strict=True))

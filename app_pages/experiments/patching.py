@@ -40,8 +40,9 @@ class _Patching(NamedTuple):
 
 def section(run: Run, view: View) -> Section:
     watches = _on_the_difference(run, view)
-    suggested = () if watches == view else (watching.sentence(run, watches), watching.phrase(run, watches))
-    controls = _TEXT_B, choices.site, PART_CHOICE, *suggested, watching.WATCHING
+    sentence = watching.sentence if watches == view else watching.sentence(run, watches)
+    phrase = watching.phrase if watches == view else watching.phrase(run, watches)
+    controls = _TEXT_B, choices.site, PART_CHOICE, sentence, phrase, watching.WATCHING
     return Section(controls, [strongest, every_head, by_token], lead(run, watches) if view.text_b.strip() else "")
 
 
