@@ -26,6 +26,8 @@ def footprint(value: Any) -> Footprint:
             models.add(part)
         elif hasattr(part, "nbytes"):
             total += part.nbytes
+            if hasattr(part, "model"):  # as a trace does
+                models.add(part.model)
         else:
             total += sys.getsizeof(part)
             waiting.extend(_parts(part))

@@ -162,7 +162,7 @@ def test_a_llama_class_over_byte_pieces_runs_as_saved(checkpoint, tmp_path):
     folder = shutil.copytree(checkpoint("llama"), tmp_path / "model")
     write_json(folder / "tokenizer_config.json", {"tokenizer_class": "LlamaTokenizerFast"})
     assert isinstance(ours(folder).backend.pre_tokenizer, pre_tokenizers.ByteLevel)
-    assert ours(folder).inputs.encode(" The cat").ids == hf.AutoTokenizer.from_pretrained(folder)(" The cat").input_ids
+    assert ours(folder).encode(" The cat").ids == hf.AutoTokenizer.from_pretrained(folder)(" The cat").input_ids
 
 
 @pytest.mark.parametrize(
