@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 import pytest
 
+from headscope.app_pages.experiments.settings import PASTED_PAIRS
 from headscope.app_pages.heads.corpus import Scan
 from headscope.app_pages.learn.handout import handout
 from headscope.app_pages.learn.lessons import read_lesson
@@ -96,13 +97,34 @@ def test_two_long_jobs_go_on_together_and_one_for_an_old_subject_says_that_it_st
 def test_a_job_outlasts_a_sentence_that_it_does_not_read_and_leaves_its_result_to_the_cache(release):
     app = click(open_page("treebank", ablate="2.1"), "Score every head on 40 sentences")
     (task,) = running(change(app, {View.text: "Another sentence."}))
-    go_to(app, "positions")
+    change(app, {View.text: "A later one.", View.text_b: "And its twin."}, "positions")
     release.set()
     task.result.result(60)
     (job,) = app.run().session_state["session"].jobs.background.values()
     assert job.subscription is None
     click(app, "Score every head on 40 sentences: finished. Show the result")
     assert panel(go_to(app, "treebank"), "40 sentences")
+    assert (app.query_params["text"], app.query_params["other"]) == ("A later one.", "And its twin.")
+
+
+def test_a_new_text_clears_the_watched_tokens_and_one_click_brings_them_back(folders):
+    app = open_page("why", model=folders["gpt2"], text="The cat", watch="the", versus="a")
+    choose(choose(app, "Sentence", "The dog"), "Sentence", "The dogs")
+    assert "watch" not in app.query_params
+    click(app, "Watch “the” minus “a” again")
+    assert [app.query_params[name] for name in ("text", "watch", "versus")] == ["The dogs", "the", "a"]
+    assert not [each for each in app.button if "again" in each.label]
+
+
+def test_a_failed_pair_opens_with_its_two_tokens_watched(folders):
+    pairs = "She the cat ran;She the dog ran\nShe the dog ran;She the cat ran"
+    app = open_page("experiments", model=folders["gpt2"], experiment="pairs")
+    change(app, {PASTED_PAIRS: pairs})
+    (failure,) = saved_rows(panel(app, "Failures: 1"))
+    change(app, panel(app, "Failures").controls[0].changes, "why")
+    good, bad = (failure[side].split()[2] for side in ("good", "bad"))
+    assert f"log P({good}) − log P({bad})" in words(app)
+    assert "first choice after “the”" in words(app)
 
 
 def test_a_link_to_another_page_does_not_steer_a_lesson():

@@ -9,6 +9,7 @@ from ..panels import Page
 from . import components, internals, learn, navigation, progress, screen, server, session
 from .session import LEARN, Session
 from .text import plain
+from .widgets import Widgets
 
 _MOST_NOTICES = 6
 _KEY = "hs-hidden-page"
@@ -44,6 +45,8 @@ def show(path: str) -> None:
     visitor.notices.clear()
     if not visitor.presenting:
         with notices:
+            if visitor.offer:
+                Widgets("offer").show(visitor.offer)
             progress.in_background(visitor)
     visitor.update_link()
 

@@ -25,7 +25,11 @@ def status(task: Task) -> str:
     if task.so_far is not None and (own := task.request.status(task.so_far)):
         return own
     left = task.seconds_left()
-    return f"{task.label}: {task.share:.0%} done, about {duration(left)} left." if left > 3 else f"{task.label}…"
+    if left <= 3:
+        return f"{task.label}…"
+    if task.share < 0.01:
+        return f"{task.label}: about {duration(left)} left."
+    return f"{task.label}: {task.share:.0%} done, about {duration(left)} left."
 
 
 def cancel_button(jobs: Jobs, digest: int, key: str) -> None:
@@ -59,8 +63,7 @@ def _in_background(visitor: Session) -> None:
         elif st.button(plain(f"{job.label}: {ending}"), icon=":material/arrow_forward:", key=f"hs-ended-{digest}"):
             if not job.subscription:
                 del visitor.jobs.background[digest]
-            visitor.page = job.page
-            visitor.view = job.view
+            visitor.return_to(navigation.page_at(job.page), job.view)
             navigation.go_to(job.page)
 
 

@@ -10,10 +10,11 @@ import streamlit as st
 from ..app_pages.experiments.settings import MODEL_B
 from ..app_pages.learn.settings import LESSON, PLACE, PRESENT, SLIDE
 from ..app_pages.link import read_link, refusal, write_link
-from ..panels import Changes, Setting
+from ..panels import Button, Changes, Page, Setting, declared_in
 from ..panels.files import File
 from ..panels.fit import Misfit
 from ..panels.view import EXPERIMENT, View
+from ..panels.watching.controls import watch_again
 from ..scheduling.cache import Lease
 from ..toys.recipe import is_toy
 from ..viz import shorten
@@ -32,6 +33,7 @@ class Session:
     step_set_up: tuple[str, int] | None = None  # the lesson and slide whose settings that view started from
     given_by: dict[Setting[Any], Literal["link", "lesson"]] = field(default_factory=dict)  # what nobody chose here
     notices: list[str] = field(default_factory=list)
+    offer: Button | None = None  # it brings back what a new text cleared
     wanted_page: str | None = None  # a callback can't change the page, so the next run does
 
     wanted_model: str | None = None  # the view changes only once it has loaded
@@ -103,6 +105,16 @@ class Session:
             self.notices.append(f"This was for the old text or model, and is cleared: {lost}. Back restores it.")
         if old.starts != new.starts and View.starts not in asked:
             self.notices.append("Your sentence splits were for the old text, and are cleared. Back restores them.")
+        if old.model != new.model or new.watch or new.versus:
+            self.offer = None
+        elif old.text != new.text:
+            self.offer = watch_again(old) or self.offer
+
+    def return_to(self, page: Page, then: View) -> None:
+        """Bring back what a page showed at an earlier time, and leave what it doesn't read as it is now."""
+        self.page = page.path
+        shared = declared_in(View) if page.reads_text(then) else (View.model, View.site, *EXPERIMENT)
+        self.view = then if page.path == LEARN else self.view.change(then.values_of(*shared, *page.settings))
 
     def settle(self, old: View, fitted: View, misfits: Sequence[Misfit]) -> None:
         """Take a view that was fitted to its model and text. Only a link's or a lesson's mistake earns a notice."""
@@ -118,8 +130,9 @@ class Session:
     def arrive(self, page: str, opening: Changes) -> None:
         """Come to a page. The URL is read only when the visitor comes by it, since it may lag behind the view."""
         by_link = not self.page or internals.came_through_history()
-        if page != self.page:
+        if by_link or page != self.page:
             self.given_by = {}
+            self.offer = None
         self.page = page
         if by_link:
             values, notices = read_link(st.query_params.to_dict())

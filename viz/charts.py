@@ -19,11 +19,18 @@ _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "2px,9px")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star")  # one more than the colours
 _MOST_CRISP_ROWS = 300  # more rows than pixels: unsmoothed, some would vanish
 _MOST_MARKED_POINTS = 40
+_NUMBER_SHARE = 0.22  # of a ranking's width, that a bar's number may take
 
 
 def _upright(x: float, colour: str) -> dict[str, Any]:
     line = {"color": colour, "dash": "dash", "width": 2}
     return {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}
+
+
+def _with_room(values: Sequence[float]) -> list[float]:
+    """Give the places that an axis must reach, so that a bar too short to hold its number has room beside it."""
+    room = _NUMBER_SHARE * (max(*values, 0) - min(*values, 0))
+    return [value + (room if value >= 0 else -room) for value in values if abs(value) < room] or [0]
 
 
 def _colour_title(quantity: str) -> dict[str, str]:
@@ -272,7 +279,7 @@ class Ranking:
             trace |= {"error_x": {"array": self.errors, "color": GREY, "width": 4}, "textposition": "none"}
         height = max(70 + 26 * len(values), 160)
         layout: dict[str, Any] = {
-            "xaxis": Axis(shorten(self.quantity, 44)).layout(),
+            "xaxis": Axis(shorten(self.quantity, 44)).layout() | {"autorangeoptions": {"include": _with_room(values)}},
             "yaxis": names.layout() | {"autorange": "reversed"},
         }
         if self.baseline:

@@ -6,11 +6,13 @@ from torch import Tensor
 
 from ...model.catalogue import BERT, BUNDLED, GPT2
 from ...model.errors import InputError
+from ...model.words import shared_length
 from ...pairs.questions import check_can_score, names_phrase, scores_sentences, without_brackets
 from ...pairs.reading import NO_PAIRS, Unusable
 from ...pairs.scoring import Accuracy, Asked, is_right
 from ...panels import (
     Button,
+    Changes,
     Choice,
     Group,
     Panel,
@@ -155,6 +157,18 @@ def accuracy(run: Run, view: View) -> Panel:
     return Panel(title, chart, caption, provenance, facts=facts, behind=_margin_table(asked, found).table)
 
 
+def _contested_token(run: Run, good: str, bad: str) -> Changes:
+    """Watch the good token minus the bad one, where a decoder's two sentences differ in one token alone."""
+    if not run.model.config.causal:
+        return {}
+    ours, theirs = (run.model.inputs.encode(text).ids for text in (good, bad))
+    at = shared_length(ours, theirs)
+    if not 0 < at < len(ours) == len(theirs) or ours[at + 1 :] != theirs[at + 1 :]:
+        return {}
+    spell = run.model.tokenizer.spell
+    return {View.position: at - 1, View.watch: spell([ours[at]]), View.versus: spell([theirs[at]])}
+
+
 def failures(run: Run, view: View) -> Panel:
     asked, found = _scored(run, view)
     provenance = of_pairs(run, view, "margin in nats")
@@ -169,7 +183,7 @@ def failures(run: Run, view: View) -> Panel:
         texts |= {View.text: without_brackets(good), View.text_b: without_brackets(bad)}
         if names_phrase(good):
             return Button(label, {**texts, syntax.SECTION: "tree"}, "account_tree", page="syntax", quiet=True)
-        changes = {**texts, SECTION: "compare", NEW_COMPARISON: True}
+        changes = {**texts, **_contested_token(run, good, bad), SECTION: "compare", NEW_COMPARISON: True}
         return Button(label, changes, "compare", page="experiments", quiet=True)
 
     return Panel(

@@ -11,8 +11,14 @@ _METHODS = {"occlusion": "Hide each word", "integrated": "Integrated gradients"}
 _METHOD = Choice(settings.METHOD, "Method", _METHODS, style="tabs")
 
 
+def _hint(run: Run) -> str:
+    if kind(run) == "phrase" and run.model.network.head:
+        return f"To ask why it guesses a word, type {run.model.tokenizer.mask_token} in that word's place."
+    return watching.nothing_hidden(run) if kind(run) == "token" else ""
+
+
 def _sections(run: Run, view: View) -> Iterator[Section]:
-    said = sentences(lead(run, view), watching.nothing_hidden(run) if kind(run) == "token" else "")
+    said = sentences(lead(run, view), _hint(run))
     panels = [words.effects, words.attention_alone, words.answer_map]
     if watches_answer(run, view):
         panels = [words.effects, words.answer_map, words.attention_alone]

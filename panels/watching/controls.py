@@ -3,6 +3,7 @@
 from ...analysis.maps import ticks
 from ...analysis.outputs import likeliest_spans, span_text, task_of
 from ...analysis.predictions import predicted_positions, with_mask
+from ...viz import shorten
 from .. import choices
 from ..controls import Button, Choice, Control, Group, Text
 from ..run import Run
@@ -95,6 +96,15 @@ def versus(run: Run, view: View) -> Control | None:
         options = {name: name for name in labels if name != label} | {NO_RIVAL: "nothing"}
         return Choice(View.versus, "Against", options, rival or NO_RIVAL, width=175)
     return Text(View.versus, "Minus the token", "optional", 150) if _watches_token(run, view) else None
+
+
+def watch_again(old: View) -> Button | None:
+    """Offer to watch in a new text what was watched in the old one."""
+    watched, rival = shorten(old.watch.strip()), shorten(old.versus.strip())
+    if not watched:
+        return None
+    label = f"Watch “{watched}” minus “{rival}” again" if rival not in ("", NO_RIVAL) else f"Watch “{watched}” again"
+    return Button(label, old.values_of(View.watch, View.versus), "undo", quiet=True)
 
 
 WATCHING = Group("watching", [sentence, phrase, whole, _position, watch, versus])

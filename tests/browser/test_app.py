@@ -4,12 +4,14 @@ import re
 import shutil
 import sys
 
+import plotly.graph_objects as go
 import psutil
 import pytest
 from playwright.sync_api import expect
 
 from headscope.analysis.maps import attention_maps
 from headscope.model.native import ASSETS
+from headscope.viz.charts import Ranking
 
 import driving
 from driving import click, go_to, link, settle, type_sentence, visit
@@ -126,6 +128,26 @@ def test_charts_follow_the_theme_and_the_window(page, url):
     page.set_viewport_size({"width": 600, "height": 900})
     settle(page)
     assert 500 < plot.bounding_box()["width"] < 600
+
+
+def test_a_chosen_theme_outlasts_a_reload_on_another_page(page, url):
+    visit(page, url)
+    page.get_by_test_id("stMainMenuButton").click()
+    page.get_by_role("menuitemradio", name="Dark").click()
+    page.keyboard.press("Escape")
+    go_to(page, "Residual stream")
+    page.reload()
+    settle(page)
+    expect(page.locator(".xtitle").first).to_have_css("fill", "rgb(232, 236, 242)", timeout=5000)
+
+
+def test_a_short_bars_number_stays_off_its_name(page, tmp_path):
+    chart = Ranking([("first", 5.0), ("second", -0.2)], "word", "effect")
+    page.set_viewport_size({"width": 420, "height": 400})
+    go.Figure(chart.plotly()).write_html(tmp_path / "chart.html")
+    page.goto((tmp_path / "chart.html").as_uri())
+    name, number = (page.locator(f"svg text:has-text('{text}')").first.bounding_box() for text in ("second", "0.200"))
+    assert name["x"] + name["width"] <= number["x"]
 
 
 def test_a_link_restores_the_view_for_another_visitor_and_changes_nobody_else(new_page, url):

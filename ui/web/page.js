@@ -55,6 +55,14 @@ function rememberBrowser(token) {
   if (token && !known) document.cookie = `${BROWSER_COOKIE}=${encodeURIComponent(token)}; SameSite=Strict; path=/`;
 }
 
+/** Streamlit stores the theme under the path that was loaded, so a reload on another page would forget it. */
+function keepTheme() {
+  const loaded = new URL(performance.getEntriesByType("navigation")[0].name);
+  const [from, to] = [loaded, location].map(({ pathname }) => `stActiveTheme-${pathname}-v2`);
+  const theme = localStorage.getItem(from);
+  if (theme) localStorage.setItem(to, theme);
+}
+
 /** @param {Mount<PageData>} mount */
 export default function (mount) {
   const { data } = mount;
@@ -63,6 +71,7 @@ export default function (mount) {
   history.pushState = recordOnce;
   for (const type of ["click", "keydown", "change", "popstate"]) window.addEventListener(type, noteAction, true);
   window.addEventListener("keydown", sendOnEnter, true);
+  window.addEventListener("pagehide", keepTheme);
   window.addEventListener("click", closeMenu);
   window.addEventListener("click", outliveButton, true);
   window.addEventListener("click", unlistMenu); // a click may unfold more of it

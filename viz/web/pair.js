@@ -25,7 +25,7 @@ export function pinsAfterClick(bulk, pins, side, at) {
 }
 
 /** @param {Tick} tick */
-function isWord(tick) {
+export function isWord(tick) {
   return !tick.special && /[\p{L}\p{N}]/u.test(tick.label);
 }
 

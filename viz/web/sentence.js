@@ -4,7 +4,7 @@ import { Arrow } from "./arrow.js";
 import { withAlpha } from "./colour.js";
 import { formatValue } from "./data.js";
 import { filled, make, tint } from "./dom.js";
-import { sharesTicks, strongestLink } from "./pair.js";
+import { isWord, sharesTicks, strongestLink } from "./pair.js";
 
 /** @import { Bulk, Tick } from "./types.js" */
 /** @import { Pair } from "./pair.js" */
@@ -15,6 +15,7 @@ const SENTENCE_LABELS = {
   rows: ["looking", "seen"],
   fetching: "Fetching this head…",
   strongest: "The strongest link between two words: {from} looks at {to}, with {quantity} {value}.",
+  strongestPastFirst: "Apart from links to the first token, the strongest is that {from} looks at {to}, with {quantity} {value}.",
   noLink: "No two words are linked here. Point at a token to see where it looks.",
   fromQuery: "Shaded by where {from} looks. {from} → {to}: {quantity} {value}",
   toKey: "Shaded by who looks at {to}. {from} → {to}: {quantity} {value}",
@@ -140,8 +141,9 @@ export class Sentence {
     const values = others.map((_, other) => head.between(followed, other));
     others.forEach((span, at) => tint(span, withAlpha(head.colour, 0.7 * head.strength(values[at]) ** 0.7)));
     const partner = link?.key ?? pins[toKey ? "query" : "key"] ?? values.indexOf(Math.max(...values));
-    const { queries, keys, quantity } = this.bulk;
-    this.readout.textContent = filled(link ? SENTENCE_LABELS.strongest : toKey ? SENTENCE_LABELS.toKey : SENTENCE_LABELS.fromQuery, {
+    const { queries, keys, quantity, causal } = this.bulk;
+    const strongest = causal && isWord(keys[0]) ? SENTENCE_LABELS.strongestPastFirst : SENTENCE_LABELS.strongest;
+    this.readout.textContent = filled(link ? strongest : toKey ? SENTENCE_LABELS.toKey : SENTENCE_LABELS.fromQuery, {
       from: quoted(queries, toKey ? partner : followed.at, link),
       to: quoted(keys, toKey ? followed.at : partner, link),
       quantity,
