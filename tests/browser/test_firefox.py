@@ -57,8 +57,8 @@ def test_type_pin_change_page_go_back_and_present(firefox, url, bundled):
 
     firefox.navigate(f"{url}/learn?present=1")
     until(f"{EXPLORER}?.querySelector('.slide[data-tokens]')")
+    until("document.querySelector('.hs-presenting [data-test-script-state=notRunning] .st-key-hs-next button')")
     firefox.actions.sequence("key", "keys").key_down(Keys.PAGE_DOWN).key_up(Keys.PAGE_DOWN).perform()
-    until(
-        "document.querySelector('.hs-lesson-title').textContent.endsWith('2/6') && document.querySelector('.hs-plot .xtick')"
-    )
+    until("document.querySelector('.hs-lesson-title').textContent.endsWith('2/6')")
+    until("document.querySelector('.hs-plot .xtick')")
     assert until("[document.querySelector('.hs-panel').getBoundingClientRect().bottom - innerHeight]")[0] <= 0
