@@ -14,6 +14,7 @@ from ..model.experiment import Layer
 from ..model.sites import Head, check_index, get_site, site_config
 from ..model.trace import Trace
 from .readings import READINGS, SHARES, read_attention
+from .windows import Windows, describe_windows, felt_windows
 from .words import merge, renormalise
 
 _UNWRITTEN = "…"  # what follows a target that has no end token
@@ -60,7 +61,7 @@ class AttentionMaps:
     causal: bool = False
     note: str = ""  # what was done to the numbers
     renormalised: bool = False
-    windows: tuple[int | None, ...] = ()  # each layer's, in tokens, where the text is longer
+    windows: Windows = ()
     rows_write: bool = False  # the rows are a target's, so each belongs to what it writes
 
     @property
@@ -108,22 +109,7 @@ class AttentionMaps:
 
     @property
     def on_windows(self) -> str:
-        """Which layers have a window that this text is longer than."""
-        near = [layer for layer, window in enumerate(self.windows) if window is not None]
-        if not near:
-            return ""
-        far = [layer for layer in range(len(self.windows)) if layer not in near]
-        listed = ", ".join(map(str, near if len(near) <= len(far) else far))
-        plural = "s" * ("," in listed)
-        where = (
-            "Here"
-            if not far
-            else f"In layer{plural} {listed}"
-            if len(near) <= len(far)
-            else f"Except in layer{plural} {listed}"
-        )
-        way = "back" if self.causal else "each way"
-        return f"{where}, a token sees only {self.windows[near[0]]} tokens {way}; the rest is masked."
+        return describe_windows(self.windows, self.causal)
 
     def cut_to(self, rows: list[int], columns: list[int]) -> "AttentionMaps":
         return replace(
@@ -209,7 +195,7 @@ def attention_maps(
         reading=reading,
         unit=unit,
         causal=site != "cross" and site_config(trace.config, site).causal,
-        windows=_windows(trace, site),
+        windows=felt_windows(trace.config, site, len(trace.encodings[place.key_stack])),
         rows_write=rows_write,
     )
     if reading == "rollout":
@@ -217,14 +203,6 @@ def attention_maps(
     if unit == "word":
         maps = _by_word(maps)
     return _without_special(maps, renormalised) if hide_special else maps
-
-
-def _windows(trace: Trace, site: str) -> tuple[int | None, ...]:
-    config = site_config(trace.config, site)
-    furthest = trace.pattern(site).shape[-1] - 1
-    windows = (config.rule(layer).window for layer in range(0 if site == "cross" else config.n_layers))
-    felt = tuple(window if window is not None and window < furthest else None for window in windows)
-    return felt if any(window is not None for window in felt) else ()
 
 
 def _as_rollout(trace: Trace, maps: AttentionMaps) -> AttentionMaps:

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _LARGE = 2**19  # numbers in a matrix; below this, oneDNN's set-up costs as much as it saves
-_FEW_ROWS = 192
 _WIDENED_AT_ONCE = 2**21  # numbers; few enough to stay in a CPU's cache
 
 # oneDNN and torch each keep a kernel for up to 1,024 shapes. Over texts of many lengths, that comes to 0.8 GB.
@@ -17,14 +16,18 @@ for _cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
     os.environ.setdefault(_cache, "32")
 
 
+def _is_amd() -> bool:
+    return "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+
+
 def onednn_is_faster() -> bool:
     """Tell whether this processor is AMD's with AVX-512, which MKL makes poor use of. On Intel's, MKL mostly wins."""
-    is_amd = "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return is_amd and has_avx512 and torch.backends.mkldnn.is_available()
+    return _is_amd() and has_avx512 and torch.backends.mkldnn.is_available()
 
 
 _USE_ONEDNN = onednn_is_faster()
+_FEW_ROWS = 192 if _is_amd() else 40  # as measured; on Intel's, Wxᵀ loses by two fifths from 64 rows up
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, quick: bool = False) -> Tensor:

@@ -57,6 +57,9 @@ class Host(Results):
     def load(self, name: str) -> Model:
         return load(name)
 
+    def let_browser_draw(self) -> None:
+        """Give way to a browser that has just been sent the page's main picture. Here there is none."""
+
 
 def current_host() -> Host:
     results = current_results()

@@ -8,6 +8,7 @@ import streamlit as st
 from ..app_pages import head_actions
 from ..model.sites import Head
 from ..panels import MapOptions, Panel, Run, View
+from ..panels.host import current_host
 from ..scheduling.request import remembered
 from ..viz import payload
 from ..viz.explorer import Explorer
@@ -49,6 +50,7 @@ def show(panel: Panel, figure: Explorer, options: MapOptions) -> None:
         menu=internals.SELECTORS["open_menu"],
     )
     components.mount("explorer", key=_KEY, data=focus + bulk, on_selection_change=_selected)
+    current_host().let_browser_draw()
     # Unchanged, this element is not sent again, as the browser keeps Streamlit's messages.
     components.mount("detail", key="hs-hidden-detail", data=_detail(run, options, digest))
 

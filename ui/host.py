@@ -1,5 +1,6 @@
 """The app's host: one scheduler for all visitors, a progress bar, and a click before anything costly."""
 
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager, suppress
@@ -24,8 +25,10 @@ from .text import plain
 _WARNED_SECONDS = 60
 _BARELY_A_WAIT = 0.7 * USUAL_SPEED
 _GROWING_PERIOD = 0.5
-_REPORT_PERIOD = 0.4  # seconds; the browser renders the whole page for each report
-_REPORTS_BEFORE_CANCEL = 3  # a short wait needs no button
+_REPORT_PERIOD = 0.4  # seconds
+_FIRST_REPORT = 1.0  # a bar moves the whole page, and drawing that takes a core from the model
+_REPORTS_BEFORE_CANCEL = 1  # a short wait needs no button
+_LONGEST_HOLD = 0.3
 
 
 class NeedsClick(NotYet):
@@ -59,6 +62,7 @@ class AppHost(Host):
         self._fresh, self.jobs.fresh = self.jobs.fresh, {}
         self._postponed: dict[Request[Any], None] = {}
         self._bars = count()
+        self._waited = 0.0  # seconds
         chosen = flags.current()
         self.offered = chosen.offered if chosen.shared else [*chosen.offered, *models.loaded(session.approved_models)]
 
@@ -82,7 +86,9 @@ class AppHost(Host):
             self.jobs.background[request.digest] = job
             raise UnderWay(subscription.task)
         self.jobs.awaited = subscription  # it outlasts this script, in case the next one wants it too
+        since = time.monotonic()
         self._wait(subscription.task)
+        self._waited += time.monotonic() - since
         self.jobs.awaited = None
         try:
             return subscription.task.result.result()
@@ -127,12 +133,18 @@ class AppHost(Host):
                 f"This takes about {progress.duration(seconds)}, so it waits for you.", request.label, approve
             )
 
+    def let_browser_draw(self) -> None:
+        """Hold the rest of the page back for a moment, so that an awaited picture is sent and drawn alone."""
+        if self._waited:
+            with self.scheduler.waiting():
+                time.sleep(min(self._waited / 2, _LONGEST_HOLD))  # what is slow to compute is large to draw
+
     def _wait(self, task: Task) -> None:
         with self._bar() as show:
             for reports in count():
                 # Each report costs the server too, so those far back in a queue get fewer.
                 period = _REPORT_PERIOD * (1 + (self.scheduler.turns.ahead_of(task.turn) or 0) / 4)
-                if wait([task.result], period).done:
+                if wait([task.result], period if reports else max(period, _FIRST_REPORT)).done:
                     return
                 can_cancel = task.turn.long or reports >= _REPORTS_BEFORE_CANCEL
                 show(task.share, progress.status(task), task.request.digest if can_cancel else None)

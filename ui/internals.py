@@ -41,6 +41,7 @@ SELECTORS = {
     "primary": 'button[kind="primary"]',
     "tag": "[data-tag]",
     "typing_hint": _test_id("InputInstructions"),
+    "progress": _test_id("stProgress"),
     "stale": '[data-stale="true"]',
 }
 

@@ -110,7 +110,7 @@ def _opened(visitor: Session, page: Page, notes: DeltaGenerator) -> Iterator[Lay
     if visitor.lease.subject != subject:
         visitor.lease = Lease(subject)
     current_lease.set(visitor.lease)
-    host = AppHost(visitor, notes.container().empty())
+    host = AppHost(visitor, notes.container(key="hs-waiting").empty())
     messages = Messages()
     layout = None
     with host.answering():

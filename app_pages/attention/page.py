@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from ...analysis.heads import HEAD_SCORES
-from ...model.sites import Head
+from ...analysis.windows import describe_windows, felt_windows
+from ...model.sites import SITES, Head, site_config
 from ...panels import Button, Choice, Group, Page, Run, Section, Several, View, choices, declared_in, inputs, sentences
 from ...panels.origins import origin
 from ...viz.payload import MAX_OVERLAY
@@ -38,11 +39,18 @@ CONTROLS = (
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
     on_head = "" if view.single_head is None else known_line(run, view) or origin(run.model, view.chosen_head)
-    yield Section(lead=sentences(_WELCOME, on_head, run.maps(view.map_options).on_windows), heads=[view.chosen_head])
+    yield Section(lead=sentences(_WELCOME, on_head, _on_windows(run, view)), heads=[view.chosen_head])
     yield Section([*CONTROLS, _FIRST_LESSON], [explorer.all_heads])
     panels = [explorer.heatmap, arithmetic.steps, vectors.query_and_key, vectors.linking_heads]
     panels += [vectors.scores, vectors.softmax, values.value_vectors, values.weighted_sum]
     yield Section([chosen.query, chosen.key], panels, title="Why does one token look at another?")
+
+
+def _on_windows(run: Run, view: View) -> str:
+    """Describe the windows without a trace, so that the controls are drawn while the model runs."""
+    config = run.model.config
+    windows = felt_windows(config, view.site, len(run.encodings[SITES[view.site].key_stack]))
+    return "" if view.reading == "rollout" else describe_windows(windows, site_config(config, view.site).causal)
 
 
 def _overlay(run: Run, view: View) -> Several:

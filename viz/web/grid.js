@@ -268,17 +268,18 @@ function flow(count, { across, down, under, type }) {
 }
 
 /** @param {Bulk} bulk */
-function atlasOf({ layers, heads, thumbnail: [rows, columns], arrays }) {
-  const image = new ImageData(heads * columns, layers * rows);
+function atlasOf({ layers, heads, thumbnail: [rows, columns], arrays: { thumbnails } }) {
+  const width = heads * columns;
+  const image = new ImageData(width, layers * rows);
   const pixels = new Uint32Array(image.data.buffer);
   const palette = new Uint32Array(new Uint8Array(SHADES.flat()).buffer);
   for (let index = 0, read = 0; index < layers * heads; index++) {
-    const corner = Math.floor(index / heads) * rows * image.width + (index % heads) * columns;
+    const corner = Math.floor(index / heads) * rows * width + (index % heads) * columns;
     for (let y = 0; y < rows; y++) {
-      for (let x = 0; x < columns; x++) pixels[corner + y * image.width + x] = palette[arrays.thumbnails[read++]];
+      for (let x = 0; x < columns; x++) pixels[corner + y * width + x] = palette[thumbnails[read++]];
     }
   }
-  const canvas = make("canvas", { width: image.width, height: image.height });
+  const canvas = make("canvas", { width, height: image.height });
   canvas.getContext("2d").putImageData(image, 0, 0);
   return canvas;
 }
