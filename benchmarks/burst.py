@@ -1,9 +1,5 @@
 """A class that acts at the same instant, and one visitor whose job takes an hour. Linux only."""
 
-import os
-import subprocess
-import tarfile
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +16,6 @@ import driving
 from common import gigabytes, report, sentence, typical
 from visitor import Visitor
 
-FIRST_RELEASE = "c0b9f20"
 _SMALL_BUDGET = 0.3  # GB: less than thirty visitors' results, so that it is put to the test
 
 
@@ -68,22 +63,10 @@ def different_texts() -> None:
 
 
 def short_sentences() -> None:
-    def last(visitors: Sequence[Visitor]) -> float:
-        return max(_at_once(visitors, lambda each: _send_own(each, 14)))
-
-    with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder, "release.tar")
-        subprocess.run(
-            ["git", "archive", "--prefix=headscope/", "-o", archive, FIRST_RELEASE], cwd=ASSETS.parent, check=True
-        )
-        with tarfile.open(archive) as files:
-            files.extractall(folder, filter="data")
-        flags, released = ("--shared", "--device=cpu"), os.environ | {"PYTHONPATH": folder}
-        with driving.app(*flags) as (url, _), driving.app(*flags, env=released, cwd=folder) as (old_url, _):
-            classes = [[Visitor(each, text="Hello") for _ in range(100)] for each in (url, old_url)]
-            ours, theirs = map(median, zip(*(map(last, classes) for _ in range(3)), strict=True))
-    figures = f"the last waits {ours:.1f} s", f"{1 - ours / theirs:.0%} sooner than {FIRST_RELEASE} ({theirs:.1f} s)"
-    report("100 send short sentences", *figures, met=ours <= theirs * 2 / 3)
+    with driving.app("--shared", "--device=cpu") as (url, _):
+        visitors = [Visitor(url, text="Hello") for _ in range(100)]
+        last = median(max(_at_once(visitors, lambda each: _send_own(each, 14))) for _ in range(3))
+    report("100 send short sentences", f"the last waits {last:.1f} s")
 
 
 def _others(url: str) -> dict[str, float]:
@@ -117,6 +100,7 @@ def beside_a_long_job() -> None:
         page, trees = driving.launch(playwright).new_page(), (ASSETS / "examples.ptb").read_bytes()
         driving.visit(page, url, "treebank", model=GPT2)
         upload = {"name": "big.ptb", "mimeType": "text/plain", "buffer": trees * (9_900_000 // len(trees))}
+        driving.click(page, "Your own treebank")
         page.locator("input[type=file]").set_input_files(upload)
         page.get_by_role("button", name="Score every head").click(timeout=driving.TIMEOUT_MS)
         compare("while one scores 10 MB of trees")

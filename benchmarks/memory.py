@@ -38,6 +38,7 @@ def measure() -> None:
     with driving.app("--device=cpu", "--shared") as (url, process), sync_playwright() as playwright:
         visitor, page = Visitor(url, text="Hello"), driving.launch(playwright).new_page()
         driving.visit(page, url, "treebank")
+        driving.click(page, "Your own treebank")
         cap = int(1e9 * (gigabytes(process.pid, "VmData") + 0.3))
         resource.prlimit(process.pid, resource.RLIMIT_DATA, (cap, cap))
         taken = visitor.enter("word " * 2_000_000)

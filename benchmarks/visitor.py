@@ -63,8 +63,8 @@ class Visitor:
             self._read(message.delta.new_element)
 
     def _read(self, element: Any) -> None:
-        for box in element.text_area, element.text_input:  # the first release has the second
-            self.box = box.id if box.label == "Sentence" else self.box
+        if element.text_area.label == "Sentence":
+            self.box = element.text_area.id
         self.buttons[element.button.label] = element.button.id
         if element.HasField("alert") or element.HasField("exception"):
             self.problems.append(element.alert.body.replace("\\", "") or element.exception.message)

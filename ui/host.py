@@ -135,7 +135,7 @@ class AppHost(Host):
 
     def let_browser_draw(self) -> None:
         """Hold the rest of the page back for a moment, so that an awaited picture is sent and drawn alone."""
-        if self._waited:
+        if self._waited and not flags.current().shared:  # a class's browsers have cores of their own
             with self.scheduler.waiting():
                 time.sleep(min(self._waited / 2, _LONGEST_HOLD))  # what is slow to compute is large to draw
 
