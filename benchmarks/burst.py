@@ -80,7 +80,7 @@ def _others(url: str) -> dict[str, float]:
         steps = [visitor.open("learn", lesson="explanation", slide=str(step)) for step in range(6)]
         return sum(steps) + visitor.open("experiments", model=GPT2, experiment="patch", text=text, other=other)
 
-    return {"Continue": typical(write_on, 3), "lesson 7": typical(lesson, 2)}
+    return {"Continue": typical(write_on, 3), "a lesson": typical(lesson, 2)}
 
 
 def beside_a_long_job() -> None:

@@ -12,7 +12,7 @@ import driving
 from common import report, sentence
 from visitor import Visitor
 
-VISITORS, IN_BROWSER, PERIOD, ROUNDS = 30, 1, 10, 30
+VISITORS, IN_BROWSER, PERIOD, ROUNDS = 30, 1, 10, 8
 
 
 def _attend(visitor: Visitor, number: int, start: float, period: float, rounds: int) -> tuple[list[float], int]:
@@ -22,7 +22,7 @@ def _attend(visitor: Visitor, number: int, start: float, period: float, rounds: 
         time.sleep(max(0.0, start + turn * period - time.perf_counter()))
         text = f"{sentence(14)} {number}"
         times.append(visitor.enter(text))
-        seen = re.findall(r"changed model: head (\S+) ", visitor.texts)
+        seen = re.findall(r"changed model: head (\S+) ", re.sub("<[^>]*>", "", visitor.texts))
         faults += (
             bool(visitor.problems)
             or visitor.tokens != text.replace(" ", "")

@@ -16,6 +16,8 @@ def prepare() -> None:
     """Call this before torch is imported, and if possible before any thread starts."""
     # Idle torch threads otherwise spin, on cores that the browser and other visitors need.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):  # weights are read sooner from large pages
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     heap.keep(2**30)  # enough for a trace of BERT at 512 tokens
     heap.share_between_threads()  # each rerun has a thread of its own
     _allow_more_connections()
