@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..model.devices import within_gpu_memory
 from ..model.errors import InputError
 from ..model.hooks import Hook, HookPoint
 from ..model.model import Model
@@ -149,7 +150,7 @@ def _integrated(trace: Trace, measure: Measure, progress: Progress) -> Attributi
 
 def _with_slopes(trace: Trace, measure: Measure, places: list[float]) -> tuple[Tensor, Tensor]:
     """At each share of the way from no words to all: the measure, and its gradient for each word's presence."""
-    with torch.inference_mode(False), torch.enable_grad():
+    with within_gpu_memory(), torch.inference_mode(False), torch.enable_grad():
         presence = torch.tensor(places)[:, None].repeat(1, len(trace.words)).requires_grad_()
         found = _measured(trace, measure, presence)
         if not found.requires_grad:

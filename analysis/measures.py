@@ -14,6 +14,7 @@ from ..model.sites import check_index
 from ..model.trace import Trace
 from ..model.transformer import stack_hook
 from .predictions import predicted_positions
+from .spelling import spelt_ids
 
 _LONGEST_NAME = 36
 
@@ -32,7 +33,8 @@ class Readout(NamedTuple):
         """Each term is a position, a row of the head to add, and rows to take away."""
 
         def lead(table: Tensor) -> Tensor:
-            return torch.stack([table[row].double() - table[rivals].double().sum(0) for _, row, rivals in terms]).cpu()
+            rows = (table[[row, *rivals]].cpu().double() for _, row, rivals in terms)  # Apple's GPUs have no float64
+            return torch.stack([each[0] - each[1:].sum(0) for each in rows])
 
         return Readout(
             name, tuple(term[0] for term in terms), lead(weight), 0.0 if bias is None else float(lead(bias).sum())
@@ -132,15 +134,15 @@ def token_measure(
 ) -> Measure:
     """A token's log-probability at `position`, or how far it leads the token `versus`.
 
-    A token is an id, or a word that is one token after a space. The default position is the first typed mask,
-    or else the last token.
+    A token is an id, or a word that is one token there: with a space before it, unless none can follow the text.
+    " 35" always has the space, and "·35" never. The default position is the first typed mask, or else the last token.
     """
     model, final = trace.model, stack_hook(trace.output_stack, "hook_final")
     pieces = trace.encodings[trace.output_stack].pieces
     if position is None:
         position = [*predicted_positions(model, trace.encodings[trace.output_stack]), len(pieces) - 1][0]
     check_index(position, len(pieces), "token")
-    ids = [_token_id(trace, each) for each in (token, versus) if each is not None]
+    ids = [_token_id(trace, each, position) for each in (token, versus) if each is not None]
 
     def compute(activations: Mapping[str, Tensor]) -> Tensor:
         chosen = model.network.unembed(activations[final][:, position]).log_softmax(-1)[:, ids]
@@ -153,28 +155,11 @@ def token_measure(
     return Measure(name, (final,), compute, positions=(position,), readout=readout)
 
 
-def spelt_ids(model: Model, text: str, after: Sequence[int] = ()) -> list[int]:
-    """The tokens by which a model would write `text`: a word comes with its space, unless it starts a line."""
-    tokenizer, text = model.target_tokenizer, text.strip()
-    spaced = text[:1].isalnum() and not tokenizer.spell(after[-1:]).endswith("\n")
-    readings = []
-    for spelling in (f" {text}", text) if spaced else (text, f" {text}"):
-        encoding = tokenizer.encode(spelling)
-        typed = [
-            piece for piece, label in zip(encoding.pieces, encoding.labels, strict=True) if piece.span and label != "␣"
-        ]
-        if typed and not any(piece.unknown for piece in typed):
-            readings.append([piece.id for piece in typed])
-    if not readings:
-        raise InputError(f"{text!r} isn't one token of this model: it has no pieces for it.")
-    return next((ids for ids in readings if len(ids) == 1), readings[0])
-
-
-def _token_id(trace: Trace, token: str | int) -> int:
+def _token_id(trace: Trace, token: str | int, position: int) -> int:
     if isinstance(token, int):
         check_index(token, trace.config.output.vocab_size, "token id")
         return token
-    ids = spelt_ids(trace.model, token)
+    ids = spelt_ids(trace.model, token, trace.encodings[trace.output_stack], position)
     if len(ids) > 1:
         pieces = [trace.model.target_tokenizer.label(each) for each in ids]
         raise InputError(f"{token.strip()!r} isn't one token of this model: it is read as {pieces}.")

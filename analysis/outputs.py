@@ -31,6 +31,11 @@ def class_scores(trace: Trace) -> Tensor:
     return logits.float().sigmoid() if task.scores == "sigmoid" else logits.float()
 
 
+def lone_probability(trace: Trace) -> float | None:
+    """Give the sigmoid of a head's one logit, as a `transformers` pipeline does, unless the head is a regression."""
+    return float(class_scores(trace)[0].sigmoid()) if task_of(trace).scores == "logit" else None
+
+
 class Span(NamedTuple):
     first: int  # tokens
     last: int
@@ -92,19 +97,19 @@ def label_measure(
         if task.kind == "answer" and not rivals:
             return network.classify(activations[final]).log_softmax(1)[:, at, ours]
         logits = network.classify(activations[final][:, places].mean(1))
-        if rivals or task.scores == "value":
+        if rivals or task.is_raw:
             return logits[:, ours] - logits[:, rivals].sum(-1)
         return (logits.log_softmax(-1) if task.scores == "softmax" else torch.nn.functional.logsigmoid(logits))[:, ours]
 
     names = [task.labels[index] for index in chosen]
     name = f"lead of {names[0]} over {names[1]}" if rivals else f"log P({names[0]})"
-    if task.scores == "value" and not rivals:
+    if task.is_raw and not rivals:
         name = "score" if len(task.labels) == 1 else f"value of {names[0]}"
     where = "" if position is None else f" at “{trace.tokens[at]}”"
     assert network.task is not None
     readout = None
     if task.activation is None and len(places) == 1:
-        linear_name = name if rivals or task.scores == "value" else f"logit of {names[0]}"
+        linear_name = name if rivals or task.is_raw else f"logit of {names[0]}"
         readout = Readout.of(linear_name + where, network.task.out.weight, network.task.out.bias, [(at, ours, rivals)])
     return Measure(name + where, (final,), compute, positions=tuple(places), readout=readout)
 

@@ -6,6 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from ..model.devices import within_gpu_memory
 from ..model.encoding import Encoding, first_tokens
 from ..model.errors import InputError
 from ..model.experiment import Experiment
@@ -115,7 +116,7 @@ def replaced_heads(
 
 def _estimated(trace: Trace, measure: Measure, names: Sequence[str], replacement: Replacement) -> Tensor:
     """Attribution patching (Nanda 2023): each change times the measure's gradient there, from one backward pass."""
-    with torch.inference_mode(False), torch.enable_grad():
+    with within_gpu_memory(), torch.inference_mode(False), torch.enable_grad():
         kept = run_batch(
             trace.model.network,
             trace.model.tracer.batch_of(trace.encodings),

@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from tqdm import tqdm
-
 from ..model.errors import InputError
 from ..model.files import write_whole
 from ..model.loading import DTYPES, load
 from ..model.memory import default_budget
 from ..model.model import Model
-from ..viz.tables import Table, to_csv
+from ..model.progress import progress_bar
+from ..model.scripts import language_of
+from ..viz.tables import Table, csv_file, to_csv
 
 
 def load_model(arguments: Namespace) -> Model:
@@ -28,7 +28,7 @@ def load_model(arguments: Namespace) -> Model:
 @contextmanager
 def counting(doing: str, things: str, one: str) -> Iterator[Callable[[int, InputError | None], None]]:
     """A progress bar. What it gives is told each item's number, and reports any that was skipped."""
-    with tqdm(desc=doing, unit=f" {things}", delay=1) as bar:
+    with progress_bar(doing, things) as bar:
 
         def on_item(number: int, skipped: InputError | None) -> None:
             bar.update()
@@ -38,10 +38,15 @@ def counting(doing: str, things: str, one: str) -> Iterator[Callable[[int, Input
         yield on_item
 
 
+def unread_script(model: Model) -> str:
+    known = f" (it knows {language})" if (language := language_of(model)) else ""
+    return f"a script that this model doesn't read{known}, so its result means little"
+
+
 def write_table(table: Table, path: Path | None) -> None:
     """Without a path, to standard output."""
     if path:
-        write_whole(path, to_csv(table).encode())
+        write_whole(path, csv_file(table))
     else:
         use_utf8_output()
         print(to_csv(table), end="", flush=True)

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from ..app_pages.downloads import FORMATS
 from ..model.errors import InputError
-from ..model.files import check_writable, write_whole
+from ..model.files import write_whole
 from ..model.memory import check_room
 from ..model.sites import get_site, site_names
 from ..panels.inputs import note_on_answer
@@ -20,7 +20,6 @@ def run(arguments: Namespace) -> None:
     kind = arguments.output.suffix.lower().lstrip(".")
     if kind not in FORMATS:
         raise InputError(f"The output must end in one of .{', .'.join(FORMATS)}, and {arguments.output.name} doesn't.")
-    check_writable(arguments.output)
     model = load_model(arguments)
     site = get_site(model.config, arguments.site).name
     view = View({View.site: site, View.layer: 0, View.head: 0, View.unit: "word" if arguments.words else "piece"})

@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from ..model.errors import HeadscopeError
 from ..model.memory import read_size
+from .destination import check_destination
 
 
 class _Parser(argparse.ArgumentParser):
@@ -103,11 +104,20 @@ def build_parser() -> argparse.ArgumentParser:
     heads = commands.add_parser("heads", help="rank heads against Penn trees or CoNLL-U")
     heads.add_argument("treebank", type=Path, help='"-" is standard input')
     heads.add_argument(
-        "--direction", choices=("dependent", "head"), default="dependent", help="which word of a dependency attends"
+        "--direction",
+        choices=("dependent", "head", "later"),
+        help="which word of a dependency attends (default: dependent; in a decoder, later)",
     )
 
     scan = commands.add_parser("scan", help="score every head over a file with a text on each line")
-    pairs = commands.add_parser("pairs", help="score minimal pairs from CSV, TSV or BLiMP's JSON Lines")
+    pairs = commands.add_parser("pairs", help="score minimal pairs from CSV, TSV, .xlsx or JSON")
+    layout = pairs.add_mutually_exclusive_group()
+    layout.add_argument(
+        "--columns", nargs=2, metavar=("GOOD", "BAD"), help="two columns by name or number, or two SyntaxGym conditions"
+    )
+    layout.add_argument(
+        "--alternate", choices=("good-first", "bad-first"), default="", help="for a file with a sentence on each line"
+    )
     for command in scan, pairs:
         command.add_argument("file", type=Path, help='"-" is standard input')
     for command in heads, scan, pairs:
@@ -175,6 +185,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     defaults = argparse.Namespace(model=None, device="auto", dtype="float32", max_tokens=512, memory=None)
     arguments = build_parser().parse_args(argv, defaults)
     try:
+        check_destination(arguments)
         import_module(f"headscope.cli.{arguments.command or 'serve'}").run(arguments)
         sys.stdout.flush()
     except HeadscopeError as error:

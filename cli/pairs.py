@@ -4,36 +4,52 @@ import sys
 from argparse import Namespace
 
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
 from ..model.errors import InputError
-from ..model.files import check_writable
-from ..pairs.reading import Unusable, read_pairs
-from ..pairs.scoring import Accuracy, score_pairs
-from ..syntax.treebank import read_lines
+from ..model.progress import progress_bar
+from ..pairs.reading import Pair, Undecided, Unusable, read_pairs
+from ..pairs.scoring import Accuracy, by_group, score_pairs
+from ..pairs.sheets import read_sheet
 from ..viz.tables import Table
 from .common import load_model, write_table
 
+_ADVICE = {
+    "columns": "Name the two with --columns GOOD BAD.",
+    "order": "Give --alternate good-first or --alternate bad-first.",
+}
+
 
 def run(arguments: Namespace) -> None:
-    if arguments.output:
-        check_writable(arguments.output)
-    pairs = read_pairs(read_lines(arguments.file))
-    rows, unusable = [], 0
-    for scored in tqdm(score_pairs(load_model(arguments), pairs), "Scoring", unit=" pairs", delay=1):
+    read = _read(arguments)
+    pairs, found = [], []
+    for scored in progress_bar("Scoring", "pairs", score_pairs(load_model(arguments), read), total=len(read)):
         if isinstance(scored, Unusable):
-            unusable += 1
             tqdm.write(str(scored), file=sys.stderr)
         else:
-            rows.append((scored[0].good, scored[0].bad, scored[1]))
-    if not rows:
+            pairs.append(scored[0])
+            found.append(scored[1])
+    if not pairs:
         raise InputError("No pair could be scored.")
-    write_table(Table(("good", "bad", "margin"), ((good, bad, round(m, 6)) for good, bad, m in rows)), arguments.output)
-    margins = torch.tensor([margin for _, _, margin in rows])
+    rows = ((pair.good, pair.bad, round(margin, 6)) for pair, margin in zip(pairs, found, strict=True))
+    write_table(Table(("good", "bad", "margin"), rows), arguments.output)
+    margins = torch.tensor(found)
+    for group, own in by_group(pairs, margins).items():
+        print(f"{group}: {_summary(own)}", file=sys.stderr)
+    print(f"Right: {_summary(margins)} Rows left out: {len(read) - len(pairs):,}.", file=sys.stderr)
+
+
+def _read(arguments: Namespace) -> list[Pair | Unusable]:
+    columns = arguments.columns or ()
+    try:
+        return list(read_pairs(read_sheet(arguments.file.name, arguments.file, columns), columns, arguments.alternate))
+    except Undecided as error:
+        raise InputError(f"{error} {_ADVICE[error.about]}") from None
+
+
+def _summary(margins: Tensor) -> str:
     accuracy = Accuracy.of(margins)
     low, high = accuracy.interval
-    print(
-        f"Right: {accuracy.right:,} of {accuracy.total:,}, or {accuracy.share:.1%} (95% interval {low:.1%} to {high:.1%}).",
-        f"Mean margin: {margins.mean():.3f} nats. Rows left out: {unusable:,}.",
-        file=sys.stderr,
-    )
+    share = f"{accuracy.right:,} of {accuracy.total:,}, or {accuracy.share:.1%} (95% interval {low:.1%} to {high:.1%})"
+    return f"{share}. Mean margin: {margins.mean():.3f} nats."

@@ -7,19 +7,21 @@ from itertools import chain, islice
 from tqdm import tqdm
 
 from ..model.errors import InputError
+from ..model.progress import progress_bar
+from ..model.reading import read_texts
+from ..model.scripts import cannot_read
 from ..model.sites import check_head, parse_head
 from ..model.words import split_words
 from ..syntax.corpus import process
 from ..syntax.induction import PHRASE, TAG, Induction, default_induction, induce
 from ..syntax.parser import require_parser
 from ..syntax.tree import Bracket, Tree, unescape
-from ..syntax.treebank import read_lines
-from .common import load_model, use_utf8_output
+from .common import load_model, unread_script, use_utf8_output
 
 
 def run(arguments: Namespace) -> None:
     use_utf8_output()
-    lines = read_lines(arguments.file)
+    lines = read_texts(arguments.file.name, arguments.file)
     lines = chain(list(islice(lines, 1)), lines)  # a missing file is reported before the model loads
     model = load_model(arguments)
 
@@ -47,8 +49,12 @@ def run(arguments: Namespace) -> None:
             attention_layers=depth,
         )
 
-    flat = 0
-    for number, (line, tree) in enumerate(tqdm(trees, "Parsing", unit=" lines", delay=1), 1):
+    flat = foreign = 0
+    for number, (line, tree) in enumerate(progress_bar("Parsing", "lines", trees), 1):
+        if cannot_read(model, line):
+            foreign += 1
+            if foreign == 1:
+                tqdm.write(f"Warning: line {number} is in {unread_script(model)}.", file=sys.stderr)
         if not isinstance(tree, InputError):
             print(tree)
         elif words := words_of(line):
@@ -57,5 +63,7 @@ def run(arguments: Namespace) -> None:
             print(Tree.of(words, [TAG] * len(words), [Bracket(PHRASE, 0, len(words))]))
         else:
             print()
+    if foreign > 1:
+        print(f"Lines in such a script: {foreign:,}.", file=sys.stderr)
     if flat:
         print(f"Sentences over a limit, written as flat trees: {flat}.", file=sys.stderr)

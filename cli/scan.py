@@ -5,18 +5,15 @@ from argparse import Namespace
 from itertools import product
 
 from ..atlas.scan import scan_scores
-from ..model.files import check_writable
-from ..syntax.treebank import read_lines
+from ..model.reading import read_texts
 from ..viz.tables import Table
 from .common import counting, load_model, write_table
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.output:
-        check_writable(arguments.output)
     model = load_model(arguments)
     with counting("Scanning", "texts", "Line") as on_line:
-        scores, count = scan_scores(model, read_lines(arguments.file), on_line)
+        scores, count = scan_scores(model, read_texts(arguments.file.name, arguments.file), on_line)
     heads = product(range(model.config.n_layers), range(model.config.n_heads))
     rows = ((*head, *(round(float(each[head]), 6) for each in scores.values())) for head in heads)
     write_table(Table(("layer", "head", *scores), rows), arguments.output)

@@ -3,13 +3,12 @@
 from argparse import Namespace
 from pathlib import Path
 
-from tqdm import tqdm
-
 from ..app_pages.learn.handout import handout
 from ..app_pages.learn.lessons import bundled_lessons, read_lesson_file
 from ..model.errors import InputError
-from ..model.files import check_writable, write_whole
+from ..model.files import write_whole
 from ..model.model import Model
+from ..model.progress import progress_bar
 from ..panels.host import Host
 from .common import load_model
 
@@ -24,12 +23,11 @@ class _Host(Host):
 
 
 def run(arguments: Namespace) -> None:
-    check_writable(arguments.output)
     lessons = bundled_lessons()
     path = Path(arguments.lesson)
     if arguments.lesson not in lessons and not path.exists():
         raise InputError(f"{arguments.lesson} is neither a file nor one of the lessons: {', '.join(lessons)}.")
     lesson = lessons.get(arguments.lesson) or read_lesson_file(path)
-    with tqdm(desc="Drawing", total=len(lesson.steps), unit=" slides", delay=1) as bar, _Host(arguments).answering():
+    with progress_bar("Drawing", "slides", total=len(lesson.steps)) as bar, _Host(arguments).answering():
         page = handout(lesson, arguments.language, bar.update)
     write_whole(arguments.output, page.encode())

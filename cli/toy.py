@@ -3,10 +3,9 @@
 import sys
 from argparse import Namespace
 
-from tqdm import tqdm
-
 from ..model import native
 from ..model.files import make_folder
+from ..model.progress import progress_bar
 from ..toys.recipe import Recipe
 from ..toys.saving import folder_parts
 from ..toys.tasks import TASKS
@@ -17,7 +16,7 @@ def run(arguments: Namespace) -> None:
     recipe = Recipe(arguments.task, arguments.seed, arguments.layers, arguments.heads, arguments.without or "").check()
     native.refuse_if_taken(arguments.output)
     make_folder(arguments.output)
-    with tqdm(desc="Training", unit=" steps", delay=1) as bar:
+    with progress_bar("Training", "steps") as bar:
         training = train(Training(recipe), lambda _share: bar.update())
     native.save_folder(arguments.output, folder_parts(training))
     print(

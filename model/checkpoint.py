@@ -21,6 +21,7 @@ WEIGHT_FILES = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
+ADAPTER_CONFIG = "adapter_config.json"
 
 _ACTIVATIONS: dict[str, Activation] = {
     "relu": "relu",
@@ -96,6 +97,14 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def read_optional_json(path: Path) -> dict[str, Any]:
     return read_json(path) if path.exists() else {}
+
+
+def refuse_adapter(files: Collection[str], where: object) -> None:
+    if ADAPTER_CONFIG in files:
+        raise LoadError(
+            f"{where} holds a LoRA or other adapter ({ADAPTER_CONFIG}), which Headscope can't apply."
+            " Merge it with peft's merge_and_unload(), and save the result in a folder of its own."
+        )
 
 
 def choose_weight_file(files: Collection[str], where: object) -> str:

@@ -35,12 +35,17 @@ class Task:
 
     kind: TaskKind
     labels: tuple[str, ...]
-    scores: str  # how logits are read: "softmax", "sigmoid", or "value" for a regression
+    scores: str  # how logits are read: "softmax", "sigmoid", "value" for a regression, or one "logit"
     activation: str | None  # of a dense layer before the last
     bias: bool
     padding_id: int | None  # a decoder's class is read at its last token but this one
     normalised: bool = False  # a norm follows the dense layer
     averaged: bool = False  # a text's class is read from the mean of its tokens' vectors
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether its outputs are watched as they are, and not as probabilities."""
+        return self.scores in ("value", "logit")
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,7 @@ class Config:
     begin_id: int | None = None  # a lone decoder's mark for the start of a text, which its tokenizer may not add
     start_ids: tuple[int, ...] = ()  # what a decoder reads first, then any token it is forced to write
     stop_ids: tuple[int, ...] = ()
+    banned: tuple[tuple[int, ...], ...] = ()  # runs of tokens that it must never write
 
     @property
     def kv_heads(self) -> int:

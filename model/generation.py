@@ -25,6 +25,12 @@ def usual_target_length(source: Encoding) -> int:
     return max(40, 2 * len(source))
 
 
+def _banned_next(banned: Sequence[Sequence[int]], so_far: Sequence[int], vocabulary: int) -> list[int]:
+    """List the tokens that would complete a banned run."""
+    begun = (run for run in banned if list(run[:-1]) == list(so_far[len(so_far) + 1 - len(run) :]))
+    return [run[-1] for run in begun if run[-1] < vocabulary]
+
+
 @torch.no_grad()
 def write(
     network: Transformer,
@@ -48,7 +54,9 @@ def write(
         read = Tokens(torch.tensor([unread], device=network.device), (len(unread),))
         batch = Batch(source, read) if config.decoder else Batch(read)
         states = run_batch(network, batch, [final], experiment=experiment, resume=resume, past=past)[final]
-        return int(network.unembed(states[0, -1]).argmax())
+        logits = network.unembed(states[0, -1])
+        logits[_banned_next(config.banned, so_far, len(logits))] = -torch.inf
+        return int(logits.argmax())
 
     written: list[int] = []
     while len(written) < most_tokens:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,9 +15,9 @@ from huggingface_hub import errors
 from tqdm import tqdm
 
 from .catalogue import split_revision
-from .checkpoint import choose_weight_file, shard_names
+from .checkpoint import ADAPTER_CONFIG, WEIGHT_FILES, choose_weight_file, refuse_adapter, shard_names
 from .errors import LoadError, first_line
-from .tokenizing.loading import SETTINGS_FILES, WHOLE, tokenizer_files
+from .tokenizing.loading import SETTINGS_FILES, VOCABULARY_FILES, WHOLE, tokenizer_files
 
 Progress = Callable[[float, str], object]  # the share done, and what is being done
 ANSWER_SECONDS = 15
@@ -24,10 +25,15 @@ ANSWER_SECONDS = 15
 _OPTIONAL = WHOLE, *SETTINGS_FILES, "generation_config.json"
 _REVISION = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*")
 _TOKENIZER_SETTINGS = SETTINGS_FILES[0]
+_NO_API = 400, 403, 404, 405, 501
 
 
 class _Unavailable(LoadError):
     """The hub didn't give what was asked, whatever the model is like."""
+
+
+class _RateLimited(Exception):
+    pass
 
 
 class Fetched(NamedTuple):
@@ -46,8 +52,8 @@ def fetch(name: str, check: Callable[[Path], object], progress: Progress | None 
     if folder and not unknown:
         return Fetched(folder, True)
     try:
-        with _explained(name):
-            return Fetched(_download(name, check, progress), True)
+        with _explained(name), _without_waiting():
+            return Fetched(_download(name, folder, check, progress), True)
     except _Unavailable as error:
         settings_known = _TOKENIZER_SETTINGS not in unknown
         if folder and (settings_known or (folder / WHOLE).exists()):
@@ -56,13 +62,14 @@ def fetch(name: str, check: Callable[[Path], object], progress: Progress | None 
         raise LoadError(f"{error}{lacking}") from None
 
 
-def _download(name: str, check: Callable[[Path], object], progress: Progress | None) -> Path:
+def _download(name: str, cached: Path | None, check: Callable[[Path], object], progress: Progress | None) -> Path:
+    """A `cached` model gets only what it lacks, from its own commit, so that it doesn't change under the user."""
     bar = _bar_class(progress) if progress else None
     repository, revision = split_revision(name)
+    revision = cached.name if cached else revision
     download = partial(hub.hf_hub_download, repository, revision=revision, tqdm_class=bar)
-    # list_repo_files would retry for 20 seconds before saying that there is no network.
-    listing = hub.HfApi().model_info(repository, revision=revision, timeout=ANSWER_SECONDS)
-    files = [file.rfilename for file in listing.siblings or ()]
+    files = _listing(repository, revision)
+    refuse_adapter(files, name)
     if "config.json" not in files:
         raise LoadError(f"{name} has no config.json, so it isn't a transformers checkpoint.")
     weight_file = choose_weight_file(files, name)
@@ -71,10 +78,56 @@ def _download(name: str, check: Callable[[Path], object], progress: Progress | N
     for file in set(_OPTIONAL).difference(files):
         _mark_absent(folder, file)
     check(folder)
-    download(weight_file)
-    for file in shard_names(folder, weight_file):
-        download(file)
+    if not cached:
+        download(weight_file)
+        for file in shard_names(folder, weight_file):
+            download(file)
     return folder
+
+
+def _listing(repository: str, revision: str | None) -> list[str]:
+    try:
+        # list_repo_files would retry for 20 seconds before saying that there is no network.
+        listing = hub.HfApi().model_info(repository, revision=revision, timeout=ANSWER_SECONDS)
+        return [file.rfilename for file in listing.siblings or ()]
+    except errors.HfHubHTTPError as error:
+        if "X-Error-Code" in error.response.headers or error.response.status_code not in _NO_API:
+            raise
+    # Some mirrors serve only files, so each one that we could use is asked for.
+    _ask_for(repository, revision, "config.json")
+    candidates = dict.fromkeys([*WEIGHT_FILES, *_OPTIONAL, *sorted(VOCABULARY_FILES), ADAPTER_CONFIG])
+    return ["config.json", *(file for file in candidates if _is_served(repository, revision, file))]
+
+
+def _ask_for(repository: str, revision: str | None, file: str) -> None:
+    hub.get_hf_file_metadata(hub.hf_hub_url(repository, file, revision=revision), timeout=ANSWER_SECONDS)
+
+
+def _is_served(repository: str, revision: str | None, file: str) -> bool:
+    try:
+        _ask_for(repository, revision, file)
+    except errors.HfHubHTTPError as error:
+        if error.response.status_code in (403, 404):  # a bucket says 403 for a file that it hasn't
+            return False
+        raise
+    return True
+
+
+@contextmanager
+def _without_waiting() -> Iterator[None]:
+    """Let a rate limit fail at once. The client would sleep for minutes, with no word in the app."""
+    thread = threading.get_ident()
+
+    def refuse(response: httpx2.Response) -> None:
+        if response.status_code == 429 and threading.get_ident() == thread:  # the client is shared
+            raise _RateLimited
+
+    hooks = hub.get_session().event_hooks["response"]
+    hooks.append(refuse)
+    try:
+        yield
+    finally:
+        hooks.remove(refuse)
 
 
 def _mark_absent(snapshot: Path, file: str) -> None:
@@ -117,6 +170,19 @@ def _bar_class(progress: Progress) -> type[tqdm]:
     return Reporter
 
 
+def _refusal(name: str, error: errors.HfHubHTTPError) -> str:
+    status = error.response.status_code
+    # With a good token, a model that isn't there is a 404.
+    if status == 401 and "authorization" in error.response.request.headers:
+        return f"Hugging Face rejected your access token for {name}. Correct or unset HF_TOKEN, or run `hf auth login`."
+    if isinstance(error, errors.RepositoryNotFoundError):
+        return f"No folder or public Hugging Face model is named {name!r}. Check the spelling."
+    advice = "Check the spelling, and that you have access." if status < 500 else "Try again later."
+    if status == 404 and split_revision(name)[1]:
+        advice = "Check that it has that revision; a mirror may have only main."
+    return f"Hugging Face refused {name!r} (HTTP {status}). {advice}"
+
+
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
     try:
@@ -126,6 +192,11 @@ def _explained(name: str) -> Iterator[None]:
             raise error.__cause__ if isinstance(error.__cause__, errors.HfHubHTTPError) else error from None
     except LoadError:
         raise
+    except _RateLimited:
+        advice = "Wait a few minutes and try again. Signing in with `hf auth login` raises the limit."
+        raise _Unavailable(f"Hugging Face has had too many requests to send {name} (HTTP 429). {advice}") from None
+    except errors.OfflineModeIsEnabled:
+        raise _Unavailable(f"HF_HUB_OFFLINE is set, and {name} isn't in the cache. Unset it to download.") from None
     except errors.HFValidationError:
         raise _Unavailable(
             f"{name!r} is neither a folder nor a Hugging Face name such as openai-community/gpt2."
@@ -137,16 +208,8 @@ def _explained(name: str) -> Iterator[None]:
     except errors.RevisionNotFoundError:
         repository, revision = split_revision(name)
         raise _Unavailable(f"{repository} has no branch, tag or commit named {revision!r}.") from None
-    except errors.RepositoryNotFoundError:
-        raise _Unavailable(f"No folder or public Hugging Face model is named {name!r}. Check the spelling.") from None
     except errors.HfHubHTTPError as error:
-        status = error.response.status_code
-        advice = (
-            "Check the spelling, and that you have access." if status < 500 and status != 429 else "Try again later."
-        )
-        if status == 404 and split_revision(name)[1]:
-            advice = "Check that it has that revision; a mirror may have only main."
-        raise _Unavailable(f"Hugging Face refused {name!r} (HTTP {status}). {advice}") from None
+        raise _Unavailable(_refusal(name, error)) from None
     except (httpx2.TransportError, errors.LocalEntryNotFoundError, ConnectionError):
         raise _Unavailable(f"Can't reach Hugging Face to download {name}. Check the network, and try again.") from None
     except ImportError:

@@ -12,13 +12,14 @@ from torch import Tensor
 
 from . import native
 from .catalogue import BUNDLED, canonical
-from .checkpoint import Settings, damaged, read_json, read_optional_json, read_tensors, read_weights
+from .checkpoint import Settings, damaged, read_json, read_optional_json, read_tensors, read_weights, refuse_adapter
 from .config import Config
 from .converters import convert_config, convert_weights, repeats_another
 from .converters.identify import identified
+from .converters.tasks import task_kind
+from .devices import choose_device, free_bytes, within_gpu_memory
 from .errors import InputError, LoadError
 from .inputs import DEFAULT_MAX_TOKENS
-from .memory import host_memory
 from .model import Model
 from .origins import read_origins
 from .tokenizing.by_word import WordTokenizer
@@ -29,8 +30,17 @@ from .tokenizing.word_list import WordListTokenizer
 from .transformer import Transformer, working_dtype
 
 DTYPES = {name: getattr(torch, name) for name in ("float32", "bfloat16", "float16", "float64")}
+_GENERATION = (
+    "bos_token_id",
+    "eos_token_id",
+    "decoder_start_token_id",
+    "forced_bos_token_id",
+    "bad_words_ids",
+    "suppress_tokens",
+)
 
 
+@within_gpu_memory()
 def load(
     name: str | os.PathLike[str] | None = None,
     *,
@@ -46,7 +56,7 @@ def load(
         raise InputError(f"The token limit must be at least 1, not {max_tokens}.")
     if dtype not in DTYPES.values():
         raise InputError(f"The dtype must be one of torch.{', torch.'.join(DTYPES)}, not {dtype!r}.")
-    place = choose_device(device)
+    place = choose_device(device, dtype)
     folder = native.ASSETS / "bundled" if name == BUNDLED else Path(os.path.expanduser(name))
     settings_known = True
     if not os.path.isdir(folder):
@@ -62,11 +72,15 @@ def load(
         folder, settings_known = fetch(name, lambda fetched: _check_early(fetched, place, dtype), progress)
 
     if not (folder / native.MANIFEST).exists():
+        refuse_adapter([path.name for path in folder.iterdir()], name)
         _check_fits(_settings(folder), place, dtype)
         weights = read_weights(folder, partial(_placed, device=place, dtype=dtype))
         settings = identified(_settings(folder), weights)
         config, tensors = convert_weights(settings, weights)
         tokenizers = load_tokenizers(folder, settings, as_saved=not settings_known)
+        if config.causal:
+            tokenizers[0].mask_token = None  # its vocabulary may have one, which it never learnt to fill in
+            config = replace(config, begin_id=_begin_id(config, tokenizers[0]))
         return Model(name, _assemble_from(tensors, config, place, dtype), *tokenizers, max_tokens)
 
     manifest = native.read_versioned(folder / native.MANIFEST, native.FORMAT_VERSION)
@@ -87,6 +101,14 @@ def load(
     )
 
 
+def _begin_id(config: Config, tokenizer: Tokenizer) -> int | None:
+    """Find a decoder's start token. A config's may be only its class's default, which is another vocabulary's."""
+    configured = None if config.begin_id is None else tokenizer.spelling(config.begin_id)
+    marks = tokenizer.start_token, configured if configured in tokenizer.special_tokens else None, tokenizer.end_token
+    ids = (tokenizer.find(mark) for mark in marks if mark)
+    return next((id_ for id_ in ids if id_ is not None and id_ < config.vocab_size), None)
+
+
 def _pieces_of(folder: Path, config: Config) -> WordTokenizer:
     tokenizer = WordTokenizer(read_sentencepiece(folder / native.VOCABULARY).serialized_model_proto())
     if (size := tokenizer.processor.get_piece_size()) != config.vocab_size:
@@ -94,16 +116,6 @@ def _pieces_of(folder: Path, config: Config) -> WordTokenizer:
             f"{folder / native.VOCABULARY} is another model's: it has {size} pieces, not {config.vocab_size}."
         )
     return tokenizer
-
-
-def choose_device(name: str) -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    available = [kind for kind, found in present.items() if found]
-    if name == "auto":
-        return torch.device(available[0])
-    if name not in available:
-        raise LoadError(f"There is no {name!r} device here. Choose from auto, {', '.join(available)}.")
-    return torch.device(name)
 
 
 def assemble(config: Config, tensors: Mapping[str, Tensor], device: torch.device, dtype: torch.dtype) -> Transformer:
@@ -121,6 +133,8 @@ def _assemble_from(tensors: dict[str, Tensor], config: Config, device: torch.dev
             raise LoadError(
                 f"The weights don't fit the config: {name} has shape {found}, and needs {shapes.get(name)}."
             )
+        if not _is_plain(tensors[name]):
+            raise LoadError(f"{name} is quantised to {tensors[name].dtype}. Headscope needs the model's full weights.")
     tied = defaultdict(list)
     for name in tensors:
         tied[id(tensors[name])].append(name)
@@ -130,8 +144,15 @@ def _assemble_from(tensors: dict[str, Tensor], config: Config, device: torch.dev
     return network.eval().requires_grad_(False)
 
 
+def _is_plain(tensor: Tensor) -> bool:
+    """Whole numbers and 8-bit floats mean nothing without the scales that go with them."""
+    return tensor.is_floating_point() and tensor.itemsize > 1
+
+
 def _placed(tensor: Tensor, device: torch.device, dtype: torch.dtype) -> Tensor:
     """Gains and biases are small, and keep their precision."""
+    if not _is_plain(tensor):
+        return tensor
     return tensor.to(device, dtype if tensor.dim() > 1 else working_dtype(dtype))
 
 
@@ -141,11 +162,10 @@ def skeleton(config: Config) -> Transformer:
 
 
 def _settings(folder: Path) -> Settings:
-    generation = read_optional_json(folder / "generation_config.json")
-    token_ids = {
-        field: value for field, value in generation.items() if field.endswith("_token_id") and value is not None
-    }
-    return Settings(read_json(folder / "config.json") | token_ids)
+    """Read the config, with what its generation settings change. Those don't touch padding, or a fine-tuned head."""
+    config = read_json(folder / "config.json")
+    generation = {} if task_kind(Settings(config)) else read_optional_json(folder / "generation_config.json")
+    return Settings(config | {field: generation[field] for field in _GENERATION if generation.get(field) is not None})
 
 
 def _check_early(folder: Path, device: torch.device, dtype: torch.dtype) -> None:
@@ -163,7 +183,7 @@ def _check_fits(settings: Settings, device: torch.device, dtype: torch.dtype) ->
     config = convert_config(settings)
     own = (each for name, each in skeleton(config).named_parameters() if not repeats_another(name, settings))
     needed = sum(tensor.numel() for tensor in own) * dtype.itemsize
-    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else host_memory().free
+    free = free_bytes(device)
     if needed > free:
         advice = " With --dtype bfloat16 it would fit." if needed * 2 / dtype.itemsize <= free else ""
         raise LoadError(

@@ -74,12 +74,17 @@ def toy_parts(
     lists = [{"words": each.words, "opens": each.opens, "closes": each.closes} for each in tokenizers]
     manifest = {
         "format_version": FORMAT_VERSION,
-        "config": asdict(config),
+        "config": asdict(config, dict_factory=_stored_fields),
         "word_lists": lists,
         "heads": {},
         "toy": name,
     }
     return {WEIGHTS: save({_stored_name(name): tensor for name, tensor in weights.items()}), MANIFEST: manifest}
+
+
+def _stored_fields(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """No toy bans tokens, and the format has no field for it."""
+    return {name: value for name, value in fields if name != "banned"}
 
 
 def read_config(stored: Mapping[str, Any]) -> Config:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from .devices import within_gpu_memory
 from .encoding import Encoding
 from .experiment import Experiment
 from .hooks import AllRecorded, Call, Hook
@@ -58,7 +59,7 @@ def run_batch(
         into or {},
         past,
     )
-    with torch.set_grad_enabled(gradients), suppress(AllRecorded):
+    with within_gpu_memory(), torch.set_grad_enabled(gradients), suppress(AllRecorded):
         network(batch, call, resume)
     if past:
         past.length += (batch.target or batch.text).ids.shape[1]

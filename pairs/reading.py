@@ -1,26 +1,23 @@
-"""Reading minimal pairs: CSV or TSV as spreadsheets save them, and BLiMP's JSON Lines."""
+"""From a file's table to its minimal pairs. What the file doesn't make plain is asked, never guessed."""
 
-import csv
-import json
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Literal, NamedTuple
 
 from ..model.errors import InputError
+from ..model.reading import is_text
+from . import names
+from .likeness import seem_a_pair, seem_cut
+from .rows import Row
+from .sheets import Sheet
 
-_NAMES = {
-    "good": {"good", "grammatical", "acceptable", "correct"},
-    "bad": {"bad", "ungrammatical", "unacceptable", "incorrect"},
-    "contrast": {"contrast"},
-}
-_DELIMITERS = "\t;,|"
-_LOOK_AHEAD = 50  # lines
-_LINES_IN_A_ROW = 10
-_JUDGEMENT = re.compile(r"^[*?#]+ ?(?=[^\W\d])")  # a linguist's mark, which is no part of the sentence
-_BROKEN = "a quotation mark in it isn't closed where its cell ends, or a cell is too long."
-NO_PAIRS = "Found no pairs. Give a good and a bad sentence on each row, as two columns, or BLiMP's JSON Lines."
+ORDERS = "good-first", "bad-first"  # of two alternating lines
+NO_PAIRS = "Found no pairs. Give a good and a bad sentence on each row, as two columns."
+_JUDGEMENT = re.compile(r"([*?#]*\*[*?#]*(?= ?[^\s*])|[?#]+(?= ?[^\W\d])) ?")  # a linguist's mark before a sentence
+_LABELS = {"1": True, "true": True, "good": True, "0": False, "false": False, "bad": False}
+_QUOTE_IT = "Put quotation marks round a sentence that holds the delimiter."
+_NAMES_LISTED = 12
 
 
 class Pair(NamedTuple):
@@ -28,6 +25,7 @@ class Pair(NamedTuple):
     good: str
     bad: str
     contrast: str = ""  # what to patch into, in place of `bad`
+    group: str = ""  # such as its phenomenon
 
 
 class Unusable(NamedTuple):
@@ -38,117 +36,192 @@ class Unusable(NamedTuple):
         return f"Row {self.row}: {self.cause}"
 
 
-def read_pairs(lines: Iterable[str]) -> Iterator[Pair | Unusable]:
-    lines = iter(lines)
-    start = list(islice(lines, _LOOK_AHEAD))
-    if any(re.match(r'\s*\{\s*"', line) for line in start):
-        return _json_pairs(chain(start, lines))
-    return _table_pairs(start, chain(start, lines))
+class Undecided(InputError):
+    """The file can be read once the user has said more."""
+
+    def __init__(self, message: str, about: Literal["columns", "order"]) -> None:
+        super().__init__(message)
+        self.about = about
 
 
-def _column(name: str) -> str | None:
-    """Which of our columns a heading such as "Good sentence" or "sentence_bad" is."""
-    words = set(re.findall(r"[^\W_]+", name.lower())) - {"sentence", "sentences", "text"}
-    return next((column for column, names in _NAMES.items() if len(words) == 1 and words <= names), None)
+Layout = Literal["columns", "labelled rows", "lines"]
 
 
-def _pair(row: int, cells: dict[str | None, object]) -> Pair | Unusable:
-    given = {column: cells.get(column) or "" for column in _NAMES}
-    for column, cell in given.items():
-        if not isinstance(cell, str):
-            return Unusable(row, f"the {column} sentence isn't text.")
-        if not cell.strip() and column != "contrast":
-            return Unusable(row, f"it has no {column} sentence.")
-    return Pair(row, *(_JUDGEMENT.sub("", " ".join(str(cell).split())) for cell in given.values()))
+def layout_of(sheet: Sheet) -> Layout:
+    if not names.good_and_bad(sheet.headings) and names.sentence_and_label(sheet.headings):
+        return "labelled rows"
+    has_columns = sheet.header or sheet.holds_pairs or len(sheet.text_columns) > 1
+    return "columns" if has_columns else "lines"
 
 
-def _json_pairs(lines: Iterable[str]) -> Iterator[Pair | Unusable]:
-    for row, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            fields = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            yield Unusable(row, f"it isn't a line of JSON: {getattr(error, 'msg', 'too deep')}.")
-            continue
-        if isinstance(fields, dict):
-            yield _pair(row, {_column(name): value for name, value in fields.items()})
+def read_pairs(sheet: Sheet, columns: Sequence[str] = (), order: str = "") -> Iterator[Pair | Unusable]:
+    """`columns` names the good one and the bad one. `order` is one of ORDERS, for a file with a sentence a line."""
+    if not sheet.rows:
+        raise InputError(NO_PAIRS)
+    layout = "columns" if columns and len(sheet.names) > 1 else layout_of(sheet)
+    if layout == "lines":
+        return _alternating(sheet, order)
+    if order and layout == "columns":
+        raise Undecided("This file has several columns of text, and not one sentence on each line.", "columns")
+    return _labelled(sheet) if layout == "labelled rows" else _side_by_side(sheet, columns)
+
+
+def plain_columns(sheet: Sheet) -> tuple[int, int] | None:
+    """Give the good and the bad column, if the file leaves no doubt about them."""
+    if sheet.header:
+        offered = names.good_and_bad(sheet.headings)
+        with_text = [each for each in offered if set(each) <= set(sheet.text_columns)]
+        return offered[0] if len(offered) == 1 else with_text[0] if len(with_text) == 1 else None
+    twos = [row for row in sheet.sample if len(row.filled) == 2]
+    if not sheet.holds_pairs or 2 * len(twos) <= sum(len(row.filled) > 1 for row in sheet.sample):
+        return None
+    good, bad = (at for at, cell in enumerate(twos[0].cells) if cell)
+    return good, bad
+
+
+def _chosen_columns(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, int]:
+    kind, known = sheet.column_is, sheet.names
+    listed = ", ".join(f"“{known[at][:40]}”" for at in islice(sheet.text_columns, _NAMES_LISTED))
+    if not wanted:
+        if plain := plain_columns(sheet):
+            return plain
+        question = f"This file doesn't say which {kind} has the good sentence, and which the bad one."
+        raise Undecided(f"{question} The {kind}s with text are {listed or 'none'}.", "columns")
+
+    def find(name: str) -> int:
+        if name in known:
+            return known.index(name)
+        if len(alike := [at for at, each in enumerate(known) if each.casefold() == name.casefold()]) == 1:
+            return alike[0]
+        if name.isdecimal() and 1 <= int(name[:9]) <= len(known):
+            return int(name) - 1
+        raise Undecided(f"This file has no {kind} “{name[:40]}”. Those with text are {listed}.", "columns")
+
+    good, bad = map(find, wanted)
+    if good == bad:
+        raise Undecided(f"The good and the bad sentence can't be the same {kind}.", "columns")
+    return good, bad
+
+
+def _side_by_side(sheet: Sheet, wanted: Sequence[str]) -> Iterator[Pair | Unusable]:
+    good, bad = _chosen_columns(sheet, wanted)  # before the first pair is asked for
+    if not sheet.header and not wanted:
+        return _two_unnamed_columns(sheet)
+    return _named_columns(sheet, good, bad, by_number=any(name not in sheet.headings for name in wanted))
+
+
+def _named_columns(sheet: Sheet, good: int, bad: int, by_number: bool) -> Iterator[Pair | Unusable]:
+    contrast, group = names.contrast_column(sheet.headings), _group_column(sheet, good, bad)
+    width = len(sheet.headings) or _usual_width(sheet)
+    yield from (Unusable(row.number, "it lies above the header.") for row in sheet.above if row.holds_pair)
+    if sheet.header and sheet.is_guessed and by_number:
+        yield Unusable(sheet.header.number, "it looks like a header.")
+    for row in sheet.rows:
+        if row.fault:
+            yield Unusable(row.number, row.fault)
+        elif any(row.cells[width:]) and (sheet.cuts_prose or sheet.header):
+            yield Unusable(row.number, f"it has {len(row.cells)} cells, not {width}. {_QUOTE_IT}")
+        elif sheet.cuts_prose and _is_cut(row.cell(min(good, bad)), row.cell(max(good, bad))):
+            yield Unusable(row.number, f"it looks like a sentence that was cut in two. {_QUOTE_IT}")
         else:
-            yield Unusable(row, "it isn't a JSON object with sentence_good and sentence_bad.")
+            yield _pair(row.number, row.cell(good), row.cell(bad), row.cell(contrast), row.cell(group))
 
 
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str] | str]:
-    """Each row's cells, or why it has none. A quoted cell may go on over a few lines."""
-    lines, ahead = iter(lines), deque[str]()
-    while True:
-        ahead.extend(islice(lines, _LINES_IN_A_ROW - len(ahead)))
-        if not ahead:
-            return
-        reader = csv.reader(list(ahead), delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            yield next(reader)
-            used = reader.line_num
-        except csv.Error:
-            # Typed and not saved, a sentence may start with a quotation. Only tabs then leave no doubt.
-            yield ahead[0].split("\t") if delimiter == "\t" else _BROKEN
-            used = 1
-        for _ in range(used):
-            ahead.popleft()
+def _usual_width(sheet: Sheet) -> int:
+    widths = [len(row.cells) for row in sheet.sample]
+    return max(sorted(widths), key=widths.count)
 
 
-def _header(rows: Iterable[Sequence[str]]) -> tuple[int, list[str | None]] | None:
-    for row, cells in enumerate(rows, 1):
-        if {"good", "bad"} <= set(columns := list(map(_column, cells))):
-            return row, columns
+def _is_cut(first: str, second: str) -> bool:
+    return is_text(first) and is_text(second) and seem_cut(_unmarked(first), _unmarked(second))
+
+
+def _two_unnamed_columns(sheet: Sheet) -> Iterator[Pair | Unusable]:
+    """The first is the good one, unless the marks say otherwise."""
+    twos = [row.filled for row in sheet.rows if len(row.filled) == 2]
+    marks_first = any(_badness(first) > _badness(second) for first, second in twos)
+    for row in sheet.rows:
+        if row.fault or len(row.filled) != 2:
+            many = f"it has {len(row.filled)} cells, not 2. {_QUOTE_IT}"
+            yield Unusable(row.number, row.fault or (many if row.filled[1:] else "it has only one sentence."))
+            continue
+        first, second = row.filled
+        if sheet.cuts_prose and (row.is_prose or not seem_a_pair(_unmarked(first), _unmarked(second))):
+            yield Unusable(
+                row.number, "its two cells don't look like a pair. If they are, name the columns good and bad."
+            )
+        elif marks_first and _badness(first) == _badness(second):
+            yield Unusable(row.number, "it stars neither sentence, while other rows star their first.")
+        else:
+            yield _pair(row.number, *sorted(row.filled, key=_badness))
+
+
+def _labelled(sheet: Sheet) -> Iterator[Pair | Unusable]:
+    """Each two rows are a pair, and a label tells the good one."""
+    sentence, label = names.sentence_and_label(sheet.headings) or (0, 0)
+    group = _group_column(sheet, sentence, label)
+    twos = _in_twos(sheet.rows)
+    for first, second in twos:
+        for row in first, second:
+            if any(row.cells[len(sheet.headings) :]) or row.cell(label).lower() not in _LABELS:
+                raise InputError(
+                    f"Row {row.number}: {row.fault or f'its label must be 1 for good or 0 for bad. {_QUOTE_IT}'}"
+                )
+        if _LABELS[first.cell(label).lower()] == _LABELS[second.cell(label).lower()]:
+            raise InputError(f"Rows {first.number} and {second.number} should be a pair, but have the same label.")
+    ordered = (two if _LABELS[two[0].cell(label).lower()] else two[::-1] for two in twos)
+    return (
+        _pair(min(good.number, bad.number), good.cell(sentence), bad.cell(sentence), group=good.cell(group))
+        for good, bad in ordered
+    )
+
+
+def _alternating(sheet: Sheet, order: str) -> Iterator[Pair | Unusable]:
+    if not order:
+        question = "If each two lines are one, say which of them is the good sentence."
+        raise Undecided(f"No line holds a pair of sentences. {question}", "order")
+    rows = sheet.rows
+    if len(rows) % 2 and re.fullmatch(r"sentences?|texts?|句子", rows[0].filled[-1] if rows[0].filled else "", re.I):
+        rows = rows[1:]
+    texts = {row.number: [cell for cell in row.cells if is_text(cell)] for row in rows}
+    for row in rows:
+        if len(texts[row.number]) != 1:  # without it, all later lines would be paired wrongly
+            raise InputError(f"Row {row.number}: {row.fault or 'it should hold exactly one sentence.'}")
+    ordered = (two if order == "good-first" else two[::-1] for two in _in_twos(rows))
+    return (_pair(min(good.number, bad.number), texts[good.number][0], texts[bad.number][0]) for good, bad in ordered)
+
+
+def _in_twos(rows: Sequence[Row]) -> list[tuple[Row, Row]]:
+    if len(rows) % 2:
+        raise InputError(f"There are {len(rows):,} sentences, so one has no partner. Remove any title or stray line.")
+    return list(zip(rows[::2], rows[1::2], strict=True))
+
+
+def _group_column(sheet: Sheet, *taken: int) -> int | None:
+    """Find the broadest column that sorts the pairs into several named groups."""
+    for column in names.group_columns(sheet.headings):
+        groups = {row.cell(column) for row in sheet.rows} - {""}
+        if column not in taken and len(groups) > 1 and any(map(is_text, groups)):
+            return column
     return None
 
 
-def _layout(start: Sequence[str]) -> tuple[str, int, list[str | None] | None]:
-    """The delimiter, and the header's row and columns if there is one."""
-    tables = {delimiter: list(_rows(start, delimiter)) for delimiter in _DELIMITERS}
-    for delimiter, rows in tables.items():
-        if header := _header(rows):
-            return delimiter, *header
-    in_two = {each: sum(len(_filled(cells)) == 2 for cells in rows) for each, rows in tables.items()}
-    if not any(in_two.values()):
-        raise InputError(f"{NO_PAIRS} With more columns, name two of them good and bad in a first row.")
-    return "\t" if in_two["\t"] else max(in_two, key=in_two.__getitem__), 0, None
+def _badness(sentence: str) -> int:
+    mark = _JUDGEMENT.match(sentence)
+    return 0 if not mark else 2 if "*" in mark[1] else 1
 
 
-def _unknown_heading(rows: Iterable[Sequence[str]]) -> int:
-    """The first row of two cells, if it alone has no closing punctuation. Otherwise 0."""
-    pairs = [(row, _filled(cells)) for row, cells in enumerate(rows, 1) if len(_filled(cells)) == 2]
-    unclosed = [row for row, cells in pairs if all(cell.strip()[-1].isalnum() for cell in cells)]
-    return pairs[0][0] if len(pairs) > 1 and unclosed == [pairs[0][0]] else 0
+def _unmarked(sentence: str) -> str:
+    mark = _JUDGEMENT.match(sentence)
+    return sentence[mark.end() :] if mark else sentence
 
 
-def _filled(cells: Sequence[str]) -> list[str]:
-    return [cell for cell in cells if cell.strip()]
-
-
-def _table_pairs(start: Sequence[str], lines: Iterable[str]) -> Iterator[Pair | Unusable]:
-    delimiter, header_row, columns = _layout(start)
-    heading = 0 if columns else _unknown_heading(list(_rows(start, delimiter)))
-    advice = "Put quotation marks round a sentence that holds the delimiter."
-    for row, cells in islice(enumerate(_rows(lines, delimiter), 1), header_row, None):
-        if isinstance(cells, str):
-            yield Unusable(row, cells)
-        elif not (filled := _filled(cells)) or _header([cells]) or filled[0].lower() in ("sep=", "sep=;", "sep=,"):
-            continue
-        elif row == heading:
-            yield Unusable(row, "it looks like a header. The first column is taken as good, and the second as bad.")
-        elif columns is None:
-            two = len(filled) == 2
-            yield (
-                _pair(row, {"good": filled[0], "bad": filled[1]})
-                if two
-                else Unusable(row, _miscount(len(filled), 2, advice))
+def _pair(row: int, good: str, bad: str, contrast: str = "", group: str = "") -> Pair | Unusable:
+    for name, cell in ("good", good), ("bad", bad):
+        if not is_text(cell):
+            return Unusable(
+                row, f"its {name} sentence, “{cell}”, isn't text." if cell else f"it has no {name} sentence."
             )
-        elif _filled(cells[len(columns) :]):
-            yield Unusable(row, _miscount(len(cells), len(columns), advice))
-        else:
-            yield _pair(row, dict(zip(columns, cells, strict=False)))
-
-
-def _miscount(found: int, wanted: int, advice: str) -> str:
-    return "it has only one sentence." if found == 1 else f"it has {found} cells, not {wanted}. {advice}"
+    if _badness(good) > _badness(bad):
+        return Unusable(row, "the sentence that should be good is marked as the worse one.")
+    return Pair(row, _unmarked(good), _unmarked(bad), _unmarked(contrast), group)

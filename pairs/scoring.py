@@ -1,6 +1,7 @@
 """Each pair's margin, in batches, and the accuracy of a set."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -119,3 +120,11 @@ class Accuracy(NamedTuple):
         centre, size = self.right + _Z**2 / 2, self.total + _Z**2
         reach = _Z * math.sqrt(self.right * (1 - self.share) + _Z**2 / 4)
         return max((centre - reach) / size, 0.0), min((centre + reach) / size, 1.0)
+
+
+def by_group(pairs: Sequence[Pair], margins: Tensor) -> dict[str, Tensor]:
+    """Give each group's margins, in the file's order. Nothing, unless there are several groups."""
+    places = defaultdict(list)
+    for at, pair in enumerate(pairs):
+        places[pair.group or "(no group)"].append(at)
+    return {group: margins[each] for group, each in places.items()} if len(places) > 1 else {}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..model.errors import TooLongError
 from ..model.native import ASSETS
-from ..syntax.treebank import read_lines
+from ..model.reading import read_lines, read_texts
 from ..viz.axes import shorten
 from .controls import Prompt
 
@@ -23,8 +23,14 @@ class File(NamedTuple):
             raise Prompt(f"A link can't hold a file. Upload {shorten(self.name, 80)} again to see its results.")
         return self.content
 
+    def open(self) -> io.BytesIO:
+        return io.BytesIO(self.read())
+
     def lines(self) -> Iterator[str]:
-        return read_lines(io.BytesIO(self.read()))
+        return read_lines(self.open())
+
+    def texts(self) -> Iterator[str]:
+        return read_texts(self.name, self.open())
 
 
 @cache

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import regex
-
-from ..model.catalogue import CATALOGUE, CHINESE_BERT, model_title
+from ..model.catalogue import CHINESE_BERT, model_title
+from ..model.scripts import is_written_in, language_of
 from ..toys.recipe import is_toy, read_name
 from .choices import model_buttons
 from .controls import Button, Choice, Prompt, Text
@@ -14,7 +13,6 @@ from .run import Run
 from .view import View
 
 _CONTINUATION_TOKENS = 16
-_SCRIPTS = {"English": r"\p{Latin}", "Chinese": r"\p{Han}"}
 
 
 class Note(NamedTuple):
@@ -85,18 +83,12 @@ def note_on_answer(run: Run, view: View) -> Note | None:
 
 
 def _note_on_language(run: Run, view: View) -> Note | None:
-    """Warn of a text in another script than the model's. Only a catalogue model's language is known."""
-    if run.model.name not in CATALOGUE:
-        return None
-    language = CATALOGUE[run.model.name].language
-    start = run.text[:2000]
-    for token in run.model.tokenizer.special_tokens:
-        start = start.replace(token, "")
-    letters = len(regex.findall(r"\p{L}", start))
-    if 2 * len(regex.findall(_SCRIPTS[language], start)) >= letters:
+    """Warn of a text in another script than the model's."""
+    language = language_of(run.model)
+    if not language or is_written_in(language, run.text, run.model):
         return None
     message = f"{model_title(run.model.name)} reads {language}, so what it makes of this text means little."
-    if 2 * len(regex.findall(_SCRIPTS["Chinese"], start)) >= letters:
+    if is_written_in("Chinese", run.text, run.model):
         return Note(f"{message} Chinese BERT fits it.", model_buttons(CHINESE_BERT))
     return Note(f"{message} A multilingual model, such as FacebookAI/xlm-roberta-base, fits it.")
 

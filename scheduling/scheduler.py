@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import torch
 
 from ..model import pausing
+from ..model.devices import within_gpu_memory
 from ..model.memory import check_room
 from .cache import Cache
 from .request import Request, Results, current_results, no_progress
@@ -159,7 +160,7 @@ class Scheduler:
             self._check_wanted(task)
             result = self.cache.recall(request)  # it may have been finished since the asker looked
             if result is None:
-                with inputs.answering():
+                with inputs.answering(), within_gpu_memory():
                     result = request.compute(progress)
                 if request.is_shared:
                     self.keep(request, result, slow=request.optional or request.grows, freeing=turn.nbytes)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Literal
 
 import conllu
 from conllu.exceptions import ParseException
@@ -16,6 +17,15 @@ _NEEDED = "ID", "FORM", "HEAD", "DEPREL"
 _COLUMNS = re.compile(r"\s*#\s*global\.columns\s*=(.*)")
 DEPENDENCIES_START = re.compile(rf"\s*\d+(?:[-.]\d+)?(?:\t[^\t]*){{6}}|{_COLUMNS.pattern}")
 _JOINT = re.compile("\ufeff(?=#|1\t|1-2\t)")  # where a file follows one that has no last line break
+
+
+Direction = Literal["dependent", "head", "later"]  # which word of a dependency does the looking
+
+
+def as_looked(word: int, head: int, direction: Direction) -> tuple[int, int]:
+    """Give the word of a dependency that looks, and the one that it should find."""
+    from_head = direction == "head" or (direction == "later" and head > word)
+    return (head, word) if from_head else (word, head)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ..model.errors import InputError
 from ..model.experiment import Experiment
 from ..model.model import Model
 from .corpus import Analysed, process
-from .dependencies import Dependencies
+from .dependencies import Dependencies, Direction, as_looked
 from .induction import distances, split_spans, with_bias, word_attention
 from .parser import find_parser
 from .scoring import Score, inner_spans, positions_without_punctuation, scored_brackets
@@ -72,19 +72,32 @@ class Survey:
                 )
 
 
+def usual_direction(model: Model) -> Direction:
+    return "later" if model.config.causal else "dependent"
+
+
+def note_on_direction(model: Model, direction: Direction) -> str:
+    if direction == "later":
+        cause = " A decoder can't look ahead." if model.config.causal else ""
+        return f"Each link is scored from its later word.{cause}"
+    if model.config.causal:
+        return f"A decoder can't look ahead, so it misses every link whose {direction} comes first."
+    return ""
+
+
 def survey(
     model: Model,
     sentences: Iterable[Tree] | Iterable[Dependencies],
     *,
     bias: float = 0.0,
-    from_head: bool = False,
+    direction: Direction | None = None,
     experiment: Experiment | None = None,
     on_sentence: Callable[[int, InputError | None], object] | None = None,
     on_words: Callable[[int], object] | None = None,
 ) -> Survey:
     """Score induced trees against Penn trees, or attention's argmax against dependencies.
 
-    `bias` is λ for trees. `from_head` lets the syntactic head pick its dependent instead. `on_sentence` follows
+    `bias` is λ for trees. `direction` is which word of a dependency picks the other. `on_sentence` follows
     the file's order, a window at a time; `on_words` is told of each sentence's length as soon as it is done.
     """
     remaining: Iterator[Any] = iter(sentences)
@@ -93,7 +106,7 @@ def survey(
         raise InputError(NO_SENTENCES)
     report = Survey(isinstance(first, Tree))
     parser = find_parser(model) if report.of_trees else None
-    tally = _TreeTally(bias) if report.of_trees else _DependencyTally(from_head)
+    tally = _TreeTally(bias) if report.of_trees else _DependencyTally(direction or usual_direction(model))
     report.parser_score = Score() if parser else None
 
     def use(sentence: Analysed[Any]) -> Tree | None:
@@ -183,16 +196,16 @@ def sentence_f1(spans: set[tuple[int, int]], found: Tensor) -> Tensor:
 class _DependencyTally(_Tally):
     """Accuracy by relation, as in Clark et al. (2019)."""
 
-    def __init__(self, from_head: bool) -> None:
+    def __init__(self, direction: Direction) -> None:
         super().__init__()
-        self.from_head = from_head
+        self.direction = direction
         self.offsets: defaultdict[str, Counter[int]] = defaultdict(Counter)
 
     def add(self, sentence: Dependencies, by_word: Tensor) -> None:
         picks = most_attended(by_word).flatten(0, 1)
         for word, (head, relation) in enumerate(zip(sentence.heads, sentence.relations, strict=True)):
             if head >= 0:
-                asker, answer = (head, word) if self.from_head else (word, head)
+                asker, answer = as_looked(word, head, self.direction)
                 for label in ALL, relation:
                     self.count(label, picks[:, asker] == answer)
                     self.offsets[label][answer - asker] += 1

@@ -1,39 +1,13 @@
 """Reading treebanks as people save them: Penn trees and CoNLL-U, a sentence at a time."""
 
-import re
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
-from io import TextIOWrapper
 from itertools import chain
-from pathlib import Path
-from typing import IO
 
 from ..model.errors import InputError, TooLongError
 from .dependencies import DEPENDENCIES_START, Dependencies, read_conllu
 from .penn import LINE_NAME, TREE_START, pass_over, read_trees
 from .tree import Tree
-
-MAX_LINE_CHARACTERS = 1_000_000
-
-
-def read_lines(source: Path | IO[bytes]) -> Iterator[str]:
-    """The lines of a UTF-8 file, or of standard input for the path `-`."""
-    if isinstance(source, Path) and str(source) == "-":
-        source = sys.stdin.buffer
-    try:
-        with source.open("rb") if isinstance(source, Path) else nullcontext(source) as stream:
-            text = TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape")
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise InputError(f"Line {number} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
-                if re.search("[\0\udc80-\udcff]", line):
-                    raise InputError(f"Line {number} isn't UTF-8 text. Save the file as UTF-8.")
-                yield line.lstrip("\ufeff")  # files that were joined each bring a byte-order mark
-            text.detach()
-    except OSError as error:
-        raise InputError(f"Can't read {source}: {error.strerror}.") from None
 
 
 def read_treebank(lines: Iterable[str], dropped: Counter[str] | None = None) -> Iterator[Tree] | Iterator[Dependencies]:

@@ -11,14 +11,14 @@ RUBBISH = b"<html><body>Please sign in to the network</body></html>"
 
 
 class MockHub(ThreadingHTTPServer):
-    """`faults` maps "api", "weights" or "xet" to "refuses", "hangs", "breaks off" or "rubbish"."""
+    """`faults` maps "api", "file", "weights" or "xet" to one of the cases of `_Handler.answer`."""
 
     daemon_threads = True
 
     def __init__(self, files):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.fetched, self.asked, self.faults, self.xet = files, [], [], {}, False
-        self.branches = {}  # besides main, each with its own files
+        self.branches = {}  # each with its own files; with main among them, main has moved on
         self.url, self.closing = f"http://127.0.0.1:{self.server_port}", threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -32,7 +32,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, self.path.split("?")[0]
         revision = named[1] if (named := re.search("/(?:resolve|revision)/([^/]+)", path)) else "main"
-        files = (hub.branches | {"main": hub.files, COMMIT: hub.files}).get(revision)
+        files = ({"main": hub.files, COMMIT: hub.files} | hub.branches).get(revision)
         commit = hashlib.sha1(revision.encode()).hexdigest() if revision in hub.branches else COMMIT
         file, headers = path.rsplit("/", 1)[1], {"X-Repo-Commit": commit}
         hub.asked.append(path)
@@ -72,6 +72,12 @@ class _Handler(BaseHTTPRequestHandler):
         match self.server.faults.get(part):
             case "refuses":
                 self.send(503, {})
+            case "absent":
+                self.send(404, {})
+            case "unauthorised":
+                self.send(401, {"X-Error-Message": "Invalid credentials in Authorization header"})
+            case "limits":
+                self.send(429, {"Retry-After": 300})
             case "hangs":
                 self.server.closing.wait(60)
             case "breaks off":

@@ -61,11 +61,10 @@ def test_a_failed_export_leaves_the_old_file_whole(run, tmp_path, monkeypatch):
     path.write_text("precious")
     assert run("export", "a " * 600, "--output", path)[0] == 1
 
-    def fill_the_disk(self, content):
-        self.write_text("half")
+    def fill_the_disk(_descriptor):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(type(path), "write_bytes", fill_the_disk)
+    monkeypatch.setattr("os.fsync", fill_the_disk)
     assert "No space left" in run("export", "Hi", "--output", path)[2]
     assert [each.read_text() for each in tmp_path.iterdir()] == ["precious"]
 

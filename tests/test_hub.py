@@ -15,8 +15,8 @@ from huggingface_hub.utils._xet import abort_xet_session
 from tokenizers import Tokenizer
 
 import headscope
+from headscope.model import devices
 from headscope.model import hub as fetching
-from headscope.model import loading
 from headscope.model.memory import Memory
 
 from mock_hub import COMMIT, NAME, WEIGHTS, MockHub
@@ -106,7 +106,7 @@ def test_a_failed_download_says_what_to_try_and_the_next_works(part, fault, hub,
 def test_what_cannot_run_is_refused_before_its_weights_are_fetched(hub, monkeypatch):
     hub.files["tokenizer_config.json"] = b'{"tokenizer_class": "OwnTokenizer"}'
     assert "OwnTokenizer" in refusal()
-    monkeypatch.setattr(loading, "host_memory", lambda: Memory(10**9, 1000))
+    monkeypatch.setattr(devices, "host_memory", lambda: Memory(10**9, 1000))
     assert "of memory" in refusal()
     assert WEIGHTS not in hub.fetched
 
@@ -187,3 +187,38 @@ def test_compare_sets_two_revisions_side_by_side(hub, early):
 )
 def test_a_wrong_revision_names_the_cause(name, message, hub):
     assert message in refusal(name)
+
+
+def test_a_cached_model_stays_as_it_is_when_main_moves(hub, early, tiny):
+    for name in "config.json", "tokenizer.json", WEIGHTS:
+        huggingface_hub.hf_hub_download(NAME, name)
+    hub.branches["main"] = hub.branches["step1"]
+    for _ in range(2):
+        assert torch.equal(headscope.load(NAME, device="cpu").run(TEXT).logits, tiny("gpt2").run(TEXT).logits)
+    assert hub.fetched.count(WEIGHTS) == 1
+
+
+def test_a_mirror_that_serves_only_files_works(hub, tiny):
+    hub.faults = {"api": "absent"}
+    assert torch.equal(headscope.load(NAME, device="cpu").run(TEXT).logits, tiny("gpt2").run(TEXT).logits)
+    assert "Check the spelling" in refusal("test/typo")
+
+
+def test_offline_mode_and_a_bad_token_are_named(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_expired")
+    hub.faults = {"api": "unauthorised"}
+    assert "rejected your access token" in refusal()
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert "HF_HUB_OFFLINE is set" in refusal()
+
+
+@pytest.mark.parametrize("part", ["api", "file", "weights"])
+def test_a_rate_limit_is_named_and_not_waited_out(part, hub, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.utils._http.time", SimpleNamespace(sleep=lambda _: pytest.fail("it waits")))
+    hub.faults = {part: "limits"}
+    assert "too many requests" in refusal()
+
+
+def test_an_adapter_beside_the_weights_is_refused_before_they_are_fetched(hub):
+    hub.files["adapter_config.json"] = b"{}"
+    assert ("adapter" in refusal(), hub.fetched) == (True, [])

@@ -9,11 +9,13 @@ import transformers as hf
 from safetensors.torch import load_file, save_file
 
 import headscope
-from headscope.model import loading, memory
+from headscope.model import devices, memory
 from headscope.model.memory import Memory
 from headscope.model.native import ASSETS
+from headscope.pairs.questions import after_start
 
-from checkpoints import edit_config, write_json
+from checkpoints import edit_config, original, write_json
+from pages import hosting, open_page, panel, words
 
 TEXT = "The cat sat."
 
@@ -35,6 +37,8 @@ def copy(checkpoint, tmp_path):
         ("gpt2", "pruned_heads", {"0": [1]}),
         ("llama", "rope_scaling", {"rope_type": "dynamic", "factor": 4}),
         ("llama", "quantization_config", {"bits": 4}),
+        ("llama", "compression_config", {"format": "int-quantized"}),
+        ("phi3", "auto_map", {"AutoTokenizer": ["code.Tokenizer", None]}),
         ("qwen2", "layer_types", ["linear_attention"] * 3),
         ("gemma3", "use_bidirectional_attention", True),
         ("phi3", "auto_map", {"AutoModel": "code.Model"}),
@@ -151,9 +155,9 @@ def test_a_decoder_goes_on_from_its_last_word_and_not_from_a_separator(copy, che
 @pytest.mark.parametrize("family", ["xlm-roberta", "bert-untied", "albert", "gpt2", "llama", "llama3", "t5", "bart"])
 def test_the_memory_needed_counts_shared_tensors_once(family, checkpoint, tiny, monkeypatch):
     size = sum({each.data_ptr(): each.nbytes for each in tiny(family).network.parameters()}.values())
-    monkeypatch.setattr(loading, "host_memory", lambda: Memory(size, size))
+    monkeypatch.setattr(devices, "host_memory", lambda: Memory(size, size))
     headscope.load(checkpoint(family), device="cpu")
-    monkeypatch.setattr(loading, "host_memory", lambda: Memory(size, size - 1))
+    monkeypatch.setattr(devices, "host_memory", lambda: Memory(size, size - 1))
     with pytest.raises(headscope.HeadscopeError, match="of memory"):
         headscope.load(checkpoint(family), device="cpu")
 
@@ -173,3 +177,81 @@ def test_a_containers_limit_counts(files, tmp_path, monkeypatch):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert memory.host_memory() == (5000, 3000)
+
+
+def edit_weights(folder, change):
+    tensors = load_file(folder / "model.safetensors")
+    save_file(tensors | change(tensors), folder / "model.safetensors", {"format": "pt"})
+
+
+def test_phi_4s_auto_map_names_no_code_to_run(copy, tiny):
+    named = {"AutoModelForCausalLM": "modeling_phi3.Phi3ForCausalLM", "AutoTokenizer": "Xenova/gpt-4o"}
+    edit_config(folder := copy("phi3"), auto_map=named)
+    assert torch.equal(headscope.load(folder).run(TEXT).logits, tiny("phi3").run(TEXT).logits)
+
+
+@pytest.mark.parametrize("change", [0, 1])
+def test_a_tied_head_that_is_also_stored_is_held_once_unless_it_differs(change, copy):
+    edit_weights(folder := copy("llama3"), lambda each: {"lm_head.weight": each["model.embed_tokens.weight"] + change})
+    network = headscope.load(folder, device="cpu").network
+    assert (network.head.weight.data_ptr() == network.blocks.token_table.data_ptr()) == (change == 0)
+
+
+def test_an_adapter_is_not_passed_over(copy):
+    write_json((folder := copy("gpt2")) / "adapter_config.json", {"peft_type": "LORA"})
+    for _ in "with its base", "alone":
+        with pytest.raises(headscope.HeadscopeError, match="holds a LoRA or other adapter"):
+            headscope.load(folder)
+        (folder / "config.json").unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.float8_e4m3fn])
+def test_quantised_matrices_are_refused_whatever_the_config_says(dtype, copy):
+    name = "model.layers.0.self_attn.q_proj.weight"
+    edit_weights(folder := copy("llama"), lambda each: {name: (100 * each[name]).to(dtype)})
+    with pytest.raises(headscope.HeadscopeError, match=f"attn.q.weight is quantised to {dtype}"):
+        headscope.load(folder)
+
+
+def test_a_decoder_has_no_mask_token(tiny):
+    assert "<mask>" in tiny("gemma2").tokenizer.special_tokens
+    assert (tiny("gemma2").tokenizer.mask_token, tiny("roberta").tokenizer.mask_token) == (None, "<mask>")
+
+
+@pytest.mark.parametrize("configured", [50256, 300])
+def test_a_decoder_starts_with_its_tokenizers_start_token(configured, copy):
+    edit_config(folder := copy("gpt2"), bos_token_id=configured)
+    (folder / "generation_config.json").unlink()
+    write_json(folder / "tokenizer_config.json", {"bos_token": "<s>"})
+    assert after_start(headscope.load(folder), TEXT).ids[0] == hf.AutoTokenizer.from_pretrained(folder).bos_token_id
+
+
+def test_a_classifier_pads_as_its_config_says(copy, tiny):
+    folder, ids = copy("gpt2/text"), tiny("gpt2/text").inputs.encode(TEXT).ids
+    edit_config(folder, pad_token_id=1)
+    write_json(folder / "generation_config.json", {"pad_token_id": ids[-1]})
+    expected = original("gpt2/text", folder)(torch.tensor([ids])).logits[0]
+    torch.testing.assert_close(headscope.load(folder).run(TEXT).class_logits, expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_lone_logit_comes_with_the_pipelines_sigmoid(copy):
+    folder = str(copy("bert/score"))
+    expected = hf.pipeline("text-classification", folder, device="cpu")(TEXT)[0]["score"]
+    with hosting(models=[folder]):
+        shown = panel(open_page("predictions", model=folder, text=TEXT), "The model's score")
+        assert float(shown.facts["Its sigmoid"]) == pytest.approx(expected, abs=1e-4)
+        assert f"its sigmoid is {expected:.3f}" in words(open_page("why", model=folder, text=TEXT))
+
+
+@pytest.mark.parametrize("family", ["marian", "gpt2"])
+def test_banned_words_are_never_written(family, copy, tiny):
+    free = tiny(family)
+    encoding = free.inputs.encode(TEXT)
+    first, second = free.writer.write(encoding, 2).ids
+    for banned in [[first]], [[first, second]]:
+        settings = json.loads(((folder := copy(family)) / "generation_config.json").read_text())
+        write_json(folder / "generation_config.json", settings | {"bad_words_ids": banned, "forced_eos_token_id": None})
+        written = headscope.load(folder).writer.write(encoding, 6).ids
+        expected = original(family, folder).generate(torch.tensor([encoding.ids]), max_new_tokens=6)[0, -6:]
+        assert (list(written), written[:2] == (first, second)) == (expected.tolist(), False)
+        shutil.rmtree(folder)

@@ -1,8 +1,7 @@
-"""Sets of minimal pairs: their files, their margins against `transformers`, and what heads do for them."""
+"""Sets of minimal pairs: their margins against `transformers`, and what heads do for them."""
 
 import csv
 import io
-import json
 
 import pytest
 import torch
@@ -10,9 +9,8 @@ import torch
 import headscope
 from headscope.model.sites import Head
 from headscope.pairs import effects
-from headscope.pairs.reading import Pair, Unusable, read_pairs
+from headscope.pairs.reading import Pair
 from headscope.pairs.scoring import Accuracy, ask, is_right, margins, score_pairs
-from headscope.syntax.treebank import read_lines
 
 from checkpoints import original
 from pages import hosting, messages, open_page, panel, saved_rows
@@ -29,53 +27,6 @@ def sheet(rows, **dialect):
     text = io.StringIO()
     csv.writer(text, **dialect).writerows(rows)
     return text.getvalue()
-
-
-def read(text):
-    return list(read_pairs(read_lines(io.BytesIO(text.encode()))))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        sheet(PAIRS),
-        sheet([(good, f"*{bad}") for good, bad in PAIRS]),
-        "\ufeff" + sheet([("Good", "Bad"), *PAIRS], delimiter=";"),
-        "sep=;\r\n" + sheet(PAIRS, delimiter=";"),
-        sheet(PAIRS, delimiter="\t"),
-        "".join(f"{good}\t{bad}\r" for good, bad in PAIRS),
-        sheet(
-            [
-                ("My pairs", "", ""),
-                (),
-                ("id", "Bad sentence", "sentence_good"),
-                *((1, b, g) for g, b in PAIRS),
-                ("", "", ""),
-            ]
-        ),
-        sheet([(good.replace(" ", "\n", 1), f" {bad} ", "") for good, bad in PAIRS], quoting=csv.QUOTE_ALL),
-        "\n".join(json.dumps({"sentence_good": good, "sentence_bad": bad, "pairID": 1}) for good, bad in PAIRS),
-    ],
-)
-def test_every_way_of_saving_gives_the_same_pairs(text):
-    assert [pair[1:3] for pair in read(text)] == PAIRS
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("good,bad\nA.,\nB.,C.", "it has no bad sentence"),
-        ("good,bad\nWell, yes.,Well, no.\nB.,C.", "it has 4 cells, not 2"),
-        ('good,bad\n"A.,B.\nB.,C.', "a quotation mark"),
-        ("\nSentence A,Sentence B\nB.,C.", "looks like a header"),
-        ("\nA.\nB.\tC.", "only one sentence"),
-        ('\n{"good": "A."\n{"good": "B.", "bad": "C."}', "isn't a line of JSON"),
-        ('\n{"good": "A.", "bad": 3}\n{"good": "B.", "bad": "C."}', "isn't text"),
-    ],
-)
-def test_a_bad_row_is_named_and_the_rest_go_on(text, cause):
-    bad, good = read(text)
-    assert (type(bad), bad.row, cause in bad.cause, good) == (Unusable, 2, True, Pair(3, "B.", "C."))
 
 
 @torch.no_grad()

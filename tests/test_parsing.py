@@ -5,13 +5,14 @@ import torch
 
 import headscope
 from headscope.model.native import ASSETS
+from headscope.model.reading import read_lines
 from headscope.syntax.induction import default_induction, distances, tree_from_gaps, word_attention
 from headscope.syntax.parser import require_parser
 from headscope.syntax.phrases import kept_inside
 from headscope.syntax.scoring import Score
 from headscope.syntax.survey import survey
 from headscope.syntax.tree import Bracket
-from headscope.syntax.treebank import Dependencies, read_lines, read_trees
+from headscope.syntax.treebank import Dependencies, read_trees
 
 
 @pytest.fixture(scope="module")
@@ -69,14 +70,14 @@ def test_a_survey_in_batches_equals_sentences_one_by_one(bundled, examples):
     assert [miss.f1 for miss in report.worst] == sorted(miss.f1 for miss in report.worst)
 
 
-@pytest.mark.parametrize(("from_head", "offset"), [(False, "+1"), (True, "-1")])
-def test_dependency_accuracy_follows_clark(from_head, offset, bundled):
+@pytest.mark.parametrize(("direction", "offset"), [("dependent", "+1"), ("head", "-1"), ("later", "-1")])
+def test_dependency_accuracy_follows_clark(direction, offset, bundled):
     sentence = Dependencies(
         ("The", "zebra", "saw", "a", "cat"), (1, 2, -1, 4, 2), ("det", "nsubj", "root", "det", "obj")
     )
-    report, trace = survey(bundled, [sentence], from_head=from_head), bundled.run("The zebra saw a cat")
+    report, trace = survey(bundled, [sentence], direction=direction), bundled.run("The zebra saw a cat")
     picks = (word_attention(trace.attention, trace.encodings["blocks"]) - torch.eye(5)).argmax(-1)
-    pairs = [(1, 0), (4, 3)] if from_head else [(0, 1), (3, 4)]
+    pairs = [(1, 0), (4, 3)] if direction != "dependent" else [(0, 1), (3, 4)]
     assert torch.equal(
         report.results["det"].scores, 50.0 * sum(picks[..., asker] == answer for asker, answer in pairs).double()
     )
@@ -99,3 +100,32 @@ def test_every_model_has_default_heads(bundled, tiny):
 def test_confidence_takes_a_plain_tuple(bundled):
     parse = headscope.parse(bundled.run("The dog barked at the man."))
     assert parse.confidence(("NP", 0, 2)) > 0.9 > 0.1 > parse.confidence(("NP", 1, 3))
+
+
+def test_a_decoders_links_are_scored_from_their_later_word(run, tmp_path, tiny, checkpoint):
+    links = [("The", 2, "det"), ("cat", 3, "nsubj"), ("ran", 0, "root"), ("home", 3, "obj")]
+    rows = (
+        f"{at}\t{word}\t_\t_\t_\t_\t{head}\t{relation}\t_\t_\n" for at, (word, head, relation) in enumerate(links, 1)
+    )
+    (tmp_path / "a.conllu").write_text("".join(rows))
+    command = "heads", tmp_path / "a.conllu", "--model", checkpoint("gpt2")
+    _, out, err = run(*command)
+    trace = tiny("gpt2").run("The cat ran home")
+    picks = (word_attention(trace.attention, trace.encodings["blocks"]) - torch.eye(4)).argmax(-1)
+    later_to_earlier = {"det": (1, 0), "nsubj": (2, 1), "obj": (3, 2)}
+    scored = [row.split(",") for row in out.splitlines()[1:] if ",all," not in row]
+    assert len(scored) == 3 * 12
+    for layer, head, relation, score, *_ in scored:
+        later, earlier = later_to_earlier[relation]
+        assert float(score) == 100 * (picks[int(layer), int(head), later] == earlier)
+    assert "Each link is scored from its later word" in err
+    assert "misses every link whose head comes first" in run(*command, "--direction", "head")[2]
+
+
+def test_parse_warns_of_a_script_that_the_model_does_not_read(run, tmp_path, checkpoint):
+    (tmp_path / "a.txt").write_text("The cat sat.\n\n猫坐在垫子上。\nКот сидит.\n", encoding="utf-8")
+    for options in (), ("--model", checkpoint("bert"), "--method", "attention"):
+        status, out, err = run("parse", tmp_path / "a.txt", *options)
+        assert (status, len(out.splitlines())) == (0, 4)
+        assert "line 3 is in a script that this model doesn't read" in err
+        assert "Lines in such a script: 2." in err

@@ -8,6 +8,7 @@ import torch
 
 import headscope
 from headscope.model.native import ASSETS
+from headscope.model.reading import read_lines
 from headscope.model.sites import Head
 from headscope.model.training.workspace import Workspace
 from headscope.panels.origins import origin
@@ -16,7 +17,7 @@ from headscope.syntax.training import attachments
 from headscope.syntax.training.arcs import arcs
 from headscope.syntax.training.examples import to_tree
 from headscope.syntax.training.teacher import teach
-from headscope.syntax.treebank import read_lines, read_trees
+from headscope.syntax.treebank import read_trees
 
 EXAMPLES = ASSETS / "examples.ptb"
 SMALL = ["--layers", "2", "--width", "32", "--device", "cpu"]

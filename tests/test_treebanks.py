@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 import headscope
 from headscope.model.native import ASSETS
+from headscope.model.reading import read_lines
 from headscope.syntax.scoring import Score
 from headscope.syntax.survey import survey
 from headscope.syntax.tree import Bracket, Tree
-from headscope.syntax.treebank import Dependencies, read_lines, read_treebank
+from headscope.syntax.treebank import Dependencies, read_treebank
 
 CLEAN = "(TOP (S (NP (PRP She)) (VP (VBD left) (NP (-LRB- -LRB-) (NN café))) (. .)))\n(TOP (INTJ (UH Hi)))\n"
 CONLLU = (

@@ -121,6 +121,14 @@ CASES = [
     ("experiments", COMPARE, "other_head", 0),
     ("experiments", {"experiment": "pairs"}, "pair_set", "objects"),
     ("experiments", PAIRS, "pairs", "The dog sat.;The cat sat."),
+    ("experiments", PAIRS, "good_column", "2"),
+    ("experiments", PAIRS, "bad_column", "1"),
+    (
+        "experiments",
+        PAIRS | {"pairs": "The cat sat.\nThe cat ran.", "alternate": "good-first"},
+        "alternate",
+        "bad-first",
+    ),
     ("experiments", PAIRS | {"study": "ablate"}, "study", "patch"),
     ("experiments", PAIRS | {"study": "ablate"}, "set_by", "zero"),
 ]

@@ -5,7 +5,10 @@ from collections.abc import Collection
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
+import torch
+
 from ..model.catalogue import BUNDLED, model_title
+from ..model.devices import release
 from ..model.errors import LoadError
 from ..model.loading import DTYPES, load
 from ..model.model import Model
@@ -58,7 +61,7 @@ def _load(name: str, loading: Loading) -> None:
             max_tokens=chosen.max_tokens,
             progress=lambda *now: setattr(loading, "progress", now),
         )
-        _make_room()
+        _make_room(model.device)
         heap.resize(model.room.run_bytes({"blocks": _USUAL_TOKENS}, model.tracer.basic_hooks))
         loading.result.set_result(replace(model, memory=chosen.memory))
     except Exception as error:  # handed to every visitor who waits
@@ -67,10 +70,13 @@ def _load(name: str, loading: Loading) -> None:
         loading.result.set_exception(error)
 
 
-def _make_room() -> None:
+def _make_room(device: torch.device) -> None:
     """Drop the least recently used models, to leave a place for one more."""
     stay = BUNDLED, *flags.current().listed
     with _lock:
         spare = [name for name, loading in _models.items() if loading.result.done() and name not in stay]
-        for name in spare[: max(len(spare) + 1 - _KEPT, 0)]:
+        dropped = spare[: max(len(spare) + 1 - _KEPT, 0)]
+        for name in dropped:
             server.scheduler().cache.forget(_models.pop(name).result.result())
+    if dropped:
+        release(device)

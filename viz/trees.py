@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from ..syntax.dependencies import Direction, as_looked
 from ..syntax.induction import PHRASE, TAG
 from ..syntax.tree import Bracket, Tree
 from . import svg
@@ -114,7 +115,7 @@ class Dependency(NamedTuple):
 
 
 def draw_arcs(
-    words: Sequence[str], picks: Sequence[int], gold: Sequence[Dependency] = (), from_head: bool = False
+    words: Sequence[str], picks: Sequence[int], gold: Sequence[Dependency] = (), direction: Direction = "dependent"
 ) -> svg.Drawing:
     """Above the words, an arrow from each to the word that it picks. Below them, the gold dependencies.
 
@@ -129,7 +130,7 @@ def draw_arcs(
     ]
     edges, centres = _columns(widths)
     arcs = [(start, end) for start, end in enumerate(picks) if end >= 0]
-    right = [(each.head, each.word) if from_head else (each.word, each.head) for each in gold]
+    right = [as_looked(each.word, each.head, direction) for each in gold]
 
     def rise(start: int, end: int) -> float:
         return 14 + 17 * abs(end - start) ** 0.62

@@ -4,7 +4,7 @@ from ...panels import Choice, Page, Run, Section, View, choices, declared_in
 from ...panels.switches import REPLACEMENT, SWITCHES
 from ...panels.watching.controls import WATCHING
 from ...panels.watching.watched import lead
-from . import compare, order, pair_effects, pair_sets, patching, settings, sweeps
+from . import compare, order, pair_effects, pair_files, pair_sets, patching, settings, sweeps
 
 _SECTIONS = {
     "heads": "Which heads matter?",
@@ -77,7 +77,7 @@ PAGE = Page(
         settings.HEAD_B: compare.head_b,
         settings.SHUFFLE: order.shuffle,
         settings.PART: patching.PART_CHOICE,
-        settings.PAIR_SET: pair_sets.choice,
+        settings.PAIR_SET: pair_files.choice,
         settings.SET_BY: pair_effects.replacement,
     },
 )

@@ -12,11 +12,11 @@ from ...analysis.sweeps import HEAD_PARTS
 from ...model.sites import Head
 from ...pairs.effects import RANDOM_DRAWS, Averaged, Knockout
 from ...pairs.scoring import is_right
-from ...panels import Choice, Panel, Run, Section, View, sentences
+from ...panels import AnyControl, Choice, Panel, Run, Section, View, sentences
 from ...panels.estimates import Swept, estimate_then_exact
 from ...panels.rankings import switch_off_top
 from ...viz import Axis, Lines, Series, Table, head_map, head_ranking
-from . import pair_sets
+from . import pair_files, pair_sets
 from .pair_requests import DirectEffects, Margins, PairSweep, TopHeadsOff
 from .patching import PART_CHOICE
 from .settings import PART, SET_BY, STUDY
@@ -37,9 +37,12 @@ _SHOWN = 10
 
 def section(run: Run, view: View) -> Section:
     study = Choice(STUDY, "Show", _STUDIES, width=230)
-    controls = pair_sets.choice, pair_sets.menu, study, replacement, PART_CHOICE if view[STUDY] == "patch" else None
+    controls: list[AnyControl] = [pair_files.choice, pair_files.menu, pair_files.layout_controls, study, replacement]
+    if view[STUDY] == "patch":
+        controls.append(PART_CHOICE)
     if view[STUDY] == "accuracy":
-        return Section(controls, [pair_sets.accuracy, pair_sets.failures, pair_sets.unusable, pair_sets.every_pair])
+        panels = [pair_sets.accuracy, pair_sets.groups, pair_sets.failures, pair_sets.unusable, pair_sets.every_pair]
+        return Section(controls, [pair_files.preview, *panels])
     return Section(controls, [top_heads_off, top_heads_margin] if view[STUDY] == "top" else [strongest, every_head])
 
 

@@ -1,26 +1,22 @@
 """The requests over a set of minimal pairs."""
 
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 from torch import Tensor
 
 from ...model.corpus import BATCH_TOKENS
 from ...model.costs import multiply_adds
-from ...model.errors import InputError
 from ...model.experiment import Experiment
 from ...model.model import Model
 from ...model.sites import Head
 from ...pairs import effects
 from ...pairs.effects import RANDOM_DRAWS, Averaged, Knockout
-from ...pairs.reading import Unusable, read_pairs
+from ...pairs.reading import Pair, Unusable
 from ...pairs.scoring import LOGIT_ROWS, Asked, ask, margins
 from ...panels.estimates import ESTIMATE_COST
-from ...panels.files import File
 from ...scheduling.request import Progress, Request, T
-
-MAX_PAIRS = 2000
+from .pair_files import FilePairs
 
 
 class Questions(NamedTuple):
@@ -34,19 +30,16 @@ class Questions(NamedTuple):
 class PairSet(Request[Questions]):
     model: Model
     experiment: Experiment
-    file: File
+    pairs: FilePairs
 
     label = "Reading the pairs"
 
     @property
     def cost(self) -> float:
-        return 2e5 * min(len(self.file.read()), 200 * MAX_PAIRS)
+        return 2e5 * sum(len(each.good) + len(each.bad) for each in self.pairs.result() if isinstance(each, Pair))
 
     def compute(self, progress: Progress) -> Questions:
-        read = list(islice(read_pairs(self.file.lines()), MAX_PAIRS + 1))
-        if len(read) > MAX_PAIRS:
-            raise InputError(f"There are more than {MAX_PAIRS:,} pairs. The command headscope pairs takes any number.")
-        found = [ask(self.model, pair, self.experiment) for pair in read]
+        found = [ask(self.model, pair, self.experiment) for pair in self.pairs.result()]
         asked = [each for each in found if isinstance(each, Asked)]
         questions = [question for each in asked for _, question in each.signed]
         config = self.model.config

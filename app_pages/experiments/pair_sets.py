@@ -1,26 +1,23 @@
-"""A set of minimal pairs: where it comes from, and how the model does on it."""
+"""How the model does on a set of minimal pairs."""
 
 from functools import partial
 
 from torch import Tensor
 
+from ...analysis.spelling import as_typed
 from ...model.catalogue import BERT, BUNDLED, GPT2
 from ...model.errors import InputError
 from ...model.words import shared_length
 from ...pairs.questions import check_can_score, names_phrase, scores_sentences, without_brackets
 from ...pairs.reading import NO_PAIRS, Unusable
-from ...pairs.scoring import Accuracy, Asked, is_right
+from ...pairs.scoring import Accuracy, Asked, by_group, is_right
 from ...panels import (
     Button,
     Changes,
-    Choice,
-    Group,
     Panel,
     Prompt,
     Provenance,
     Run,
-    Text,
-    Upload,
     View,
     choices,
     defaults,
@@ -28,66 +25,29 @@ from ...panels import (
     of_file,
     sentences,
 )
-from ...panels.files import MAX_UPLOAD_MB, File, pasted, shipped
-from ...viz import Axis, Lines, Series, Table, shorten
+from ...viz import Axis, Lines, Ranking, Series, Table, shorten
 from ..syntax import settings as syntax
-from .pair_requests import MAX_PAIRS, Margins, PairSet
-from .settings import MODEL_B, NEW_COMPARISON, PAIR_SET, PAIRS_UPLOAD, PASTED_PAIRS, SECTION
+from .pair_files import file_pairs, is_own, set_name, source
+from .pair_requests import Margins, PairSet
+from .settings import MODEL_B, NEW_COMPARISON, SECTION
 
-SETS = {
-    "agreement": "Agreement with attractors",
-    "objects": "Indirect objects",
-    "attachment": "Prepositional attachment",
-}
-_FORMAT = "A good and a bad sentence on each row: CSV, TSV or BLiMP's JSON Lines"
 _FAILURES_SHOWN = 6
 _REASONS_SHOWN = 3
-
-
-def _set_name(run: Run, view: View) -> str:
-    return view[PAIR_SET] or ("agreement" if scores_sentences(run.model) else "attachment")
-
-
-def _is_own(view: View) -> bool:
-    return bool(view[PAIRS_UPLOAD] or view[PASTED_PAIRS].strip())
-
-
-def choice(run: Run, view: View) -> Choice | None:
-    return None if _is_own(view) else Choice(PAIR_SET, "Set of pairs", SETS, _set_name(run, view), width=250)
-
-
-def menu(run: Run, view: View) -> Group:
-    upload = view[PAIRS_UPLOAD]
-    limits = f"Upload up to {MAX_PAIRS:,} pairs, as UTF-8. A header may name columns good, bad and contrast"
-    controls = [
-        None if upload else Text(PASTED_PAIRS, f"{_FORMAT}. Paste them here", "The keys are here.;The keys is here."),
-        Upload(PAIRS_UPLOAD, limits, MAX_UPLOAD_MB),
-        Button("Clear, and use a built-in set", defaults(PASTED_PAIRS, PAIRS_UPLOAD), "undo")
-        if _is_own(view)
-        else None,
-    ]
-    label = f"Your pairs: {shorten(upload.name) if upload else 'pasted'}" if _is_own(view) else "Your own pairs"
-    return Group("pairs-menu", controls, label, "upload_file")
-
-
-def _source(run: Run, view: View) -> File:
-    name = _set_name(run, view)
-    ours = shipped(f"{SETS[name].lower()} (model-written)", f"pairs/{name}.tsv")
-    return view[PAIRS_UPLOAD] or pasted("the pasted pairs", view[PASTED_PAIRS]) or ours
+_GROUPS_SHOWN = 20
 
 
 def pair_set(run: Run, view: View) -> PairSet:
     """Give the chosen set, once it is known that this model can be asked about it."""
     model = run.model
-    pairs = PairSet(model, for_many_texts(run), _source(run, view))
+    pairs = PairSet(model, for_many_texts(run), file_pairs(run, view))
     others = choices.model_buttons(*(name for name in (GPT2, BERT, BUNDLED) if name != model.name))
     try:
         check_can_score(model)
     except InputError as error:
         raise Prompt(str(error), *others) from None
     asked, unusable = pairs.result()[:2]
-    if not asked and not _is_own(view):
-        need = "a parser" if _set_name(run, view) == "attachment" else "a language model"
+    if not asked and not is_own(view):
+        need = "a parser" if set_name(run, view) == "attachment" else "a language model"
         raise Prompt(f"This set needs {need}, which this model isn't. Choose another set, or another model.", *others)
     if not asked:
         message = sentences("No pair can be used.", _reasons(unusable)) if unusable else NO_PAIRS
@@ -112,7 +72,7 @@ def _outcome(run: Run, view: View) -> str:
 
 
 def of_pairs(run: Run, view: View, measure: str) -> Provenance:
-    return of_file(run, _source(run, view), "a set of pairs", measure, partial(_outcome, run, view))
+    return of_file(run, source(run, view), "a set of pairs", measure, partial(_outcome, run, view))
 
 
 def _scored(run: Run, view: View) -> tuple[list[Asked], Tensor]:
@@ -130,8 +90,9 @@ def _meaning(run: Run, asked: list[Asked]) -> str:
 
 
 def _margin_table(asked: list[Asked], found: Tensor) -> Table:
-    rows = [(*each.pair[:3], margin) for each, margin in zip(asked, found.tolist(), strict=True)]
-    return Table(("row", "good", "bad", "margin"), rows)
+    columns = ("row", "good", "bad", "margin", "group")[: 5 if any(each.pair.group for each in asked) else 4]
+    rows = [(*each.pair[:3], margin, each.pair.group) for each, margin in zip(asked, found.tolist(), strict=True)]
+    return Table(columns, [row[: len(columns)] for row in rows])
 
 
 def accuracy(run: Run, view: View) -> Panel:
@@ -152,28 +113,50 @@ def accuracy(run: Run, view: View) -> Panel:
         "The interval holds 50%, so this may be guessing." if low <= 0.5 <= high else "",
         left_out(pair_set(run, view).result().unusable),
     )
-    title = f"{right.right:,} of {right.total:,} right on {_source(run, view).name}"
+    title = f"{right.right:,} of {right.total:,} right on {source(run, view).name}"
     provenance = of_pairs(run, view, "margin in nats")
     return Panel(title, chart, caption, provenance, facts=facts, behind=_margin_table(asked, found).table)
+
+
+def groups(run: Run, view: View) -> Panel | None:
+    asked, found = _scored(run, view)
+    margins = by_group([each.pair for each in asked], found)
+    if not margins:
+        return None
+    ranked = sorted(((name, Accuracy.of(own)) for name, own in margins.items()), key=lambda each: each[1].share)
+    bars = [(f"{shorten(name, 20)} ({right.total:,})", 100 * right.share) for name, right in ranked[:_GROUPS_SHOWN]]
+    rows = [(name, *right, right.share, *right.interval, float(margins[name].mean())) for name, right in ranked]
+    caption = sentences(
+        "The hardest group comes first, with its number of pairs in brackets. Guessing would get half right.",
+        f"These are {_GROUPS_SHOWN} of {len(ranked):,} groups; Save gives all." if ranked[_GROUPS_SHOWN:] else "",
+    )
+    return Panel(
+        "Accuracy by group",
+        Ranking(bars, "group", "pairs right (%)", digits=1, baseline=("guessing", 50.0)),
+        caption,
+        of_pairs(run, view, "accuracy"),
+        behind=Table(("group", "right", "pairs", "accuracy", "95% low", "95% high", "mean margin"), rows).table,
+    )
 
 
 def _contested_token(run: Run, good: str, bad: str) -> Changes:
     """Watch the good token minus the bad one, where a decoder's two sentences differ in one token alone."""
     if not run.model.config.causal:
         return {}
-    ours, theirs = (run.model.inputs.encode(text).ids for text in (good, bad))
+    encoding = run.model.inputs.encode(good)
+    ours, theirs = encoding.ids, run.model.inputs.encode(bad).ids
     at = shared_length(ours, theirs)
     if not 0 < at < len(ours) == len(theirs) or ours[at + 1 :] != theirs[at + 1 :]:
         return {}
-    spell = run.model.tokenizer.spell
-    return {View.position: at - 1, View.watch: spell([ours[at]]), View.versus: spell([theirs[at]])}
+    watch, versus = (as_typed(run.model, ids[at], encoding, at - 1) for ids in (ours, theirs))
+    return {View.position: at - 1, View.watch: watch, View.versus: versus}
 
 
 def failures(run: Run, view: View) -> Panel:
     asked, found = _scored(run, view)
     provenance = of_pairs(run, view, "margin in nats")
     rows = zip(_margin_table(asked, found).rows, is_right(found), strict=True)
-    wrong = sorted((row for row, right in rows if not right), key=lambda row: row[-1])
+    wrong = sorted((row[:4] for row, right in rows if not right), key=lambda row: row[3])
     if not wrong:
         return Panel("No failures", None, "The model gets every pair right.", provenance)
 
@@ -198,7 +181,7 @@ def failures(run: Run, view: View) -> Panel:
 
 def every_pair(run: Run, view: View) -> Panel:
     table = _margin_table(*_scored(run, view))
-    table = table._replace(rows=sorted(table.rows, key=lambda row: row[-1]))
+    table = table._replace(rows=sorted(table.rows, key=lambda row: row[3]))
     return Panel("Every pair", table, "The failures come first.", of_pairs(run, view, "margin in nats"), size="wide")
 
 

@@ -2,6 +2,7 @@ from ...analysis.sweeps import HEAD_PARTS
 from ...model.catalogue import canonical
 from ...model.config import Config
 from ...model.sites import site_config
+from ...pairs.reading import ORDERS
 from ...panels import Run, Setting, View
 from ...panels.codecs import FILE, FLAG, INDEX, TEXT, Codec, one_of
 from ...panels.files import File
@@ -33,5 +34,9 @@ PAIR_SET = Setting(
 )
 PASTED_PAIRS = Setting("pairs", "", TEXT, is_subject=True)
 PAIRS_UPLOAD = Setting[File | None]("pairs_file", None, FILE, is_subject=True)
+_OWN_PAIRS = PASTED_PAIRS, PAIRS_UPLOAD
+GOOD_COLUMN = Setting("good_column", "", TEXT, resets_with=_OWN_PAIRS, is_subject=True)
+BAD_COLUMN = Setting("bad_column", "", TEXT, resets_with=_OWN_PAIRS, is_subject=True)
+ALTERNATE = Setting("alternate", "", one_of("", *ORDERS), resets_with=_OWN_PAIRS, is_subject=True)
 STUDY = Setting("study", "accuracy", one_of("accuracy", "ablate", "top", "patch", "direct"))
 SET_BY = Setting("set_by", "set", one_of("set", "zero"))

@@ -13,6 +13,7 @@ from ...model.costs import multiply_adds
 from ...model.errors import HeadscopeError
 from ...model.experiment import Experiment
 from ...model.model import Model
+from ...model.reading import is_workbook
 from ...panels import Button, Group, Provenance, Run, Text, Upload, View, defaults, for_many_texts, of_file
 from ...panels.files import MAX_UPLOAD_MB, File, pasted, shipped
 from ...scheduling.request import Progress, Request, T
@@ -45,7 +46,7 @@ def menu(run: Run, view: View) -> Group:
     name = shorten(upload.name) if upload else "pasted" if view[PASTED].strip() else "built-in"
     controls = [
         None if upload else Text(PASTED, "Paste texts, one on each line", "Shift+Enter starts a line"),
-        Upload(UPLOAD, f"Upload texts, one on each line: UTF-8, up to {MAX_UPLOAD_MB} MB", MAX_UPLOAD_MB),
+        Upload(UPLOAD, f"Upload texts, one on each line: UTF-8 or .xlsx, up to {MAX_UPLOAD_MB} MB", MAX_UPLOAD_MB),
         None if name == "built-in" else Button("Clear, and use the built-in corpus", defaults(PASTED, UPLOAD), "undo"),
     ]
     return Group("corpus-menu", controls, f"Corpus: {name}", "library_books")
@@ -61,10 +62,10 @@ class TextLengths(Request[list[int]]):
 
     @property
     def cost(self) -> float:
-        return 1e3 * len(self.corpus.read())
+        return (1e5 if is_workbook(self.corpus.name) else 1e3) * len(self.corpus.read())
 
     def compute(self, progress: Progress) -> list[int]:
-        return [len(line) for line in self.corpus.lines() if line.strip()]
+        return [len(line) for line in self.corpus.texts() if line.strip()]
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Scan(OverTexts[Atlas]):
 
     def compute(self, progress: Progress) -> Atlas:
         done, total = count(1), len(self.lengths)
-        lines = self.corpus.lines()
+        lines = self.corpus.texts()
         return scan(self.model, lines, experiment=self.experiment, on_line=lambda *_: progress(next(done) / total))
 
 

@@ -1,6 +1,6 @@
 """What a fine-tuned model says: its classes, its score, its tags or its answer."""
 
-from ...analysis.outputs import class_scores, likeliest_spans, span_text, task_of
+from ...analysis.outputs import class_scores, likeliest_spans, lone_probability, span_text, task_of
 from ...panels import Panel, Run, View, of_run, sentences
 from ...panels.watching.outputs import PLAIN_TAGS, ranked_classes, require_passage, word_tags
 from ...viz import Ranking, Table
@@ -10,6 +10,7 @@ _MOST_CLASSES = 15
 _MEANINGS = {
     "softmax": "The probability of each class. They sum to 1.",
     "sigmoid": "Each class is judged on its own, so the probabilities needn't sum to 1.",
+    "logit": "The model's one output, a logit. Its sigmoid is a probability, if the model was trained to give one.",
     "value": "The model's raw output. It isn't a probability: its meaning comes from what the model was trained on.",
 }
 
@@ -22,13 +23,18 @@ def output(run: Run, view: View) -> Panel | None:
 def _classes(run: Run) -> Panel:
     task = task_of(run.trace)
     ranked = ranked_classes(run.trace)
-    quantity = "value" if task.scores == "value" else "probability"
+    quantity = "value" if task.is_raw else "probability"
     caption = sentences(
         _MEANINGS[task.scores], f"The first {_MOST_CLASSES} are drawn." if ranked[_MOST_CLASSES:] else ""
     )
     title = f"The model's score is {ranked[0][1]:.3f}" if len(ranked) == 1 else f"The model says {ranked[0][0]}"
-    chart = Ranking(ranked[:_MOST_CLASSES], "output" if task.scores == "value" else "class", quantity, digits=4)
-    return Panel(title, chart, caption, of_run(run, quantity), behind=lambda: Table(("class", quantity), ranked))
+    chart = Ranking(ranked[:_MOST_CLASSES], "output" if task.is_raw else "class", quantity, digits=4)
+    table = Table(("class", quantity), ranked)
+    facts = {}
+    if (probability := lone_probability(run.trace)) is not None:
+        table = Table((*table.columns, "sigmoid"), [(*ranked[0], probability)])
+        facts = {"Logit": f"{ranked[0][1]:.4f}", "Its sigmoid": f"{probability:.4f}"}
+    return Panel(title, chart, caption, of_run(run, quantity), facts=facts, behind=table.table)
 
 
 def _tags(run: Run) -> Panel:

@@ -8,6 +8,7 @@ from ...model.sites import Head
 from ...panels import Panel, Prompt, Provenance, Run, Several, Slider, View, choices, of_run, sentences
 from ...panels.origins import origin
 from ...syntax import induction
+from ...syntax.dependencies import Direction
 from ...syntax.survey import most_attended
 from ...viz import Axis, Lines, Series, Table, shorten, trees
 from .parses import tree_panel
@@ -71,7 +72,7 @@ def gaps(run: Run, view: View) -> Panel | None:
 
 
 def arcs_panel(
-    sentence: Run, chosen: Head, caption: str, gold: list[trees.Dependency], from_head: bool = False
+    sentence: Run, chosen: Head, caption: str, gold: list[trees.Dependency], direction: Direction = "dependent"
 ) -> Panel:
     words = sentence.trace.words
     picks = most_attended(induction.word_attention(sentence.trace.attention[chosen[:2]], sentence.source)).tolist()
@@ -80,7 +81,7 @@ def arcs_panel(
         rows = [(at, words[at], pick, words[pick]) for at, pick in enumerate(picks) if pick >= 0]
         return Table(("word number", "word", "attended number", "attended word"), rows)
 
-    picture = trees.draw_arcs(words, picks, gold, from_head)
+    picture = trees.draw_arcs(words, picks, gold, direction)
     provenance = of_run(sentence, "the most attended other word")
     caption = sentences(caption, origin(sentence.model, chosen))
     return Panel(f"Arcs of head {chosen}", picture, caption, provenance, size="wide", heads=[chosen], behind=table)

@@ -6,11 +6,11 @@ from ...syntax.parser import MAX_WORDS
 from ...syntax.penn import MAX_DEPTH
 from ...viz import shorten
 from . import scores, settings
-from .settings import ARCS_HEAD, BIAS, DIRECTION, KIND, LABEL, SENTENCE, UPLOAD, head_survey
+from .settings import ARCS_HEAD, BIAS, DIRECTION, KIND, LABEL, SENTENCE, UPLOAD, direction, head_survey
 
 _LEAD = "Which heads follow the grammar? Every head is scored against sentences whose structure is known."
 _KINDS = {"trees": "Phrases", "dependencies": "Subjects, objects and other relations"}
-_DIRECTIONS = {"dependent": "The dependent looks at its head", "head": "The head looks at its dependent"}
+_DIRECTIONS = {"dependent": "The dependent", "head": "Its head", "later": "The later word"}
 _LIMITS = (
     f"UTF-8, up to {MAX_UPLOAD_MB} MB and {MAX_DEPTH} brackets deep. Sentences over {MAX_WORDS} words are skipped."
 )
@@ -54,7 +54,7 @@ def _label(run: Run, view: View) -> Choice:
 def _way_of_scoring(run: Run, view: View) -> Control:
     if scores.contents(view).of_trees:
         return choices.bias_slider(BIAS, view[BIAS])
-    return Choice(DIRECTION, "Direction", _DIRECTIONS, style="buttons")
+    return Choice(DIRECTION, "Which word looks at the other?", _DIRECTIONS, direction(run, view), style="buttons")
 
 
 def _head(run: Run, view: View) -> Choice:

@@ -11,14 +11,16 @@ from ...panels import Button, Panel, Provenance, Run, View, for_many_texts, of_f
 from ...panels.origins import origin
 from ...panels.rankings import best_heads, switch_off_top
 from ...syntax.dependencies import Dependencies
-from ...syntax.survey import ALL, COLUMNS, Result, Survey
+from ...syntax.survey import ALL, COLUMNS, Result, Survey, note_on_direction
 from ...syntax.treebank import read_treebank
 from ...viz import Table, head_map, shorten
 from ...viz.trees import Dependency
 from ..syntax import settings as syntax
 from ..syntax.induced import arcs_panel
-from .settings import ARCS_HEAD, BIAS, DIRECTION, LABEL, SENTENCE, UPLOAD, head_survey, treebank
+from .settings import ARCS_HEAD, BIAS, LABEL, SENTENCE, UPLOAD, direction, head_survey, treebank
 from .surveys import Contents, Summary
+
+_LOOKING = {"dependent": "dependent", "head": "head", "later": "later word"}
 
 
 def contents(view: View) -> Summary:
@@ -37,7 +39,7 @@ def _outcome(run: Run, view: View) -> str:
 
 def _provenance(run: Run, view: View, measure: str) -> Provenance:
     report = head_survey(run, view).result()
-    how = f"bias {view[BIAS]:g}" if report.of_trees else f"looking from the {view[DIRECTION]}"
+    how = f"bias {view[BIAS]:g}" if report.of_trees else f"looking from the {_LOOKING[direction(run, view)]}"
     outcome = partial(_outcome, run, view) if report.parser_score else None
     return of_file(run, treebank(view), "a treebank", f"{measure}; {how}", outcome)
 
@@ -67,6 +69,7 @@ def summary(run: Run, view: View) -> Panel:
     easy = "These few are short and plain, so scores on them are far higher than on real text."
     caption = sentences(
         easy if not view[UPLOAD] else trained_on if report.parser_score else "",
+        "" if report.of_trees else note_on_direction(run.model, direction(run, view)),
         _count(report.skipped, "One sentence was over a limit.", "{} sentences were over a limit."),
         *report.reasons,
         _count(
@@ -165,5 +168,5 @@ def arcs(run: Run, view: View) -> Panel:
     if not gold:
         caption = f"Each arrow goes to the word that a word attends to most. This sentence has no {label} to check them against."
     words = run.under(for_many_texts(run)).of_words(shown.words)
-    panel = arcs_panel(words, arcs_head(run, view), caption, gold, view[DIRECTION] == "head")
+    panel = arcs_panel(words, arcs_head(run, view), caption, gold, direction(run, view))
     return replace(panel, provenance=panel.provenance._replace(run=None))  # the banner isn't about this sentence

@@ -1,7 +1,11 @@
+from typing import get_args
+
 from ...model.sites import Head
 from ...panels import Run, Setting, View, for_many_texts, limits
 from ...panels.codecs import FILE, HEAD, TEXT, number_up_to, one_of, whole_number
 from ...panels.files import File, shipped
+from ...syntax.dependencies import Direction
+from ...syntax.survey import usual_direction
 from .surveys import Contents, HeadSurvey
 
 _BUNDLED = {"trees": "examples.ptb", "dependencies": "examples.conllu"}
@@ -11,10 +15,14 @@ def treebank(view: View) -> File:
     return view[UPLOAD] or shipped("the bundled examples (model-labelled)", _BUNDLED[view[KIND]])
 
 
+def direction(run: Run, view: View) -> Direction:
+    return view[DIRECTION] or usual_direction(run.model)
+
+
 def head_survey(run: Run, view: View) -> HeadSurvey:
     if Contents(treebank(view)).result().of_trees:
         return HeadSurvey(run.model, for_many_texts(run), treebank(view), bias=view[BIAS])
-    return HeadSurvey(run.model, for_many_texts(run), treebank(view), from_head=view[DIRECTION] == "head")
+    return HeadSurvey(run.model, for_many_texts(run), treebank(view), direction=direction(run, view))
 
 
 def _has_label(label: str, run: Run, view: View) -> str:
@@ -23,7 +31,7 @@ def _has_label(label: str, run: Run, view: View) -> str:
 
 UPLOAD = Setting[File | None]("upload", None, FILE, is_subject=True)
 KIND = Setting("treebank_kind", "trees", one_of(*_BUNDLED), is_subject=True)
-DIRECTION = Setting("direction", "dependent", one_of("dependent", "head"))
+DIRECTION = Setting[Direction | None]("direction", None, one_of(*get_args(Direction)))
 BIAS = Setting("survey_bias", 0.0, number_up_to(3))
 LABEL = Setting("label", "all", TEXT, resets_with=(UPLOAD, KIND), limit=_has_label)
 ARCS_HEAD = Setting[Head | None](

@@ -11,13 +11,14 @@ from ...model.costs import multiply_adds
 from ...model.errors import InputError
 from ...model.experiment import Experiment
 from ...model.model import Model
+from ...model.reading import read_lines
 from ...panels.files import File
 from ...scheduling.request import Progress, Request
-from ...syntax.dependencies import Dependencies
+from ...syntax.dependencies import Dependencies, Direction
 from ...syntax.parser import MAX_WORDS
 from ...syntax.survey import NO_SENTENCES, Survey, survey
 from ...syntax.tree import Tree
-from ...syntax.treebank import describe_dropped, read_lines, read_treebank
+from ...syntax.treebank import describe_dropped, read_treebank
 
 _COST_OF_SCORING = 2e8  # one sentence's trees or arcs take as long as this many multiply-adds
 
@@ -69,7 +70,7 @@ class HeadSurvey(Request[Survey]):
     experiment: Experiment
     treebank: File
     bias: float = 0.0
-    from_head: bool = False
+    direction: Direction = "dependent"
 
     optional = True
 
@@ -105,7 +106,7 @@ class HeadSurvey(Request[Survey]):
             self.model,
             read_treebank(self.treebank.lines()),
             bias=self.bias,
-            from_head=self.from_head,
+            direction=self.direction,
             experiment=self.experiment,
             on_words=on_words,
         )

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 from ..checkpoint import Settings
@@ -54,19 +56,34 @@ def convert_config(settings: Settings) -> Config:
     if not isinstance(family, str) or family not in FAMILIES:
         raise LoadError(f"Headscope doesn't support the architecture {family!r}. It runs {', '.join(FAMILIES)}.")
     settings.only("quantization_config")
-    if not _is_now_in_transformers(settings):
-        settings.only("auto_map", {})  # the checkpoint's maths is its own code, which we never run
+    settings.only("compression_config")  # its older name
+    if _has_own_code(settings):
+        raise settings.refusal("auto_map")
     settings.only("pruned_heads", {})
     settings.only("add_cross_attention", False)
-    config = FAMILIES[family].config(settings)
+    config = replace(FAMILIES[family].config(settings), banned=_banned(settings))
     settings.only("is_causal", config.causal)
     return config
 
 
-def _is_now_in_transformers(settings: Settings) -> bool:
-    """Phi-3's checkpoints still name the code that they first came with."""
-    named = settings.get("auto_map", {}).values()
-    return settings.get("model_type") == "phi3" and all("_phi3.Phi3" in str(each) for each in named)
+def _has_own_code(settings: Settings) -> bool:
+    """Tell whether the checkpoint's maths is its own code, which we never run."""
+    named = settings.get("auto_map", {})
+    if not isinstance(named, dict):
+        return True
+    # A tokenizer's code comes as a list. A lone name is a repository's, which `transformers` ignores.
+    code = [each for role, each in named.items() if not (role == "AutoTokenizer" and isinstance(each, str))]
+    # Phi-3's checkpoints still name the code that they first came with.
+    return not all(settings.get("model_type") == "phi3" and "_phi3.Phi3" in str(each) for each in code)
+
+
+def _banned(settings: Settings) -> tuple[tuple[int, ...], ...]:
+    """Give the runs of tokens that the model must never write. As in `transformers`, it may always stop."""
+    runs = settings.get("bad_words_ids", [])
+    if not all(isinstance(run, list) and run and all(isinstance(id_, int) for id_ in run) for run in runs):
+        raise settings.refusal("bad_words_ids")
+    stops = [[id_] for id_ in settings.ids("eos_token_id")]
+    return (*(tuple(run) for run in runs if run not in stops), *((id_,) for id_ in settings.ids("suppress_tokens")))
 
 
 def repeats_another(name: str, settings: Settings) -> bool:
@@ -78,11 +95,20 @@ def repeats_another(name: str, settings: Settings) -> bool:
     return name == "decoder.token_table" and settings.get("share_encoder_decoder_embeddings", True)
 
 
+def _share_stored_copies(tensors: dict[str, Tensor]) -> None:
+    """Hold a tied table once, though the checkpoint stores it under each of its names."""
+    names = [name for name in ("blocks.token_table", "decoder.token_table", "head.weight") if name in tensors]
+    for first, second in combinations(names, 2):
+        if tensors[first] is not tensors[second] and torch.equal(tensors[first], tensors[second]):
+            tensors[second] = tensors[first]
+
+
 def convert_weights(settings: Settings, tensors: dict[str, Tensor]) -> tuple[Config, dict[str, Tensor]]:
     """Return our tensors, and the config without a language head if the checkpoint has none."""
     config, weights = convert_config(settings), Weights(tensors)
     family = FAMILIES[settings.get("model_type")]
     family.weights(weights, config, settings.with_defaults(tie_word_embeddings=family.tied))
+    _share_stored_copies(weights.ours)
     config = replace(config, task=convert_task(weights, config, settings))
     if "head.weight" in weights.ours:
         return config, weights.ours

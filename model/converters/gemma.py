@@ -47,4 +47,4 @@ def gemma_weights(weights: Weights, config: Config, settings: Settings) -> None:
     llama_weights(weights, config, settings, _NORMS)
     for name, tensor in weights.ours.items():
         if name.endswith(".weight") and tensor.dim() == 1:  # Gemma stores each norm's gain less 1
-            weights.ours[name] = tensor.double() + 1
+            weights.ours[name] = tensor.cpu().double() + 1

@@ -51,10 +51,14 @@ _HEADS = {
 }
 
 
+def task_kind(settings: Settings) -> TaskKind | None:
+    classes = settings.get("architectures", ())
+    return next((kind for ending, kind in _KINDS.items() for each in classes if each.endswith(ending)), None)
+
+
 def convert_task(weights: Weights, config: Config, settings: Settings) -> Task | None:
     """Copy the head that the config's `architectures` names, if the checkpoint has it."""
-    classes = settings.get("architectures", ())
-    kind = next((kind for ending, kind in _KINDS.items() for each in classes if each.endswith(ending)), None)
+    kind = task_kind(settings)
     heads = _HEADS[kind] if kind else ()
     head = next((each for each in heads if all(f"{name}.weight" in weights for name in each.modules)), None)
     if kind is None or head is None:
@@ -95,4 +99,6 @@ def _scores(settings: Settings, kind: TaskKind, count: int) -> str:
     problem = settings.get("problem_type") if kind == "text" else None
     if problem == "multi_label_classification":
         return "sigmoid"
+    if kind == "text" and count == 1 and problem != "regression":
+        return "logit"
     return "value" if problem == "regression" or count == 1 else "softmax"

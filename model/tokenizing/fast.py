@@ -44,3 +44,6 @@ class FastTokenizer(Tokenizer):
 
     def spelling(self, token_id: int) -> str:
         return self.backend.id_to_token(token_id) or f"<unused {token_id}>"
+
+    def find(self, spelling: str) -> int | None:
+        return self.backend.token_to_id(spelling)

@@ -21,7 +21,7 @@ from .vocabularies import Vocabulary
 WHOLE = "tokenizer.json"
 SETTINGS_FILES = "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "chat_template.jinja"
 _MARIAN_FILES = "source.spm", "target.spm", "vocab.json"
-_VOCABULARY_FILES = {"target_vocab.json", *_MARIAN_FILES, *(name for each in CLASSES.values() for name in each.files)}
+VOCABULARY_FILES = {"target_vocab.json", *_MARIAN_FILES, *(name for each in CLASSES.values() for name in each.files)}
 _READERS = {
     ".txt": vocabularies.from_word_list,
     ".json": vocabularies.from_merges,
@@ -35,7 +35,7 @@ def tokenizer_files(files: Collection[str], where: object) -> list[str]:
         raise LoadError(
             f"{where} has a fastBPE tokenizer (bpe.codes), as PhoBERT and BERTweet do, which Headscope doesn't support."
         )
-    vocabulary = [WHOLE] if WHOLE in files else sorted(_VOCABULARY_FILES.intersection(files))
+    vocabulary = [WHOLE] if WHOLE in files else sorted(VOCABULARY_FILES.intersection(files))
     if not vocabulary:
         raise _missing(where, WHOLE)
     return [*vocabulary, *(name for name in SETTINGS_FILES if name in files)]
@@ -104,6 +104,7 @@ def _marian(folder: Path, options: Settings) -> tuple[Tokenizer, Tokenizer]:
 
 def _fast(folder: Path, name: str, options: Settings, saved: dict[str, Any], has_segments: bool) -> FastTokenizer:
     reserved: dict[str, bool] = {}
+    start = str(options.get("bos_token", ""))  # a class's default may be a token that the model never met
     if name in AS_SAVED:
         _require(folder, [WHOLE], "tokenizer")
         backend = tokenizers.Tokenizer.from_str(json.dumps(saved))
@@ -121,6 +122,8 @@ def _fast(folder: Path, name: str, options: Settings, saved: dict[str, Any], has
     mask, unknown, end = (str(options.get(f"{role}_token", "")) for role in ("mask", "unk", "eos"))
     unknowns = "[UNK]", "<unk>", "" if unknown == end else unknown  # GPT-2 has none, and names its end token
     tokenizer = FastTokenizer(backend, segments, (mask, "[MASK]", "<mask>", "<extra_id_0>"), unknowns)
+    tokenizer.start_token = start or None
+    tokenizer.end_token = end or None
     tokenizer.chat_template = _chat_template(folder / SETTINGS_FILES[-1], options)
     return tokenizer
 

@@ -46,3 +46,6 @@ class MarianTokenizer(Tokenizer):
 
     def spelling(self, token_id: int) -> str:
         return self.spellings.get(token_id, "<unk>")
+
+    def find(self, spelling: str) -> int | None:
+        return self.ids.get(spelling)

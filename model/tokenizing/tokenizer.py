@@ -14,6 +14,8 @@ from ..words import Span, plain_word, shared_length, split_words
 class Tokenizer(ABC):
     special_tokens: frozenset[str] = frozenset()  # strings that are one token when typed
     mask_token: str | None = None
+    start_token: str | None = None  # as its settings name them, whether or not it adds them
+    end_token: str | None = None
     chat_template: ChatTemplate | None = None
 
     @abstractmethod
@@ -25,6 +27,10 @@ class Tokenizer(ABC):
 
     @abstractmethod
     def spelling(self, token_id: int) -> str: ...
+
+    def find(self, spelling: str) -> int | None:
+        """Look a piece up by the vocabulary's own spelling. Only models that predict pieces need this."""
+        return None
 
     def encode(self, text: str, pair: str | None = None) -> Encoding:
         texts = [text] if pair is None else [text, pair]

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from tqdm import tqdm
 
+from ..progress import progress_bar
 from .workspace import Workspace
 
 CHECKPOINT_SECONDS = 60.0
@@ -65,14 +65,8 @@ def fit(
 
     module.train()
     saved_at, recent = time.monotonic(), None
-    bar = tqdm(
-        range(done, len(batches)),
-        checkpoint.name.split("-")[0],
-        len(batches),
-        initial=done,
-        unit=" steps",
-        mininterval=1,
-    )
+    stage = checkpoint.name.split("-")[0]
+    bar = progress_bar(stage, "steps", range(done, len(batches)), total=len(batches), initial=done)
     for step in bar:
         rate = min(1.0, (step + 1) / (_WARM_UP * len(batches)), (1 - step / len(batches)) / _COOL_DOWN)
         loss = loss_of(batches[step])

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from tqdm import tqdm
 
 from ..files import write_whole
+from ..progress import progress_bar
 
 T = TypeVar("T")
 _CHUNK = 2000
@@ -46,7 +46,7 @@ class Workspace:
     def map(self, kind: str, key: object, items: Sequence[T], work: Callable[[Sequence[T]], list[Any]]) -> list[Any]:
         """Apply `work` a chunk at a time, keeping each chunk's results."""
         results = []
-        with tqdm(total=len(items), desc=kind, unit=" sentences") as bar:
+        with progress_bar(kind, "sentences", total=len(items)) as bar:
             for start in range(0, len(items), _CHUNK):
                 chunk = items[start : start + _CHUNK]
                 path = self.path(kind, key, chunk)

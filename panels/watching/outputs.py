@@ -62,7 +62,7 @@ def in_a_line(trace: Trace) -> str:
         tags = [tag for tag, _ in word_tags(trace)]
         tagged = [f"{word}/{tag}" for word, tag in zip(trace.words, tags, strict=True) if tag not in PLAIN_TAGS]
         return " ".join(tagged) or f"every word is {tags[0]}"
-    form = "{} {:.3f}" if task.scores == "value" else "{} {:.2%}"
+    form = "{} {:.3f}" if task.is_raw else "{} {:.2%}"
     return ", ".join(form.format(*each) for each in ranked_classes(trace)[:3])
 
 

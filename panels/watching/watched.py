@@ -3,8 +3,9 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 
-from ...analysis.measures import Measure, answer_measure, spelt_ids, token_measure, vector_measure
-from ...analysis.outputs import label_measure, likeliest_spans, span_measure, span_text, task_of
+from ...analysis.measures import Measure, answer_measure, token_measure, vector_measure
+from ...analysis.outputs import label_measure, likeliest_spans, lone_probability, span_measure, span_text, task_of
+from ...analysis.spelling import JOINER, as_typed, spelt_ids
 from ...model.errors import HeadscopeError, InputError
 from ...model.trace import Trace
 from ...scheduling.request import remembered, remembered_for_page
@@ -12,12 +13,14 @@ from ...syntax.phrases import phrase_measure
 from ...syntax.tree import Bracket
 from ...viz.axes import shorten
 from ..inputs import own_answer_text
+from ..panel import sentences
 from ..run import Run
 from ..setting import Changes
 from ..view import View
 from . import outputs
 
 NO_RIVAL = "-"
+_PIECES_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Watched:
     said: str  # what the model really says there, as a sentence
     is_said: bool  # whether that is the output
     keep: Changes = field(default_factory=dict)  # the settings that hold it, whatever the model says next
+    reading: str = ""  # how a typed word was taken, where that isn't plain
 
 
 def is_chosen(view: View) -> bool:
@@ -78,7 +82,7 @@ def lead(run: Run, view: View) -> str:
     except HeadscopeError:  # the panels say what is wrong, under the controls that can mend it
         return ""
     other = "" if chosen.is_said else f" You are watching something else: the {chosen.output.measure.name}."
-    return chosen.said + other
+    return sentences(chosen.said + other, chosen.reading)
 
 
 def _given(_trace: Trace, measure: Measure) -> Measure:
@@ -118,12 +122,10 @@ def _class(run: Run, view: View) -> Watched:
     at = outputs.tagged_position(run, view)
     label, rival = watched_classes(run, view)
     best, score = outputs.ranked_classes(run.trace, at)[0]
-    if task_of(run.trace).scores == "value":
-        said = (
-            f"The model's {best} is {score:.3f}."
-            if run.model.labels != [best]
-            else f"The model's score is {score:.3f}."
-        )
+    if task_of(run.trace).is_raw:
+        probability = lone_probability(run.trace)
+        sigmoid = "" if probability is None else f", and its sigmoid is {probability:.3f}"
+        said = f"The model's {'score' if run.model.labels == [best] else best} is {score:.3f}{sigmoid}."
     elif at is None:
         said = f"The model says {best} ({score:.1%})."
     else:
@@ -177,29 +179,34 @@ def watched_position(run: Run, view: View) -> int:
 
 def _token(run: Run, view: View) -> Watched:
     at = watched_position(run, view)
-    before = run.output_encoding.ids[: at + 1]
     best = outputs.likeliest_tokens(run, at)[0]
-    typed, rival = view.watch.strip(), view.versus.strip() or None
-    ids = spelt_ids(run.model, typed, before) if typed else [best.token_id]
     said = f"The model's first choice {outputs.place(run, at)} is “{best.token}” ({best.probability:.1%})."
-    if len(ids) > 1 and not rival and run.model.config.output.causal:
+    ids = _typed_ids(run, view.watch, at) or [best.token_id]
+    rival_ids = _typed_ids(run, view.versus, at)
+    reading = sentences(_reading(run, view.watch, ids), _reading(run, view.versus, rival_ids))
+    if len(ids) > 1 and not rival_ids and run.model.config.output.causal:
         longer = replace(run, going_on=(at + 1, tuple(ids)))
-        return Watched(Output(longer, answer_measure), said, is_said=False)
-    token = ids[0] if len(ids) == 1 else typed  # the measure says how several are read
-    rival_ids = spelt_ids(run.model, rival, before) if rival else []
-    versus = rival_ids[0] if len(rival_ids) == 1 else rival
+        return Watched(Output(longer, answer_measure), said, is_said=False, reading=reading)
+    token = ids[0] if len(ids) == 1 else view.watch  # the measure says how several are read
+    versus = rival_ids[0] if len(rival_ids) == 1 else view.versus if rival_ids else None
     keep: Changes = {
         View.position: at,
-        View.watch: typed or _typeable(run, best.token_id, before),
+        View.watch: view.watch if view.watch.strip() else as_typed(run.model, best.token_id, run.output_encoding, at),
         View.versus: view.versus,
     }
-    return Watched(Output(run, token_measure, (token, versus, at)), said, ids == [best.token_id], keep)
+    return Watched(Output(run, token_measure, (token, versus, at)), said, ids == [best.token_id], keep, reading)
 
 
-def _typeable(run: Run, token_id: int, before: list[int]) -> str:
-    """Spell a token as it would be typed into the box, or give nothing if that would be read as another."""
-    text = run.model.target_tokenizer.spell([token_id]).strip()
-    try:
-        return text if text and spelt_ids(run.model, text, before) == [token_id] else ""
-    except InputError:
+def _typed_ids(run: Run, typed: str, position: int) -> list[int]:
+    return spelt_ids(run.model, typed, run.output_encoding, position) if typed.strip() else []
+
+
+def _reading(run: Run, typed: str, ids: list[int]) -> str:
+    """Say which token a typed word was taken for, unless it is simply the next word."""
+    tokenizer, word = run.model.target_tokenizer, shorten(typed.strip().removeprefix(JOINER), 40)
+    if not word[:1].isalnum():
         return ""
+    pieces = " + ".join(f"“{tokenizer.label(each)}”" for each in ids[:_PIECES_NAMED]) + "…" * (len(ids) > _PIECES_NAMED)
+    if not tokenizer.spell(ids).startswith(" "):
+        return f"“{word}” is read with no space before it, as {pieces}. Type a space first for the other form."
+    return f"“{word}” is read with a space before it, as {pieces}." if typed.startswith(" ") or ids[1:] else ""

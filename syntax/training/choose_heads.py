@@ -14,12 +14,13 @@ from torch import Tensor
 
 from ...model.loading import load
 from ...model.model import Model
+from ...model.reading import read_lines
 from ...model.sites import Head
 from ..corpus import Analysed, process
 from ..induction import Induction, distances, with_bias, word_attention
 from ..survey import found_spans, gold_spans, sentence_f1
 from ..tree import Tree
-from ..treebank import read_lines, read_trees
+from ..treebank import read_trees
 from .tidy import tidy
 
 _SENTENCES, _MOST_WORDS, _HEADS = 600, 40, 8

@@ -13,9 +13,10 @@ from torch import Tensor
 from ...model import native
 from ...model.loading import assemble, load
 from ...model.model import Model
+from ...model.reading import read_lines
 from ...model.tokenizing.by_word import WordTokenizer
 from ..parser import require_parser
-from ..treebank import read_lines, read_trees
+from ..treebank import read_trees
 from .recipe import measure
 from .vocabulary import piece_features
 

@@ -12,10 +12,12 @@ import torch
 
 from ...model import native
 from ...model.config import Config
+from ...model.devices import choose_device, within_gpu_memory
 from ...model.errors import InputError
-from ...model.loading import choose_device, load
+from ...model.loading import load
 from ...model.model import Model
 from ...model.origins import TREES, Taught, seeded_heads
+from ...model.reading import read_lines
 from ...model.sites import Head
 from ...model.tokenizing.by_word import WordTokenizer
 from ...model.training.workspace import Workspace
@@ -26,7 +28,7 @@ from ..parser import MAX_WORDS, Parser, require_parser
 from ..penn import read_trees
 from ..scoring import Score
 from ..tree import Tree
-from ..treebank import describe_dropped, read_lines
+from ..treebank import describe_dropped
 from .examples import inventory, to_examples
 from .frozen import blend, kept_word_vectors, train_on_vectors, word_vectors
 from .passages import Passage, runs, words_of
@@ -61,6 +63,7 @@ class Recipe:
     bfloat16: bool = False  # for matrix products; the weights stay in float32
 
 
+@within_gpu_memory()
 def train(recipe: Recipe, output: Path, workspace: Workspace) -> Parser:
     """Run every stage that the workspace doesn't already hold, and write the model to `output`."""
     trees = _within([tidy(tree) for tree in _read(recipe.treebanks)], MAX_TRAINING_WORDS, "training")

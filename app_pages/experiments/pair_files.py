@@ -1,0 +1,160 @@
+"""Where a set of pairs comes from, and how the visitor's own file is read."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+from ...model.errors import InputError
+from ...pairs.questions import scores_sentences
+from ...pairs.reading import Layout, Pair, Undecided, Unusable, layout_of, plain_columns, read_pairs
+from ...pairs.sheets import Sheet, read_sheet
+from ...panels import Button, Choice, Group, Panel, Prompt, Run, Text, Upload, View, defaults, of_file
+from ...panels.files import MAX_UPLOAD_MB, File, pasted, shipped
+from ...scheduling.request import Progress, Request
+from ...viz import Table, shorten
+from .settings import ALTERNATE, BAD_COLUMN, GOOD_COLUMN, PAIR_SET, PAIRS_UPLOAD, PASTED_PAIRS
+
+MAX_PAIRS = 2000
+SETS = {
+    "agreement": "Agreement with attractors",
+    "objects": "Indirect objects",
+    "attachment": "Prepositional attachment",
+}
+_ORDERS = {"good-first": "The first", "bad-first": "The second"}
+_UNCHOSEN = {"": "Choose…"}
+_ADVICE = {"columns": "Choose the two above.", "order": "Choose it above."}
+_ROWS_SHOWN = 3
+_COLUMNS_SHOWN = 8
+
+
+class Outline(NamedTuple):
+    """What the page needs of a file to ask about it."""
+
+    layout: Layout
+    start: Sheet  # its first rows
+    columns: list[str]  # those that hold text
+    plain: tuple[str, ...]  # the good and the bad one, where the file says
+
+
+@dataclass(frozen=True)
+class _OverFile:
+    file: File
+
+    label = "Reading the pairs"
+
+    @property
+    def cost(self) -> float:
+        return 1e4 * len(self.file.read())
+
+
+@dataclass(frozen=True)
+class FileOutline(_OverFile, Request[Outline]):
+    def compute(self, progress: Progress) -> Outline:
+        sheet = read_sheet(self.file.name, self.file.open())
+        names, plain = sheet.names, plain_columns(sheet) or ()
+        columns = [names[at] for at in sorted({*sheet.text_columns, *plain})]
+        start = replace(sheet, rows=sheet.sample)
+        return Outline(layout_of(sheet), start, columns, tuple(names[at] for at in plain))
+
+
+@dataclass(frozen=True)
+class FilePairs(_OverFile, Request[list[Pair | Unusable]]):
+    columns: tuple[str, ...] = ()
+    order: str = ""
+
+    def compute(self, progress: Progress) -> list[Pair | Unusable]:
+        try:
+            pairs = read_pairs(read_sheet(self.file.name, self.file.open()), self.columns, self.order)
+        except Undecided as error:
+            raise Prompt(f"{error} {_ADVICE[error.about]}") from None
+        read = list(islice(pairs, MAX_PAIRS + 1))
+        if len(read) > MAX_PAIRS:
+            raise InputError(f"There are more than {MAX_PAIRS:,} pairs. The command headscope pairs takes any number.")
+        return read
+
+
+def set_name(run: Run, view: View) -> str:
+    return view[PAIR_SET] or ("agreement" if scores_sentences(run.model) else "attachment")
+
+
+def is_own(view: View) -> bool:
+    return bool(view[PAIRS_UPLOAD] or view[PASTED_PAIRS].strip())
+
+
+def source(run: Run, view: View) -> File:
+    name = set_name(run, view)
+    ours = shipped(f"{SETS[name].lower()} (model-written)", f"pairs/{name}.tsv")
+    return view[PAIRS_UPLOAD] or pasted("the pasted pairs", view[PASTED_PAIRS]) or ours
+
+
+def _columns(outline: Outline, view: View) -> tuple[str, str]:
+    """Give the good and the bad column so far. Where the file offers only two, choosing one settles the other."""
+    good, bad = (name if name in outline.columns else "" for name in (view[GOOD_COLUMN], view[BAD_COLUMN]))
+    two = outline.plain or (tuple(outline.columns) if len(outline.columns) == 2 and (good or bad) else ("", ""))
+    good = good or (two[0] if two[0] != bad else two[1])
+    return good, bad or (two[1] if two[1] != good else two[0])
+
+
+def file_pairs(run: Run, view: View) -> FilePairs:
+    file = source(run, view)
+    outline = FileOutline(file).result()
+    if outline.layout == "lines":
+        return FilePairs(file, order=view[ALTERNATE])
+    columns = _columns(outline, view)
+    return FilePairs(file, columns if all(columns) and columns != outline.plain else ())
+
+
+def choice(run: Run, view: View) -> Choice | None:
+    return None if is_own(view) else Choice(PAIR_SET, "Set of pairs", SETS, set_name(run, view), width=250)
+
+
+def menu(run: Run, view: View) -> Group:
+    upload = view[PAIRS_UPLOAD]
+    paste = "Paste a good and a bad sentence on each row, or a sentence on each line"
+    controls = [
+        None if upload else Text(PASTED_PAIRS, paste, "The keys are here.;The keys is here."),
+        Upload(PAIRS_UPLOAD, f"Upload up to {MAX_PAIRS:,} pairs: CSV, TSV, .xlsx, JSON or plain text", MAX_UPLOAD_MB),
+        Button("Clear, and use a built-in set", defaults(PASTED_PAIRS, PAIRS_UPLOAD), "undo") if is_own(view) else None,
+    ]
+    label = f"Your pairs: {shorten(upload.name) if upload else 'pasted'}" if is_own(view) else "Your own pairs"
+    return Group("pairs-menu", controls, label, "upload_file")
+
+
+def layout_controls(run: Run, view: View) -> Group | None:
+    if not is_own(view):
+        return None
+    outline = FileOutline(source(run, view)).result()
+    if outline.layout == "lines":
+        options = _ORDERS if view[ALTERNATE] else _UNCHOSEN | _ORDERS
+        return Group("layout", [Choice(ALTERNATE, "The good line of each two", options, width=150)])
+    if outline.layout != "columns" or len(outline.columns) < 2:
+        return None
+    named = {name: f"Column {name}" if name.isdecimal() else shorten(name, 30) for name in outline.columns}
+    good, bad = _columns(outline, view)
+    # Of two columns, a new choice for one frees the other.
+    frees = {each: defaults(each) if len(named) == 2 else {} for each in (GOOD_COLUMN, BAD_COLUMN)}
+    choices = [
+        Choice(GOOD_COLUMN, "Good", named if good else _UNCHOSEN | named, good, width=190, also=frees[BAD_COLUMN]),
+        Choice(BAD_COLUMN, "Bad", named if bad else _UNCHOSEN | named, bad, width=190, also=frees[GOOD_COLUMN]),
+    ]
+    return Group("layout", choices)
+
+
+def preview(run: Run, view: View) -> Panel | None:
+    """Show the first pairs as they were understood, or the first rows while the file is in doubt."""
+    if not is_own(view):
+        return None
+    file = source(run, view)
+    provenance = of_file(run.unchanged, file, "a set of pairs", "")
+    try:
+        pairs = [each[:3] for each in file_pairs(run, view).result() if isinstance(each, Pair)]
+    except (Prompt, InputError):  # the other panels say why
+        pairs = []
+    if pairs:
+        table = Table(("row", "good", "bad"), pairs[:_ROWS_SHOWN])
+        return Panel("The first pairs, as they were read", table, "", provenance, size="wide")
+    sheet = FileOutline(file).result().start
+    columns = sheet.text_columns[:_COLUMNS_SHOWN]
+    rows = [(row.number, *(shorten(row.cell(at), 90) for at in columns)) for row in sheet.rows[: _ROWS_SHOWN + 1]]
+    names = [name if not name.isdecimal() else f"column {name}" for name in (sheet.names[at] for at in columns)]
+    return Panel("The start of your file", Table(("row", *names), rows), "", provenance, size="wide") if rows else None

@@ -1,0 +1,15 @@
+"""Progress bars on stderr."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from tqdm import tqdm
+
+_LOG_PERIOD = 30  # seconds; in a log, every drawing of a bar stays
+
+
+def progress_bar(doing: str, things: str, items: Iterable[Any] | None = None, **options: Any) -> "tqdm[Any]":
+    """Make a bar that appears only once the work has taken a while."""
+    period = 0.2 if sys.stderr.isatty() else _LOG_PERIOD
+    return tqdm(items, doing, unit=f" {things}", delay=1, mininterval=period, maxinterval=2 * _LOG_PERIOD, **options)

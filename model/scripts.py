@@ -1,0 +1,34 @@
+"""Telling that a text is in a script which a model doesn't read."""
+
+import regex
+
+from .catalogue import CATALOGUE
+from .model import Model
+from .words import split_words
+
+_SCRIPTS = {"English": r"\p{Latin}", "Chinese": r"\p{Han}"}
+_ENOUGH_CHARACTERS = 2000
+
+
+def language_of(model: Model) -> str | None:
+    """Only a catalogue model's language is known."""
+    return CATALOGUE[model.name].language if model.name in CATALOGUE else None
+
+
+def is_written_in(language: str, text: str, model: Model) -> bool:
+    """Tell whether at least half of a text's letters are of this language's script."""
+    start = text[:_ENOUGH_CHARACTERS]
+    for token in model.tokenizer.special_tokens:
+        start = start.replace(token, "")
+    return 2 * len(regex.findall(_SCRIPTS[language], start)) >= len(regex.findall(r"\p{L}", start))
+
+
+def cannot_read(model: Model, text: str) -> bool:
+    """Tell whether a text is in another script than the model's, or else mostly unknown to its tokenizer."""
+    if language := language_of(model):
+        return not is_written_in(language, text, model)
+    start = text[:_ENOUGH_CHARACTERS]
+    pieces = model.tokenizer.split([start], [split_words(start)])
+    spans = [piece.span for piece in pieces if piece.unknown and piece.span]
+    unknown = "".join(start[slice(*span)] for span in set(spans))
+    return 2 * sum(map(str.isalpha, unknown)) > sum(map(str.isalpha, start))

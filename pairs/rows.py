@@ -1,0 +1,120 @@
+"""Cutting a file into rows of cells: delimited text, a workbook or JSON."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..model.pausing import pause
+from ..model.reading import is_text
+from .likeness import holds_pair, is_closed
+
+PROSE_DELIMITERS = ",", ";"
+_LINES_IN_A_ROW = 10
+_BROKEN = "a quotation mark in it isn't closed where its cell ends, or a cell is too long."
+_RULE = re.compile(r":?-{2,}:?|:-:?|-:")
+
+
+class Row(NamedTuple):
+    number: int  # from 1, as a spreadsheet counts
+    cells: Sequence[str]
+    fault: str = ""  # why it has no cells
+    is_prose: bool = False  # whether its first delimiter stands as in a sentence: after a word, and before a space
+
+    @staticmethod
+    def of(number: int, cells: Sequence[str]) -> "Row":
+        return Row(number, [" ".join(cell.split()) for cell in cells])
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def holds_pair(self) -> bool:
+        return not self.is_prose and holds_pair(self.cells)
+
+    @property
+    def is_rule(self) -> bool:
+        """Whether it is the line of dashes under a Markdown table's header."""
+        return bool(self.filled) and all(map(_RULE.fullmatch, self.filled))
+
+    def cell(self, column: int | None) -> str:
+        return self.cells[column] if column is not None and column < len(self.cells) else ""
+
+
+def delimited_rows(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
+    """A quoted cell may go on over a few lines."""
+    at = number = 0
+    while at < len(lines):
+        pause()
+        number += 1
+        line = lines[at].strip().strip("|") if delimiter == "|" and lines[at].lstrip().startswith("|") else lines[at]
+        cells, used = _quoted(lines, at, line, delimiter) if '"' in line else (line.split(delimiter), 1)
+        if cells is None:
+            yield Row(number, [], _BROKEN if used == 1 else _joined_lines(at, used))
+        else:
+            yield Row.of(number, cells)._replace(is_prose=_is_prose(line, cells[0], delimiter))
+        at += used
+
+
+def _is_prose(line: str, first: str, delimiter: str) -> bool:
+    is_spaced = delimiter in PROSE_DELIMITERS and line.lstrip().startswith(f"{first.lstrip()}{delimiter} ")
+    return is_spaced and is_text(first) and not is_closed(first)
+
+
+def _joined_lines(at: int, used: int) -> str:
+    return f"a quotation mark joins lines {at + 1} to {at + used} into one cell. Close it, or remove it."
+
+
+def _quoted(lines: Sequence[str], at: int, line: str, delimiter: str) -> tuple[list[str] | None, int]:
+    """Give a row's cells, or None if they are in doubt, and how many lines it takes."""
+    ahead = [line, *lines[at + 1 : at + _LINES_IN_A_ROW]]
+    reader = csv.reader(ahead, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        cells = None
+    # Typed and not saved, a sentence may start with a quotation. Only tabs and bars then leave no doubt.
+    if (cells is None and delimiter not in PROSE_DELIMITERS) or (delimiter == "\t" and "\t" in "".join(cells or ())):
+        return line.split(delimiter), 1
+    if cells is None:
+        return None, 1
+    swallowed = [cell for cell in cells if "\n" in cell and delimiter in cell]
+    is_stray = swallowed and any(holds_pair(part.split(delimiter)) for cell in swallowed for part in cell.split("\n"))
+    return None if is_stray else cells, reader.line_num
+
+
+def is_json(lines: Sequence[str]) -> bool:
+    start = "".join(lines[:50])
+    return bool(re.match(r'\s*(\[\s*)?\{\s*"', start) or re.search(r'^\s*\{\s*"[^"\n]*"\s*:', start, re.MULTILINE))
+
+
+def whole_json(lines: Sequence[str]) -> Any:
+    """Give the one value that the lines hold together, or None, as for JSON Lines."""
+    try:
+        return json.loads("".join(lines))
+    except (ValueError, RecursionError):
+        return None
+
+
+def json_lines(lines: Sequence[str]) -> Iterator[tuple[int, Any]]:
+    """Number the lines' values. A line that has none gives its error."""
+    for number, line in enumerate(lines, 1):
+        pause()
+        if line.strip():
+            try:
+                yield number, json.loads(line)
+            except (ValueError, RecursionError) as error:
+                yield number, error
+
+
+def record_rows(records: Sequence[tuple[int, Any]], names: Sequence[str]) -> Iterator[Row]:
+    for number, record in records:
+        if isinstance(record, Exception):
+            yield Row(number, [], f"it isn't a line of JSON: {getattr(record, 'msg', 'too deep')}.")
+        elif not isinstance(record, dict):
+            yield Row(number, [], "it isn't a JSON object, with a name for each sentence.")
+        else:
+            values = (record.get(name) for name in names)
+            yield Row.of(number, [str(value) if isinstance(value, str | int | float) else "" for value in values])

@@ -1,0 +1,172 @@
+"""Finding the table in a file of pairs: its delimiter, its header and its rows."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..model.reading import Source, is_text, is_workbook, read_lines, read_workbook
+from . import names, syntaxgym
+from .likeness import is_closed
+from .rows import PROSE_DELIMITERS, Row, delimited_rows, is_json, json_lines, record_rows, whole_json
+
+_DELIMITERS = "\t", ";", "|", ","  # of two that fit equally, the one that prose uses less
+_SAMPLE = 50  # rows
+_MOST_JSON_NAMES = 100
+
+
+@dataclass(frozen=True)
+class Sheet:
+    rows: Sequence[Row]  # those with anything in them, below any header
+    header: Row | None = None
+    above: Sequence[Row] = ()
+    is_guessed: bool = False  # whether the header only looks like one
+    cuts_prose: bool = False  # whether its delimiter may also stand in a sentence
+    column_is: str = "column"  # or what else the file calls one
+
+    @property
+    def names(self) -> list[str]:
+        """Name each column by its heading, or by its number if it has none of its own."""
+        given = names.with_known_names(self.header.cells) if self.header else []
+        width = len(given) or max((len(row.cells) for row in self.sample), default=0)
+        own = [name if given.count(name) == 1 else "" for name in given] or [""] * width
+        return [name or str(number) for number, name in enumerate(own, 1)]
+
+    @property
+    def headings(self) -> list[str]:
+        return names.with_known_names(self.header.cells) if self.header else []
+
+    @property
+    def sample(self) -> Sequence[Row]:
+        return self.rows[:_SAMPLE]
+
+    @property
+    def text_columns(self) -> list[int]:
+        counts = [sum(is_text(row.cell(at)) for row in self.sample) for at in range(len(self.names))]
+        return [at for at, count in enumerate(counts) if count and 2 * count >= max(counts)]
+
+    @property
+    def holds_pairs(self) -> bool:
+        """Whether at least half of the rows seem to, after any title."""
+        first = next((at for at, row in enumerate(self.sample) if len(row.filled) > 1), 0)
+        rows = self.sample[first:]
+        return bool(rows) and 2 * sum(row.holds_pair for row in rows) >= len(rows)
+
+
+def read_sheet(name: str, source: Source, wanted: Sequence[str] = ()) -> Sheet:
+    """`wanted` are the columns that the user has named, which help to tell the header."""
+    if is_workbook(name):
+        rows = [Row.of(number, cells) for number, cells in enumerate(read_workbook(source), 1)]
+        return _with_suite_joined(_sheet_of(rows, wanted))
+    lines = list(read_lines(source))
+    return _json_sheet(lines) if is_json(lines) else _with_suite_joined(_delimited_sheet(lines, wanted))
+
+
+def _json_sheet(lines: Sequence[str]) -> Sheet:
+    whole: Any = whole_json(lines)
+    if syntaxgym.is_suite(whole):
+        return _suite(syntaxgym.regions_of_json(whole))
+    if whole is None:
+        records = list(json_lines(lines))
+    else:
+        records = list(enumerate(whole if isinstance(whole, list) else [whole], 1))
+    keys = dict.fromkeys(key for _, record in records if isinstance(record, dict) for key in record)
+    given = list(keys)[:_MOST_JSON_NAMES]
+    return Sheet(list(record_rows(records, given)), Row(0, given), column_is="field")
+
+
+def _with_suite_joined(sheet: Sheet) -> Sheet:
+    if set(syntaxgym.COLUMNS) <= set(sheet.headings):
+        return _suite(list(syntaxgym.regions_of_table(sheet.headings, sheet.rows)))
+    return sheet
+
+
+def _suite(regions: Sequence[Row]) -> Sheet:
+    conditions, rows = syntaxgym.by_condition(regions)
+    return Sheet(rows, Row(0, conditions), column_is="condition")
+
+
+def _delimited_sheet(lines: list[str], wanted: Sequence[str]) -> Sheet:
+    if lines and lines[0].strip().strip('"').lower() in ("sep=", *(f"sep={each}" for each in _DELIMITERS)):
+        lines[0] = "\n"  # Excel's hint
+
+    def cut(delimiter: str, count: int) -> Sheet:
+        return replace(
+            _sheet_of(list(delimited_rows(lines[:count], delimiter)), wanted), cuts_prose=delimiter in PROSE_DELIMITERS
+        )
+
+    fits = {delimiter: _fit(cut(delimiter, _SAMPLE), wanted) for delimiter in _DELIMITERS}
+    best = max(fits, key=fits.__getitem__)
+    return cut(best, len(lines)) if any(fits[best]) else _whole_lines(lines)
+
+
+def _fit(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, ...]:
+    """Weigh the evidence for a delimiter, the strongest first. All zeros mean that it parts no cells here."""
+    rows = sheet.sample
+    pairs = [row for row in rows if row.holds_pair] if sheet.holds_pairs else []
+    several = [row for row in rows if len(row.filled) > 1]
+    is_table = 2 * len(several) > len(rows)
+    is_numbered = is_table and all(not all(map(is_text, row.filled)) for row in several)
+    return (
+        bool(sheet.header) and not sheet.is_guessed,
+        is_table and not sheet.cuts_prose,
+        bool(sheet.header and pairs),
+        sum(len(row.filled) == 2 for row in pairs),
+        len(pairs),
+        is_numbered,
+        is_table and bool(wanted),
+    )
+
+
+def _whole_lines(lines: Sequence[str]) -> Sheet:
+    """Take each line as one cell. A spreadsheet that saved them has quoted all that hold a comma or a quotation."""
+    texts = [line.strip() for line in lines]
+    if any("," in text or '""' in text for text in texts):
+        try:
+            cells = [next(csv.reader([text], strict=True), []) for text in texts]
+        except csv.Error:
+            cells = []
+        if cells and all(len(each) < 2 for each in cells):
+            texts = ["".join(each) for each in cells]
+    return Sheet([Row.of(number, [text]) for number, text in enumerate(texts, 1) if text.strip()])
+
+
+def _sheet_of(rows: Sequence[Row], wanted: Sequence[str]) -> Sheet:
+    rows = [row for row in rows if row.filled or row.fault]
+    start = rows[:_SAMPLE]
+    at = next((at for at, row in enumerate(start) if _is_known_header(row, wanted)), None)
+    is_guessed = at is None
+    if at is None:
+        first = next((at for at, row in enumerate(start) if len(row.filled) > 1), None)
+        if first is None or not _seems_a_header(start[first], start[first + 1 :]):
+            return Sheet([row for row in rows if not row.is_rule])
+        at = first
+    header = rows[at]
+    below = [row for row in rows[at + 1 :] if not row.is_rule and row.filled != header.filled]
+    return Sheet(below, header, rows[:at], is_guessed)
+
+
+def _is_known_header(row: Row, wanted: Sequence[str]) -> bool:
+    headings = names.with_known_names(row.cells)
+    by_name = {name.casefold() for name in wanted if not name.isdecimal()}
+    return bool(
+        names.good_and_bad(headings)
+        or names.sentence_and_label(headings)
+        or set(syntaxgym.COLUMNS) <= set(headings)
+        or (by_name and len(row.filled) > 1 and by_name <= {cell.casefold() for cell in headings})
+    )
+
+
+def _seems_a_header(row: Row, below: Sequence[Row]) -> bool:
+    if below and below[0].is_rule:
+        return True
+    pairs = [each for each in below if each.holds_pair]
+    closed = sum(map(is_closed, row.filled))
+    if not pairs or closed > (len(row.filled) > 2):  # among several headings, one may be "No."
+        return False
+    if not row.holds_pair or sum(map(names.seems_a_name, row.filled)) > 1:
+        return True
+    # Its cells are alike, as a pair's are. It is a header only if it differs from all the pairs in kind.
+    has_stops = all(any(map(is_closed, each.cells)) for each in pairs) and not any(map(is_closed, row.cells))
+    has_spaces = all(" " in "".join(each.cells) for each in pairs) and " " not in "".join(row.cells)
+    return has_stops or has_spaces

@@ -1,0 +1,67 @@
+"""SyntaxGym's test suites, in which an item has a sentence for each condition, cut into regions."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from ..model.errors import InputError
+from .rows import Row
+
+COLUMNS = "item_number", "condition_name", "region_number", "content"
+
+
+def is_suite(document: Any) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("items"), list)
+
+
+def regions_of_json(suite: dict[str, Any]) -> list[Row]:
+    """Give a row under COLUMNS for each region. It is numbered by its item."""
+    try:
+        return [
+            Row.of(
+                number,
+                [str(number), condition["condition_name"], str(region["region_number"]), region["content"] or ""],
+            )
+            for number, item in enumerate(suite["items"], 1)
+            for condition in item["conditions"]
+            for region in condition["regions"]
+        ]
+    except (AttributeError, KeyError, TypeError):
+        raise InputError(
+            "This isn't a SyntaxGym suite: each item needs conditions, each with a condition_name and regions."
+        ) from None
+
+
+def regions_of_table(names: Sequence[str], rows: Iterable[Row]) -> Iterator[Row]:
+    """A lost region would change a sentence unseen, so a faulty row refuses the file."""
+    columns = [names.index(name) for name in COLUMNS]
+    for row in rows:
+        if row.fault or len(row.cells) > len(names):
+            fault = row.fault or "it has too many cells. Put quotation marks round a region that holds a comma."
+            raise InputError(f"Row {row.number}: {fault}")
+        yield Row(row.number, [row.cell(column) for column in columns])
+
+
+def by_condition(regions: Iterable[Row]) -> tuple[list[str], list[Row]]:
+    """Give the conditions' names, and a row for each item with its sentence in each condition."""
+    items: dict[str, dict[str, dict[int, str]]] = {}
+    first_rows: dict[str, int] = {}
+    for row in regions:
+        item, condition, region, content = row.cells
+        first_rows.setdefault(item, row.number)
+        known = items.setdefault(item, {}).setdefault(condition, {})
+        if not (item and condition and region.isdecimal()):
+            raise InputError(f"Row {row.number}: a region needs an item_number, a condition_name and a region_number.")
+        if int(region) in known:
+            raise InputError(f"Row {row.number}: item {item} has region {region} twice. Give one suite at a time.")
+        known[int(region)] = content
+    names = list(dict.fromkeys(name for conditions in items.values() for name in conditions))
+    return names, [
+        Row(first_rows[item], [_joined(each.get(name, {})) for name in names]) for item, each in items.items()
+    ]
+
+
+def _joined(regions: dict[int, str]) -> str:
+    """A region's closing punctuation follows the word before it, as in the text that models learn from."""
+    parts = (content for _, content in sorted(regions.items()) if content)
+    return "".join(part if re.match(r"[,.;:!?](?!\w)", part) else f" {part}" for part in parts).strip()

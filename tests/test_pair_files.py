@@ -1,0 +1,359 @@
+"""Files of pairs as people have them. Each reads back as the same pairs, or is refused; never as other pairs."""
+
+import csv
+import io
+import json
+import zipfile
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from headscope.model.errors import InputError
+from headscope.pairs.reading import Pair, Undecided, Unusable, read_pairs
+from headscope.pairs.sheets import read_sheet
+
+from pages import choose, hosting, messages, open_page, panel, panels, saved_rows, upload, widget
+
+PAIRS = [
+    ("The cat sat on the mat.", "The cat ran on the mat."),
+    ("No, she said; he went home.", 'No, she said; "he" went.'),
+    ("The dog ran", "The dog ran home."),
+]
+KEYS = "The keys are here.", "The keys is here."
+REGIONS = "item_number", "condition_name", "region_number", "region_name", "content"
+
+
+def sheet(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def workbook(rows, **other_sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for name, own in {"Pairs": rows, **other_sheets}.items():
+        page = book.create_sheet(name)
+        for row in own:
+            page.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+def read(content, columns=(), order=""):
+    name, data = ("a.xlsx", content) if isinstance(content, bytes) else ("a.csv", content.encode())
+    return list(read_pairs(read_sheet(name, io.BytesIO(data), columns), columns, order))
+
+
+def texts(found):
+    return [each[1:3] if isinstance(each, Pair) else each for each in found]
+
+
+def start_of(value):
+    return "workbook" if isinstance(value, bytes) else repr(value)[:24]
+
+
+def regions(pairs):
+    for item, pair in enumerate(pairs, 1):
+        for condition, sentence in zip(("match", "mismatch"), pair, strict=True):
+            first, _, rest = sentence.partition(" ")
+            yield from ((item, condition, at, "part", part) for at, part in enumerate([first, "", f" {rest}"], 1))
+
+
+def suite(pairs):
+    items = {}
+    for item, condition, at, _, content in regions(pairs):
+        items.setdefault(item, {}).setdefault(condition, []).insert(0, {"region_number": at, "content": content})
+    listed = [
+        {"item_number": item, "conditions": [{"condition_name": name, "regions": own} for name, own in each.items()]}
+        for item, each in items.items()
+    ]
+    return json.dumps({"meta": {"name": "agreement"}, "items": listed}, indent=2)
+
+
+def climp(pairs):
+    rows = [(sentence, label) for pair in pairs for sentence, label in zip(pair, (1, 0), strict=True)]
+    return [("", 0, 1, 2, 3), *((at, "classifier", "classifier", *row) for at, row in enumerate(rows))]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        sheet(PAIRS),
+        sheet([(good, f"*{bad}") for good, bad in PAIRS]),
+        sheet([(f"* {bad}", good) for good, bad in PAIRS], delimiter="\t"),
+        "\ufeff" + sheet([("Good", "Bad"), *PAIRS], delimiter=";"),
+        "sep=;\r\n" + sheet(PAIRS, delimiter=";"),
+        "".join(f"{good}\t{bad}\r" for good, bad in PAIRS),
+        sheet(
+            [
+                ("My pairs", "", ""),
+                (),
+                ("id", "Bad sentence", "sentence_good"),
+                *((1, b, g) for g, b in PAIRS),
+                ("", "", ""),
+            ]
+        ),
+        sheet([(good.replace(" ", "\n", 1), f" {bad} ", "") for good, bad in PAIRS], quoting=csv.QUOTE_ALL),
+        sheet([("good", "bad", "correct"), *((*pair, True) for pair in PAIRS)]),
+        sheet([("good", "grammatical", "ungrammatical"), *(("yes", *pair) for pair in PAIRS)]),
+        sheet([("wrong", "correct"), *(pair[::-1] for pair in PAIRS)]),
+        sheet([("正确句", "错误句"), *PAIRS]),
+        "| good | bad |\n|---|:--:|\n" + "".join(f"| {good} | {bad} |\n" for good, bad in PAIRS),
+        "\n".join(json.dumps({"sentence_good": good, "sentence_bad": bad, "pairID": 1}) for good, bad in PAIRS),
+        json.dumps([{"goodSentence": good, "badSentence": bad} for good, bad in PAIRS], indent=1),
+        sheet(climp(PAIRS)),
+        workbook(PAIRS),
+        workbook(
+            [("Title",), (), (None, "good", "bad", "correct"), *((None, *pair, False) for pair in PAIRS)], Empty=[]
+        ),
+    ],
+    ids=start_of,
+)
+def test_what_is_plain_is_read_unasked(content):
+    assert texts(read(content)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("content", "answer"),
+    [
+        (
+            sheet([("", "id", "sent_more", "sent_less", "notes"), *((0, 1, *pair, "[['a'], []]") for pair in PAIRS)]),
+            ("sent_more", "sent_less"),
+        ),
+        (
+            sheet([("id", "source_sentence", "target_sentence", "PID"), *((7, *pair, "a_b") for pair in PAIRS)]),
+            ("source_sentence", "target_sentence"),
+        ),
+        (sheet([("falsch", "richtig"), *(pair[::-1] for pair in PAIRS)], delimiter=";"), ("Richtig", "Falsch")),
+        (sheet([("Sentence A", "Sentence B"), *PAIRS]), ("Sentence A", "Sentence B")),
+        (sheet([(at, *pair) for at, pair in enumerate(PAIRS)]), ("2", "3")),
+        (sheet([("good", "bad", "correct", "wrong"), *((*pair, "sat", "ran") for pair in PAIRS)]), ("good", "bad")),
+        ("\n".join(json.dumps({"sen": good, "wrong_sen": bad}) for good, bad in PAIRS), ("sen", "wrong_sen")),
+        (sheet([REGIONS, *regions(PAIRS)]), ("match", "mismatch")),
+        (suite(PAIRS), ("match", "mismatch")),
+        ("".join(f"{bad}\n{good}\n\n" for good, bad in PAIRS), "bad-first"),
+        (sheet([(each,) for pair in PAIRS for each in pair]), "good-first"),
+        (sheet(enumerate(each for pair in PAIRS for each in pair)), "good-first"),
+        (workbook([("sentence",), *((each,) for pair in PAIRS for each in pair)]), "good-first"),
+    ],
+    ids=start_of,
+)
+def test_the_rest_is_asked_about_and_then_read(content, answer):
+    about = "order" if isinstance(answer, str) else "columns"
+    with pytest.raises(Undecided) as asked:
+        read(content)
+    assert asked.value.about == about
+    assert texts(read(content, **{about: answer})) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("content", "answer", "message"),
+    [
+        ("Well , the dog is here .\nSo , the cat is here .", {}, "No line holds a pair"),
+        ("If the dog is here, the cat is here.\nIf a cat is here, a dog is here.", {}, "No line holds a pair"),
+        ("1,Keys are here.", {}, "No line holds a pair"),
+        ("agreement\tThe keys are here.\nbinding\tShe saw herself.", {}, "doesn't say which column"),
+        ("A dog runs.\nA dog run.\nA cat runs.", {"order": "good-first"}, "one has no partner"),
+        (sheet(PAIRS), {"order": "good-first"}, "several columns"),
+        (
+            sheet([("good", "bad"), *PAIRS]),
+            {"columns": ("good", "worse")},
+            "no column “worse”. Those with text are “good”, “bad”",
+        ),
+        (sheet([("good", "bad"), *PAIRS]), {"columns": ("good", "1")}, "the same column"),
+        ("sentence,label\nA dog runs.,1\nA cat runs.,1", {}, "have the same label"),
+        (sheet([REGIONS, *regions(PAIRS), *regions(PAIRS)]), {}, "one suite at a time"),
+        (sheet([REGIONS]) + "1,match,1,comma,,", {}, "too many cells"),
+        ('{"items": [{"conditions": 3}]}', {}, "isn't a SyntaxGym suite"),
+        ("good,bad\n", {}, "Found no pairs"),
+        ("", {}, "Found no pairs"),
+        (workbook(PAIRS, More=PAIRS), {}, "several sheets with data: “Pairs”, “More”"),
+        (workbook(PAIRS)[:-200], {}, "isn't a readable .xlsx"),
+    ],
+    ids=start_of,
+)
+def test_a_refusal_names_the_cause(content, answer, message):
+    with pytest.raises(InputError, match=message):
+        read(content, **answer)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("good,bad\nA.,\nB.,C.", "it has no bad sentence"),
+        ("good,bad\nWell, yes.,Well, no.\nB.,C.", "it has 4 cells, not 2"),
+        ("good,bad\nWell, yes.\nB.,C.", "cut in two"),
+        ("good,bad\n*A is.,A are.\nB.,C.", "marked as the worse"),
+        ("good,bad\nA.,#N/A\nB.,C.", "isn't text"),
+        ('good,bad\n"A.,B.\nB.,C.', "a quotation mark"),
+        ('good,bad\n"Go on,Go ons\nIt is 5",It are 5\nB.,C.', "joins lines 2 to 3"),
+        ("\nA.\nB.\tC.", "only one sentence"),
+        ("\nA.\tD.\n*C.\tB.", "stars neither"),
+        ("\n1,Keys are here.\nB.,C.", "don't look like a pair"),
+        ('\n{"good": "A."\n{"good": "B.", "bad": "C."}', "isn't a line of JSON"),
+        ('\n{"good": "A.", "bad": 3}\n{"good": "B.", "bad": "C."}', "isn't text"),
+    ],
+)
+def test_a_bad_row_is_named_and_the_rest_go_on(text, cause):
+    bad, good = read(text)
+    assert (type(bad), bad.row, cause in bad.cause, good) == (Unusable, 2, True, Pair(3, "B.", "C."))
+
+
+def test_a_stray_quotation_mark_joins_no_rows_of_a_tsv():
+    found = read('good\tbad\n"Go on\tGo ons\nDogs bark.\tDogs barks.\nIt is 5"\tIt are 5')
+    assert texts(found) == [('"Go on', "Go ons"), ("Dogs bark.", "Dogs barks."), ('It is 5"', "It are 5")]
+
+
+def test_climps_label_decides_and_a_suites_punctuation_follows_its_word():
+    lines = ",0,1,2,3\n0,classifier,classifier,他买了一条书,0\n1,classifier,classifier,他买了一本书,1"
+    assert texts(read(lines)) == [("他买了一本书", "他买了一条书")]
+    parts = [
+        (1, "a", 1, "", "As he shot"),
+        (1, "a", 2, "", ","),
+        (1, "a", 3, "", " she ran"),
+        (1, "b", 1, "", "As he shot she ran"),
+    ]
+    assert texts(read(sheet([REGIONS, *parts]), ("a", "b"))) == [("As he shot, she ran", "As he shot she ran")]
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused():
+    saved = io.BytesIO(workbook(PAIRS))
+    with zipfile.ZipFile(saved, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", b" " * 50_000_001)
+    with pytest.raises(InputError, match="unpacks to 50 MB, and the limit is 50 MB"):
+        read(saved.getvalue())
+
+
+_WORDS = (
+    'the a dog cats keys is are runs here she Well well, no, yes; 5" "go" "Stop," it\'s 1,000 猫 这 é good bad'.split()
+)
+
+
+@st.composite
+def minimal_pairs(draw):
+    words = draw(st.lists(st.sampled_from(_WORDS), min_size=3, max_size=8))
+    at = draw(st.integers(0, len(words) - 1))
+    other = draw(st.sampled_from([word for word in _WORDS if word != words[at]]))
+    end = draw(st.sampled_from([".", ".", "", "?", " .", "。"]))
+    return " ".join(words) + end, " ".join([*words[:at], other, *words[at + 1 :]]) + end
+
+
+@st.composite
+def files(draw):
+    """Give a file's content, its pairs, and what its owner would answer if asked."""
+    pairs = draw(st.lists(minimal_pairs(), min_size=1, max_size=5))
+    mark = draw(st.sampled_from(["", "", "*", "* "]))
+    marked = [(good, mark + bad) for good, bad in pairs]
+    layout = draw(st.sampled_from(["bare", "named", "unknown", "lines", "climp", "regions", "suite", "json"]))
+    answer = {}
+    if layout == "lines":
+        step = draw(st.sampled_from([1, -1]))
+        content = "\n".join(sentence for pair in marked for sentence in pair[::step])
+        return content, pairs, {"order": "good-first" if step == 1 else "bad-first"}
+    if layout == "suite":
+        return suite(pairs), pairs, {"columns": ("match", "mismatch")}
+    if layout == "json":
+        return (
+            "\n".join(json.dumps({"sentence_bad": b, "sentence_good": g, "correct": True}) for g, b in marked),
+            pairs,
+            {},
+        )
+    if layout == "bare":
+        rows = [pair[:: draw(st.sampled_from([1, -1])) if mark else 1] for pair in marked]
+    elif layout == "climp":
+        rows = climp(marked)
+    elif layout == "regions":
+        rows, answer = [REGIONS, *regions(pairs)], {"columns": ("match", "mismatch")}
+    else:
+        known = [("good", "bad"), ("Correct sentence", "Wrong sentence"), ("正确句", "错误句")]
+        unknown = [("sent_more", "sent_less"), ("Sentence 1", "Sentence 2"), ("richtig", "falsch")]
+        names = draw(st.sampled_from(known if layout == "named" else unknown))
+        extras = draw(st.lists(st.sampled_from([("id", 3), ("correct", True), ("note", "Well, fine.")]), unique=True))
+        order = draw(st.permutations(range(2 + len(extras))))
+        rows = [(*names, *(name for name, _ in extras)), *((*pair, *(cell for _, cell in extras)) for pair in marked)]
+        rows, answer = [[row[at] for at in order] for row in rows], {"columns": names}
+    saved_as = draw(st.sampled_from([",", ";", "\t", "xlsx"]))
+    quoting = draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+    return workbook(rows) if saved_as == "xlsx" else sheet(rows, delimiter=saved_as, quoting=quoting), pairs, answer
+
+
+@settings(max_examples=600)
+@given(files())
+def test_no_file_is_read_as_other_pairs(file):
+    content, pairs, answer = file
+    for said in {}, answer:
+        try:
+            found = read(content, **said)
+        except InputError:
+            assert "columns" not in said, "a file whose columns are named must be read"
+            continue
+        assert len(found) == len(pairs)
+        assert all(isinstance(each, Unusable) or each[1:3] == pair for each, pair in zip(found, pairs, strict=True))
+
+
+GROUPED = [
+    ("source_sentence", "target_sentence", "level", "phenomenon"),
+    ("The cat sat.", "The cat ran.", "Syntax", "Verbs"),
+    ("The cat ran.", "The cat sat.", "Syntax", "Verbs"),
+    ("The cat sat.", "The dog sat.", "Syntax", "Nouns"),
+]
+
+
+def test_the_command_names_the_flag_that_helps_and_gives_each_groups_accuracy(run, tmp_path, checkpoint):
+    (tmp_path / "a.xlsx").write_bytes(workbook(GROUPED))
+    (tmp_path / "a.txt").write_text("The cat ran.\nThe cat sat.\n")
+    model = "--model", checkpoint("gpt2")
+    assert "--columns GOOD BAD" in run("pairs", tmp_path / "a.xlsx", *model)[2]
+    assert "--alternate bad-first" in run("pairs", tmp_path / "a.txt", *model)[2]
+    _, out, err = run("pairs", tmp_path / "a.xlsx", "--columns", *GROUPED[0][:2], *model)
+    rows = list(csv.DictReader(io.StringIO(out)))
+    assert [(row["good"], row["bad"]) for row in rows] == [row[:2] for row in GROUPED[1:]]
+    assert "Verbs: 1 of 2, or 50.0%" in err
+    assert f"Nouns: {int(float(rows[2]['margin']) > 0)} of 1" in err
+    assert run("pairs", tmp_path / "a.txt", "--alternate", "bad-first", *model)[1].splitlines() == out.splitlines()[:2]
+
+
+def test_excels_plain_csv_is_told_which_kind_to_save(run, tmp_path):
+    (tmp_path / "a.csv").write_bytes("good,bad\nLe café est là.,Le café sont là.".encode("cp1252"))
+    assert "“CSV UTF-8”" in run("pairs", tmp_path / "a.csv")[2]
+
+
+def test_the_page_asks_for_the_columns_and_shows_what_it_understood(checkpoint):
+    folder = str(checkpoint("gpt2"))
+    with hosting(models=[folder]):
+        app = upload(
+            open_page("experiments", model=folder, experiment="pairs"), "pairs-menu", "a.xlsx", workbook(GROUPED)
+        )
+        assert "doesn't say which column" in messages(app.info)
+        assert [each.title for each in panels(app)] == ["The start of your file"]
+        choose(choose(app, "Good", "target_sentence"), "Bad", "source_sentence")
+        assert next(iter(panel(app, "The first pairs").figure.rows)) == (2, "The cat ran.", "The cat sat.")
+        by_group = {row["group"]: (row["right"], row["pairs"]) for row in saved_rows(panel(app, "Accuracy by group"))}
+        assert by_group["Verbs"] == ("1", "2")
+
+        app = open_page("experiments", model=folder, experiment="pairs", pairs="The cat ran.\nThe cat sat.")
+        assert "No line holds a pair" in messages(app.info)
+        choose(app, "The good line of each two", "bad-first")
+        assert next(iter(panel(app, "The first pairs").figure.rows)) == (1, "The cat sat.", "The cat ran.")
+
+        app = choose(open_page("experiments", model=folder, experiment="pairs", pairs=";".join(KEYS)), "Good", "2")
+        assert (widget(app, "Bad").value, next(iter(panel(app, "The first pairs").figure.rows))[1:]) == (
+            "1",
+            KEYS[::-1],
+        )
+
+
+def test_a_workbook_is_a_corpus_too(run, tmp_path):
+    lines = [good for good, _ in PAIRS]
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    (tmp_path / "a.xlsx").write_bytes(workbook(list(enumerate(lines))))
+    (tmp_path / "b.xlsx").write_bytes(workbook(PAIRS))
+    assert run("scan", tmp_path / "a.xlsx")[:2] == run("scan", tmp_path / "a.txt")[:2]
+    assert "2 columns of text" in run("scan", tmp_path / "b.xlsx")[2]
+    shown = [
+        saved_rows(panels(upload(open_page("heads"), "corpus-menu", name, (tmp_path / name).read_bytes()))[0])
+        for name in ("a.xlsx", "a.txt")
+    ]
+    assert shown[0][1:] == shown[1][1:] != []
