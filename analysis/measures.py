@@ -14,7 +14,7 @@ from ..model.sites import check_index
 from ..model.trace import Trace
 from ..model.transformer import stack_hook
 from .predictions import predicted_positions
-from .spelling import spelt_ids
+from .spelling import JOINER, spelt_ids
 
 _LONGEST_NAME = 36
 
@@ -162,7 +162,9 @@ def _token_id(trace: Trace, token: str | int, position: int) -> int:
     ids = spelt_ids(trace.model, token, trace.encodings[trace.output_stack], position)
     if len(ids) > 1:
         pieces = [trace.model.target_tokenizer.label(each) for each in ids]
-        raise InputError(f"{token.strip()!r} isn't one token of this model: it is read as {pieces}.")
+        spaced = trace.model.target_tokenizer.spell(ids).startswith(" ")
+        advice = f" For the end of a word, type {JOINER}{token.strip()}." if spaced else ""
+        raise InputError(f"{token.strip()!r} isn't one token of this model: it is read as {pieces}.{advice}")
     return ids[0]
 
 

@@ -11,37 +11,46 @@ from ..model.tokenizing.tokenizer import Tokenizer
 from ..model.words import split_words
 
 JOINER = "·"  # as in a token's label, it joins what follows to the text before
-_TOKENS_OF_CONTEXT = 8
+_LINE_BREAKS = "↵", r"\n"  # a one-line box can't hold the real one
+_CHARACTERS_OF_CONTEXT = 40
 _UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_OPENS = r"[\p{Ps}\p{Pi}\p{Sc}¿¡]"
 _NO_SPACE_FOLLOWS = regex.compile(
-    r"""(?: [\s\p{Ps}\p{Pi}¿¡\p{Sc}@]     # a line break, a space, or a mark that opens something
-       | (?:^|[\s\p{Ps}=]) ["'`\#]             # a straight quotation mark that opens
-       | \S [\p{Pd}/_]                         # well-, and/
-       | [^\Ws] ['’]                             # don', but not dogs'
-       | [、。，：；！？]
+    r"""(?: [\s\p{Ps}¿¡@、。，：；！？]            # a line break, a space, a bracket, or a Chinese stop
+      | (?:^|[\s\p{Ps}=]) ["'`\#\p{Pi}]        # a quotation mark that opens
+      | \S [\p{Pd}/_]                         # well-, and/
+      | [^\Ws] ['’]                           # don', but not dogs'
     )\Z""",
     regex.VERBOSE,
 )
-_IN_A_NUMBER = regex.compile(r"(?<!\d )\b\d+[.:]?\Z")  # "to 17" goes on, and "1 2 3" doesn't
+# How the text ends, and what then continues a number. "to 17" goes on, and the list "1 2 3" doesn't.
+_IN_A_NUMBER = (
+    (r"(?<!\d,? )\b\d{1,3}[.:]?", r"\d"),
+    (r"(?<!\d,? )\b\d{1,3},", r"\d{3}\b"),
+    (r"\d", r"(s|st|nd|rd|th)\b"),
+    (r"\p{Sc}", r"\d"),
+)
 
 
 def spelt_ids(model: Model, typed: str, encoding: Encoding, position: int) -> list[int]:
     """Spell `typed` as the model's prediction at `position` of what its last stack read."""
     tokenizer, word = model.target_tokenizer, typed.strip() or typed
+    word = "\n" if word in _LINE_BREAKS else word
     before = _text_before(model, encoding, position)
-    if word.startswith(JOINER) and word[1:]:
+    if not word:
+        ids = []
+    elif word.startswith(JOINER) and word[1:]:
         word = word[1:]
         ids = _joined(tokenizer, word, within_word=True)
     elif typed.startswith(" ") and word.strip():
         ids = _plain(tokenizer, f" {word}")
     elif not before:
         ids = _plain(tokenizer, word)
-    elif _takes_space(before, word):
-        ids = _spaced_unless_an_ending(tokenizer, word)
+    elif _takes_space(before, word, _has_space_before(model, encoding, position)):
+        ids = _plain(tokenizer, f" {word}")
     else:
-        ids = _joined(tokenizer, word, within_word=before[-1].isdigit() and word[:1].isdigit()) or _plain(
-            tokenizer, word
-        )
+        within_word = before[-1].isdigit() and word[0].isalnum()
+        ids = _joined(tokenizer, word, within_word) or _plain(tokenizer, word)
     if not ids:
         raise InputError(f"{typed.strip()!r} isn't one token of this model: it has no pieces for it.")
     return ids
@@ -60,32 +69,34 @@ def as_typed(model: Model, token_id: int, encoding: Encoding, position: int) -> 
 
 
 def _text_before(model: Model, encoding: Encoding, position: int) -> str:
-    """Give the end of the text before the predicted token. After a special token a text starts anew."""
-    end = position + 1 if model.config.output.causal else position
-    ids: list[int] = []
-    for piece in encoding.pieces[max(end - _TOKENS_OF_CONTEXT, 0) : end]:
-        is_boundary = piece.special and piece.spelling != model.tokenizer.mask_token
-        ids = [] if is_boundary else [*ids, piece.id]
-    return model.target_tokenizer.spell(ids)
+    """Give the text before the predicted token. After a special token a text starts anew."""
+    pieces = encoding.pieces[: position + 1 if model.config.output.causal else position]
+    ends = [at for at, piece in enumerate(pieces, 1) if piece.special and piece.spelling != model.tokenizer.mask_token]
+    return model.target_tokenizer.spell([piece.id for piece in pieces[max(ends, default=0) :]])
 
 
-def _takes_space(before: str, word: str) -> bool:
-    if not word[:1].isalnum() or regex.match(_UNSPACED_SCRIPT, word) or _NO_SPACE_FOLLOWS.search(before):
+def _has_space_before(model: Model, encoding: Encoding, position: int) -> bool:
+    """Tell whether a space was typed before an encoder's token, such as its mask."""
+    own, previous = encoding.pieces[position], encoding.pieces[position - 1]
+    if model.config.output.causal or not own.span or not previous.span:
         return False
-    return not (word[0].isdigit() and _IN_A_NUMBER.search(before))
+    typed = model.tokenizer.spell([own.id]).strip().removeprefix("##")
+    return own.span[1] - previous.span[1] > len(typed)
+
+
+def _takes_space(before: str, word: str, was_typed: bool) -> bool:
+    opens_quotation = word[0] == '"' and before.count('"') % 2 == 0
+    if not (word[0].isalnum() or opens_quotation or regex.match(_OPENS, word)) or regex.match(_UNSPACED_SCRIPT, word):
+        return False
+    end = before[-_CHARACTERS_OF_CONTEXT:]
+    in_a_number = any(regex.search(rf"{ending}\Z", end) and regex.match(start, word) for ending, start in _IN_A_NUMBER)
+    return was_typed or not (in_a_number or _NO_SPACE_FOLLOWS.search(end))
 
 
 def _plain(tokenizer: Tokenizer, text: str) -> list[int]:
     words = split_words(text, tokenizer.special_tokens)
     pieces = [piece for piece in tokenizer.split([text], [words]) if piece.span]
     return [] if any(piece.unknown for piece in pieces) else [piece.id for piece in pieces]
-
-
-def _spaced_unless_an_ending(tokenizer: Tokenizer, word: str) -> list[int]:
-    """Letters such as "ization" are one token only as the end of a word, so that is what they mean."""
-    spaced = _plain(tokenizer, f" {word}")
-    ending = _joined(tokenizer, word, within_word=False) if len(spaced) > 1 and word.islower() else []
-    return ending if len(ending) == 1 else spaced
 
 
 def _joined(tokenizer: Tokenizer, word: str, within_word: bool) -> list[int]:

@@ -13,7 +13,7 @@ from ..model.files import write_whole
 from ..model.loading import DTYPES, load
 from ..model.memory import default_budget
 from ..model.model import Model
-from ..model.progress import progress_bar
+from ..model.progress import progress_bar, report
 from ..model.scripts import language_of
 from ..viz.tables import Table, csv_file, to_csv
 
@@ -33,7 +33,7 @@ def counting(doing: str, things: str, one: str) -> Iterator[Callable[[int, Input
         def on_item(number: int, skipped: InputError | None) -> None:
             bar.update()
             if skipped:
-                bar.write(f"{one} {number}: {skipped}", file=sys.stderr)
+                report(f"{one} {number}: {skipped}")
 
         yield on_item
 

@@ -5,10 +5,9 @@ from argparse import Namespace
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from ..model.errors import InputError
-from ..model.progress import progress_bar
+from ..model.progress import progress_bar, report
 from ..pairs.reading import Pair, Undecided, Unusable, read_pairs
 from ..pairs.scoring import Accuracy, by_group, score_pairs
 from ..pairs.sheets import read_sheet
@@ -26,7 +25,7 @@ def run(arguments: Namespace) -> None:
     pairs, found = [], []
     for scored in progress_bar("Scoring", "pairs", score_pairs(load_model(arguments), read), total=len(read)):
         if isinstance(scored, Unusable):
-            tqdm.write(str(scored), file=sys.stderr)
+            report(str(scored))
         else:
             pairs.append(scored[0])
             found.append(scored[1])

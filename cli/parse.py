@@ -4,10 +4,8 @@ import sys
 from argparse import Namespace
 from itertools import chain, islice
 
-from tqdm import tqdm
-
 from ..model.errors import InputError
-from ..model.progress import progress_bar
+from ..model.progress import progress_bar, report
 from ..model.reading import read_texts
 from ..model.scripts import cannot_read
 from ..model.sites import check_head, parse_head
@@ -54,12 +52,12 @@ def run(arguments: Namespace) -> None:
         if cannot_read(model, line):
             foreign += 1
             if foreign == 1:
-                tqdm.write(f"Warning: line {number} is in {unread_script(model)}.", file=sys.stderr)
+                report(f"Warning: line {number} is in {unread_script(model)}.")
         if not isinstance(tree, InputError):
             print(tree)
         elif words := words_of(line):
             flat += 1
-            tqdm.write(f"Line {number}: {tree}", file=sys.stderr)
+            report(f"Line {number}: {tree}")
             print(Tree.of(words, [TAG] * len(words), [Bracket(PHRASE, 0, len(words))]))
         else:
             print()

@@ -9,6 +9,7 @@ from pathlib import Path
 from .errors import InputError
 
 _ANY_MAY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+_STANDARD_OUTPUT = 1
 _LONGEST_DRAFT_NAME = 50  # characters of a file's name, so that its draft's still fits in 255 bytes
 
 
@@ -18,10 +19,10 @@ def check_writable(path: Path, inputs: Iterable[Path | int] = ()) -> None:
         old = _status(path)
         if old and stat.S_ISDIR(old.st_mode):
             raise InputError(f"Can't write {path}: it is a folder.")
-        if old and not stat.S_ISREG(old.st_mode):
-            return  # a device or a pipe
-        if old and any(_is_same(old, each) for each in inputs):
+        if old and stat.S_ISREG(old.st_mode) and any(_is_same(old, each) for each in inputs):
             raise InputError(f"Can't write {path}: this command reads that very file. Choose another name.")
+        if _is_stream(old):
+            return
         # The superuser may write anything, but the mode still says what was meant.
         if old and not (old.st_mode & _ANY_MAY_WRITE and os.access(path, os.W_OK)):
             raise InputError(f"Can't write {path}: it is read-only.")
@@ -58,8 +59,9 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
             check_writable(path)
             with _explained(path):
                 old = _status(path)
-                if old and not stat.S_ISREG(old.st_mode):  # a device or a pipe must not be replaced
-                    path.write_bytes(content)
+                if _is_stream(old):
+                    with path.open("ab") as stream:
+                        stream.write(content)
                 else:
                     drafts[path] = _draft_of(_real(path))
                     _write_draft(drafts[path], content, old)
@@ -108,6 +110,11 @@ def _status(path: Path) -> os.stat_result | None:
         return path.stat()
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def _is_stream(status: os.stat_result | None) -> bool:
+    """A device or a pipe must not be replaced, nor the log that /dev/stdout leads to."""
+    return status is not None and (not stat.S_ISREG(status.st_mode) or _is_same(status, _STANDARD_OUTPUT))
 
 
 def _is_same(status: os.stat_result, other: Path | int) -> bool:

@@ -196,7 +196,7 @@ def _explained(name: str) -> Iterator[None]:
         advice = "Wait a few minutes and try again. Signing in with `hf auth login` raises the limit."
         raise _Unavailable(f"Hugging Face has had too many requests to send {name} (HTTP 429). {advice}") from None
     except errors.OfflineModeIsEnabled:
-        raise _Unavailable(f"HF_HUB_OFFLINE is set, and {name} isn't in the cache. Unset it to download.") from None
+        raise _Unavailable(f"HF_HUB_OFFLINE is set, so {name} can't be downloaded. Unset it.") from None
     except errors.HFValidationError:
         raise _Unavailable(
             f"{name!r} is neither a folder nor a Hugging Face name such as openai-community/gpt2."

@@ -13,6 +13,8 @@ _OPPOSITES = (
     ("right", "wrong"),
     ("正确", "错误"),
     ("正確", "錯誤"),
+    ("正确", "不正确"),
+    ("正確", "不正確"),
     ("正", "误"),
     ("正", "誤"),
     ("合语法", "不合语法"),
@@ -24,6 +26,12 @@ _FILLERS = {"sentence", "sentences", "sent", "text"}
 _GROUPS = (  # the broadest first
     *("phenomenon", "phenomena", "linguistics term", "bias type", "category", "group", "现象", "类别"),
     *("paradigm", "uid", "pid", "type", "subtype"),
+)
+_LONGEST_NAME = 40
+_HEADING = re.compile(
+    r"_|\b(sent|sentence|text|condition|option|version|variant|column)s? ?\w?$|^.{0,3}句.{0,2}$"
+    r"|\b(good|bad|wrong)\b|correct|grammati|accepta|正确|正確|错误|錯誤",
+    re.IGNORECASE,
 )
 _LABELS = {"label", *_GOOD}
 _CLIMP = ["", "0", "1", "2", "3"]
@@ -37,7 +45,7 @@ def _meaning(name: str) -> str:
 
 def with_known_names(cells: Sequence[str]) -> list[str]:
     """CLiMP's header only numbers its columns."""
-    return _CLIMP_NAMES if list(cells) == _CLIMP else list(cells)
+    return _CLIMP_NAMES if list(cells[:5]) == _CLIMP and not any(cells[5:]) else list(cells)
 
 
 def good_and_bad(names: Sequence[str]) -> list[tuple[int, int]]:
@@ -66,5 +74,4 @@ def group_columns(names: Sequence[str]) -> list[int]:
 
 def seems_a_name(cell: str) -> bool:
     """Tell a heading such as "sent_more" or "Sentence A" from a short sentence."""
-    heading = r"_|\b(sent|sentence|text|condition|option|version|variant|column)s? ?\w?\b|句"
-    return len(cell.split()) <= 3 and re.search(heading, cell, re.IGNORECASE) is not None
+    return len(cell.split()) <= 3 and len(cell) <= _LONGEST_NAME and _HEADING.search(cell) is not None

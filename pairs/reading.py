@@ -14,8 +14,10 @@ from .sheets import Sheet
 
 ORDERS = "good-first", "bad-first"  # of two alternating lines
 NO_PAIRS = "Found no pairs. Give a good and a bad sentence on each row, as two columns."
-_JUDGEMENT = re.compile(r"([*?#]*\*[*?#]*(?= ?[^\s*])|[?#]+(?= ?[^\W\d])) ?")  # a linguist's mark before a sentence
-_LABELS = {"1": True, "true": True, "good": True, "0": False, "false": False, "bad": False}
+_JUDGEMENT = re.compile(
+    r"([*?#]*\*[*?#]*(?= ?[^\s*][^*]*$)|[?#]+(?= ?[^\W\d])) ?"
+)  # a linguist's mark before a sentence
+_LABELS = dict.fromkeys(("1", "1.0", "true", "good"), True) | dict.fromkeys(("0", "0.0", "false", "bad"), False)
 _QUOTE_IT = "Put quotation marks round a sentence that holds the delimiter."
 _NAMES_LISTED = 12
 
@@ -44,14 +46,18 @@ class Undecided(InputError):
         self.about = about
 
 
-Layout = Literal["columns", "labelled rows", "lines"]
+Layout = Literal["columns", "labelled rows", "starred lines", "lines"]
 
 
 def layout_of(sheet: Sheet) -> Layout:
     if not names.good_and_bad(sheet.headings) and names.sentence_and_label(sheet.headings):
         return "labelled rows"
     has_columns = sheet.header or sheet.holds_pairs or len(sheet.text_columns) > 1
-    return "columns" if has_columns else "lines"
+    if has_columns:
+        return "columns"
+    marks = [max(map(_badness, row.cells), default=0) for row in sheet.rows]
+    is_starred = len(marks) > 1 and all(first != second for first, second in zip(marks[::2], marks[1::2], strict=False))
+    return "starred lines" if is_starred else "lines"
 
 
 def read_pairs(sheet: Sheet, columns: Sequence[str] = (), order: str = "") -> Iterator[Pair | Unusable]:
@@ -59,7 +65,9 @@ def read_pairs(sheet: Sheet, columns: Sequence[str] = (), order: str = "") -> It
     if not sheet.rows:
         raise InputError(NO_PAIRS)
     layout = "columns" if columns and len(sheet.names) > 1 else layout_of(sheet)
-    if layout == "lines":
+    if layout == "lines" and not order:
+        raise _about_lines(sheet)
+    if layout in ("lines", "starred lines"):
         return _alternating(sheet, order)
     if order and layout == "columns":
         raise Undecided("This file has several columns of text, and not one sentence on each line.", "columns")
@@ -107,24 +115,25 @@ def _side_by_side(sheet: Sheet, wanted: Sequence[str]) -> Iterator[Pair | Unusab
     good, bad = _chosen_columns(sheet, wanted)  # before the first pair is asked for
     if not sheet.header and not wanted:
         return _two_unnamed_columns(sheet)
-    return _named_columns(sheet, good, bad, by_number=any(name not in sheet.headings for name in wanted))
+    return _named_columns(sheet, good, bad)
 
 
-def _named_columns(sheet: Sheet, good: int, bad: int, by_number: bool) -> Iterator[Pair | Unusable]:
-    contrast, group = names.contrast_column(sheet.headings), _group_column(sheet, good, bad)
+def _named_columns(sheet: Sheet, good: int, bad: int) -> Iterator[Pair | Unusable]:
+    contrast = names.contrast_column(sheet.headings)
+    groups = _groups(sheet, good, bad)
     width = len(sheet.headings) or _usual_width(sheet)
     yield from (Unusable(row.number, "it lies above the header.") for row in sheet.above if row.holds_pair)
-    if sheet.header and sheet.is_guessed and by_number:
-        yield Unusable(sheet.header.number, "it looks like a header.")
+    if sheet.header and sheet.is_guessed and len(sheet.header.cell(good).split()) > 2:
+        yield Unusable(sheet.header.number, "it was taken for a header. If it is a pair, put good and bad above it.")
     for row in sheet.rows:
         if row.fault:
             yield Unusable(row.number, row.fault)
         elif any(row.cells[width:]) and (sheet.cuts_prose or sheet.header):
             yield Unusable(row.number, f"it has {len(row.cells)} cells, not {width}. {_QUOTE_IT}")
-        elif sheet.cuts_prose and _is_cut(row.cell(min(good, bad)), row.cell(max(good, bad))):
+        elif row.is_prose and _is_cut(row.cell(min(good, bad)), row.cell(max(good, bad))):
             yield Unusable(row.number, f"it looks like a sentence that was cut in two. {_QUOTE_IT}")
         else:
-            yield _pair(row.number, row.cell(good), row.cell(bad), row.cell(contrast), row.cell(group))
+            yield _pair(row.number, row.cell(good), row.cell(bad), row.cell(contrast), groups[row.number])
 
 
 def _usual_width(sheet: Sheet) -> int:
@@ -159,7 +168,7 @@ def _two_unnamed_columns(sheet: Sheet) -> Iterator[Pair | Unusable]:
 def _labelled(sheet: Sheet) -> Iterator[Pair | Unusable]:
     """Each two rows are a pair, and a label tells the good one."""
     sentence, label = names.sentence_and_label(sheet.headings) or (0, 0)
-    group = _group_column(sheet, sentence, label)
+    groups = _groups(sheet, sentence, label)
     twos = _in_twos(sheet.rows)
     for first, second in twos:
         for row in first, second:
@@ -171,15 +180,20 @@ def _labelled(sheet: Sheet) -> Iterator[Pair | Unusable]:
             raise InputError(f"Rows {first.number} and {second.number} should be a pair, but have the same label.")
     ordered = (two if _LABELS[two[0].cell(label).lower()] else two[::-1] for two in twos)
     return (
-        _pair(min(good.number, bad.number), good.cell(sentence), bad.cell(sentence), group=good.cell(group))
+        _pair(min(good.number, bad.number), good.cell(sentence), bad.cell(sentence), group=groups[good.number])
         for good, bad in ordered
     )
 
 
+def _about_lines(sheet: Sheet) -> Undecided:
+    question = "If each two lines make a pair, say which of them is the good sentence."
+    if mark := next((mark for mark in ";," if all(mark in row.cell(0) for row in sheet.sample)), None):
+        question = f"If “{mark}” does part two sentences, put good{mark}bad on a first line. {question}"
+    return Undecided(f"No line holds a pair of sentences. {question}", "order")
+
+
 def _alternating(sheet: Sheet, order: str) -> Iterator[Pair | Unusable]:
-    if not order:
-        question = "If each two lines are one, say which of them is the good sentence."
-        raise Undecided(f"No line holds a pair of sentences. {question}", "order")
+    """Each two lines are a pair. Without an order, the marks tell the good one."""
     rows = sheet.rows
     if len(rows) % 2 and re.fullmatch(r"sentences?|texts?|句子", rows[0].filled[-1] if rows[0].filled else "", re.I):
         rows = rows[1:]
@@ -187,8 +201,10 @@ def _alternating(sheet: Sheet, order: str) -> Iterator[Pair | Unusable]:
     for row in rows:
         if len(texts[row.number]) != 1:  # without it, all later lines would be paired wrongly
             raise InputError(f"Row {row.number}: {row.fault or 'it should hold exactly one sentence.'}")
-    ordered = (two if order == "good-first" else two[::-1] for two in _in_twos(rows))
-    return (_pair(min(good.number, bad.number), texts[good.number][0], texts[bad.number][0]) for good, bad in ordered)
+    for first, second in _in_twos(rows):
+        two = texts[first.number] + texts[second.number]
+        good, bad = sorted(two, key=_badness) if not order else two if order == "good-first" else two[::-1]
+        yield _pair(first.number, good, bad)
 
 
 def _in_twos(rows: Sequence[Row]) -> list[tuple[Row, Row]]:
@@ -197,13 +213,18 @@ def _in_twos(rows: Sequence[Row]) -> list[tuple[Row, Row]]:
     return list(zip(rows[::2], rows[1::2], strict=True))
 
 
-def _group_column(sheet: Sheet, *taken: int) -> int | None:
-    """Find the broadest column that sorts the pairs into several named groups."""
+def _groups(sheet: Sheet, *taken: int) -> dict[int, str]:
+    """Give each row's group, from the broadest column that sorts the pairs into several named ones."""
+    numbers = [row.number for row in sheet.rows]
     for column in names.group_columns(sheet.headings):
-        groups = {row.cell(column) for row in sheet.rows} - {""}
-        if column not in taken and len(groups) > 1 and any(map(is_text, groups)):
-            return column
-    return None
+        cells = [row.cell(column) for row in sheet.rows]
+        named = [cell for cell in cells if cell]
+        if column not in taken and len(set(named)) > 1 and any(map(is_text, named)):
+            if cells[0] and len(set(named)) == len(named):  # merged cells name a group only where it starts
+                for at in range(1, len(cells)):
+                    cells[at] = cells[at] or cells[at - 1]
+            return dict(zip(numbers, cells, strict=True))
+    return dict.fromkeys(numbers, "")
 
 
 def _badness(sentence: str) -> int:

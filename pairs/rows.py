@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..model.pausing import pause
-from ..model.reading import is_text
 from .likeness import holds_pair, is_closed
 
 PROSE_DELIMITERS = ",", ";"
 _LINES_IN_A_ROW = 10
 _BROKEN = "a quotation mark in it isn't closed where its cell ends, or a cell is too long."
+_EXAMPLE_NUMBER = re.compile(r"^((\(\d{1,3}[a-f]?\)|\d{1,3}[a-f]?[.)]|\(?[a-f][.)])( |$)){1,2}")
 _RULE = re.compile(r":?-{2,}:?|:-:?|-:")
 
 
@@ -20,7 +20,7 @@ class Row(NamedTuple):
     number: int  # from 1, as a spreadsheet counts
     cells: Sequence[str]
     fault: str = ""  # why it has no cells
-    is_prose: bool = False  # whether its first delimiter stands as in a sentence: after a word, and before a space
+    is_prose: bool = False  # whether a delimiter stands as in a sentence: after a word, and before a space
 
     @staticmethod
     def of(number: int, cells: Sequence[str]) -> "Row":
@@ -49,18 +49,22 @@ def delimited_rows(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
     while at < len(lines):
         pause()
         number += 1
-        line = lines[at].strip().strip("|") if delimiter == "|" and lines[at].lstrip().startswith("|") else lines[at]
+        line = lines[at]
+        if delimiter == "|" and line.lstrip().startswith("|"):  # Markdown's outer bars
+            line = line.strip()[1:].removesuffix("|")
         cells, used = _quoted(lines, at, line, delimiter) if '"' in line else (line.split(delimiter), 1)
         if cells is None:
             yield Row(number, [], _BROKEN if used == 1 else _joined_lines(at, used))
         else:
-            yield Row.of(number, cells)._replace(is_prose=_is_prose(line, cells[0], delimiter))
+            yield Row.of(number, cells)._replace(is_prose=_is_prose(line, delimiter))
         at += used
 
 
-def _is_prose(line: str, first: str, delimiter: str) -> bool:
-    is_spaced = delimiter in PROSE_DELIMITERS and line.lstrip().startswith(f"{first.lstrip()}{delimiter} ")
-    return is_spaced and is_text(first) and not is_closed(first)
+def _is_prose(line: str, delimiter: str) -> bool:
+    if delimiter not in PROSE_DELIMITERS or f"{delimiter} " not in line:
+        return False
+    unquoted = re.sub(rf'(^|{delimiter}) *"(?:[^"]|"")*("|$)', r"\1.", line)
+    return not all(map(is_closed, unquoted.split(f"{delimiter} ")[:-1]))
 
 
 def _joined_lines(at: int, used: int) -> str:
@@ -85,9 +89,20 @@ def _quoted(lines: Sequence[str], at: int, line: str, delimiter: str) -> tuple[l
     return None if is_stray else cells, reader.line_num
 
 
+def without_example_numbers(rows: Sequence[Row]) -> Sequence[Row]:
+    """Drop the "(1) a." and "2." of a handout, if most rows start so and they aren't all the same."""
+    found = [label[0] for row in rows for cell in row.filled if (label := _EXAMPLE_NUMBER.match(cell))]
+    numbered = sum(bool(row.filled and _EXAMPLE_NUMBER.match(row.filled[0])) for row in rows)
+    if 2 * numbered <= len(rows) or (len(found) > 1 and len(set(found)) == 1):
+        return rows
+    return [row._replace(cells=[_EXAMPLE_NUMBER.sub("", cell) for cell in row.cells]) for row in rows]
+
+
 def is_json(lines: Sequence[str]) -> bool:
     start = "".join(lines[:50])
-    return bool(re.match(r'\s*(\[\s*)?\{\s*"', start) or re.search(r'^\s*\{\s*"[^"\n]*"\s*:', start, re.MULTILINE))
+    return bool(
+        re.match(r'\s*(\[\s*\[|(\[\s*)?\{)\s*"', start) or re.search(r'^\s*\{\s*"[^"\n]*"\s*:', start, re.MULTILINE)
+    )
 
 
 def whole_json(lines: Sequence[str]) -> Any:
@@ -116,5 +131,8 @@ def record_rows(records: Sequence[tuple[int, Any]], names: Sequence[str]) -> Ite
         elif not isinstance(record, dict):
             yield Row(number, [], "it isn't a JSON object, with a name for each sentence.")
         else:
-            values = (record.get(name) for name in names)
-            yield Row.of(number, [str(value) if isinstance(value, str | int | float) else "" for value in values])
+            yield Row.of(number, [as_cell(record.get(name)) for name in names])
+
+
+def as_cell(value: Any) -> str:
+    return str(value) if isinstance(value, str | int | float) else ""

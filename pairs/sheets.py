@@ -1,14 +1,26 @@
 """Finding the table in a file of pairs: its delimiter, its header and its rows."""
 
 import csv
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..model.errors import InputError
 from ..model.reading import Source, is_text, is_workbook, read_lines, read_workbook
 from . import names, syntaxgym
 from .likeness import is_closed
-from .rows import PROSE_DELIMITERS, Row, delimited_rows, is_json, json_lines, record_rows, whole_json
+from .rows import (
+    PROSE_DELIMITERS,
+    Row,
+    as_cell,
+    delimited_rows,
+    is_json,
+    json_lines,
+    record_rows,
+    whole_json,
+    without_example_numbers,
+)
 
 _DELIMITERS = "\t", ";", "|", ","  # of two that fit equally, the one that prose uses less
 _SAMPLE = 50  # rows
@@ -27,7 +39,7 @@ class Sheet:
     @property
     def names(self) -> list[str]:
         """Name each column by its heading, or by its number if it has none of its own."""
-        given = names.with_known_names(self.header.cells) if self.header else []
+        given = self.headings
         width = len(given) or max((len(row.cells) for row in self.sample), default=0)
         own = [name if given.count(name) == 1 else "" for name in given] or [""] * width
         return [name or str(number) for number, name in enumerate(own, 1)]
@@ -58,7 +70,7 @@ def read_sheet(name: str, source: Source, wanted: Sequence[str] = ()) -> Sheet:
     if is_workbook(name):
         rows = [Row.of(number, cells) for number, cells in enumerate(read_workbook(source), 1)]
         return _with_suite_joined(_sheet_of(rows, wanted))
-    lines = list(read_lines(source))
+    lines = ["\n" if line.startswith("```") else line for line in read_lines(source)]  # Markdown's fences
     return _json_sheet(lines) if is_json(lines) else _with_suite_joined(_delimited_sheet(lines, wanted))
 
 
@@ -66,6 +78,8 @@ def _json_sheet(lines: Sequence[str]) -> Sheet:
     whole: Any = whole_json(lines)
     if syntaxgym.is_suite(whole):
         return _suite(syntaxgym.regions_of_json(whole))
+    if isinstance(whole, list) and all(isinstance(each, list) for each in whole):
+        return _sheet_of([Row.of(number, list(map(as_cell, each))) for number, each in enumerate(whole, 1)], ())
     if whole is None:
         records = list(json_lines(lines))
     else:
@@ -76,7 +90,7 @@ def _json_sheet(lines: Sequence[str]) -> Sheet:
 
 
 def _with_suite_joined(sheet: Sheet) -> Sheet:
-    if set(syntaxgym.COLUMNS) <= set(sheet.headings):
+    if syntaxgym.columns_of(sheet.headings) and not names.good_and_bad(sheet.headings):
         return _suite(list(syntaxgym.regions_of_table(sheet.headings, sheet.rows)))
     return sheet
 
@@ -90,14 +104,16 @@ def _delimited_sheet(lines: list[str], wanted: Sequence[str]) -> Sheet:
     if lines and lines[0].strip().strip('"').lower() in ("sep=", *(f"sep={each}" for each in _DELIMITERS)):
         lines[0] = "\n"  # Excel's hint
 
-    def cut(delimiter: str, count: int) -> Sheet:
-        return replace(
-            _sheet_of(list(delimited_rows(lines[:count], delimiter)), wanted), cuts_prose=delimiter in PROSE_DELIMITERS
-        )
+    def cut(some: Sequence[str], delimiter: str) -> Sheet:
+        sheet = _sheet_of(list(delimited_rows(some, delimiter)), wanted)
+        return replace(sheet, cuts_prose=delimiter in PROSE_DELIMITERS)
 
-    fits = {delimiter: _fit(cut(delimiter, _SAMPLE), wanted) for delimiter in _DELIMITERS}
+    fits = {delimiter: _fit(cut(lines[:_SAMPLE], delimiter), wanted) for delimiter in _DELIMITERS}
     best = max(fits, key=fits.__getitem__)
-    return cut(best, len(lines)) if any(fits[best]) else _whole_lines(lines)
+    if any(fits[best]):
+        return cut(lines, best)
+    slashed = [line.replace(" / ", "\t") for line in lines]
+    return cut(slashed, "\t") if cut(slashed[:_SAMPLE], "\t").holds_pairs else _whole_lines(lines)
 
 
 def _fit(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, ...]:
@@ -106,7 +122,7 @@ def _fit(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, ...]:
     pairs = [row for row in rows if row.holds_pair] if sheet.holds_pairs else []
     several = [row for row in rows if len(row.filled) > 1]
     is_table = 2 * len(several) > len(rows)
-    is_numbered = is_table and all(not all(map(is_text, row.filled)) for row in several)
+    is_numbered = is_table and all(map(_is_numbered, several))
     return (
         bool(sheet.header) and not sheet.is_guessed,
         is_table and not sheet.cuts_prose,
@@ -114,8 +130,20 @@ def _fit(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, ...]:
         sum(len(row.filled) == 2 for row in pairs),
         len(pairs),
         is_numbered,
+        is_table and all(len(row.cells) == len(several[0].cells) > 2 and _is_saved(row) for row in several),
         is_table and bool(wanted),
     )
+
+
+def _is_saved(row: Row) -> bool:
+    """Tell whether a row's delimiters stand as a spreadsheet writes them, and not as in a list or in 1,000,000."""
+    return not row.is_prose and not any(re.match(r"\d{3}\b", cell) for cell in row.cells[1:])
+
+
+def _is_numbered(row: Row) -> bool:
+    """Tell "7,Dogs bark." from "1,000 dogs bark." and "1990, she left."."""
+    number, text, *_ = row.filled
+    return number.isdecimal() and not text[0].isdigit() and not row.is_prose
 
 
 def _whole_lines(lines: Sequence[str]) -> Sheet:
@@ -128,7 +156,7 @@ def _whole_lines(lines: Sequence[str]) -> Sheet:
             cells = []
         if cells and all(len(each) < 2 for each in cells):
             texts = ["".join(each) for each in cells]
-    return Sheet([Row.of(number, [text]) for number, text in enumerate(texts, 1) if text.strip()])
+    return Sheet(_data_rows([Row.of(number, [text]) for number, text in enumerate(texts, 1) if text.strip()]))
 
 
 def _sheet_of(rows: Sequence[Row], wanted: Sequence[str]) -> Sheet:
@@ -139,11 +167,20 @@ def _sheet_of(rows: Sequence[Row], wanted: Sequence[str]) -> Sheet:
     if at is None:
         first = next((at for at, row in enumerate(start) if len(row.filled) > 1), None)
         if first is None or not _seems_a_header(start[first], start[first + 1 :]):
-            return Sheet([row for row in rows if not row.is_rule])
+            return Sheet(_data_rows(rows))
         at = first
     header = rows[at]
-    below = [row for row in rows[at + 1 :] if not row.is_rule and row.filled != header.filled]
-    return Sheet(below, header, rows[:at], is_guessed)
+    below = [row for row in rows[at + 1 :] if row.filled != header.filled]  # joined files repeat it
+    return Sheet(_data_rows(below), header, rows[:at], is_guessed)
+
+
+def _data_rows(rows: Sequence[Row]) -> Sequence[Row]:
+    for row in rows:
+        if sum(map(names.seems_a_name, row.cells)) > 1 and names.good_and_bad(row.cells):
+            raise InputError(
+                f"Row {row.number} is another header, with other columns. Give each table a file of its own."
+            )
+    return without_example_numbers([row for row in rows if not row.is_rule])
 
 
 def _is_known_header(row: Row, wanted: Sequence[str]) -> bool:
@@ -152,7 +189,7 @@ def _is_known_header(row: Row, wanted: Sequence[str]) -> bool:
     return bool(
         names.good_and_bad(headings)
         or names.sentence_and_label(headings)
-        or set(syntaxgym.COLUMNS) <= set(headings)
+        or syntaxgym.columns_of(headings)
         or (by_name and len(row.filled) > 1 and by_name <= {cell.casefold() for cell in headings})
     )
 

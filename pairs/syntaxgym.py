@@ -1,4 +1,7 @@
-"""SyntaxGym's test suites, in which an item has a sentence for each condition, cut into regions."""
+"""SyntaxGym's test suites, in which an item has a sentence for each condition, cut into regions.
+
+A plain table of item, condition and sentence is the same, with one region.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,7 +10,20 @@ from typing import Any
 from ..model.errors import InputError
 from .rows import Row
 
-COLUMNS = "item_number", "condition_name", "region_number", "content"
+_COLUMNS = (
+    r"(item|pair)( ?(number|id))?",
+    r"condition( ?name)?",
+    r"region ?number",
+    r"content|sentence|text",
+)
+
+
+def columns_of(names: Sequence[str]) -> list[int | None]:
+    """Find the columns of item, condition, region and content. Empty unless all but the region are there."""
+    plain = [name.lower().replace("_", " ") for name in names]
+    found = [next((at for at, name in enumerate(plain) if re.fullmatch(each, name)), None) for each in _COLUMNS]
+    item, condition, _, content = found
+    return [] if None in (item, condition, content) else found
 
 
 def is_suite(document: Any) -> bool:
@@ -15,7 +31,7 @@ def is_suite(document: Any) -> bool:
 
 
 def regions_of_json(suite: dict[str, Any]) -> list[Row]:
-    """Give a row under COLUMNS for each region. It is numbered by its item."""
+    """Give a row of item, condition, region and content for each region. It is numbered by its item."""
     try:
         return [
             Row.of(
@@ -34,12 +50,12 @@ def regions_of_json(suite: dict[str, Any]) -> list[Row]:
 
 def regions_of_table(names: Sequence[str], rows: Iterable[Row]) -> Iterator[Row]:
     """A lost region would change a sentence unseen, so a faulty row refuses the file."""
-    columns = [names.index(name) for name in COLUMNS]
+    columns = columns_of(names)
     for row in rows:
         if row.fault or len(row.cells) > len(names):
-            fault = row.fault or "it has too many cells. Put quotation marks round a region that holds a comma."
+            fault = row.fault or "it has too many cells. Put quotation marks round a cell that holds a comma."
             raise InputError(f"Row {row.number}: {fault}")
-        yield Row(row.number, [row.cell(column) for column in columns])
+        yield Row(row.number, ["1" if column is None else row.cell(column) for column in columns])
 
 
 def by_condition(regions: Iterable[Row]) -> tuple[list[str], list[Row]]:
@@ -50,10 +66,14 @@ def by_condition(regions: Iterable[Row]) -> tuple[list[str], list[Row]]:
         item, condition, region, content = row.cells
         first_rows.setdefault(item, row.number)
         known = items.setdefault(item, {}).setdefault(condition, {})
-        if not (item and condition and region.isdecimal()):
-            raise InputError(f"Row {row.number}: a region needs an item_number, a condition_name and a region_number.")
+        if not (item and condition and re.fullmatch(r"\d{1,6}", region)):
+            raise InputError(
+                f"Row {row.number}: it needs an item and a condition, and any region_number must be whole."
+            )
         if int(region) in known:
-            raise InputError(f"Row {row.number}: item {item} has region {region} twice. Give one suite at a time.")
+            raise InputError(
+                f"Row {row.number}: item {item} has this part of “{condition}” twice. Give one suite at a time."
+            )
         known[int(region)] = content
     names = list(dict.fromkeys(name for conditions in items.values() for name in conditions))
     return names, [

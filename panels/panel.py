@@ -82,6 +82,7 @@ class Panel:
     copies: Mapping[str, str] = field(default_factory=dict)  # the figure as text, by the notation's name
     controls: Sequence[Control] = ()  # under it
     behind: Callable[[], Table] | None = None  # its table, where the figure doesn't give that
+    is_result: bool = True  # or else a look at the input, which Save doesn't offer
 
     @property
     def table(self) -> Callable[[], Table] | None:

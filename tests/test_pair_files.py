@@ -104,6 +104,14 @@ def climp(pairs):
         "\n".join(json.dumps({"sentence_good": good, "sentence_bad": bad, "pairID": 1}) for good, bad in PAIRS),
         json.dumps([{"goodSentence": good, "badSentence": bad} for good, bad in PAIRS], indent=1),
         sheet(climp(PAIRS)),
+        sheet([(*row, "") for row in climp(PAIRS)]),
+        f"```csv\n{sheet([('不正确', '正确'), *(pair[::-1] for pair in PAIRS)])}```",
+        "|id|good|bad|note|\n|-|-|-|-|\n".replace("-", "---")
+        + "".join(f"||{good}|{bad}|note|\n" for good, bad in PAIRS),
+        json.dumps(PAIRS),
+        "".join(f"{at}. {good} / *{bad}\n" for at, (good, bad) in enumerate(PAIRS, 1)),
+        "".join(f"({at})\ta.\t*{bad}\n\tb.\t{good}\n" for at, (good, bad) in enumerate(PAIRS, 1)),
+        "".join(f"({at}) a. {good}\n    b. *{bad}\n" for at, (good, bad) in enumerate(PAIRS, 1)),
         workbook(PAIRS),
         workbook(
             [("Title",), (), (None, "good", "bad", "correct"), *((None, *pair, False) for pair in PAIRS)], Empty=[]
@@ -133,6 +141,15 @@ def test_what_is_plain_is_read_unasked(content):
         ("\n".join(json.dumps({"sen": good, "wrong_sen": bad}) for good, bad in PAIRS), ("sen", "wrong_sen")),
         (sheet([REGIONS, *regions(PAIRS)]), ("match", "mismatch")),
         (suite(PAIRS), ("match", "mismatch")),
+        (
+            sheet(
+                [
+                    ("Item", "Condition", "Sentence"),
+                    *((at, *each) for at, pair in enumerate(PAIRS) for each in zip("gu", pair, strict=True)),
+                ]
+            ),
+            ("g", "u"),
+        ),
         ("".join(f"{bad}\n{good}\n\n" for good, bad in PAIRS), "bad-first"),
         (sheet([(each,) for pair in PAIRS for each in pair]), "good-first"),
         (sheet(enumerate(each for pair in PAIRS for each in pair)), "good-first"),
@@ -153,6 +170,10 @@ def test_the_rest_is_asked_about_and_then_read(content, answer):
     [
         ("Well , the dog is here .\nSo , the cat is here .", {}, "No line holds a pair"),
         ("If the dog is here, the cat is here.\nIf a cat is here, a dog is here.", {}, "No line holds a pair"),
+        ("She sings, She sing\nHe runs, He run", {}, "put good,bad on a first line"),
+        ("Bad example,Good example\nShe sing,She sings", {}, "doesn't say which column"),
+        ("good\tbad\nA is.\tA are.\nbad\tgood\nB are.\tB is.", {}, "Row 3 is another header"),
+        ("a1,gram,Dogs bark.\na1,ungram,Dogs barks.", {"order": "good-first"}, "several columns"),
         ("1,Keys are here.", {}, "No line holds a pair"),
         ("agreement\tThe keys are here.\nbinding\tShe saw herself.", {}, "doesn't say which column"),
         ("A dog runs.\nA dog run.\nA cat runs.", {"order": "good-first"}, "one has no partner"),
@@ -199,6 +220,29 @@ def test_a_refusal_names_the_cause(content, answer, message):
 def test_a_bad_row_is_named_and_the_rest_go_on(text, cause):
     bad, good = read(text)
     assert (type(bad), bad.row, cause in bad.cause, good) == (Unusable, 2, True, Pair(3, "B.", "C."))
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [("It costs 1,000", "It cost 1,000"), ("1990, she left.", "1990, she leave."), ("1,000 bark.", "1,000 barks.")],
+)
+def test_a_number_in_a_line_is_part_of_its_sentence(pair):
+    assert texts(read("\n".join(pair), order="good-first")) == [pair]
+
+
+def test_named_columns_are_believed_however_unlike_their_sentences_are():
+    pairs = [
+        ("Dogs bark", "dogs barks."),
+        ("I went", "Me goed there."),
+        ("went", "goed"),
+        ("**We** go.", "**We** goes."),
+    ]
+    assert texts(read(sheet([("good", "bad"), *pairs]))) == pairs
+
+
+def test_a_merged_cell_names_the_group_of_the_rows_below_it():
+    rows = [("phenomenon", "good", "bad"), ("verbs", *KEYS), (None, *KEYS), ("nouns", *KEYS), (None, *KEYS)]
+    assert [pair.group for pair in read(workbook(rows))] == ["verbs", "verbs", "nouns", "nouns"]
 
 
 def test_a_stray_quotation_mark_joins_no_rows_of_a_tsv():

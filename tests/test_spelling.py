@@ -26,8 +26,19 @@ GOING_ON = [
     ("She didn'", "t", "t"),
     ("It is the dogs'", "cat", " cat"),
     ("It ends in a space ", "the", "the"),
+    ("She said,", '"', ' "'),
+    ('She said, "Go.', '"', '"'),
+    ("The price is", "$", " $"),
+    ("The price is $", "5", "5"),
+    ("It costs 5 €", "and", " and"),
+    ("It was 1990.", "2", " 2"),
+    ("10, 20, 30, 40", "50", " 50"),
+    ("It cost 1,", "000", "000"),
+    ("In the 1990", "s", "s"),
+    ("Er sagte „nein“", "and", " and"),
     ("The cat", ",", ","),
     ("The cat", "\n", "\n"),
+    ("The cat", r"\n", "\n"),
 ]
 
 
@@ -36,6 +47,16 @@ def test_a_word_has_a_space_before_it_only_where_one_can_follow(text, typed, wri
     model = tiny("gpt2")
     encoding = model.inputs.encode(text)
     assert model.tokenizer.spell(spelt_ids(model, typed, encoding, len(encoding) - 1)) == written
+
+
+@pytest.mark.parametrize(
+    ("text", "written"), [("On May 5 <mask>.", " 1"), ("On May 5<mask>.", "1"), ("<mask> dog", "1")]
+)
+@pytest.mark.pretrained
+def test_at_a_mask_the_typed_space_decides(text, written):
+    model = headscope.load("FacebookAI/roberta-base")
+    encoding = model.inputs.encode(text)
+    assert model.tokenizer.spell(spelt_ids(model, "1", encoding, encoding.ids.index(model.inputs.mask_id))) == written
 
 
 def test_every_token_can_be_typed(tiny):
@@ -52,7 +73,7 @@ def test_the_page_says_which_token_it_took(checkpoint):
     with hosting(models=[folder]):
         joined, spaced = (words(open_page("why", model=folder, text='She said, "', watch=each)) for each in ("s", " s"))
     assert "“s” is read with no space before it, as “·s”" in joined
-    assert "“s” is read with a space before it, as “s”" in spaced
+    assert "“s” is read with a space before it. Type ·s" in spaced
 
 
 @pytest.mark.pretrained

@@ -69,7 +69,7 @@ def _offer(label: str, about: str, build: Callable[[], bytes], name: str, key: s
 
 
 def panel_files(panels: Sequence[Panel]) -> None:
-    tabled = [panel for panel in panels if panel.table]
+    tabled = [panel for panel in panels if panel.table and panel.is_result]
     if tabled:
         titles = [panel.title for panel in tabled]
         panel = tabled[st.selectbox("**The numbers on this page**", range(len(titles)), format_func=titles.__getitem__)]

@@ -152,9 +152,13 @@ def preview(run: Run, view: View) -> Panel | None:
         pairs = []
     if pairs:
         table = Table(("row", "good", "bad"), pairs[:_ROWS_SHOWN])
-        return Panel("The first pairs, as they were read", table, "", provenance, size="wide")
+        return Panel("The first pairs, as they were read", table, "", provenance, size="wide", is_result=False)
     sheet = FileOutline(file).result().start
     columns = sheet.text_columns[:_COLUMNS_SHOWN]
     rows = [(row.number, *(shorten(row.cell(at), 90) for at in columns)) for row in sheet.rows[: _ROWS_SHOWN + 1]]
     names = [name if not name.isdecimal() else f"column {name}" for name in (sheet.names[at] for at in columns)]
-    return Panel("The start of your file", Table(("row", *names), rows), "", provenance, size="wide") if rows else None
+    return (
+        Panel("The start of your file", Table(("row", *names), rows), "", provenance, size="wide", is_result=False)
+        if rows
+        else None
+    )

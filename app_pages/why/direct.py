@@ -52,6 +52,8 @@ def _ranked(found: Split) -> list[tuple[Head, float]]:
 
 def _reaction(share: float) -> str:
     """Say how later parts react, from the share of what a head wrote that is lost when it is zeroed."""
+    if share < 0:
+        return "Later parts react so strongly to its loss that its whole effect is the opposite of what it writes."
     if share < 0.7:
         return (
             "Later parts read what it wrote, and make up for its loss. So switching heads off can hide what they write."

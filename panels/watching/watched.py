@@ -204,9 +204,12 @@ def _typed_ids(run: Run, typed: str, position: int) -> list[int]:
 def _reading(run: Run, typed: str, ids: list[int]) -> str:
     """Say which token a typed word was taken for, unless it is simply the next word."""
     tokenizer, word = run.model.target_tokenizer, shorten(typed.strip().removeprefix(JOINER), 40)
-    if not word[:1].isalnum():
+    is_spaced = tokenizer.spell(ids).startswith(" ")
+    is_usual = (word[:1].isalnum() and not typed.startswith(" ")) if is_spaced else word in ",.;:!?"
+    if not ids or (is_usual and len(ids) == 1):
         return ""
-    pieces = " + ".join(f"“{tokenizer.label(each)}”" for each in ids[:_PIECES_NAMED]) + "…" * (len(ids) > _PIECES_NAMED)
-    if not tokenizer.spell(ids).startswith(" "):
-        return f"“{word}” is read with no space before it, as {pieces}. Type a space first for the other form."
-    return f"“{word}” is read with a space before it, as {pieces}." if typed.startswith(" ") or ids[1:] else ""
+    labels = " + ".join(f"“{tokenizer.label(each)}”" for each in ids[:_PIECES_NAMED]) + "…" * (len(ids) > _PIECES_NAMED)
+    pieces = f", as {labels}" if labels != f"“{word}”" else ""
+    if is_spaced:
+        return f"“{word}” is read with a space before it{pieces}. Type {JOINER}{word} to join it to the text instead."
+    return f"“{word}” is read with no space before it{pieces}. Type a space first to part it from the text."
