@@ -8,7 +8,8 @@ from torch import Tensor
 
 from ..model.errors import InputError
 from ..model.progress import progress_bar, report
-from ..pairs.reading import Pair, Undecided, Unusable, read_pairs
+from ..pairs.pair import Pair, Undecided, Unusable
+from ..pairs.reading import read_pairs
 from ..pairs.scoring import Accuracy, by_group, score_pairs
 from ..pairs.sheets import read_sheet
 from ..viz.tables import Table

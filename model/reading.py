@@ -57,11 +57,16 @@ def read_lines(source: Source) -> Iterator[str]:
         text.detach()
 
 
-def read_workbook(source: Source) -> list[list[str]]:
+def check_rows(count: int, most: int | None) -> None:
+    if most is not None and count > most:
+        raise TooLongError(f"This file has more than {most:,} rows.")
+
+
+def read_workbook(source: Source, most_rows: int | None = None) -> list[list[str]]:
     """Give the rows of the one sheet that has any, each cell as its text."""
     with _opened(source) as stream:
         try:
-            sheets = _filled_sheets(stream)
+            sheets = _filled_sheets(stream, most_rows)
         except HeadscopeError:
             raise
         except Exception as error:  # a zip of XML can be wrong in many ways
@@ -73,7 +78,7 @@ def read_workbook(source: Source) -> list[list[str]]:
     return next(iter(sheets.values()), [])
 
 
-def _filled_sheets(stream: IO[bytes]) -> dict[str, list[list[str]]]:
+def _filled_sheets(stream: IO[bytes], most_rows: int | None) -> dict[str, list[list[str]]]:
     import openpyxl  # slow to import, and seldom needed
 
     unpacked = sum(part.file_size for part in ZipFile(stream).infolist())  # no part is read past the size it states
@@ -81,18 +86,20 @@ def _filled_sheets(stream: IO[bytes]) -> dict[str, list[list[str]]]:
         raise TooLongError(f"This workbook unpacks to {unpacked / 1e6:,.0f} MB, and the limit is {MAX_UNPACKED_MB} MB.")
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles that it wouldn't keep
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-        sheets = {sheet.title: _rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+        sheets = {sheet.title: _rows(sheet, most_rows) for sheet in book.worksheets if sheet.sheet_state == "visible"}
     return {name: rows for name, rows in sheets.items() if any(rows)}
 
 
-def _rows(sheet: Any) -> list[list[str]]:
+def _rows(sheet: Any, most_rows: int | None) -> list[list[str]]:
     sheet.reset_dimensions()  # some programs state them wrongly
-    rows = []
+    rows, filled = [], 0
     for values in islice(sheet.iter_rows(values_only=True), _MOST_ROWS):
         pause()
         # Excel writes a carriage return as _x000D_.
         cells = ["" if value is None else str(value).replace("_x000D_", "") for value in values[:_MOST_COLUMNS]]
         rows.append(cells if any(map(str.strip, cells)) else [])
+        filled += bool(rows[-1])
+        check_rows(filled, most_rows)
     return rows
 
 

@@ -21,8 +21,8 @@ from ..model.runner import pad, run_batch
 from ..model.sites import SITES, Head
 from ..model.trace import Trace
 from ..model.words import shared_length
+from .pair import Unusable
 from .questions import Question, after_start, questions
-from .reading import Unusable
 from .scoring import Asked, margins
 
 Progress = Callable[[float], object]

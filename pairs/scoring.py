@@ -16,8 +16,8 @@ from ..model.experiment import Experiment
 from ..model.hooks import Hook
 from ..model.model import Model
 from ..model.runner import pad, run_batch
+from .pair import Pair, Unusable
 from .questions import Question, check_can_score, log_probabilities, questions
-from .reading import Pair, Unusable
 
 _WINDOW = 256  # pairs read ahead
 LOGIT_ROWS = 256

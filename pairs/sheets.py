@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..model.errors import InputError
-from ..model.reading import Source, is_text, is_workbook, read_lines, read_workbook
+from ..model.reading import Source, check_rows, is_text, is_workbook, read_lines, read_workbook
 from . import names, syntaxgym
 from .likeness import is_closed
 from .rows import (
@@ -65,17 +65,19 @@ class Sheet:
         return bool(rows) and 2 * sum(row.holds_pair for row in rows) >= len(rows)
 
 
-def read_sheet(name: str, source: Source, wanted: Sequence[str] = ()) -> Sheet:
+def read_sheet(name: str, source: Source, wanted: Sequence[str] = (), most_rows: int | None = None) -> Sheet:
     """`wanted` are the columns that the user has named, which help to tell the header."""
     if is_workbook(name):
-        rows = [Row.of(number, cells) for number, cells in enumerate(read_workbook(source), 1)]
+        rows = [Row.of(number, cells) for number, cells in enumerate(read_workbook(source, most_rows), 1)]
         return _with_suite_joined(_sheet_of(rows, wanted))
     lines = ["\n" if line.startswith("```") else line for line in read_lines(source)]  # Markdown's fences
-    return _json_sheet(lines) if is_json(lines) else _with_suite_joined(_delimited_sheet(lines, wanted))
+    whole = whole_json(lines) if is_json(lines) else None
+    if not syntaxgym.is_suite(whole):  # which takes a hundred lines for a pair
+        check_rows(len(whole) if isinstance(whole, list) else sum(not line.isspace() for line in lines), most_rows)
+    return _json_sheet(lines, whole) if is_json(lines) else _with_suite_joined(_delimited_sheet(lines, wanted))
 
 
-def _json_sheet(lines: Sequence[str]) -> Sheet:
-    whole: Any = whole_json(lines)
+def _json_sheet(lines: Sequence[str], whole: Any) -> Sheet:
     if syntaxgym.is_suite(whole):
         return _suite(syntaxgym.regions_of_json(whole))
     if isinstance(whole, list) and all(isinstance(each, list) for each in whole):

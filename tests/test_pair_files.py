@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from headscope.model.errors import InputError
-from headscope.pairs.reading import Pair, Undecided, Unusable, read_pairs
+from headscope.pairs.pair import Pair, Undecided, Unusable
+from headscope.pairs.reading import read_pairs
 from headscope.pairs.sheets import read_sheet
 
 from pages import choose, hosting, messages, open_page, panel, panels, saved_rows, upload, widget
@@ -260,6 +261,15 @@ def test_climps_label_decides_and_a_suites_punctuation_follows_its_word():
         (1, "b", 1, "", "As he shot she ran"),
     ]
     assert texts(read(sheet([REGIONS, *parts]), ("a", "b"))) == [("As he shot, she ran", "As he shot she ran")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.csv", sheet(PAIRS).encode()), ("a.xlsx", workbook(PAIRS))], ids=start_of
+)
+def test_a_file_with_too_many_rows_is_refused(name, content):
+    assert len(read_sheet(name, io.BytesIO(content), most_rows=3).rows) == 3
+    with pytest.raises(InputError, match="more than 2 rows"):
+        read_sheet(name, io.BytesIO(content), most_rows=2)
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused():

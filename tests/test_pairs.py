@@ -9,7 +9,7 @@ import torch
 import headscope
 from headscope.model.sites import Head
 from headscope.pairs import effects
-from headscope.pairs.reading import Pair
+from headscope.pairs.pair import Pair
 from headscope.pairs.scoring import Accuracy, ask, is_right, margins, score_pairs
 
 from checkpoints import original

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
-from ...model.errors import InputError
+from ...model.errors import InputError, TooLongError
+from ...pairs.in_columns import plain_columns
+from ...pairs.pair import Pair, Undecided, Unusable
 from ...pairs.questions import scores_sentences
-from ...pairs.reading import Layout, Pair, Undecided, Unusable, layout_of, plain_columns, read_pairs
+from ...pairs.reading import Layout, layout_of, read_pairs
 from ...pairs.sheets import Sheet, read_sheet
 from ...panels import Button, Choice, Group, Panel, Prompt, Run, Text, Upload, View, defaults, of_file
 from ...panels.files import MAX_UPLOAD_MB, File, pasted, shipped
@@ -15,6 +17,7 @@ from ...viz import Table, shorten
 from .settings import ALTERNATE, BAD_COLUMN, GOOD_COLUMN, PAIR_SET, PAIRS_UPLOAD, PASTED_PAIRS
 
 MAX_PAIRS = 2000
+_MOST_ROWS = 10 * MAX_PAIRS  # a pair may take many, and past this a file is refused unread
 SETS = {
     "agreement": "Agreement with attractors",
     "objects": "Indirect objects",
@@ -46,11 +49,19 @@ class _OverFile:
     def cost(self) -> float:
         return 1e4 * len(self.file.read())
 
+    def sheet(self) -> Sheet:
+        try:
+            return read_sheet(self.file.name, self.file.open(), most_rows=_MOST_ROWS)
+        except TooLongError as error:
+            raise TooLongError(
+                f"{error} This page takes {MAX_PAIRS:,} pairs; see the command headscope pairs."
+            ) from None
+
 
 @dataclass(frozen=True)
 class FileOutline(_OverFile, Request[Outline]):
     def compute(self, progress: Progress) -> Outline:
-        sheet = read_sheet(self.file.name, self.file.open())
+        sheet = self.sheet()
         names, plain = sheet.names, plain_columns(sheet) or ()
         columns = [names[at] for at in sorted({*sheet.text_columns, *plain})]
         start = replace(sheet, rows=sheet.sample)
@@ -64,7 +75,7 @@ class FilePairs(_OverFile, Request[list[Pair | Unusable]]):
 
     def compute(self, progress: Progress) -> list[Pair | Unusable]:
         try:
-            pairs = read_pairs(read_sheet(self.file.name, self.file.open()), self.columns, self.order)
+            pairs = read_pairs(self.sheet(), self.columns, self.order)
         except Undecided as error:
             raise Prompt(f"{error} {_ADVICE[error.about]}") from None
         read = list(islice(pairs, MAX_PAIRS + 1))

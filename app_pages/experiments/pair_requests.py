@@ -12,7 +12,7 @@ from ...model.model import Model
 from ...model.sites import Head
 from ...pairs import effects
 from ...pairs.effects import RANDOM_DRAWS, Averaged, Knockout
-from ...pairs.reading import Pair, Unusable
+from ...pairs.pair import Pair, Unusable
 from ...pairs.scoring import LOGIT_ROWS, Asked, ask, margins
 from ...panels.estimates import ESTIMATE_COST
 from ...scheduling.request import Progress, Request, T

@@ -8,8 +8,9 @@ from ...analysis.spelling import as_typed
 from ...model.catalogue import BERT, BUNDLED, GPT2
 from ...model.errors import InputError
 from ...model.words import shared_length
+from ...pairs.pair import Unusable
 from ...pairs.questions import check_can_score, names_phrase, scores_sentences, without_brackets
-from ...pairs.reading import NO_PAIRS, Unusable
+from ...pairs.reading import NO_PAIRS
 from ...pairs.scoring import Accuracy, Asked, by_group, is_right
 from ...panels import (
     Button,
