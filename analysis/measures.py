@@ -161,11 +161,23 @@ def _token_id(trace: Trace, token: str | int, position: int) -> int:
         return token
     ids = spelt_ids(trace.model, token, trace.encodings[trace.output_stack], position)
     if len(ids) > 1:
+        if (ending := _as_ending(trace, token, ids[0], position)) is not None:
+            return ending
         pieces = [trace.model.target_tokenizer.label(each) for each in ids]
         spaced = trace.model.target_tokenizer.spell(ids).startswith(" ")
         advice = f" For the end of a word, type {JOINER}{token.strip()}." if spaced else ""
         raise InputError(f"{token.strip()!r} isn't one token of this model: it is read as {pieces}.{advice}")
     return ids[0]
+
+
+def _as_ending(trace: Trace, token: str, first_piece: int, position: int) -> int | None:
+    """Find the token for an ending such as "ization", if the model expects that more than a new word that starts so."""
+    try:
+        ids = spelt_ids(trace.model, JOINER + token, trace.encodings[trace.output_stack], position)
+    except InputError:
+        return None
+    logits = trace.model.network.unembed(trace[trace.final_hook][position])
+    return ids[0] if len(ids) == 1 and logits[ids[0]] > logits[first_piece] else None
 
 
 def vector_measure(trace: Trace) -> Measure:

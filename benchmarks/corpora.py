@@ -19,6 +19,7 @@ from headscope.model.corpus import BATCH_TOKENS
 from headscope.model.native import ASSETS
 from headscope.pairs.reading import read_pairs
 from headscope.pairs.scoring import score_pairs
+from headscope.pairs.sheets import read_sheet
 
 import driving
 from common import in_turns, report, seconds
@@ -78,7 +79,7 @@ def scoring() -> None:
     ours, tokenizer = headscope.load(GPT2, device="cpu"), transformers.AutoTokenizer.from_pretrained(GPT2)
     theirs = transformers.AutoModelForCausalLM.from_pretrained(GPT2)
     source = Path(os.environ.get("PAIRS", ASSETS / "pairs" / "agreement.tsv"))
-    pairs = list(read_pairs(source.read_text("utf-8").splitlines()))
+    pairs = list(read_pairs(read_sheet(source.name, source)))
 
     def one_at_a_time() -> None:
         for text in (text for pair in pairs for text in pair[1:3]):

@@ -12,6 +12,7 @@ from headscope.model.native import ASSETS
 from headscope.pairs import effects
 from headscope.pairs.reading import read_pairs
 from headscope.pairs.scoring import Accuracy, ask, margins
+from headscope.pairs.sheets import read_sheet
 
 pytestmark = pytest.mark.pretrained
 CORPUS = (ASSETS / "corpus.txt").read_text("utf-8").splitlines()
@@ -65,7 +66,7 @@ def test_the_estimate_follows_exact_patching():
 def test_gpt2_finds_indirect_objects_with_its_name_movers():
     model, nothing = headscope.load(GPT2, device="cpu"), headscope.Experiment()
     asked = [
-        ask(model, pair, nothing) for pair in read_pairs((ASSETS / "pairs" / "objects.tsv").read_text().splitlines())
+        ask(model, pair, nothing) for pair in read_pairs(read_sheet("objects.tsv", ASSETS / "pairs" / "objects.tsv"))
     ]
     assert Accuracy.of(margins(model, asked, nothing)).share > 0.9
     written = effects.direct(model, asked, nothing, lambda _: None).mean

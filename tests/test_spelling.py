@@ -119,3 +119,11 @@ def test_a_word_is_spelt_as_the_tokenizer_cuts_the_whole_text(name):
         else:
             encoding = model.inputs.encode(text + (model.tokenizer.mask_token or ("" if text else theirs.bos_token)))
         assert spelt_ids(model, typed, encoding, encoding.open_length - 1) == whole[len(before) :], text
+
+
+@pytest.mark.pretrained
+def test_an_ending_needs_no_dot_where_the_model_expects_one():
+    model = headscope.load(GPT2)
+    assert headscope.token_measure(model.run("We live in an age of global"), "ization").name == "log P(·ization)"
+    with pytest.raises(headscope.HeadscopeError, match="type ·ache"):
+        headscope.token_measure(model.run("He has an"), "ache")

@@ -187,8 +187,12 @@ def _token(run: Run, view: View) -> Watched:
     if len(ids) > 1 and not rival_ids and run.model.config.output.causal:
         longer = replace(run, going_on=(at + 1, tuple(ids)))
         return Watched(Output(longer, answer_measure), said, is_said=False, reading=reading)
-    token = ids[0] if len(ids) == 1 else view.watch  # the measure says how several are read
-    versus = rival_ids[0] if len(rival_ids) == 1 else view.versus if rival_ids else None
+    for typed, own in (view.watch, ids), (view.versus, rival_ids):
+        if len(own) > 1:
+            pieces = [run.model.target_tokenizer.label(each) for each in own[:_PIECES_NAMED]]
+            raise InputError(f"“{shorten(typed.strip(), 40)}” isn't one token of this model: it is read as {pieces}.")
+    token = ids[0]
+    versus = rival_ids[0] if rival_ids else None
     keep: Changes = {
         View.position: at,
         View.watch: view.watch if view.watch.strip() else as_typed(run.model, best.token_id, run.output_encoding, at),
