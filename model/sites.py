@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ..language import msg
 from .config import Config
 from .errors import InputError
 
@@ -39,7 +40,14 @@ class Head(NamedTuple):
     site: str = "self"
 
     def __str__(self) -> str:
-        return f"{self.layer}.{self.head}" if self.site == "self" else f"{self.site} {self.layer}.{self.head}"
+        return named_at(self.site, f"{self.layer}.{self.head}")
+
+
+def named_at(site: str, number: str) -> str:
+    """Name a head or a layer. The English is also how links and the API write it."""
+    if site == "self":
+        return number
+    return msg("cross {number}", number=number) if site == "cross" else msg("decoder {number}", number=number)
 
 
 def site_names(config: Config) -> list[str]:

@@ -15,7 +15,7 @@ from .controls import (
     Upload,
 )
 from .page import Page, Section
-from .panel import Panel, PanelMaker, Provenance, for_many_texts, heads_off, of_file, of_run, of_runs, sentences
+from .panel import Panel, PanelMaker, Provenance, for_many_texts, heads_off, of_file, of_run, of_runs
 from .run import Run
 from .setting import Changes, Setting, declared_in, defaults
 from .view import MapOptions, View, choosing

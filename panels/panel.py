@@ -109,8 +109,3 @@ PanelMaker = Callable[[Run, View], Panel | None]  # None where this model or vie
 def heads_off(run: Run) -> frozenset[Head]:
     config = run.model.config
     return frozenset(head for site in site_names(config) for head in run.experiment.heads_off(config, site))
-
-
-def sentences(*parts: str) -> str:
-    """Join whole sentences into one caption, leaving out empty ones."""
-    return " ".join(filter(None, parts))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple, TypeVar
 
 from ..analysis.readings import READINGS
+from ..language import ENGLISH, languages
 from ..model.catalogue import BUNDLED, canonical
 from ..model.experiment import PARTS, Experiment, Layer, Link
 from ..model.sites import SITES, Head, StackName
@@ -32,6 +33,8 @@ class MapOptions(NamedTuple):
 
 class View:
     """Settings are fitted in the order in which they are declared, so a limit may rely on those above it."""
+
+    language = Shared("language", ENGLISH, one_of(*languages()))
 
     # The input
     model = Shared("model", BUNDLED, _MODEL_NAME, is_subject=True)

@@ -15,7 +15,7 @@ from ..app_pages.learn.lessons import (
     read_lesson,
     worded,
 )
-from ..app_pages.learn.settings import LANGUAGE, LESSON, PRESENT, SLIDE
+from ..app_pages.learn.settings import LESSON, PRESENT, SLIDE
 from ..model.errors import HeadscopeError
 from ..panels import Button, Choice, Download, View
 from ..panels.files import File
@@ -127,12 +127,12 @@ def _way_out(visitor: Session, lessons: dict[str, Lesson]) -> None:
 
 def _menu(visitor: Session, view: View, lessons: dict[str, Lesson]) -> None:
     widgets = Widgets("lessons")
-    words = _WORDS[view[LANGUAGE]]
+    words = _WORDS[view.language]
     numbers = {name: f"{number}. " for number, name in enumerate(bundled_lessons(), 1)}  # which the docs cite
-    titles = {name: numbers.get(name, "") + worded(lesson.title, view[LANGUAGE]) for name, lesson in lessons.items()}
+    titles = {name: numbers.get(name, "") + worded(lesson.title, view.language) for name, lesson in lessons.items()}
     with row("hs-lesson-menu"):
         widgets.show(Choice(LESSON, words["lesson"], titles, width=420))
-        widgets.show(Choice(LANGUAGE, "Language", {"en": "English", "zh": "简体中文"}, style="tabs"))
+        widgets.show(Choice(View.language, "Language", {"en": "English", "zh": "简体中文"}, style="tabs"))
         widgets.show(Button(words["present"], {PRESENT: True}, "co_present"))
         with st.popover(words["own"], icon=":material/upload_file:"):
             _uploader(visitor)
@@ -145,15 +145,15 @@ def _slides(lesson: Lesson, language: str) -> bytes:
 
 
 def _slides_menu(visitor: Session, view: View, lesson: Lesson) -> None:
-    words = _WORDS[view[LANGUAGE]]
+    words = _WORDS[view.language]
     menu = st.popover(words["slides"], icon=":material/download:", key="hs-slides", on_change="rerun")
     if not menu.open:
         return
     name = Path(visitor.own_lesson.name).stem if view[LESSON] == UPLOADED and visitor.own_lesson else view[LESSON]
     with menu, st.container(width=340), Messages().explained():
-        paragraph(words["about slides"], language=view[LANGUAGE])
+        paragraph(words["about slides"], language=view.language)
         with AppHost(visitor, st.empty(), waits=True).answering():
-            page = _slides(lesson, view[LANGUAGE])
+            page = _slides(lesson, view.language)
         Widgets("slides").show(Download(words["save"], f"{name}.html", "text/html", lambda: page))
 
 
@@ -179,7 +179,7 @@ def _uploader(visitor: Session) -> None:
 
 def _card(visitor: Session, view: View, lesson: Lesson, step: LessonStep) -> None:
     count = len(lesson.steps)
-    language = view[LANGUAGE]
+    language = view.language
     words = _WORDS[language]
 
     def move(by: int) -> None:

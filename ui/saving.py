@@ -8,8 +8,9 @@ from functools import partial
 import streamlit as st
 
 from ..app_pages.downloads import FORMATS, Format
+from ..language import sentences
 from ..model.sites import site_names
-from ..panels import Panel, Run, View, sentences
+from ..panels import Panel, Run, View
 from ..panels.passes import weight_count
 from ..scheduling.request import Progress, Request
 from ..viz.charts import Chart

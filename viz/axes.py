@@ -8,6 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from ..analysis.maps import AttentionMaps, Tick
+from ..language import transformed, translated
 
 # Okabe and Ito's colour-blind-safe set, less black and yellow, which each vanish in one theme.
 COLOURS = ("#1a85c8", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")
@@ -20,12 +21,12 @@ _MOST_UNNUMBERED = 44
 
 
 def literal(text: str) -> str:
-    """Make text safe from Plotly's pseudo-HTML, its templates and MathJax."""
-    return html.escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")
+    """Translate a text, and make it safe from Plotly's pseudo-HTML, its templates and MathJax."""
+    return html.escape(translated(text), quote=False).replace("$", "&#36;").replace("%", "&#37;")
 
 
 def shorten(text: str, longest: int = 18) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
+    return transformed(text, lambda worded: worded if len(worded) <= longest else worded[: longest - 1] + "…")
 
 
 def numbers(values: Tensor | Sequence[float]) -> np.ndarray:

@@ -7,8 +7,9 @@ import torch
 from ...analysis.heads import HEAD_SCORES, head_score
 from ...analysis.maps import AttentionMaps, tick_at
 from ...analysis.readings import SHARES
+from ...language import sentences
 from ...model.sites import Head, site_names
-from ...panels import MapOptions, Panel, Run, View, of_run, sentences
+from ...panels import MapOptions, Panel, Run, View, of_run
 from ...panels.choices import nearest_head
 from ...panels.origins import origin
 from ...scheduling.request import remembered

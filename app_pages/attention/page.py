@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from ...analysis.heads import HEAD_SCORES
 from ...analysis.windows import describe_windows, felt_windows
+from ...language import sentences
 from ...model.sites import SITES, Head, site_config
-from ...panels import Button, Choice, Group, Page, Run, Section, Several, View, choices, declared_in, inputs, sentences
+from ...panels import Button, Choice, Group, Page, Run, Section, Several, View, choices, declared_in, inputs
 from ...panels.origins import origin
 from ...viz.payload import MAX_OVERLAY
 from ..heads.corpus import known_line

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ...language import sentences
 from ...model.sites import SITES
-from ...panels import MapOptions, Panel, Run, View, of_run, sentences
+from ...panels import MapOptions, Panel, Run, View, of_run
 from ...viz import Axis, Heatmap, shorten
 from .chosen import chosen_pieces
 

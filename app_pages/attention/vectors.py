@@ -2,7 +2,8 @@
 
 import torch
 
-from ...panels import MapOptions, Panel, Run, View, of_run, sentences
+from ...language import sentences
+from ...panels import MapOptions, Panel, Run, View, of_run
 from ...panels.rankings import best_heads, switch_off_top
 from ...panels.wire import number
 from ...viz import Axis, Heatmap, Lines, Series, shorten, tick_names

@@ -8,10 +8,11 @@ import torch
 
 from ...analysis.compare import aligned, have_a_word_in_common, head_changes
 from ...analysis.maps import AttentionMaps
+from ...language import sentences
 from ...model.catalogue import model_title, split_revision
 from ...model.errors import HeadscopeError
 from ...model.sites import Head, site_config
-from ...panels import Choice, Group, MapOptions, Panel, Prompt, Run, Text, View, choices, of_run, of_runs, sentences
+from ...panels import Choice, Group, MapOptions, Panel, Prompt, Run, Text, View, choices, of_run, of_runs
 from ...panels.examples import two_text_buttons
 from ...panels.host import current_host
 from ...panels.inputs import own_answer_text

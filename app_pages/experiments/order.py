@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 
 from ...analysis.compare import order_sensitivity, shuffled_words
-from ...panels import Button, Panel, Prompt, Run, View, of_run, sentences
+from ...language import sentences
+from ...panels import Button, Panel, Prompt, Run, View, of_run
 from ...panels.choices import token_names
 from ...scheduling.request import Progress, Request
 from ...viz import Axis, Heatmap, depth_axis, shorten

@@ -9,10 +9,11 @@ import torch
 
 from ...analysis.heads import rank_heads
 from ...analysis.sweeps import HEAD_PARTS
+from ...language import sentences
 from ...model.sites import Head
 from ...pairs.effects import RANDOM_DRAWS, Averaged, Knockout
 from ...pairs.scoring import is_right
-from ...panels import AnyControl, Choice, Panel, Run, Section, View, sentences
+from ...panels import AnyControl, Choice, Panel, Run, Section, View
 from ...panels.estimates import Swept, estimate_then_exact
 from ...panels.rankings import switch_off_top
 from ...viz import Axis, Lines, Series, Table, head_map, head_ranking

@@ -5,6 +5,7 @@ from functools import partial
 from torch import Tensor
 
 from ...analysis.spelling import as_typed
+from ...language import sentences
 from ...model.catalogue import BERT, BUNDLED, GPT2
 from ...model.errors import InputError
 from ...model.words import shared_length
@@ -24,7 +25,6 @@ from ...panels import (
     defaults,
     for_many_texts,
     of_file,
-    sentences,
 )
 from ...viz import Axis, Lines, Ranking, Series, Table, shorten
 from ..syntax import settings as syntax

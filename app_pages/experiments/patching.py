@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from ...analysis.compare import joint
 from ...analysis.sweeps import HEAD_PARTS, check_aligned
+from ...language import sentences
 from ...model.errors import HeadscopeError, InputError
-from ...panels import Choice, Panel, Prompt, Provenance, Run, Section, Text, View, choices, of_runs, sentences
+from ...panels import Choice, Panel, Prompt, Provenance, Run, Section, Text, View, choices, of_runs
 from ...panels.estimates import Swept
 from ...panels.examples import two_text_buttons
 from ...panels.rankings import largest_effects, switch_off_top

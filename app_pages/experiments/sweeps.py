@@ -1,6 +1,7 @@
 """Switching off each head in turn."""
 
-from ...panels import Panel, Provenance, Run, View, of_run, sentences
+from ...language import sentences
+from ...panels import Panel, Provenance, Run, View, of_run
 from ...panels.estimates import Swept
 from ...panels.rankings import largest_effects, switch_off_top
 from ...panels.watching.sweeps import Effects, HeadSweep

@@ -12,8 +12,9 @@ from ...atlas.promoted import LEAST_GAIN, can_promote, promoted
 from ...atlas.scan import Atlas
 from ...atlas.sums import REACH
 from ...atlas.word_classes import CLASSES
+from ...language import sentences
 from ...model.sites import Head
-from ...panels import Changes, Panel, Provenance, Run, View, choosing, defaults, for_many_texts, heads_off, sentences
+from ...panels import Changes, Panel, Provenance, Run, View, choosing, defaults, for_many_texts, heads_off
 from ...panels.choices import encoder_head
 from ...panels.origins import origin
 from ...scheduling.request import Progress

@@ -10,8 +10,9 @@ from ...atlas.patterns import FEWEST_CASES
 from ...atlas.scan import numbered
 from ...atlas.search import WordLink, holding, word_link
 from ...atlas.word_classes import CLASSES, PLURALS
+from ...language import sentences
 from ...model.errors import InputError
-from ...panels import Button, Choice, Control, Panel, Prompt, Run, Text, View, for_many_texts, sentences
+from ...panels import Button, Choice, Control, Panel, Prompt, Run, Text, View, for_many_texts
 from ...panels.choices import encoder_head
 from ...panels.files import File
 from ...panels.rankings import best_heads, switch_off_top

@@ -1,5 +1,5 @@
 from ...panels import Page
-from .settings import PLACE
+from .settings import LESSON, PRESENT, SLIDE
 
 # Its sections are those of the lesson's step, which ui/learn.py sets up.
-PAGE = Page("learn", "Learn", lambda _run, _view: (), PLACE)
+PAGE = Page("learn", "Learn", lambda _run, _view: (), (LESSON, SLIDE, PRESENT))

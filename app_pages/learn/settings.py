@@ -1,9 +1,8 @@
-from ...panels import Setting
-from ...panels.codecs import FLAG, INDEX, TEXT, one_of
+from ...panels import Setting, View
+from ...panels.codecs import FLAG, INDEX, TEXT
 
 LESSON = Setting("lesson", "", TEXT)
 SLIDE = Setting("slide", 0, INDEX, resets_with=(LESSON,))
-LANGUAGE = Setting("language", "en", one_of("en", "zh"))
 PRESENT = Setting("present", False, FLAG)
 
-PLACE = (LESSON, SLIDE, LANGUAGE, PRESENT)  # all that outlasts a step
+PLACE = (LESSON, SLIDE, View.language, PRESENT)  # all that outlasts a step

@@ -3,8 +3,9 @@
 from torch import Tensor
 
 from ...analysis import positions
+from ...language import sentences
 from ...model.sites import SITES, stack_config
-from ...panels import Group, Panel, Run, View, defaults, of_run, sentences
+from ...panels import Group, Panel, Run, View, defaults, of_run
 from ...viz import Axis, Heatmap, Lines, Series
 from ..attention import chosen
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from ...panels import Choice, Page, Run, Section, Slider, View, choices, declared_in, sentences
+from ...language import sentences
+from ...panels import Choice, Page, Run, Section, Slider, View, choices, declared_in
 from . import distance, settings, vectors
 
 _LEADS = {

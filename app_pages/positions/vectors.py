@@ -4,11 +4,12 @@ import torch
 from torch import Tensor
 
 from ...analysis import positions
+from ...language import sentences
 from ...model.config import Config
 from ...model.model import Model
 from ...model.positions import rotary_frequencies, sinusoid, sinusoid_frequencies
 from ...model.sites import StackName, stack_config
-from ...panels import Choice, Panel, Prompt, Provenance, Run, Several, View, choices, of_run, sentences
+from ...panels import Choice, Panel, Prompt, Provenance, Run, Several, View, choices, of_run
 from ...scheduling.request import remembered
 from ...viz import Axis, Heatmap, Lines, Series, shorten
 from ...viz.scales import clipping_note, signed_limits

@@ -1,7 +1,8 @@
 """What a fine-tuned model says: its classes, its score, its tags or its answer."""
 
 from ...analysis.outputs import class_scores, likeliest_spans, lone_probability, span_text, task_of
-from ...panels import Panel, Run, View, of_run, sentences
+from ...language import sentences
+from ...panels import Panel, Run, View, of_run
 from ...panels.watching.outputs import PLAIN_TAGS, ranked_classes, require_passage, word_tags
 from ...viz import Ranking, Table
 from ...viz.shading import shaded_words

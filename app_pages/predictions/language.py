@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from ...analysis.predictions import Prediction, logit_lens
+from ...language import sentences
 from ...model.catalogue import BERT, GPT2, model_title
-from ...panels import Panel, Prompt, Run, View, choices, of_run, sentences
+from ...panels import Panel, Prompt, Run, View, choices, of_run
 from ...panels.watching.outputs import likeliest_tokens, place, predicted_position
 from ...scheduling.request import Progress, Request, remembered
 from ...viz import Axis, Heatmap, Ranking, Table, depth_axis

@@ -5,8 +5,9 @@ from torch import Tensor
 
 from ...analysis import residual
 from ...analysis.readings import hooks_written, projected_norms
+from ...language import sentences
 from ...model.sites import stack_config
-from ...panels import Panel, Run, View, choices, of_run, sentences
+from ...panels import Panel, Run, View, choices, of_run
 from ...viz import Axis, Heatmap, Lines, Series, depth_axis, head_map, layer_axis
 from ...viz.scales import bulk_limits, clipping_note, needs_log
 

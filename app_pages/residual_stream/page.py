@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from ...panels import Choice, Page, PanelMaker, Run, Section, View, choices, declared_in, sentences
+from ...language import sentences
+from ...panels import Choice, Page, PanelMaker, Run, Section, View, choices, declared_in
 from . import norms, settings
 
 _STREAM = "The residual stream is each token's vector on its way through the layers."

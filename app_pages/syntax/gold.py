@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from ...panels import Button, Panel, Prompt, Run, Text, View, of_run, sentences
+from ...language import sentences
+from ...panels import Button, Panel, Prompt, Run, Text, View, of_run
 from ...syntax import induction
 from ...syntax.parser import find_parser
 from ...syntax.phrases import unmatched

@@ -4,8 +4,9 @@ from itertools import pairwise
 
 from torch import Tensor
 
+from ...language import sentences
 from ...model.sites import Head
-from ...panels import Panel, Prompt, Provenance, Run, Several, Slider, View, choices, of_run, sentences
+from ...panels import Panel, Prompt, Provenance, Run, Several, Slider, View, choices, of_run
 from ...panels.origins import origin
 from ...syntax import induction
 from ...syntax.dependencies import Direction

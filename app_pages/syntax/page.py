@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 
+from ...language import sentences
 from ...model.catalogue import model_title
 from ...panels import (
     Button,
@@ -15,7 +16,6 @@ from ...panels import (
     View,
     choices,
     declared_in,
-    sentences,
 )
 from ...panels.watching import controls as watching
 from ...syntax.parser import find_parser

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from torch import Tensor
 
-from ...panels import MapOptions, Panel, Run, View, of_run, sentences
+from ...language import sentences
+from ...panels import MapOptions, Panel, Run, View, of_run
 from ...panels.choices import encoder_head
 from ...panels.origins import origin
 from ...panels.rankings import best_heads, switch_off_top

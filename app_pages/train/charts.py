@@ -6,7 +6,8 @@ from itertools import islice
 
 import torch
 
-from ...panels import Panel, Provenance, Run, View, of_run, sentences
+from ...language import sentences
+from ...panels import Panel, Provenance, Run, View, of_run
 from ...toys.data import examples
 from ...toys.tasks import TASKS
 from ...toys.training import Snapshot, tried

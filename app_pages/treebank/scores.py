@@ -6,8 +6,9 @@ from functools import partial
 from itertools import islice
 
 from ...analysis.heads import rank_heads
+from ...language import sentences
 from ...model.sites import Head
-from ...panels import Button, Panel, Provenance, Run, View, for_many_texts, of_file, sentences
+from ...panels import Button, Panel, Provenance, Run, View, for_many_texts, of_file
 from ...panels.origins import origin
 from ...panels.rankings import best_heads, switch_off_top
 from ...syntax.dependencies import Dependencies

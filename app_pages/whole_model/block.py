@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 
 from ...analysis.residual import before_gain, largest_difference, moments
+from ...language import sentences
 from ...model.config import Config
 from ...model.sites import Head, place_of, stack_config
-from ...panels import Button, Choice, Group, Panel, Run, View, choices, choosing, of_run, sentences
+from ...panels import Button, Choice, Group, Panel, Run, View, choices, choosing, of_run
 from ...viz import Axis, Heatmap, Lines, Series
 from ...viz.block import block_diagram
 from ...viz.scales import clipping_note, needs_log, signed_limits

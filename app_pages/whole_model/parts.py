@@ -2,10 +2,11 @@
 
 from functools import partial
 
+from ...language import sentences
 from ...model.model import Model
 from ...model.sites import stack_config
 from ...model.transformer import stack_hook
-from ...panels import Changes, Panel, Run, View, choices, defaults, of_run, sentences
+from ...panels import Changes, Panel, Run, View, choices, defaults, of_run
 from ...syntax.parser import find_parser
 from ...viz import Table
 from ...viz.overview import model_diagram

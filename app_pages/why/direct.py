@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from ...analysis.direct import Split, hooks_for_split, split, why_no_split
 from ...analysis.heads import rank_heads
+from ...language import sentences
 from ...model.errors import HeadscopeError
 from ...model.sites import Head
-from ...panels import Panel, Provenance, Run, View, of_run, sentences
+from ...panels import Panel, Provenance, Run, View, of_run
 from ...panels.rankings import switch_off_top
 from ...panels.watching.watched import Output, watched
 from ...scheduling.request import remembered

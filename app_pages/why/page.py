@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from ...panels import Choice, Page, Run, Section, View, declared_in, sentences
+from ...language import sentences
+from ...panels import Choice, Page, Run, Section, View, declared_in
 from ...panels.watching import controls as watching
 from ...panels.watching.outputs import kind
 from ...panels.watching.watched import lead, watches_answer

@@ -7,7 +7,8 @@ from torch import Tensor
 from ...analysis.attribution import GAP, Attribution, attention_by_word, attribution, gradient_rows, occlusion, stand_in
 from ...analysis.measures import each_answer_token
 from ...analysis.sweeps import sweep_rows
-from ...panels import Panel, Run, View, choices, of_run, sentences
+from ...language import sentences
+from ...panels import Panel, Run, View, choices, of_run
 from ...panels.watching.watched import Output, watched
 from ...scheduling.request import Progress, Request
 from ...viz import Axis, Heatmap, Table

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from ...analysis.measures import Measure, answer_measure, token_measure, vector_measure
 from ...analysis.outputs import label_measure, likeliest_spans, lone_probability, span_measure, span_text, task_of
 from ...analysis.spelling import JOINER, as_typed, spelt_ids
+from ...language import sentences
 from ...model.errors import HeadscopeError, InputError
 from ...model.trace import Trace
 from ...scheduling.request import remembered, remembered_for_page
@@ -13,7 +14,6 @@ from ...syntax.phrases import phrase_measure
 from ...syntax.tree import Bracket
 from ...viz.axes import shorten
 from ..inputs import own_answer_text
-from ..panel import sentences
 from ..run import Run
 from ..setting import Changes
 from ..view import View

@@ -1,0 +1,66 @@
+"""A message keeps its id and its slots, so that one result can be drawn in any language."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .catalogue import ENGLISH, current_language, translations
+
+
+class Message(str):
+    """As a string it is English, which is what the API, the commands and CSV give. `translated` gives the rest.
+
+    An f-string, `+` or `str.join` leaves only the English, so messages are put together through slots or `phrasing`.
+    """
+
+    worded: Callable[[str], str]  # in a given language
+
+    def __new__(cls, worded: Callable[[str], str]) -> "Message":
+        message = super().__new__(cls, worded(ENGLISH))
+        message.worded = worded
+        return message
+
+    def __str__(self) -> str:
+        return self  # so that str(error) is still a message
+
+    def __deepcopy__(self, _memo: object) -> "Message":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (self.worded(ENGLISH),)
+
+
+def translated(text: str, language: str | None = None) -> str:
+    """Word a message in the language that is being drawn in. Any other string, such as a user's, stays as it is."""
+    return text.worded(language or current_language()) if isinstance(text, Message) else text
+
+
+def msg(english: str, /, **slots: object) -> str:
+    """Mark a text for translation. Its slots are named, as in `msg("Head {head} is off.", head=head)`."""
+    return _filled(lambda language: translations(language).gettext(english), slots)
+
+
+def msg_in(context: str, english: str, /, **slots: object) -> str:
+    """Mark a text whose English has another meaning elsewhere, such as the head of a phrase."""
+    return _filled(lambda language: translations(language).pgettext(context, english), slots)
+
+
+def plural(one: str, several: str, /, count: int, **slots: object) -> str:
+    """Mark a text whose grammar depends on `count`, which may also be a slot."""
+    return _filled(lambda language: translations(language).ngettext(one, several, count), {"count": count, **slots})
+
+
+def transformed(text: str, change: Callable[[str], str]) -> str:
+    """Change a text's characters, and do the same to a message once it is translated."""
+    if not isinstance(text, Message):
+        return change(text)
+    return Message(lambda language: change(text.worded(language)))
+
+
+def _filled(template: Callable[[str], str], slots: Mapping[str, object]) -> Message:
+    # Only numbers and strings are kept, so that a message keeps no model or traceback alive.
+    kept: dict[str, Any] = {name: each if hasattr(each, "__float__") else str(each) for name, each in slots.items()}
+
+    def worded(language: str) -> str:
+        return template(language).format_map({name: translated(each, language) for name, each in kept.items()})
+
+    return Message(worded)
