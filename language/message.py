@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .catalogue import ENGLISH, current_language, translations
+from .spacing import fill
 
 
 class Message(str):
@@ -61,6 +62,7 @@ def _filled(template: Callable[[str], str], slots: Mapping[str, object]) -> Mess
     kept: dict[str, Any] = {name: each if hasattr(each, "__float__") else str(each) for name, each in slots.items()}
 
     def worded(language: str) -> str:
-        return template(language).format_map({name: translated(each, language) for name, each in kept.items()})
+        values = {name: translated(each, language) for name, each in kept.items()}
+        return template(language).format_map(values) if language == ENGLISH else fill(template(language), values)
 
     return Message(worded)
