@@ -250,6 +250,7 @@ class Ranking:
     digits: int = 3
     baseline: tuple[str, float] | None = None  # the number to beat, and its name
     errors: Sequence[float] | None = None  # how far each bar's whiskers reach
+    limits: tuple[float, float] | None = None  # the ends of its value axis; by default, by its values
 
     def labels(self) -> list[str]:
         if self.errors:  # on its bar, a number would lie under the whisker
@@ -268,7 +269,7 @@ class Ranking:
             "marker": {"color": [COLOURS[0] if value >= 0 else COLOURS[4] for value in values]},
             "text": [f"{value:.1e}" if tiny else f"{value:.{self.digits}f}" for value in values],
             "customdata": [name for name, _ in self.rows],  # what a click picks
-            "textposition": "auto",
+            "textposition": ["auto" if value else "outside" for value in values],  # "auto" hides an empty bar's
             "textangle": 0,
             "insidetextanchor": "start" if self.baseline else "end",  # away from the line
             "cliponaxis": False,
@@ -278,8 +279,9 @@ class Ranking:
         if self.errors:
             trace |= {"error_x": {"array": self.errors, "color": GREY, "width": 4}, "textposition": "none"}
         height = max(70 + 26 * len(values), 160)
+        reach = {"range": list(self.limits)} if self.limits else {"autorangeoptions": {"include": _with_room(values)}}
         layout: dict[str, Any] = {
-            "xaxis": Axis(shorten(self.quantity, 44)).layout() | {"autorangeoptions": {"include": _with_room(values)}},
+            "xaxis": Axis(shorten(self.quantity, 44)).layout() | reach,
             "yaxis": names.layout() | {"autorange": "reversed"},
         }
         if self.baseline:
