@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ..language import msg
+
 BUNDLED = "bundled"
 BERT = "google-bert/bert-base-uncased"
 CHINESE_BERT = "google-bert/bert-base-chinese"
@@ -18,15 +20,15 @@ class Entry(NamedTuple):
 
 
 CATALOGUE = {
-    BUNDLED: Entry("Headscope parser", "encoder", 0, opens_on=(4, 5)),
+    BUNDLED: Entry(msg("Headscope parser"), "encoder", 0, opens_on=(4, 5)),
     BERT: Entry("BERT", "encoder", 440),
     "distilbert/distilbert-base-uncased": Entry("DistilBERT", "encoder", 268),
-    SENTIMENT: Entry("DistilBERT for sentiment", "encoder", 268),
+    SENTIMENT: Entry(msg("DistilBERT for sentiment"), "encoder", 268),
     "FacebookAI/roberta-base": Entry("RoBERTa", "encoder", 499),
     "answerdotai/ModernBERT-base": Entry("ModernBERT", "encoder", 599),
     "albert/albert-base-v2": Entry("ALBERT", "encoder", 47),
     "sentence-transformers/all-MiniLM-L6-v2": Entry("MiniLM", "encoder", 91),
-    CHINESE_BERT: Entry("Chinese BERT", "encoder", 412, "Chinese"),
+    CHINESE_BERT: Entry(msg("Chinese BERT"), "encoder", 412, "Chinese"),
     GPT2: Entry("GPT-2", "decoder", 548),
     "EleutherAI/pythia-70m": Entry("Pythia 70M", "decoder", 166),
     "HuggingFaceTB/SmolLM2-135M-Instruct": Entry("SmolLM2 135M", "decoder", 269),
@@ -44,7 +46,8 @@ def model_title(name: str) -> str:
     repository, revision = split_revision(name)
     if repository not in CATALOGUE:
         return name
-    return CATALOGUE[repository].title + (f" at {revision}" if revision else "")
+    title = CATALOGUE[repository].title
+    return msg("{model} at {revision}", model=title, revision=revision) if revision else title
 
 
 def canonical(name: str) -> str:
