@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..language import listed, msg
 from ..model.devices import within_gpu_memory
 from ..model.errors import InputError
 from ..model.hooks import Hook, HookPoint
@@ -44,7 +45,9 @@ def attribution(
 ) -> Attribution:
     """Occlusion tries only `words`, if they are given, and leaves the others at 0."""
     if method not in METHODS:
-        raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
+        raise InputError(
+            msg("There is no method {method!r}. Choose from {methods}.", method=method, methods=listed(METHODS))
+        )
     if method == "integrated":
         return _integrated(trace, measure, progress)
     values, tried = torch.zeros(len(trace.words)), list(range(len(trace.words)) if words is None else words)
@@ -56,7 +59,9 @@ def stand_in(model: Model) -> tuple[Tensor, str]:
     """The embedding that replaces a removed word's, and what it is."""
     table, mask = model.network.blocks.token_table, model.tokenizer.mask_token
     if mask is None:
-        return model.average_token.embedding, "the average of all tokens' embeddings, as this model has no [MASK] token"
+        return model.average_token.embedding, msg(
+            "the average of all tokens' embeddings, as this model has no [MASK] token"
+        )
     return table[model.inputs.mask_id].to(model.network.dtype), mask
 
 
@@ -154,7 +159,9 @@ def _with_slopes(trace: Trace, measure: Measure, places: list[float]) -> tuple[T
         presence = torch.tensor(places)[:, None].repeat(1, len(trace.words)).requires_grad_()
         found = _measured(trace, measure, presence)
         if not found.requires_grad:
-            raise InputError("Integrated gradients need a measure that returns a tensor, with no float() or .item().")
+            raise InputError(
+                msg("Integrated gradients need a measure that returns a tensor, with no float() or .item().")
+            )
         return found.detach(), torch.autograd.grad(found.sum(), presence)[0]
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..language import msg, sentences
 from ..model.config import Config
 from ..model.errors import InputError
 from ..model.sites import Head, get_site, site_names
@@ -28,13 +29,17 @@ def _sites(config: Config) -> list[str]:
 
 def why_no_split(trace: Trace, measure: Measure) -> str:
     if trace.config.output.norm_placement == "post":
-        return "This model normalises the stream after every sub-layer, so its output isn't a sum of what they wrote."
+        return msg(
+            "This model normalises the stream after every sub-layer, so its output isn't a sum of what they wrote."
+        )
     if not trace.config.output.final_norm:
-        return "The split reads the stream through a final norm, and this model has none."
+        return msg(
+            "Splitting the output among the parts needs a final norm after the last block, and this model has none."
+        )
     if "residual" in trace.parts_off:
-        return "Without residual connections nothing is added up: each sub-layer replaces the stream."
+        return msg("Without residual connections nothing is added up: each sub-layer replaces the stream.")
     if measure.readout is None:
-        return "This output isn't linear in the stream: further layers, or a comparison of vectors, come after it."
+        return msg("This output isn't linear in the stream: further layers, or a comparison of vectors, come after it.")
     return ""
 
 
@@ -46,7 +51,7 @@ def direct_effects(trace: Trace, measure: MeasureLike, site: str | None = None, 
     """[layer, head]: what each head writes towards a logit or a lead. By default, the last stack's self-attention."""
     heads = split(trace, as_measure(measure, trace), centred).heads
     if site is not None and get_site(trace.config, site).name not in heads:
-        raise InputError("The encoder's heads don't write to the decoder's stream. Choose 'decoder' or 'cross'.")
+        raise InputError(msg("The encoder's heads don't write to the decoder's stream. Choose 'decoder' or 'cross'."))
     return heads[site or _sites(trace.config)[0]]
 
 
@@ -54,13 +59,13 @@ def direct_effects(trace: Trace, measure: MeasureLike, site: str | None = None, 
 def split(trace: Trace, measure: Measure, centred: bool = False) -> Split:
     """`centred` takes a token's logit above the average token's, so that what moves all alike is left out."""
     if reason := why_no_split(trace, measure):
-        raise InputError(f"There is no split into direct effects. {reason}")
+        raise InputError(sentences(msg("There is no split into direct effects."), reason))
     assert measure.readout is not None
     trace, readout, config = trace.including(hooks_for_split(trace)), measure.readout, trace.config.output
     if centred and readout.is_token_logit:
         (direction, bias), count = trace.model.average_token.unembedding, len(readout.positions)
         readout = Readout(
-            f"{readout.name}, above the average token's",
+            msg("{measure}, above the average token's", measure=readout.name),
             readout.positions,
             readout.directions - direction,
             readout.bias - count * bias,

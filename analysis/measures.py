@@ -8,13 +8,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..language import joined, msg, sentences
 from ..model.errors import InputError
 from ..model.model import Model
 from ..model.sites import check_index
 from ..model.trace import Trace
 from ..model.transformer import stack_hook
 from .predictions import predicted_positions
-from .spelling import JOINER, spelt_ids
+from .spelling import JOINER, not_one_token, spelt_ids
+from .words import closed_up, is_unspaced
 
 _LONGEST_NAME = 36
 
@@ -59,19 +61,32 @@ class Measure:
 MeasureLike = Measure | Callable[[Trace], float | Tensor]
 
 
+def log_p_name(outcome: str) -> str:
+    return joined("", ["log P(", outcome, ")"])
+
+
+def logit_name(label: str, rival: str | None = None) -> str:
+    if rival is None:
+        return msg("logit of {label}", label=label)
+    return msg("lead of {label} over {rival}", label=label, rival=rival)
+
+
 def as_measure(measure: MeasureLike, trace: Trace) -> Measure:
     """A plain function meets each edited run as a trace, with all that `trace` kept."""
     if isinstance(measure, Measure):
         return measure
     if not callable(measure):
         raise InputError(
-            f"A measure is a function of a trace, such as token_measure gives, not a {type(measure).__name__}."
+            msg(
+                "A measure is a function of a trace, such as token_measure gives, not a {type}.",
+                type=type(measure).__name__,
+            )
         )
 
     def one(activations: Mapping[str, Tensor]) -> Tensor:
         value = measure(trace.of_another_run(activations))
         if not isinstance(value, Real | Tensor) or torch.as_tensor(value).numel() != 1:
-            raise InputError("A measure must return one number.")
+            raise InputError(msg("A measure must return one number."))
         return torch.as_tensor(value).float().reshape(())
 
     def compute(activations: Mapping[str, Tensor]) -> Tensor:
@@ -86,7 +101,8 @@ def _logit_readout(model: Model, name: str, terms: Sequence[tuple[int, int, list
     head, config = model.network.head, model.config.output
     if head is None or config.language_head != "linear" or config.d_embed:
         return None
-    name += " before the soft cap" if config.logit_cap else ""
+    if config.logit_cap:
+        name = msg("{measure} before the soft cap", measure=name)
     readout = Readout.of(name, head.weight, head.bias, terms)
     return readout._replace(directions=readout.directions * config.logit_scale, is_token_logit=not terms[0][2])
 
@@ -101,11 +117,12 @@ def each_answer_token(trace: Trace, answer: str | None = None) -> Measure:
         rows = (model.network.unembed(states[before]).log_softmax(-1) for states in activations[final])
         return torch.stack([chances[range(len(written)), written] for chances in rows])
 
-    text = " ".join(model.target_tokenizer.spell(ids[start:end]).split())
+    text = closed_up(" ".join(model.target_tokenizer.spell(ids[start:end]).split()))
     start_of_text = text[:_LONGEST_NAME].rsplit(" ", 1)[0]  # whole words, in a script that has spaces
     quoted = f"“{text}”" if len(text) <= _LONGEST_NAME else f"“{start_of_text}…”"
-    readout = _logit_readout(model, f"sum of the logits of {quoted}", [(at, ids[at + 1], []) for at in before])
-    return Measure(f"log P({quoted})", (final,), compute, positions=tuple(before), readout=readout)
+    linear_name = msg("sum of the logits of {answer}", answer=quoted)
+    readout = _logit_readout(model, linear_name, [(at, ids[at + 1], []) for at in before])
+    return Measure(log_p_name(quoted), (final,), compute, positions=tuple(before), readout=readout)
 
 
 def answer_measure(trace: Trace, answer: str | None = None) -> Measure:
@@ -117,16 +134,22 @@ def answer_measure(trace: Trace, answer: str | None = None) -> Measure:
 def _answer_place(trace: Trace, answer: str | None) -> tuple[int, int]:
     encoding, spell = trace.encodings[trace.output_stack], trace.model.target_tokenizer.spell
     if not trace.config.output.causal:
-        raise InputError(f"{trace.model.name} is an encoder, and writes no answer. Measure one masked token instead.")
+        raise InputError(
+            msg(
+                "{model} is an encoder, and writes no answer. Measure one masked token instead.", model=trace.model.name
+            )
+        )
     end = encoding.open_length
     if answer is None:
         if encoding.answer_start is None or encoding.answer_start >= end:
-            raise InputError("This trace holds no written answer. Run a text that ends in one, and name that ending.")
+            raise InputError(
+                msg("This trace holds no written answer. Run a text that ends in one, and name that ending.")
+            )
         return encoding.answer_start, end
     for start in range(end - 1, 0, -1):
         if spell(encoding.ids[start:end]).strip() == answer.strip():
             return start, end
-    raise InputError(f"The text's last tokens don't spell {answer!r}. Run a text that ends in it.")
+    raise InputError(msg("The text's last tokens don't spell {answer!r}. Run a text that ends in it.", answer=answer))
 
 
 def token_measure(
@@ -148,25 +171,22 @@ def token_measure(
         chosen = model.network.unembed(activations[final][:, position]).log_softmax(-1)[:, ids]
         return chosen[:, 0] if versus is None else chosen[:, 0] - chosen[:, 1]
 
-    name = " − ".join(f"log P({model.target_tokenizer.label(token_id)})" for token_id in ids)
     labels = [model.target_tokenizer.label(token_id) for token_id in ids]
-    linear_name = f"lead of {labels[0]} over {labels[1]}" if ids[1:] else f"logit of {labels[0]}"
-    readout = _logit_readout(model, linear_name, [(position, ids[0], ids[1:])])
-    return Measure(name, (final,), compute, positions=(position,), readout=readout)
+    readout = _logit_readout(model, logit_name(*labels), [(position, ids[0], ids[1:])])
+    return Measure(joined(" − ", map(log_p_name, labels)), (final,), compute, positions=(position,), readout=readout)
 
 
 def _token_id(trace: Trace, token: str | int, position: int) -> int:
     if isinstance(token, int):
-        check_index(token, trace.config.output.vocab_size, "token id")
+        check_index(token, trace.config.output.vocab_size, "token id")  # English: API only
         return token
     ids = spelt_ids(trace.model, token, trace.encodings[trace.output_stack], position)
     if len(ids) > 1:
         if (ending := _as_ending(trace, token, ids[0], position)) is not None:
             return ending
-        pieces = [trace.model.target_tokenizer.label(each) for each in ids]
-        spaced = trace.model.target_tokenizer.spell(ids).startswith(" ")
-        advice = f" For the end of a word, type {JOINER}{token.strip()}." if spaced else ""
-        raise InputError(f"{token.strip()!r} isn't one token of this model: it is read as {pieces}.{advice}")
+        spaced = trace.model.target_tokenizer.spell(ids).startswith(" ") and not is_unspaced(token)
+        advice = msg("For the end of a word, type {ending}.", ending=JOINER + token.strip())
+        raise InputError(sentences(not_one_token(trace.model, token.strip(), ids), advice if spaced else ""))
     return ids[0]
 
 
@@ -188,5 +208,5 @@ def vector_measure(trace: Trace) -> Measure:
         return torch.cosine_similarity(activations[final], trace[final][None], dim=-1).mean(-1)
 
     return Measure(
-        "likeness of the output vectors to the unedited ones", (final,), compute, resolution=1e-6, at_most=1.0
+        msg("likeness of the output vectors to the unedited ones"), (final,), compute, resolution=1e-6, at_most=1.0
     )

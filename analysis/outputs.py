@@ -6,19 +6,23 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..language import listed, msg, msg_in
 from ..model.config import Task
 from ..model.errors import InputError
 from ..model.sites import check_index
 from ..model.trace import Trace
 from ..model.transformer import stack_hook
-from .measures import Measure, Readout
+from .measures import Measure, Readout, log_p_name, logit_name
+from .words import closed_up
 
 _LONGEST_ANSWER = 30  # tokens
 
 
 def task_of(trace: Trace) -> Task:
     if trace.config.task is None:
-        raise InputError(f"{trace.model.name} has no fine-tuned head, so it has no classes, tags or answer.")
+        raise InputError(
+            msg("{model} has no fine-tuned head, so it has no classes, tags or answer.", model=trace.model.name)
+        )
     return trace.config.task
 
 
@@ -58,13 +62,14 @@ def likeliest_spans(trace: Trace, count: int = 5) -> list[Span]:
 
 
 def span_text(trace: Trace, first: int, last: int) -> str:
-    return " ".join(word.label for word in trace.encodings["blocks"].words if word.end > first and word.start <= last)
+    words = (word.label for word in trace.encodings["blocks"].words if word.end > first and word.start <= last)
+    return closed_up(" ".join(words))
 
 
 def span_measure(trace: Trace, first: int, last: int) -> Measure:
     """The log-probability that the answer starts at token `first` and ends at token `last`."""
     if task_of(trace).kind != "answer":
-        raise InputError(f"{trace.model.name} doesn't pick answers out of a text.")
+        raise InputError(msg("{model} doesn't pick answers out of a text.", model=trace.model.name))
     for position in first, last:
         check_index(position, len(trace.tokens), "token")
     network, final = trace.model.network, stack_hook(trace.output_stack, "hook_final")
@@ -73,9 +78,8 @@ def span_measure(trace: Trace, first: int, last: int) -> Measure:
         chances = network.classify(activations[final]).log_softmax(1)
         return chances[:, first, 0] + chances[:, last, 1]
 
-    return Measure(
-        f"log P(the answer is “{span_text(trace, first, last)}”)", (final,), compute, positions=(first, last)
-    )
+    name = msg("log P(the answer is “{answer}”)", answer=span_text(trace, first, last))
+    return Measure(name, (final,), compute, positions=(first, last))
 
 
 def label_measure(
@@ -87,7 +91,7 @@ def label_measure(
     """
     task, network, final = task_of(trace), trace.model.network, stack_hook(trace.output_stack, "hook_final")
     if (task.kind == "text") != (position is None):
-        raise InputError("A class of the whole text takes no position, and a tag or an answer's end needs one.")
+        raise InputError(msg("A class of the whole text takes no position, and a tag or an answer's end needs one."))
     places = trace.pooled_positions if position is None else [position]
     at = places[0]
     check_index(at, len(trace.tokens), "token")
@@ -102,22 +106,28 @@ def label_measure(
         return (logits.log_softmax(-1) if task.scores == "softmax" else torch.nn.functional.logsigmoid(logits))[:, ours]
 
     names = [task.labels[index] for index in chosen]
-    name = f"lead of {names[0]} over {names[1]}" if rivals else f"log P({names[0]})"
+    linear_name = logit_name(*names)
     if task.is_raw and not rivals:
-        name = "score" if len(task.labels) == 1 else f"value of {names[0]}"
-    where = "" if position is None else f" at “{trace.tokens[at]}”"
+        is_alone = len(task.labels) == 1
+        linear_name = msg_in("model's output", "score") if is_alone else msg("value of {label}", label=names[0])
+    name = linear_name if rivals or task.is_raw else log_p_name(names[0])
+    if position is not None:
+        name, linear_name = (
+            msg("{measure} at “{token}”", measure=each, token=trace.tokens[at]) for each in (name, linear_name)
+        )
     assert network.task is not None
     readout = None
     if task.activation is None and len(places) == 1:
-        linear_name = name if rivals or task.is_raw else f"logit of {names[0]}"
-        readout = Readout.of(linear_name + where, network.task.out.weight, network.task.out.bias, [(at, ours, rivals)])
-    return Measure(name + where, (final,), compute, positions=tuple(places), readout=readout)
+        readout = Readout.of(linear_name, network.task.out.weight, network.task.out.bias, [(at, ours, rivals)])
+    return Measure(name, (final,), compute, positions=tuple(places), readout=readout)
 
 
 def _label_index(task: Task, label: str | int) -> int:
     if isinstance(label, str):
         if label not in task.labels:
-            raise InputError(f"There is no class {label!r}. Choose from {', '.join(task.labels[:30])}.")
+            raise InputError(
+                msg("There is no class {label!r}. Choose from {labels}.", label=label, labels=listed(task.labels[:30]))
+            )
         return task.labels.index(label)
-    check_index(label, len(task.labels), "class number")
+    check_index(label, len(task.labels), "class number")  # English: API only
     return label

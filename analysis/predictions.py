@@ -11,6 +11,7 @@ from ..model.model import Model
 from ..model.sites import check_index
 from ..model.trace import Trace
 from ..model.transformer import stack_hook
+from .words import is_unspaced
 
 
 class Prediction(NamedTuple):
@@ -31,10 +32,16 @@ def predicted_positions(model: Model, encoding: Encoding) -> list[int]:
     return [at for at, piece in enumerate(encoding.pieces) if piece.spelling == model.tokenizer.mask_token]
 
 
+def is_hidden_alone(encoding: Encoding, position: int) -> bool:
+    """Whether only this token is hidden. One mask could never be guessed as a Chinese word of two characters."""
+    return is_unspaced(encoding.labels[position])
+
+
 def with_mask(texts: Sequence[str], encoding: Encoding, position: int, mask: str) -> list[str] | None:
     """A text, or a pair, with `mask` for the word at `position`. None if a special token stands there."""
     word = next(unit for unit in encoding.units if unit.start <= position < unit.end)
-    spans = [piece.span for piece in encoding.pieces[word.start : word.end] if piece.span]
+    hidden = slice(position, position + 1) if is_hidden_alone(encoding, position) else slice(word.start, word.end)
+    spans = [piece.span for piece in encoding.pieces[hidden] if piece.span]
     if not spans:
         return None
     masked, part = list(texts), encoding.pieces[position].part

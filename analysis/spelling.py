@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 import regex
 
+from ..language import joined, msg
 from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.model import Model
 from ..model.tokenizing.tokenizer import Tokenizer
 from ..model.words import split_words
+from .words import is_unspaced
 
 JOINER = "·"  # as in a token's label, it joins what follows to the text before
 _LINE_BREAKS = "↵", r"\n"  # a one-line box can't hold the real one
 _CHARACTERS_OF_CONTEXT = 40
-_UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_PIECES_NAMED = 6
 _OPENS = r"[\p{Ps}\p{Pi}\p{Sc}¿¡]"
 _NO_SPACE_FOLLOWS = regex.compile(
     r"""(?: [\s\p{Ps}¿¡@、。，：；！？]            # a line break, a space, a bracket, or a Chinese stop
@@ -49,10 +51,10 @@ def spelt_ids(model: Model, typed: str, encoding: Encoding, position: int) -> li
     elif _takes_space(before, word, _has_space_before(model, encoding, position)):
         ids = _plain(tokenizer, f" {word}")
     else:
-        within_word = before[-1].isdigit() and word[0].isalnum()
+        within_word = before[-1].isdigit() and word[0].isalnum() and not is_unspaced(word[0])
         ids = _joined(tokenizer, word, within_word) or _plain(tokenizer, word)
     if not ids:
-        raise InputError(f"{typed.strip()!r} isn't one token of this model: it has no pieces for it.")
+        raise InputError(msg("{word!r} isn't one token of this model: it has no pieces for it.", word=typed.strip()))
     return ids
 
 
@@ -66,6 +68,18 @@ def as_typed(model: Model, token_id: int, encoding: Encoding, position: int) -> 
         except InputError:
             continue
     return ""
+
+
+def named_pieces(model: Model, ids: Sequence[int]) -> str:
+    """Name the first few tokens of a word, as in “token” + “·ization”."""
+    names = joined(" + ", (msg("“{text}”", text=model.target_tokenizer.label(each)) for each in ids[:_PIECES_NAMED]))
+    return joined("", [names, "…"]) if ids[_PIECES_NAMED:] else names
+
+
+def not_one_token(model: Model, word: str, ids: Sequence[int]) -> str:
+    return msg(
+        "“{word}” isn't one token of this model: it is read as {pieces}.", word=word, pieces=named_pieces(model, ids)
+    )
 
 
 def _text_before(model: Model, encoding: Encoding, position: int) -> str:
@@ -86,7 +100,7 @@ def _has_space_before(model: Model, encoding: Encoding, position: int) -> bool:
 
 def _takes_space(before: str, word: str, was_typed: bool) -> bool:
     opens_quotation = word[0] == '"' and before.count('"') % 2 == 0
-    if not (word[0].isalnum() or opens_quotation or regex.match(_OPENS, word)) or regex.match(_UNSPACED_SCRIPT, word):
+    if not (word[0].isalnum() or opens_quotation or regex.match(_OPENS, word)) or is_unspaced(word[0]):
         return False
     end = before[-_CHARACTERS_OF_CONTEXT:]
     in_a_number = any(regex.search(rf"{ending}\Z", end) and regex.match(start, word) for ending, start in _IN_A_NUMBER)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..analysis.residual import output_similarity
+from ..language import listed, msg, plural
 from ..model.errors import HeadscopeError
 from ..panels import Button, Changes, Panel, Run, View
 from ..panels.inputs import own_answer_text
@@ -25,7 +26,7 @@ class Outcome(NamedTuple):
 
 
 def headline(view: View) -> str:
-    return f"You are looking at a changed model: {shorten(str(view.experiment), 300)}."
+    return msg("You are looking at a changed model: {changes}.", changes=shorten(str(view.experiment), 300))
 
 
 def outcome(page_run: Run, view: View, panels: Sequence[Panel]) -> Outcome:
@@ -38,7 +39,7 @@ def outcome(page_run: Run, view: View, panels: Sequence[Panel]) -> Outcome:
     if run is None:
         with suppress(HeadscopeError):  # this page doesn't need the visitor's text
             lines, button = _before_and_after(page_run, page_run, view)
-            return Outcome([*remarks, f"On your text, “{shorten(page_run.text, 60)}”:", *lines], button)
+            return Outcome([*remarks, msg("On your text, “{text}”:", text=shorten(page_run.text, 60)), *lines], button)
         return Outcome(remarks)
     lines, button = _before_and_after(page_run if run.going_on else run, page_run, view)
     return Outcome([*remarks, *lines, *_watched_change(page_run, view)], button)
@@ -49,7 +50,14 @@ def _watched_change(run: Run, view: View) -> list[str]:
     with suppress(HeadscopeError):  # the pages that choose it say what is wrong
         if (is_chosen(view) or run.model.config.task or run.answer_ids) and outputs.kind(run) != "vectors":
             before, after = _watched_outputs(run, view)
-            return [f"The {before.measure.name} goes from {before.value:z.3f} to {after.value:z.3f}."]
+            return [
+                msg(
+                    "The {measure} goes from {before:z.3f} to {after:z.3f}.",
+                    measure=before.measure.name,
+                    before=before.value,
+                    after=after.value,
+                )
+            ]
     return []
 
 
@@ -69,35 +77,43 @@ def _before_and_after(run: Run, page_run: Run, view: View) -> Outcome:
         return Outcome(_sentence_change(run, page_run, view.sentence))
     if model.config.task and not run.words:
         before, after = (shorten(outputs.in_a_line(each.trace), 200) for each in both)
-        return Outcome([f"Output before: {before}", f"Output after: {after}"])
+        return Outcome(_both_outputs(before, after))
     if (model.config.decoder or run.answer_ids or run.writes_answer) and not run.words:
         before, after = map(own_answer_text, both)
-        lines = [f"Output before: “{before}”", f"Output after: “{after}”"]
+        lines = _both_outputs(f"“{before}”", f"“{after}”")
         if before == after:
-            lines = [f"The model writes the same before and after: “{before}”"]
+            lines = [msg("The model writes the same before and after: “{answer}”", answer=before)]
         if run.system is not None or not run.written or view.position is None:
             return Outcome(lines)
     if not run.words and model.network.head and (run.asked_positions or view.position is not None):
         at = outputs.predicted_position(run, view)
         before, after = (_favourites(each, at) for each in both)
-        place = f"token {at}, “{run.source.labels[at]}”"
-        opening = f"What follows {place}" if model.config.causal else f"The guess at {place}"
-        return Outcome([f"{opening}, before: {before}", f"And after: {after}"])
+        token = run.source.labels[at]
+        if model.config.causal:
+            first = msg("What follows token {at}, “{token}”, before: {guesses}", at=at, token=token, guesses=before)
+        else:
+            first = msg("The guess at token {at}, “{token}”, before: {guesses}", at=at, token=token, guesses=before)
+        return Outcome([first, msg("And after: {guesses}", guesses=after)])
     if find_parser(model):
         changed = _changed_sentences(run)
         chosen = view.sentence or 0
         at = chosen if chosen in changed or not changed else changed[0]
         changes: Changes = {syntax.SECTION: "tree", View.sentence: view.sentence if at == chosen else at}
         return Outcome(
-            _sentence_change(run.sentence(at), run, at), Button("See the trees", changes, page="syntax", quiet=True)
+            _sentence_change(run.sentence(at), run, at),
+            Button(msg("See the trees"), changes, page="syntax", quiet=True),
         )
     similarity = output_similarity(run.unchanged.trace, run.trace)
-    return Outcome([f"The output vectors' mean cosine with the unchanged ones is {similarity:.4f}."])
+    return Outcome([msg("The output vectors' mean cosine with the unchanged ones is {cosine:.4f}.", cosine=similarity)])
+
+
+def _both_outputs(before: str, after: str) -> list[str]:
+    return [msg("Output before: {output}", output=before), msg("Output after: {output}", output=after)]
 
 
 def _favourites(run: Run, position: int) -> str:
     top = outputs.likeliest_tokens(run, position)[:_FAVOURITES]
-    return ", ".join(f"“{token}” {probability:.1%}" for token, _, probability in top)
+    return listed(msg("“{token}” {chance:.1%}", token=token, chance=probability) for token, _, probability in top)
 
 
 def _lost_and_gained(sentence: Run) -> tuple[int, int]:
@@ -113,16 +129,25 @@ def _sentence_change(sentence: Run, whole: Run, chosen: int | None) -> list[str]
     """Say how a sentence's tree changes. If it is one of several, name it and the others that change."""
     lost, gained = _lost_and_gained(sentence)
     count = len(sentence.unchanged.parse().tree.brackets)
-    line = f"The parser's tree loses {lost} of its {count} brackets and gains {gained}."
+    line = plural(
+        "The parser's tree loses {lost} of its {count} bracket and gains {gained}.",
+        "The parser's tree loses {lost} of its {count} brackets and gains {gained}.",
+        count,
+        lost=lost,
+        gained=gained,
+    )
     if not lost and not gained:
-        line = "The parser's tree has the same brackets before and after."
+        line = msg("The parser's tree has the same brackets before and after.")
     typed = whole.sentences if whole.text.strip() else []
     places = [at for at, words in enumerate(typed) if tuple(words) == sentence.words]
     if len(typed) == 1 or not places:
         return [line]
     if not (changed := _changed_sentences(whole)):
-        return [f"All {len(whole.sentences)} sentences' trees have the same brackets before and after."]
+        return [
+            msg("All {count} sentences' trees have the same brackets before and after.", count=len(whole.sentences))
+        ]
     index = chosen if chosen is not None and chosen in places else places[0]
-    others = ", ".join(str(at + 1) for at in changed if at != index)
-    on_others = f"Other sentences whose trees change: {shorten(others, 100)}." if others else "No other tree changes."
-    return [f"Sentence {index + 1}: {line}", on_others]
+    on_others = msg("No other tree changes.")
+    if others := [at + 1 for at in changed if at != index]:
+        on_others = msg("Other sentences whose trees change: {numbers}.", numbers=shorten(listed(others), 100))
+    return [msg("Sentence {number}: {change}", number=index + 1, change=line), on_others]

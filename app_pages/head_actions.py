@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..language import msg
 from ..model.sites import Head
 from ..panels import Changes, Page, View, choosing
 from .heads import settings as heads
@@ -16,11 +17,11 @@ class Action(NamedTuple):
 
 
 ACTIONS = {
-    "attention": Action("See its attention", "Attention", "attention"),
-    "profile": Action("See its profile over many texts", "Profile", "heads", encoder_only=True),
-    "arcs": Action("See its arcs on your sentence", "Arcs", "syntax", encoder_only=True),
-    "off": Action("Switch it off", "Switch off"),
-    "on": Action("Switch it back on", "Switch on"),
+    "attention": Action(msg("See its attention"), msg("Attention"), "attention"),
+    "profile": Action(msg("See its profile over many texts"), msg("Profile"), "heads", encoder_only=True),
+    "arcs": Action(msg("See its arcs on your sentence"), msg("Arcs"), "syntax", encoder_only=True),
+    "off": Action(msg("Switch it off"), msg("Switch off")),
+    "on": Action(msg("Switch it back on"), msg("Switch on")),
 }
 
 

@@ -1,6 +1,6 @@
 """A description of what to change in one run. It is a value, so it can key a cache or sit in a link."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -8,21 +8,17 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
+from ..language import joined, listed, msg, plural
 from .config import Config
 from .errors import InputError
 from .hooks import Hook, HookPoint
-from .sites import SITES, Head, StackName, check_head, check_index, get_site, site_config
+from .sites import SITES, Head, StackName, check_head, check_index, get_site, named_at, site_config
 
 PARTS = {
-    "positions": "positional encoding",
-    "residual": "residual connections",
-    "norm": "normalisation",
-    "scaling": "1/√d scaling",
-}
-_SWITCHED_OFF = {
-    "heads": ("head {}", "heads {}"),
-    "attention_layers": ("attention layer {}", "attention layers {}"),
-    "mlp_layers": ("feed-forward layer {}", "feed-forward layers {}"),
+    "positions": msg("positional encoding"),
+    "residual": msg("residual connections"),
+    "norm": msg("normalisation"),
+    "scaling": msg("1/√d scaling"),
 }
 
 
@@ -31,7 +27,7 @@ class Layer(NamedTuple):
     site: str = "self"
 
     def __str__(self) -> str:
-        return str(self.layer) if self.site == "self" else f"{self.site} {self.layer}"
+        return named_at(self.site, str(self.layer))
 
 
 class Link(NamedTuple):
@@ -43,10 +39,10 @@ class Link(NamedTuple):
 
     def described(self) -> str:
         if self.site == "self":
-            return f"token {self.query} blocked from token {self.key}"
+            return msg("token {query} blocked from token {key}", query=self.query, key=self.key)
         if self.site == "cross":
-            return f"target token {self.query} blocked from source token {self.key}"
-        return f"target token {self.query} blocked from target token {self.key}"
+            return msg("target token {query} blocked from source token {key}", query=self.query, key=self.key)
+        return msg("target token {query} blocked from target token {key}", query=self.query, key=self.key)
 
 
 @dataclass(frozen=True)
@@ -68,23 +64,38 @@ class Experiment:
             object.__setattr__(self, name, _as_sorted(getattr(self, name), kind))
         object.__setattr__(self, "off", tuple(sorted({self.off} if isinstance(self.off, str) else set(self.off))))
         if self.by not in ("zero", "mean"):
-            raise InputError(f"Parts are switched off by 'zero' or 'mean', not {self.by!r}.")
+            raise InputError(msg("Parts are switched off by 'zero' or 'mean', not {given}.", given=repr(self.by)))
         for part in self.off:
             if part not in PARTS:
-                raise InputError(f"There is no part named {part!r} to turn off. Choose from {', '.join(PARTS)}.")
+                raise InputError(
+                    msg(
+                        "There is no part named {part} to turn off. Choose from {parts}.",
+                        part=repr(part),
+                        parts=listed(PARTS),
+                    )
+                )
 
     def __bool__(self) -> bool:
         return any((self.heads, self.attention_layers, self.mlp_layers, self.blocked, self.off))
 
     def __str__(self) -> str:
-        changes = []
-        for what, (one, several) in _SWITCHED_OFF.items():
-            if parts := getattr(self, what):
-                listed = (several if len(parts) > 1 else one).format(", ".join(map(str, parts)))
-                changes.append(f"{listed} zeroed" if self.by == "zero" else f"{listed} set to the mean")
+        changes = [
+            msg("{parts} zeroed", parts=parts) if self.by == "zero" else msg("{parts} set to the mean", parts=parts)
+            for parts in self._switched_off()
+        ]
         changes += [link.described() for link in self.blocked]
-        changes += [f"{PARTS[part]} off" for part in self.off]
-        return "; ".join(changes) or "no change"
+        changes += [msg("{part} off", part=PARTS[part]) for part in self.off]
+        return joined(msg("; "), changes) if changes else msg("no change")
+
+    def _switched_off(self) -> Iterator[str]:
+        if heads := self.heads:
+            yield plural("head {numbers}", "heads {numbers}", len(heads), numbers=listed(heads))
+        if layers := self.attention_layers:
+            yield plural("attention layer {numbers}", "attention layers {numbers}", len(layers), numbers=listed(layers))
+        if layers := self.mlp_layers:
+            yield plural(
+                "feed-forward layer {numbers}", "feed-forward layers {numbers}", len(layers), numbers=listed(layers)
+            )
 
     def looks_ahead(self, stack: StackName) -> bool:
         """Whether a later token changes earlier ones, as it does through a mean over the tokens."""
@@ -134,7 +145,8 @@ def _as_sorted(items: Iterable[Any], kind: Any) -> tuple[Any, ...]:
         return tuple(sorted({kind(*item) if isinstance(item, tuple | list) else kind(item) for item in items}))
     except TypeError:
         shape = f"({', '.join(kind._fields[:-1])})"
-        raise InputError(f"Give a list with {shape} for each {kind.__name__.lower()}, not {items!r}.") from None
+        message = f"Give a list with {shape} for each {kind.__name__.lower()}, not {items!r}."  # English: API only
+        raise InputError(message) from None
 
 
 def silence(value: Tensor, _hook: HookPoint, by: str, where: tuple[Any, ...]) -> None:
@@ -148,4 +160,10 @@ def _block(scores: Tensor, hook: HookPoint, link: Link) -> None:
         return  # generation isn't at these tokens
     scores[:, :, query, link.key] = -torch.inf
     if scores[:, :, query].isneginf().all(-1).any():
-        raise InputError(f"Blocking token {link.query} from token {link.key} leaves it nothing to attend to.")
+        raise InputError(
+            msg(
+                "Blocking token {query} from token {key} leaves it nothing to attend to.",
+                query=link.query,
+                key=link.key,
+            )
+        )

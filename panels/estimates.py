@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from torch import Tensor
 
 from ..analysis.sweeps import agreement
+from ..language import msg, sentences
 from ..scheduling.request import Request
 
 T = TypeVar("T")
@@ -22,16 +23,19 @@ class Swept(Generic[T]):
     note: str = ""
 
     def marked(self, title: str) -> str:
-        return f"{title} (estimate)" if self.is_estimate else title
+        return msg("{title} (estimate)", title=title) if self.is_estimate else title
 
 
 def estimate_then_exact(estimate: Request[T], exact: Request[T], by_head: Callable[[T], Tensor]) -> Swept[T]:
     estimated = estimate.result()
     found = exact.so_far().value
     if found is None:
-        return Swept(estimated, True, "This is an estimate from gradients, until the exact sweep replaces it.")
+        return Swept(estimated, True, msg("This is an estimate from gradients, until the exact sweep replaces it."))
     r = agreement(by_head(estimated), by_head(found))
     if math.isnan(r):
         return Swept(found)
-    verdict = "agrees" if r >= _TRUSTED else "agrees poorly"
-    return Swept(found, note=f"This is exact. The estimate that stands in while a sweep runs {verdict}: r = {r:.3f}.")
+    if r >= _TRUSTED:
+        verdict = msg("The quick estimate that is shown while you wait agrees with it: r = {r:.3f}.", r=r)
+    else:
+        verdict = msg("The quick estimate that is shown while you wait agrees poorly with it: r = {r:.3f}.", r=r)
+    return Swept(found, note=sentences(msg("This is exact."), verdict))

@@ -5,6 +5,7 @@ import math
 from torch import Tensor
 
 from ..analysis.heads import rank_heads
+from ..language import listed, msg
 from ..viz.heads import HeadRanking, head_ranking
 from .controls import Button
 from .setting import Changes
@@ -38,9 +39,9 @@ def switch_off_top(chart: HeadRanking, view: View, watching: Changes | None = No
     top = [head for head, (_, value) in zip(chart.heads, chart.rows, strict=True) if value > above][:_SWITCHED_TOGETHER]
     if not top:
         return []
-    names = ", ".join(map(str, top))
+    names = listed(top)
     if set(top) <= set(view.heads_off):
         left = tuple(head for head in view.heads_off if head not in top)
-        return [Button(f"Switch {names} back on", {View.heads_off: left}, "undo")]
+        return [Button(msg("Switch {heads} back on", heads=names), {View.heads_off: left}, "undo")]
     off = tuple(dict.fromkeys([*view.heads_off, *top]))
-    return [Button(f"Switch off {names}", {View.heads_off: off, **(watching or {})}, "science")]
+    return [Button(msg("Switch off {heads}", heads=names), {View.heads_off: off, **(watching or {})}, "science")]

@@ -1,6 +1,7 @@
 """The controls of the experiment that every page runs under."""
 
 from ..analysis.maps import ticks
+from ..language import msg, msg_in
 from ..model.config import Config
 from ..model.experiment import PARTS, Layer, Link
 from ..model.sites import SITES, site_config, site_names
@@ -11,7 +12,10 @@ from .setting import Setting
 from .view import View
 
 REPLACEMENT = Choice(
-    View.replacement, "Replace their output by", {"zero": "Zero", "mean": "Its mean over the tokens"}, style="buttons"
+    View.replacement,
+    msg("Replace their output by"),
+    {"zero": msg_in("replacement", "Zero"), "mean": msg("Its mean over the tokens")},
+    style="buttons",
 )
 
 
@@ -22,25 +26,25 @@ def _layers(config: Config, sites: list[str]) -> dict[Layer, str]:
 
 def _heads(run: Run, view: View) -> Several:
     options = all_heads(run.model.config, site_names(run.model.config))
-    return Several(View.heads_off, "Switch off heads", options, placeholder="layer.head", width=420)
+    return Several(View.heads_off, msg("Switch off heads"), options, placeholder=msg("layer.head"), width=420)
 
 
 def _attention_layers(run: Run, view: View) -> Several:
     options = _layers(run.model.config, site_names(run.model.config))
-    return Several(View.attention_off, "Attention layers", options, width=200)
+    return Several(View.attention_off, msg("Attention layers"), options, width=200)
 
 
 def _feed_forward_layers(run: Run, view: View) -> Several:
     stacks = [site for site in site_names(run.model.config) if site != "cross"]
     options = _layers(run.model.config, stacks) | {layer: str(layer) for layer in view.feed_forward_off}
-    return Several(View.feed_forward_off, "Feed-forward layers", options, width=200)
+    return Several(View.feed_forward_off, msg("Feed-forward layers"), options, width=200)
 
 
 def _parts(run: Run, view: View) -> Several:
     options = dict(PARTS)
     if run.model.config.rule(0).scale == 1 and "scaling" not in view.parts_off:
         del options["scaling"]
-    return Several(View.parts_off, "Turn off", options, style="buttons")
+    return Several(View.parts_off, msg("Turn off"), options, style="buttons")
 
 
 def _blocking(run: Run, view: View) -> Group:
@@ -48,9 +52,9 @@ def _blocking(run: Run, view: View) -> Group:
     site = SITES[view.site]
     link = Link(view.query or 0, view.key or 0, site.name)
     controls: list[AnyControl] = [
-        token_choice(View.query, "Block token", ticks(run.encodings[site.stack]), link.query),
-        token_choice(View.key, "From seeing", ticks(run.encodings[site.key_stack]), link.key),
-        Button("Block", {View.blocked: (*view.blocked, link)}, disabled=link in view.blocked),
+        token_choice(View.query, msg("Block token"), ticks(run.encodings[site.stack]), link.query),
+        token_choice(View.key, msg("From seeing"), ticks(run.encodings[site.key_stack]), link.key),
+        Button(msg_in("verb", "Block"), {View.blocked: (*view.blocked, link)}, disabled=link in view.blocked),
     ]
     return Group("block", controls)
 

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from ..language import listed, msg
 from ..model.config import Config
 from ..model.config import Task as TaskHead
 from ..model.errors import InputError
@@ -33,9 +34,11 @@ class Recipe(NamedTuple):
         }
         for name, allowed in choices.items():
             if getattr(self, name) not in allowed:
-                raise InputError(f"A toy's {name} must be one of {', '.join(str(each) for each in allowed if each)}.")
+                raise InputError(
+                    msg("A toy's {field} must be one of {values}.", field=name, values=listed(filter(None, allowed)))
+                )
         if not 0 <= self.seed <= MOST_SEED:
-            raise InputError(f"A toy's seed must be 0 to {MOST_SEED}.")
+            raise InputError(msg("A toy's seed must be 0 to {most}.", most=MOST_SEED))
         return self
 
     def name(self, step: int | None = None) -> str:
@@ -74,7 +77,7 @@ def read_name(name: str) -> tuple[Recipe, int | None]:
     given: dict[str, int | str] = {}
     for part in parts:
         if not (found := re.fullmatch(r"(seed|layers|heads|step)=([0-9]{1,6})|(without)=(\w+)", part)):
-            raise InputError(f"A toy's name looks like {Recipe('induction', layers=1).name(200)}.")
+            raise InputError(msg("A toy's name looks like {name}.", name=Recipe("induction", layers=1).name(200)))
         given[found[1] or found[3]] = found[4] or int(found[2])
     step = given.pop("step", None)
     return Recipe(task, **given).check(), None if step is None else int(step)  # type: ignore[arg-type]

@@ -5,6 +5,7 @@ from random import Random
 from string import ascii_lowercase, ascii_uppercase
 from typing import Literal, NamedTuple
 
+from ..language import msg, msg_in
 from ..model.tokenizing.tokenizer import Tokenizer
 from ..model.tokenizing.word_list import END, START, WordListTokenizer
 from . import grammar
@@ -33,7 +34,7 @@ class Task(NamedTuple):
     words: Sequence[str]
     answers: Sequence[str]  # the target's words, or the tags
     site: str  # where the head that solves it forms
-    looks: str  # at what
+    looks: str  # at what, as a noun phrase
     samples: Sequence[str]
     most_steps: int
     steps_between: int  # snapshots
@@ -72,45 +73,51 @@ def _brackets(random: Random) -> Example:
 _SPECIAL = [START, END]
 TASKS = {
     "translate": Task(
-        "Translate",
-        "The 2017 encoder-decoder learns a little English to Chinese. Time and place must move before the verb.",
+        msg_in("task", "Translate"),
+        msg(
+            "The 2017 encoder-decoder learns to translate a little English into Chinese. Time and place must move before the verb."
+        ),
         "encoder-decoder",
         _translation,
         [*_SPECIAL, *grammar.ENGLISH],
         [*_SPECIAL, *grammar.CHINESE],
         "cross",
-        "the word that is being translated",
+        msg("the word that is being translated"),
         (
-            "We eat noodles at school today.",
-            "Busy doctors drink hot coffee in Beijing now.",
-            "Teachers help students tonight.",
+            "We eat noodles at school today.",  # English: the toy's input
+            "Busy doctors drink hot coffee in Beijing now.",  # English
+            "Teachers help students tonight.",  # English
         ),
         400,
         10,
         "我们今天在学校吃面条。",
     ),
     "induction": Task(
-        "Repeat a pattern",
-        "A decoder reads random letters, of which a stretch comes again. It must go on with that stretch.",
+        msg("Repeat a pattern"),
+        msg(
+            "A decoder reads random letters. Then a stretch of them starts to repeat, and it must go on with that stretch."
+        ),
         "decoder",
         _repetition,
         [*_SPECIAL, *ascii_uppercase],
         [*_SPECIAL, *ascii_uppercase],
         "self",
-        "what followed the same letter before",
+        msg("what followed the same letter before"),
         ("Q M A T R K B X A T R K", "D W H S Z L D W H S"),
         1500,
         50,
     ),
     "brackets": Task(
-        "Match brackets",
-        "An encoder reads nested brackets whose openers have names. It must name the opener of each closing one.",
+        msg("Match brackets"),
+        msg(
+            "An encoder reads nested brackets, and each opening bracket has a name. At each closing bracket it must name the one that it closes."
+        ),
         "encoder",
         _brackets,
         [*_SPECIAL, *(f"({name}" for name in _NAMES), ")"],
         [NO_TAG, *_NAMES],
         "self",
-        "the matching opener",
+        msg("the matching opening bracket"),
         ("(a (b (c ) (d ) ) (e ) )", "(f ) (b (a ) )"),
         1500,
         50,

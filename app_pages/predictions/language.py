@@ -2,28 +2,29 @@
 
 from dataclasses import dataclass, replace
 
+import regex
 import torch
 from torch import Tensor
 
 from ...analysis.predictions import Prediction, logit_lens
-from ...language import sentences
-from ...model.catalogue import BERT, GPT2, model_title
-from ...panels import Panel, Prompt, Run, View, choices, of_run
-from ...panels.watching.outputs import likeliest_tokens, place, predicted_position
+from ...language import msg, sentences
+from ...model.catalogue import BERT, CHINESE_BERT, GPT2, model_title
+from ...panels import Button, Panel, Prompt, Run, View, choices, of_run
+from ...panels.watching.outputs import Place, likeliest_tokens, place, predicted_position
 from ...scheduling.request import Progress, Request, remembered
 from ...viz import Axis, Heatmap, Ranking, Table, depth_axis
 from ...viz.shading import shaded_words
 
 _LEAST_SCALE = 10.0  # bits, so that an easy text looks pale
 _ROOMY_ROWS = 17
-_DOT = "A dot marks a token that joins the one before, with no space."
+_DOT = msg("A dot marks a token that joins the one before, with no space.")
 
 
 @dataclass(frozen=True)
 class Surprisal(Request[Tensor]):
     run: Run
 
-    label = "Reading the language head"
+    label = msg("Reading the language head")
 
     @property
     def cost(self) -> float:
@@ -34,23 +35,50 @@ class Surprisal(Request[Tensor]):
         return self.run.trace.surprisal
 
 
+def _is_chinese(run: Run) -> bool:
+    return bool(regex.search(r"\p{Han}", run.text))
+
+
+def who_predicts(run: Run) -> str:
+    if _is_chinese(run):
+        return msg("Chinese BERT predicts hidden characters of Chinese text.")
+    return msg("GPT-2 and BERT predict English words.")
+
+
+def predictor_buttons(run: Run) -> list[Button]:
+    """Offer models that predict words, and that can read this text."""
+    return choices.model_buttons(CHINESE_BERT) if _is_chinese(run) else choices.model_buttons(GPT2, BERT)
+
+
 def position(run: Run, view: View) -> int:
     if run.model.network.head is None:
-        message = (
-            f"{model_title(run.model.name)} has no language head, so it predicts no words. Try a model that has one."
+        message = msg(
+            "{model} has no language head, so it predicts no words. Try a model that has one.",
+            model=model_title(run.model.name),
         )
-        raise Prompt(message, *choices.model_buttons(GPT2, BERT))
+        raise Prompt(message, *predictor_buttons(run))
     return predicted_position(run, view)
+
+
+def _title(where: Place) -> str:
+    match where.kind:
+        case "after":
+            return msg("Next token after “{token}”", token=where.text)
+        case "at":
+            return msg("Prediction at “{token}”", token=where.text)
+        case "first_hidden":
+            return msg("Prediction for hidden word 1")
+    return msg("Prediction for hidden word {number}, after “{word}”", number=where.number, word=where.text)
 
 
 def top_tokens(run: Run, view: View) -> Panel:
     at = position(run, view)
     top = likeliest_tokens(run, at)
-    title = f"{'Next token' if run.model.config.output.causal else 'Prediction'} {place(run, at)}"
+    title = _title(place(run, at))
     dotted = any(each.token.startswith("·") for each in top)
-    caption = sentences("The likeliest tokens, out of the whole vocabulary.", _DOT if dotted else "")
-    chart = Ranking([(each.token, each.probability) for each in top], "token", "probability")
-    return Panel(title, chart, caption, of_run(run, f"probability at token {at}"))
+    caption = sentences(msg("These are the likeliest tokens, out of the whole vocabulary."), _DOT if dotted else "")
+    chart = Ranking([(each.token, each.probability) for each in top], msg("token"), msg("probability"))
+    return Panel(title, chart, caption, of_run(run, msg("probability at token {at}", at=at)))
 
 
 @remembered
@@ -62,13 +90,15 @@ def lens(run: Run, view: View) -> Panel:
     at = position(run, view)
     layers = _by_layer(run, at)
     probabilities = torch.tensor([[each.probability for each in layer] for layer in layers])
-    ranks = Axis("rank", [str(rank + 1) for rank in range(probabilities.shape[1])])
+    ranks = Axis(msg("rank"), [str(rank + 1) for rank in range(probabilities.shape[1])])
     labels = [[each.token for each in layer] for layer in layers]
-    chart = Heatmap(probabilities, ranks, depth_axis(len(layers) - 1), "probability", "root", (0, 1), labels)
+    chart = Heatmap(probabilities, ranks, depth_axis(len(layers) - 1), msg("probability"), "root", (0, 1), labels)
     if len(layers) > _ROOMY_ROWS:  # the last rows are the answer, and must stay on the first screen
         chart = replace(chart, height=max(540, 60 + 17 * len(layers)))
-    caption = "Each row sends that layer's stream straight to the language head. Read down to watch the answer form."
-    return Panel("Logit lens", chart, caption, of_run(run, f"probability at token {at}"))
+    caption = msg(
+        "Each row is what the model would predict if it stopped after that layer. Read down to watch the answer form."
+    )
+    return Panel(msg("Logit lens"), chart, caption, of_run(run, msg("probability at token {at}", at=at)))
 
 
 def surprisal(run: Run, view: View) -> Panel | None:
@@ -76,15 +106,17 @@ def surprisal(run: Run, view: View) -> Panel | None:
     if not run.model.config.output.causal or len(run.output_encoding) < 2:
         return None
     tokens = choices.token_names(run.output_encoding)
-    quantity = "surprisal in bits"
+    quantity = msg("surprisal in bits")
     bits = Surprisal(run).result()
     notes = ["" if each.isnan() else f"{each:.1f}" for each in bits]
     rows = list(zip(range(len(tokens)), tokens, bits.tolist(), strict=True))
     return Panel(
-        "How surprising was each token?",
+        msg("How surprising was each token?"),
         shaded_words(tokens, bits.tolist(), notes, quantity, max(float(bits.nan_to_num().max()), _LEAST_SCALE)),
-        "Each bit halves the probability that the model gave the token before it saw it. Nothing predicts the first.",
+        msg(
+            "The higher the number, the less the model expected that token: each extra bit means half the probability. The first token has no number, since nothing comes before it."
+        ),
         of_run(run, quantity),
-        facts={"Mean, in bits": f"{float(bits.nanmean()):.2f}"},
-        behind=Table(("token number", "token", quantity), rows).table,
+        facts={msg("Mean, in bits"): f"{float(bits.nanmean()):.2f}"},
+        behind=Table((msg("token number"), msg("token"), quantity), rows).table,
     )

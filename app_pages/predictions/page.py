@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from ...model.catalogue import BERT, GPT2, model_title
+from ...language import msg, sentences
+from ...model.catalogue import model_title
 from ...panels import Button, Changes, Group, Page, Run, Section, View, choices
 from ...panels.watching.controls import language_position, nothing_hidden
 from ...panels.watching.outputs import kind, predicted_position
@@ -16,12 +17,17 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
     elif run.model.network.head:
         yield Section([_position, _why], [language.top_tokens, language.lens, language.surprisal], nothing_hidden(run))
     elif kind(run) == "phrase":
-        lead = f"{name} predicts the phrases of a sentence, and not its words. GPT-2 and BERT predict words."
-        controls = choices.sentence_choice(run, view.sentence or 0), *choices.model_buttons(GPT2, BERT)
+        lead = sentences(
+            msg("{model} predicts the phrases of a sentence, and not its words.", model=name),
+            language.who_predicts(run),
+        )
+        controls = choices.sentence_choice(run, view.sentence or 0), *language.predictor_buttons(run)
         yield Section(controls, [phrases.found, tree], lead)
     else:
-        lead = f"{name} has no language head, so it predicts no words. Its output is a vector for each token."
-        yield Section(choices.model_buttons(GPT2, BERT), [output_vectors], lead)
+        lead = msg(
+            "{model} has no language head, so it predicts no words. Its output is a vector for each token.", model=name
+        )
+        yield Section(language.predictor_buttons(run), [output_vectors], lead)
 
 
 def _position(run: Run, view: View) -> Group:
@@ -34,12 +40,12 @@ def _why(run: Run, view: View) -> Button | None:
         return None
     shown: Changes = {View.position: predicted_position(run, view), View.whole: False} if run.answer_ids else {}
     changes: Changes = {**shown, View.watch: "", View.versus: ""}
-    return Button("Why? See which words made it say so", changes, "help", page="why", quiet=True)
+    return Button(msg("Why? See which words made it say so"), changes, "help", page="why", quiet=True)
 
 
 PAGE = Page(
     "predictions",
-    "Predictions",
+    msg("Predictions"),
     _sections,
     panels={
         "top_tokens": language.top_tokens,

@@ -1,3 +1,4 @@
+from ...language import msg, msg_in, plural
 from ...panels import Run, Setting, View
 from ...panels.codecs import FLAG, INDEX, Codec, one_of, whole_number
 from ...panels.host import ToyTraining
@@ -5,12 +6,12 @@ from ...panels.limits import unless
 from ...toys.recipe import HEAD_COUNTS, MOST_LAYERS, MOST_SEED, REMOVABLE, Recipe
 from ...toys.tasks import TASKS
 
-BESIDE_TITLES = {
-    "": "Nothing",
-    "positions": "No positions",
-    "residual": "No residuals",
-    "norm": "No LayerNorm",
-    "depth": "One layer",
+BESIDE_NAMES = {
+    "": msg_in("second training", "nothing"),
+    "positions": msg("no positions"),
+    "residual": msg("no residuals"),
+    "norm": msg("no layernorm"),
+    "depth": msg("one layer"),
 }
 
 
@@ -18,8 +19,9 @@ def recipes(view: View) -> dict[str, Recipe]:
     """The normal run's, and that of any run beside it, by name."""
     normal = Recipe(view[TASK], view[SEED], view[LAYERS], view[HEADS])
     other = normal._replace(layers=1) if view[BESIDE] == "depth" else normal._replace(without=view[BESIDE])
-    name = f"{normal.layers} layers" if view[BESIDE] == "depth" else "normal"
-    return {name: normal} | ({} if other == normal else {BESIDE_TITLES[view[BESIDE]].lower(): other})
+    depth = plural("{count} layer", "{count} layers", normal.layers)
+    name = depth if view[BESIDE] == "depth" else msg_in("training", "normal")
+    return {name: normal} | ({} if other == normal else {BESIDE_NAMES[view[BESIDE]]: other})
 
 
 def _was_reached(step: int, run: Run, view: View) -> str:
@@ -27,7 +29,7 @@ def _was_reached(step: int, run: Run, view: View) -> str:
     for recipe in recipes(view).values():
         training, finished = ToyTraining(recipe).so_far(start=False)
         last = max(last, training.snapshots[-1].step if training and finished else TASKS[recipe.task].most_steps)
-    return unless(step <= last, f"this training has at most {last:,} steps")
+    return unless(step <= last, msg("this training has at most {steps:,} steps", steps=last))
 
 
 TASK = Setting("task", next(iter(TASKS)), one_of(*TASKS))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...analysis.maps import AttentionMaps
+from ...language import msg
 from ...panels import MapOptions, Prompt, Run, View
 from ...panels.host import ToyTraining
 from ...scheduling.request import Results, remembered_for_page
@@ -19,7 +20,10 @@ class Trainings(NamedTuple):
 class Shown(NamedTuple):
     training: Training
     snapshot: Snapshot
-    when: str  # for a title
+    name: str  # of the training, if there are two
+
+    def titled(self, title: str) -> str:
+        return msg("{title} ({training})", title=title, training=self.name) if self.name else title
 
 
 @remembered_for_page
@@ -27,7 +31,10 @@ def trainings(view: View) -> Trainings:
     if not view[TRAINED]:
         most = TASKS[view[TASK]].most_steps
         raise Prompt(
-            f"Press Train. A model of width 64 starts from random weights, with no head told where to look, and stops once it has learned or after {most:,} steps. With two layers that takes under 30 seconds."
+            msg(
+                "Press Train. A model of width 64 starts from random weights, and no head is told where to look. It stops once it has learned, or after {steps:,} steps. With two layers that takes under 30 seconds.",
+                steps=most,
+            )
         )
     found = {}
     for name, recipe in recipes(view).items():
@@ -47,7 +54,7 @@ def shown(view: View) -> Shown | None:
         return None
     name = list(by_name)[-1 if view[VARIANT] or not finished else 0]
     snapshot = by_name[name].at(view[SNAPSHOT] if finished else None)
-    return Shown(by_name[name], snapshot, f"at step {snapshot.step}" + (f" ({name})" if len(recipes(view)) > 1 else ""))
+    return Shown(by_name[name], snapshot, name if len(recipes(view)) > 1 else "")
 
 
 def shown_once_finished(view: View) -> Shown | None:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ...language import sentences
+from ...language import msg, sentences
 from ...panels import Choice, Page, Run, Section, View, declared_in
 from ...panels.watching import controls as watching
 from ...panels.watching.outputs import kind
@@ -8,13 +8,15 @@ from ...panels.watching.watched import lead, watches_answer
 from ..experiments import sweeps
 from . import direct, settings, words
 
-_METHODS = {"occlusion": "Hide each word", "integrated": "Integrated gradients"}
-_METHOD = Choice(settings.METHOD, "Method", _METHODS, style="tabs")
+_METHODS = {"occlusion": msg("Hide each word"), "integrated": msg("Integrated gradients")}
+_METHOD = Choice(settings.METHOD, msg("Method"), _METHODS, style="tabs")
 
 
 def _hint(run: Run) -> str:
     if kind(run) == "phrase" and run.model.network.head:
-        return f"To ask why it guesses a word, type {run.model.tokenizer.mask_token} in that word's place."
+        return msg(
+            "To ask why it guesses a word, type {mask} in that word's place.", mask=run.model.tokenizer.mask_token
+        )
     return watching.nothing_hidden(run) if kind(run) == "token" else ""
 
 
@@ -25,15 +27,19 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
         panels = [words.effects, words.answer_map, words.attention_alone]
     yield Section([watching.WATCHING, _METHOD], panels, said)
     if reason := direct.why_not(run, view):
-        how = f"{reason} So each head is switched off in turn instead."
-        yield Section(panels=[sweeps.strongest_effects, sweeps.effects], lead=how, title="Which heads does it need?")
+        how = sentences(reason, msg("So each head is switched off in turn instead."))
+        yield Section(
+            panels=[sweeps.strongest_effects, sweeps.effects], lead=how, title=msg("Which heads does it need?")
+        )
     else:
-        yield Section(panels=[direct.strongest, direct.heads, direct.parts], title="Which heads write for that output?")
+        yield Section(
+            panels=[direct.strongest, direct.heads, direct.parts], title=msg("Which heads write for that output?")
+        )
 
 
 PAGE = Page(
     "why",
-    "Why that output?",
+    msg("Why that output?"),
     _sections,
     declared_in(settings),
     panels={

@@ -7,7 +7,7 @@ from torch import Tensor
 from ...analysis.attribution import GAP, Attribution, attention_by_word, attribution, gradient_rows, occlusion, stand_in
 from ...analysis.measures import each_answer_token
 from ...analysis.sweeps import sweep_rows
-from ...language import sentences
+from ...language import capitalised, msg, sentences
 from ...panels import Panel, Run, View, choices, of_run
 from ...panels.watching.watched import Output, watched
 from ...scheduling.request import Progress, Request
@@ -28,7 +28,7 @@ class WordEffects(Request[Attribution]):
     method: str
 
     optional = True
-    label = "Find each word's effect"
+    label = msg("Find each word's effect")
 
     @property
     def cost(self) -> float:
@@ -55,7 +55,7 @@ class AnswerMap(Request[Tensor]):
     words: tuple[int, ...]
 
     optional = True
-    label = "Map the answer to the prompt"
+    label = msg("Map the answer to the prompt")
 
     @property
     def cost(self) -> float:
@@ -86,12 +86,14 @@ def _left_out(run: Run, words: dict[int, str]) -> str:
     if len(words) == len(run.source.words):
         return ""
     if run.source.pieces[-1].role:
-        return "A template's own words, and those from the prediction on, aren't shown."
-    return "Words from the prediction on aren't shown."
+        return msg(
+            "The chat template's own words aren't shown. Nor are later words, which can't affect the prediction."
+        )
+    return msg("Later words can't affect the prediction, so they aren't shown.")
 
 
 def _by_word(words: dict[int, str], values: list[float], quantity: str) -> Table:
-    return Table(("word number", "word", quantity), list(zip(words, words.values(), values, strict=True)))
+    return Table((msg("word number"), msg("word"), quantity), list(zip(words, words.values(), values, strict=True)))
 
 
 def effects(run: Run, view: View) -> Panel:
@@ -101,30 +103,38 @@ def effects(run: Run, view: View) -> Panel:
     found = WordEffects(output, tuple(words), view[METHOD]).result()
     values = found.values[list(words)].tolist()
     most = max(map(abs, values), default=0.0)
-    title = "Which words made it say so?" if chosen.is_said else "Which words move the output that you chose?"
-    facts = {measure.name[:1].upper() + measure.name[1:]: f"{output.value:z.3f}"}
+    title = msg("Which words made it say so?") if chosen.is_said else msg("Which words move the output that you chose?")
+    facts = {capitalised(measure.name): f"{output.value:z.3f}"}
     if measure.at_most is not None:  # it starts at its peak, so its value says nothing
-        title, facts = "Which words do the output vectors depend on most?", {}
-    quantity = f"effect on the {measure.name}"
+        title, facts = msg("Which words do the output vectors depend on most?"), {}
+    quantity = msg("effect on the {measure}", measure=measure.name)
     blank = stand_in(run.model)[1]
-    how = f"Each number is how far the output falls when that word alone is replaced by {blank}."
-    method = f"when each word is replaced by {blank}"
+    how = msg("Each number is how far the output falls when that word alone is replaced by {blank}.", blank=blank)
+    measured = msg("{effect}, when each word is replaced by {blank}", effect=quantity, blank=blank)
     if view[METHOD] == "integrated":
         share = found.gap / max(abs(found.change), found.resolution)
         how = sentences(
-            f"The numbers share out the change of {found.change:+.3f} as all words fade in from {blank}.",
-            f"After {found.steps} steps their sum misses it by {share:.1%}.",
-            f"That is more than the {GAP:.0%} aimed for, so trust only the largest." if share > GAP else "",
+            msg(
+                "The output changes by {change:+.3f} as all words fade in from {blank}. Each number is one word's share of that.",
+                change=found.change,
+                blank=blank,
+            ),
+            msg("After {steps} steps their sum misses it by {share:.1%}.", steps=found.steps, share=share),
+            msg("That is more than the {gap:.0%} aimed for, so trust only the largest.", gap=GAP)
+            if share > GAP
+            else "",
         )
-        method = f"by integrated gradients, as all words fade in from {blank}"
-    provenance = of_run(output.run, f"{quantity}, {method}")
+        measured = msg(
+            "{effect}, by integrated gradients, as all words fade in from {blank}", effect=quantity, blank=blank
+        )
+    provenance = of_run(output.run, measured)
     if most <= found.resolution:
-        caption = "No difference: no single word changes this output beyond rounding."
+        caption = msg("No difference: no single word changes this output beyond rounding.")
         return Panel(title, None, caption, provenance, facts=facts)
     notes = [f"{value:+z.2f}" if most >= 0.1 else f"{value:+.0e}" for value in values]
-    drawing = shaded_words(list(words.values()), values, notes, "effect on the output", most, signed=True)
+    drawing = shaded_words(list(words.values()), values, notes, msg("effect on the output"), most, signed=True)
     caption = sentences(
-        "Blue words support the output, and orange ones work against it.", how, _left_out(output.run, words)
+        msg("Blue words support the output, and orange ones work against it."), how, _left_out(output.run, words)
     )
     return Panel(title, drawing, caption, provenance, facts=facts, behind=_by_word(words, values, quantity).table)
 
@@ -132,16 +142,21 @@ def effects(run: Run, view: View) -> Panel:
 def attention_alone(run: Run, view: View) -> Panel:
     output = watched(run, view).output
     words = _words_read(output)
-    quantity = "attention weight"
+    quantity = msg("attention weight")
     weights = attention_by_word(output.run.trace, output.measure)[list(words)].tolist()
     digits = 3 if len(weights) > _MANY_WORDS else 2
     notes = [f"{weight:.{digits}f}" for weight in weights]
     return Panel(
-        "What attention alone would suggest",
+        msg("What attention alone would suggest"),
         shaded_words(list(words.values()), weights, notes, quantity, max([*weights, 1e-6])),
-        "The last layer's mean attention from where the output is read. It has no sign, and often points at other words than those that matter.",
-        of_run(output.run, f"the last layer's mean attention from where the {output.measure.name} is read"),
-        facts={"The share of attention that goes to these words": f"{sum(weights):.1%}"},
+        msg(
+            "This is the last layer's attention from the place where the output is read, averaged over its heads. It can't tell support from opposition, and often points at words that matter little."
+        ),
+        of_run(
+            output.run,
+            msg("the last layer's mean attention from where the {measure} is read", measure=output.measure.name),
+        ),
+        facts={msg("The share of attention that goes to these words"): f"{sum(weights):.1%}"},
         behind=_by_word(words, weights, quantity).table,
     )
 
@@ -151,10 +166,13 @@ def answer_map(run: Run, view: View) -> Panel | None:
         return None
     words = _words_read(Output(run, each_answer_token))
     falls = AnswerMap(run, tuple(words)).result()
-    quantity = "fall in log-probability"
+    quantity = msg("fall in log-probability")
     answer = run.output_encoding
-    written = Axis("written token", choices.token_names(answer)[answer.answer_start :])
-    chart = Heatmap(falls, Axis("word of the prompt", list(words.values())), written, quantity, "signed")
-    caption = f"Each row is a written token. Blue cells are the words that it relied on: it grows less likely when one is replaced by {stand_in(run.model)[1]}."
-    title = "What each part of the answer relied on"
+    written = Axis(msg("written token"), choices.token_names(answer)[answer.answer_start :])
+    chart = Heatmap(falls, Axis(msg("word of the prompt"), list(words.values())), written, quantity, "signed")
+    caption = msg(
+        "Each row is a written token. Blue cells are the words that it relied on: it grows less likely when one is replaced by {blank}.",
+        blank=stand_in(run.model)[1],
+    )
+    title = msg("What each part of the answer relied on")
     return Panel(title, chart, caption, of_run(run, quantity), size="half" if len(words) <= _BESIDE else "wide")

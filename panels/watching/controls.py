@@ -2,7 +2,9 @@
 
 from ...analysis.maps import ticks
 from ...analysis.outputs import likeliest_spans, span_text, task_of
-from ...analysis.predictions import predicted_positions, with_mask
+from ...analysis.predictions import is_hidden_alone, predicted_positions, with_mask
+from ...analysis.words import is_unspaced
+from ...language import msg, msg_in, sentences
 from ...viz import shorten
 from .. import choices
 from ..controls import Button, Choice, Control, Group, Text
@@ -23,7 +25,7 @@ from .watched import (
 def language_position(run: Run, at: int) -> Group:
     """Choose where the language head is read, and offer to hide the word there."""
     causal = run.model.config.output.causal
-    label = "Predict after" if causal else "Predict at"
+    label = msg("Predict after") if causal else msg("Predict at")
     choice = choices.token_choice(View.position, label, ticks(run.output_encoding), at)
     return Group("position", [choice, None if causal or at in run.asked_positions else _hide(run, at)])
 
@@ -36,16 +38,28 @@ def _hide(run: Run, at: int) -> Button | None:
     text, second = masked
     masks = predicted_positions(run.model, run.model.tokenizer.encode(text, second or None))
     new_mask = masks[sum(each < at for each in run.asked_positions)]
-    return Button(
-        "Hide this word", {View.text: text, View.second_text: second, View.position: new_mask}, "visibility_off"
-    )
+    label = msg("Hide this token") if is_hidden_alone(run.source, at) else msg("Hide this word")
+    return Button(label, {View.text: text, View.second_text: second, View.position: new_mask}, "visibility_off")
 
 
 def nothing_hidden(run: Run) -> str:
     if run.asked_positions:
         return ""
     mask = run.model.tokenizer.mask_token
-    return f"This model guesses hidden words, and here it can see them all. Hide one, or type {mask} in its place."
+    return sentences(
+        msg(
+            "This model guesses hidden words, and here it can see them all. Hide one, or type {mask} in its place.",
+            mask=mask,
+        ),
+        _size_of_mask(run),
+    )
+
+
+def _size_of_mask(run: Run) -> str:
+    if not is_unspaced(run.text):
+        return ""
+    mask = run.model.tokenizer.mask_token
+    return msg("Each {mask} hides one token, which in Chinese is often one character.", mask=mask)
 
 
 def sentence(run: Run, view: View) -> Choice | None:
@@ -59,12 +73,14 @@ def phrase(run: Run, view: View) -> Choice | None:
     alone = run.sentence(index)
     chosen = chosen_phrase(alone, view)
     options = {each: phrase_name(alone, each) for each in (*alone.parse().tree.brackets, chosen)}
-    return Choice(View.phrase, "Watch the phrase", options, chosen, width=380, also={View.sentence: index})
+    return Choice(View.phrase, msg("Watch the phrase"), options, chosen, width=380, also={View.sentence: index})
 
 
 def whole(run: Run, view: View) -> Choice | None:
-    options = {True: "The whole answer", False: "One token"}
-    return Choice(View.whole, "Watch", options, watches_answer(run, view), style="tabs") if run.answer_ids else None
+    options = {True: msg("The whole answer"), False: msg("One token")}
+    return (
+        Choice(View.whole, msg("Watch"), options, watches_answer(run, view), style="tabs") if run.answer_ids else None
+    )
 
 
 def _watches_token(run: Run, view: View) -> bool:
@@ -73,19 +89,19 @@ def _watches_token(run: Run, view: View) -> bool:
 
 def _position(run: Run, view: View) -> Control | None:
     if (at := outputs.tagged_position(run, view)) is not None:
-        return choices.token_choice(View.position, "The tag of", ticks(run.source), at)
+        return choices.token_choice(View.position, msg("The tag of"), ticks(run.source), at)
     return language_position(run, watched_position(run, view)) if _watches_token(run, view) else None
 
 
 def watch(run: Run, view: View) -> Control | None:
     if kind(run) in ("text", "tokens") and len(labels := task_of(run.trace).labels) > 1:
         options = {name: name for name in labels}
-        return Choice(View.watch, "Watch the class", options, watched_classes(run, view)[0], width=175)
+        return Choice(View.watch, msg("Watch the class"), options, watched_classes(run, view)[0], width=175)
     if kind(run) == "answer" and run.second_text:
-        return Text(View.watch, "Watch the answer", span_text(run.trace, *likeliest_spans(run.trace)[0][:2]), 240)
+        return Text(View.watch, msg("Watch the answer"), span_text(run.trace, *likeliest_spans(run.trace)[0][:2]), 240)
     if _watches_token(run, view):
         return Text(
-            View.watch, "Watch the token", outputs.likeliest_tokens(run, watched_position(run, view))[0].token, 150
+            View.watch, msg("Watch the token"), outputs.likeliest_tokens(run, watched_position(run, view))[0].token, 150
         )
     return None
 
@@ -93,9 +109,9 @@ def watch(run: Run, view: View) -> Control | None:
 def versus(run: Run, view: View) -> Control | None:
     if kind(run) in ("text", "tokens") and len(labels := task_of(run.trace).labels) > 1:
         label, rival = watched_classes(run, view)
-        options = {name: name for name in labels if name != label} | {NO_RIVAL: "nothing"}
-        return Choice(View.versus, "Against", options, rival or NO_RIVAL, width=175)
-    return Text(View.versus, "Minus the token", "optional", 150) if _watches_token(run, view) else None
+        options = {name: name for name in labels if name != label} | {NO_RIVAL: msg_in("rival", "nothing")}
+        return Choice(View.versus, msg_in("rival", "Against"), options, rival or NO_RIVAL, width=175)
+    return Text(View.versus, msg("Minus the token"), msg("optional"), 150) if _watches_token(run, view) else None
 
 
 def watch_again(old: View) -> Button | None:
@@ -103,7 +119,9 @@ def watch_again(old: View) -> Button | None:
     watched, rival = shorten(old.watch.strip()), shorten(old.versus.strip())
     if not watched:
         return None
-    label = f"Watch “{watched}” minus “{rival}” again" if rival not in ("", NO_RIVAL) else f"Watch “{watched}” again"
+    label = msg("Watch “{watched}” again", watched=watched)
+    if rival not in ("", NO_RIVAL):
+        label = msg("Watch “{watched}” minus “{rival}” again", watched=watched, rival=rival)
     return Button(label, old.values_of(View.watch, View.versus), "undo", quiet=True)
 
 

@@ -1,10 +1,11 @@
 """What a model puts out: its kind of output, its classes, its tags and its likeliest tokens."""
 
 from collections import Counter
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...analysis.outputs import class_scores, likeliest_spans, span_text, task_of
 from ...analysis.predictions import Prediction, top_predictions
+from ...language import listed, msg
 from ...model.trace import Trace
 from ...scheduling.request import remembered
 from ...syntax.parser import find_parser
@@ -13,7 +14,10 @@ from ..run import Run
 from ..view import View
 
 Kind = Literal["text", "tokens", "answer", "phrase", "token", "vectors"]
-PLAIN_TAGS = {"O": "O means outside any name, and isn't shaded.", "original": "Original words aren't shaded."}
+PLAIN_TAGS = {
+    "O": msg("The tag O means that a word is part of no name. Such words aren't shaded."),
+    "original": msg("Words that are tagged “original” aren't shaded."),
+}
 
 
 def kind(run: Run) -> Kind:
@@ -48,7 +52,7 @@ def tagged_position(run: Run, view: View) -> int | None:
 def require_passage(run: Run) -> None:
     if kind(run) == "answer" and run.second_text is None:
         raise Prompt(
-            "This model finds a question's answer in a passage. Press Pair, and put the passage in the second box."
+            msg("This model finds a question's answer in a passage. Press Pair, and put the passage in the second box.")
         )
 
 
@@ -61,9 +65,9 @@ def in_a_line(trace: Trace) -> str:
     if task.kind == "tokens":
         tags = [tag for tag, _ in word_tags(trace)]
         tagged = [f"{word}/{tag}" for word, tag in zip(trace.words, tags, strict=True) if tag not in PLAIN_TAGS]
-        return " ".join(tagged) or f"every word is {tags[0]}"
+        return " ".join(tagged) or msg("every word is {tag}", tag=tags[0])
     form = "{} {:.3f}" if task.is_raw else "{} {:.2%}"
-    return ", ".join(form.format(*each) for each in ranked_classes(trace)[:3])
+    return listed(form.format(*each) for each in ranked_classes(trace)[:3])
 
 
 def predicted_position(run: Run, view: View) -> int:
@@ -75,16 +79,23 @@ def predicted_position(run: Run, view: View) -> int:
     return [*run.asked_positions, run.source.words[0].start][0]
 
 
-def place(run: Run, position: int) -> str:
-    """Name a position of the language head, in words that follow a noun such as “guess”."""
+class Place(NamedTuple):
+    """A position of the language head, as a reader would find it."""
+
+    kind: Literal["after", "at", "first_hidden", "hidden"]
+    text: str  # the token there, or the word before a hidden one
+    number: int = 0  # of a hidden word
+
+
+def place(run: Run, position: int) -> Place:
     labels = run.output_encoding.labels
     if run.model.config.output.causal:
-        return f"after “{labels[position]}”"
+        return Place("after", labels[position])
     if position not in run.asked_positions:
-        return f"at “{labels[position]}”"
+        return Place("at", labels[position])
     words = run.source.words
     at = next(at for at, word in enumerate(words) if word.end > position)
-    return f"for hidden word {at + 1}" + (f", after “{words[at - 1].label}”" if at else "")
+    return Place("hidden", words[at - 1].label, at + 1) if at else Place("first_hidden", "")
 
 
 @remembered

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from ...analysis.sweeps import head_effects, noise_floor, patch_heads, patch_stream, sweep_rows
+from ...language import msg
 from ...model.sites import SITES, site_config
 from ...scheduling.request import Progress, Request
 from ..estimates import ESTIMATE_COST, Swept, estimate_then_exact
@@ -68,7 +69,7 @@ class HeadSweep(Sweep):
 
     by: str
 
-    label = "Switch off each head in turn"
+    label = msg("Switch off each head in turn")
 
     def compute(self, progress: Progress) -> Effects:
         trace = self.output.run.trace.without_attention()
@@ -84,7 +85,7 @@ class PatchSweep(Sweep):
     into: Run
     part: str
 
-    label = "Patch each head and each position"
+    label = msg("Patch each head and each position")
 
     @property
     def edits(self) -> int:

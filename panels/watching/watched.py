@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from ...analysis.measures import Measure, answer_measure, token_measure, vector_measure
 from ...analysis.outputs import label_measure, likeliest_spans, lone_probability, span_measure, span_text, task_of
-from ...analysis.spelling import JOINER, as_typed, spelt_ids
-from ...language import sentences
+from ...analysis.predictions import Prediction
+from ...analysis.spelling import JOINER, as_typed, named_pieces, not_one_token, spelt_ids
+from ...analysis.words import is_unspaced
+from ...language import msg, sentences
 from ...model.errors import HeadscopeError, InputError
 from ...model.trace import Trace
 from ...scheduling.request import remembered, remembered_for_page
@@ -20,7 +22,6 @@ from ..view import View
 from . import outputs
 
 NO_RIVAL = "-"
-_PIECES_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ def watched(run: Run, view: View) -> Watched:
             return _span(run, view)
         case "token":
             return _answer(run) if watches_answer(run, view) else _token(run, view)
-    said = "This model's only output is a vector for each token, so we watch how far those vectors move. That isn't how similar two texts are."
+    said = msg(
+        "This model's only output is a vector for each token, so we watch how far those vectors move. That isn't how similar two texts are."
+    )
     return Watched(Output(run, vector_measure), said, is_said=True)
 
 
@@ -81,8 +84,12 @@ def lead(run: Run, view: View) -> str:
         chosen = watched(run, view)
     except HeadscopeError:  # the panels say what is wrong, under the controls that can mend it
         return ""
-    other = "" if chosen.is_said else f" You are watching something else: the {chosen.output.measure.name}."
-    return sentences(chosen.said + other, chosen.reading)
+    other = (
+        ""
+        if chosen.is_said
+        else msg("You are watching something else: the {measure}.", measure=chosen.output.measure.name)
+    )
+    return sentences(chosen.said, other, chosen.reading)
 
 
 def _given(_trace: Trace, measure: Measure) -> Measure:
@@ -104,7 +111,10 @@ def _phrase(run: Run, view: View) -> Watched:
     sentence = run.sentence(index)
     phrase = chosen_phrase(sentence, view)
     is_said = phrase in sentence.parse().tree.brackets
-    said = f"The parser's tree {'has' if is_said else 'does not have'} the phrase {phrase_name(sentence, phrase)}."
+    if is_said:
+        said = msg("The parser's tree has the phrase {phrase}.", phrase=phrase_name(sentence, phrase))
+    else:
+        said = msg("The parser's tree does not have the phrase {phrase}.", phrase=phrase_name(sentence, phrase))
     return Watched(Output(sentence, phrase_measure, phrase), said, is_said, {View.sentence: index, View.phrase: phrase})
 
 
@@ -123,22 +133,30 @@ def _class(run: Run, view: View) -> Watched:
     label, rival = watched_classes(run, view)
     best, score = outputs.ranked_classes(run.trace, at)[0]
     if task_of(run.trace).is_raw:
-        probability = lone_probability(run.trace)
-        sigmoid = "" if probability is None else f", and its sigmoid is {probability:.3f}"
-        said = f"The model's {'score' if run.model.labels == [best] else best} is {score:.3f}{sigmoid}."
+        said = _raw_output(run, best, score)
     elif at is None:
-        said = f"The model says {best} ({score:.1%})."
+        said = msg("The model says {label} ({chance:.1%}).", label=best, chance=score)
     else:
-        said = f"The model tags “{run.source.labels[at]}” as {best} ({score:.1%})."
+        said = msg(
+            "The model tags “{token}” as {tag} ({chance:.1%}).", token=run.source.labels[at], tag=best, chance=score
+        )
     keep: Changes = {View.position: at, View.watch: label, View.versus: rival or NO_RIVAL}
     return Watched(Output(run, label_measure, (label, rival, at)), said, label == best, keep)
+
+
+def _raw_output(run: Run, label: str, score: float) -> str:
+    if run.model.labels != [label]:
+        return msg("The model's {label} is {score:.3f}.", label=label, score=score)
+    if (sigmoid := lone_probability(run.trace)) is None:
+        return msg("The model's score is {score:.3f}.", score=score)
+    return msg("The model's score is {score:.3f}, and its sigmoid is {sigmoid:.3f}.", score=score, sigmoid=sigmoid)
 
 
 def _span(run: Run, view: View) -> Watched:
     outputs.require_passage(run)
     best = likeliest_spans(run.trace)[0][:2]
     span = _typed_span(run, view.watch) if view.watch.strip() else best
-    said = f"The model's answer is “{span_text(run.trace, *best)}”."
+    said = msg("The model's answer is “{answer}”.", answer=span_text(run.trace, *best))
     text = span_text(run.trace, *span)
     keep = {View.watch: text} if _typed_span(run, text) == span else {}  # the same words may also come earlier
     return Watched(Output(run, span_measure, span), said, span == best, keep)
@@ -152,7 +170,7 @@ def _typed_span(run: Run, text: str) -> tuple[int, int]:
         for last in words[at : at + len(typed)]:
             if (spelt := spelt + last.label) == typed:
                 return first.start, last.end - 1
-    raise InputError(f"The passage doesn't have the words “{shorten(text, 60)}”.")
+    raise InputError(msg("The passage doesn't have the words “{words}”.", words=shorten(text, 60)))
 
 
 def watches_answer(run: Run, view: View) -> bool:
@@ -166,7 +184,10 @@ def watches_answer(run: Run, view: View) -> bool:
 def _answer(run: Run) -> Watched:
     own = own_answer_text(run)
     is_said = run.writes_answer or own == run.model.target_tokenizer.spell(run.answer_ids).strip()
-    said = f"The model writes “{shorten(own, 120)}”" + (", and all of that is watched." if is_said else ".")
+    if is_said:
+        said = msg("The model writes “{answer}”, and all of that is watched.", answer=shorten(own, 120))
+    else:
+        said = msg("The model writes “{answer}”.", answer=shorten(own, 120))
     return Watched(Output(run, answer_measure), said, is_said)
 
 
@@ -180,7 +201,7 @@ def watched_position(run: Run, view: View) -> int:
 def _token(run: Run, view: View) -> Watched:
     at = watched_position(run, view)
     best = outputs.likeliest_tokens(run, at)[0]
-    said = f"The model's first choice {outputs.place(run, at)} is “{best.token}” ({best.probability:.1%})."
+    said = _first_choice(outputs.place(run, at), best)
     ids = _typed_ids(run, view.watch, at) or [best.token_id]
     rival_ids = _typed_ids(run, view.versus, at)
     reading = sentences(_reading(run, view.watch, ids), _reading(run, view.versus, rival_ids))
@@ -189,8 +210,7 @@ def _token(run: Run, view: View) -> Watched:
         return Watched(Output(longer, answer_measure), said, is_said=False, reading=reading)
     for typed, own in (view.watch, ids), (view.versus, rival_ids):
         if len(own) > 1:
-            pieces = [run.model.target_tokenizer.label(each) for each in own[:_PIECES_NAMED]]
-            raise InputError(f"“{shorten(typed.strip(), 40)}” isn't one token of this model: it is read as {pieces}.")
+            raise InputError(not_one_token(run.model, shorten(typed.strip(), 40), own))
     token = ids[0]
     versus = rival_ids[0] if rival_ids else None
     keep: Changes = {
@@ -199,6 +219,23 @@ def _token(run: Run, view: View) -> Watched:
         View.versus: view.versus,
     }
     return Watched(Output(run, token_measure, (token, versus, at)), said, ids == [best.token_id], keep, reading)
+
+
+def _first_choice(place: outputs.Place, best: Prediction) -> str:
+    guess = msg("“{token}” ({chance:.1%})", token=best.token, chance=best.probability)
+    match place.kind:
+        case "after":
+            return msg("The model's first choice after “{token}” is {guess}.", token=place.text, guess=guess)
+        case "at":
+            return msg("The model's first choice at “{token}” is {guess}.", token=place.text, guess=guess)
+        case "first_hidden":
+            return msg("The model's first choice for hidden word 1 is {guess}.", guess=guess)
+    return msg(
+        "The model's first choice for hidden word {number}, after “{word}”, is {guess}.",
+        number=place.number,
+        word=place.text,
+        guess=guess,
+    )
 
 
 def _typed_ids(run: Run, typed: str, position: int) -> list[int]:
@@ -212,8 +249,21 @@ def _reading(run: Run, typed: str, ids: list[int]) -> str:
     is_usual = (word[:1].isalnum() and not typed.startswith(" ")) if is_spaced else word in ",.;:!?"
     if not ids or (is_usual and len(ids) == 1):
         return ""
-    labels = " + ".join(f"“{tokenizer.label(each)}”" for each in ids[:_PIECES_NAMED]) + "…" * (len(ids) > _PIECES_NAMED)
-    pieces = f", as {labels}" if labels != f"“{word}”" else ""
+    pieces = named_pieces(run.model, ids)
+    is_plain = pieces == f"“{word}”"
+    if is_unspaced(word[:1]):  # Chinese needs no advice about spaces
+        is_expected = is_plain or (len(ids) == 1 and not typed.strip().startswith(JOINER))
+        return "" if is_expected else msg("“{word}” is read as {pieces}.", word=word, pieces=pieces)
     if is_spaced:
-        return f"“{word}” is read with a space before it{pieces}. Type {JOINER}{word} to join it to the text instead."
-    return f"“{word}” is read with no space before it{pieces}. Type a space first to part it from the text."
+        return sentences(
+            msg("“{word}” is read with a space before it.", word=word)
+            if is_plain
+            else msg("“{word}” is read with a space before it, as {pieces}.", word=word, pieces=pieces),
+            msg("Type {typed} to join it to the text instead.", typed=JOINER + word),
+        )
+    return sentences(
+        msg("“{word}” is read with no space before it.", word=word)
+        if is_plain
+        else msg("“{word}” is read with no space before it, as {pieces}.", word=word, pieces=pieces),
+        msg("Type a space first to make it a new word."),
+    )
