@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..language import msg
 from ..model.config import Config
 from ..model.experiment import Experiment
 from ..model.loading import assemble
@@ -61,10 +62,10 @@ class Edit(NamedTuple):
 def read_edit(text: str) -> Edit:
     found = re.fullmatch(r"(\w+)\.([0-3])\.([0-3])=(-?[0-9]{1,2}(?:\.[0-9]{1,2})?)", text)
     if not found or found[1] not in GIVEN:
-        raise ValueError("it must look like W_Q0.1.0=2.5")
+        raise ValueError(msg("it must look like {example}", example="W_Q0.1.0=2.5"))
     edit = Edit(found[1], int(found[2]), int(found[3]), float(found[4]))
     if edit.row >= len(GIVEN[edit.matrix]) or edit.column >= len(GIVEN[edit.matrix][0]) or abs(edit.value) > LIMIT:
-        raise ValueError(f"it must name a cell of the matrix, and a number from -{LIMIT} to {LIMIT}")
+        raise ValueError(msg("it must name a cell of the matrix, and a number from -{limit} to {limit}", limit=LIMIT))
     return edit
 
 

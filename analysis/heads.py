@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..language import listed, msg, msg_in
 from ..model.errors import InputError
 from ..model.model import Model
 from ..model.sites import SITES, Head, StackName
@@ -21,16 +22,18 @@ class HeadScore(NamedTuple):
 
 
 HEAD_SCORES = {
-    "previous": HeadScore("previous token", "mean weight on the token just before"),
-    "next": HeadScore("next token", "mean weight on the token just after"),
-    "self": HeadScore("self", "mean weight of a token on itself"),
+    "previous": HeadScore(msg("previous token"), msg("mean weight on the token just before")),
+    "next": HeadScore(msg_in("head score", "next token"), msg("mean weight on the token just after")),
+    "self": HeadScore(msg_in("head score", "self"), msg("mean weight of a token on itself")),
     "duplicate": HeadScore(
-        "duplicate token", "how much more weight a repeated token puts on its other copies than on itself"
+        msg("duplicate token"), msg("how much more weight a repeated token puts on its other copies than on itself")
     ),
-    "induction": HeadScore("induction", "mean weight of a repeated token on what followed its earlier copies"),
-    "separator": HeadScore("first or separator", "mean weight on the first token and on special tokens"),
-    "entropy": HeadScore("entropy", "how spread out the weights are, in bits"),
-    "distance": HeadScore("mean distance", "how far the weight travels, in tokens"),
+    "induction": HeadScore(
+        msg_in("head score", "induction"), msg("mean weight of a repeated token on what followed its earlier copies")
+    ),
+    "separator": HeadScore(msg("first or separator"), msg("mean weight on the first token and on special tokens")),
+    "entropy": HeadScore(msg("entropy"), msg("how spread out the weights are, in bits")),
+    "distance": HeadScore(msg("mean distance"), msg("how far the weight travels, in tokens")),
 }
 
 
@@ -57,7 +60,9 @@ def head_score(trace: Trace, maps: AttentionMaps, name: str) -> Tensor:
     special = torch.tensor([pieces[tick.start].special for tick in maps.keys])
     targets = pattern_targets(_same_tokens(trace, maps), special, offsets, maps.causal, cross)
     if name not in targets:
-        raise InputError(f"There is no head score {name!r}. Choose from {', '.join(HEAD_SCORES)}.")
+        raise InputError(
+            msg("There is no head score {name}. Choose from {names}.", name=repr(name), names=listed(HEAD_SCORES))
+        )
     able = targets[name].any(-1)
     total = _weighted_sum(weights, targets[name])
     if name == "duplicate" and not cross:

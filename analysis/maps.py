@@ -8,16 +8,22 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..language import joined, msg, msg_in, sentences, transformed
 from ..model.encoding import Encoding
 from ..model.errors import InputError
-from ..model.experiment import Layer
 from ..model.sites import Head, check_index, get_site, site_config
 from ..model.trace import Trace
 from .readings import READINGS, SHARES, read_attention
-from .windows import Windows, describe_windows, felt_windows
+from .windows import Windows, describe_window, describe_windows, felt_windows
 from .words import merge, renormalise
 
 _UNWRITTEN = "…"  # what follows a target that has no end token
+_ROLES = {
+    "system": msg_in("chat role", "system"),
+    "user": msg_in("chat role", "user"),
+    "assistant": msg_in("chat role", "assistant"),
+    "": msg_in("chat role", "template"),
+}
 
 
 class Tick(NamedTuple):
@@ -40,7 +46,9 @@ class Tick(NamedTuple):
     @property
     def name(self) -> str:
         """The label, with a dot if it goes on from the piece before."""
-        return f"·{self.label}" if self.continues else self.label + self.doubt
+        if self.continues:
+            return transformed(self.label, lambda label: f"·{label}")
+        return joined("", [self.label, self.doubt]) if self.doubt else self.label
 
     @property
     def title(self) -> str:
@@ -91,10 +99,14 @@ class AttentionMaps:
 
     def title(self, layer: int, head: int | None) -> str:
         if self.reading == "rollout":
-            return f"Rollout to layer {layer}"
-        if head is None:
-            return f"Mean of layer {Layer(layer, self.site)}"
-        return f"Head {Head(layer, head, self.site)}"
+            return msg("Rollout to layer {layer}", layer=layer)
+        if head is not None:
+            return msg("Head {head}", head=Head(layer, head, self.site))
+        return {
+            "self": msg("Mean of layer {layer}", layer=layer),
+            "decoder": msg("Mean of layer decoder {layer}", layer=layer),
+            "cross": msg("Mean of layer cross {layer}", layer=layer),
+        }[self.site]
 
     def masked(self, layer: int) -> Tensor:
         return self.masks[layer if len(self.masks) > 1 else 0]
@@ -102,10 +114,12 @@ class AttentionMaps:
     def sight(self, layer: int) -> str:
         """Why some of a layer's cells are masked."""
         if self.windows and (window := self.windows[layer]) is not None:
-            return f"in this layer a token sees only {window} tokens {'back' if self.causal else 'each way'}"
+            return msg("in this layer {limit}", limit=describe_window(window, self.causal))
         if self.reading == "rollout" and self.masked(layer)[self.offsets <= 0].any():
-            return "the windows so far don't reach that far" + (", and no token sees later ones" * self.causal)
-        return "a token can't see later ones" if self.causal else ""
+            if self.causal:
+                return msg("the windows so far don't reach that far, and no token sees later ones")
+            return msg("the windows so far don't reach that far")
+        return msg("a token can't see later ones") if self.causal else ""
 
     @property
     def on_windows(self) -> str:
@@ -121,7 +135,7 @@ class AttentionMaps:
         )
 
     def noted(self, remark: str) -> "AttentionMaps":
-        return replace(self, note=f"{self.note} {remark}".strip())
+        return replace(self, note=sentences(self.note, remark))
 
 
 def ticks(encoding: Encoding, unit: str = "piece") -> tuple[Tick, ...]:
@@ -130,7 +144,7 @@ def ticks(encoding: Encoding, unit: str = "piece") -> tuple[Tick, ...]:
     if not any(roles):
         return found
     return tuple(
-        tick._replace(role=role or "template") if role != before else tick
+        tick._replace(role=_ROLES.get(role, role)) if role != before else tick
         for tick, role, before in zip(found, roles, [None, *roles], strict=False)
     )
 
@@ -143,7 +157,7 @@ def _ticks(encoding: Encoding, unit: str) -> tuple[Tick, ...]:
             for u in encoding.units
         )
     if unit != "piece":
-        raise InputError(f"Attention is shown by 'piece' or by 'word', not by {unit!r}.")
+        raise InputError(msg("Attention is shown by 'piece' or by 'word', not by {unit}.", unit=repr(unit)))
     return tuple(
         Tick(encoding.labels[at], at, at + 1, u.added, at > u.start, pieces[at].part)
         for u in encoding.units
@@ -209,11 +223,11 @@ def _as_rollout(trace: Trace, maps: AttentionMaps) -> AttentionMaps:
     if maps.windows:
         maps = replace(maps, masks=_out_of_reach(maps), windows=())
     if trace.experiment.heads or trace.experiment.attention_layers:
-        maps = maps.noted("Attention that is switched off carries nothing.")
+        maps = maps.noted(msg("Attention that is switched off carries nothing."))
     if "residual" in trace.parts_off:
-        maps = maps.noted("Without residual connections, nothing stays put.")
+        maps = maps.noted(msg("Without residual connections, no token keeps its own vector."))
     if not maps.values.any(-1).all():
-        maps = maps.noted("A row of zeros gets nothing from these tokens.")
+        maps = maps.noted(msg("A row of zeros gets nothing from these tokens."))
     return maps
 
 
@@ -232,13 +246,13 @@ def _by_word(maps: AttentionMaps) -> AttentionMaps:
     if maps.reading == "scores":  # the score whose softmax would be the summed weight
         to_words = torch.stack([maps.values[..., start:end].logsumexp(-1) for start, end in columns], dim=-1)
         values = torch.stack([mean_score(to_words[..., start:end, :], -2) for start, end in rows], dim=-2)
-        note = "Scores to a word's pieces are combined by log-sum-exp, and scores from them are averaged."
+        note = msg("Scores to a word's pieces are combined by log-sum-exp, and scores from them are averaged.")
     else:
         values = merge(maps.values, rows, columns)
-        note = "Attention to a word's pieces is summed, and attention from them is averaged."
+        note = msg("Attention to a word's pieces is summed, and attention from them is averaged.")
     masks = merge((~maps.masks).float(), rows, columns) == 0
     merged = replace(maps, values=values, masks=masks).noted(note)
-    return merged.noted("Each row is the word being written.") if maps.rows_write else merged
+    return merged.noted(msg("Each row is the word being written.")) if maps.rows_write else merged
 
 
 def mean_score(scores: Tensor, axis: int) -> Tensor:
@@ -254,15 +268,15 @@ def _without_special(maps: AttentionMaps, renormalised: bool) -> AttentionMaps:
     rows = [at for at, tick in enumerate(maps.queries) if not tick.special]
     columns = [at for at, tick in enumerate(maps.keys) if not tick.special]
     if len(rows) == len(maps.queries) and len(columns) == len(maps.keys):
-        return maps.noted("This model added no special tokens to hide.")
+        return maps.noted(msg("This model added no special tokens to hide."))
     if not rows:
-        return maps.noted("Only special tokens were read, so they stay.")
+        return maps.noted(msg("Only special tokens were read, so they stay."))
     maps = maps.cut_to(rows, columns)
     if renormalised and maps.reading in SHARES:
         maps = replace(maps, values=renormalise(maps.values), renormalised=True)
-        maps = maps.noted("Special tokens are hidden, and each row is renormalised to sum to 1.")
+        maps = maps.noted(msg("Special tokens are hidden, and each row is renormalised to sum to 1."))
     else:
-        maps = maps.noted("Special tokens are hidden, and rows are not renormalised.")
+        maps = maps.noted(msg("Special tokens are hidden, and rows are not renormalised."))
     if maps.masks[:, 0].all():
-        return maps.noted("The first row is empty, since it sees only special tokens.")
+        return maps.noted(msg("The first row is empty, since it sees only special tokens."))
     return maps

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from ..language import listed, msg
 from ..model.config import Config
 from ..model.errors import InputError
 from ..model.model import Model
@@ -11,10 +12,10 @@ from ..model.trace import Trace
 from .words import renormalise
 
 READINGS = {
-    "weights": "attention weight",
-    "scores": "score before softmax",
-    "norms": "norm-weighted attention",
-    "rollout": "rollout",
+    "weights": msg("attention weight"),
+    "scores": msg("score before softmax"),
+    "norms": msg("norm-weighted attention"),
+    "rollout": msg("rollout"),
 }
 SHARES = ("weights", "rollout")  # the readings whose rows sum to 1
 
@@ -35,7 +36,9 @@ def read_attention(trace: Trace, reading: str, site: str = "self") -> Tensor:
         return _as_written(trace, site, weights) * projected_norms(trace, "v", site)[:, :, None, :]
     if reading == "rollout":
         return rollout(trace, site)[:, None]
-    raise InputError(f"There is no reading {reading!r}. Choose from {', '.join(READINGS)}.")
+    raise InputError(
+        msg("There is no reading {name}. Choose from {names}.", name=repr(reading), names=listed(READINGS))
+    )
 
 
 def _silenced(by_query: Tensor, by: str) -> Tensor:

@@ -1,5 +1,6 @@
 """Which layers see only a window of a text, and how to say so."""
 
+from ..language import listed, msg, plural
 from ..model.config import Config
 from ..model.sites import site_config
 
@@ -18,9 +19,28 @@ def describe_windows(windows: Windows, causal: bool) -> str:
     if not near:
         return ""
     far = [layer for layer in range(len(windows)) if layer not in near]
-    fewer = min(near, far, key=len)
-    layers = f"layer{'s' if len(fewer) > 1 else ''} {', '.join(map(str, fewer))}"
-    where = "Here" if not far else f"In {layers}" if fewer is near else f"Except in {layers}"
-    return (
-        f"{where}, a token sees only {windows[near[0]]} tokens {'back' if causal else 'each way'}; the rest is masked."
+    limit = describe_window(windows[near[0]], causal)
+    if not far:
+        return msg("Here, {limit}; the rest is masked.", limit=limit)
+    if len(near) <= len(far):
+        return plural(
+            "In layer {layers}, {limit}; the rest is masked.",
+            "In layers {layers}, {limit}; the rest is masked.",
+            len(near),
+            layers=listed(near),
+            limit=limit,
+        )
+    return plural(
+        "Except in layer {layers}, {limit}; the rest is masked.",
+        "Except in layers {layers}, {limit}; the rest is masked.",
+        len(far),
+        layers=listed(far),
+        limit=limit,
     )
+
+
+def describe_window(window: int | None, causal: bool) -> str:
+    """Give a clause that stands alone."""
+    if causal:
+        return msg("a token sees only {window} tokens back", window=window)
+    return msg("a token sees only {window} tokens each way", window=window)

@@ -8,6 +8,7 @@ from torch import Tensor
 from ...analysis.heads import strongest_link
 from ...analysis.maps import AttentionMaps, Tick, tick_at
 from ...analysis.pair import Pair, explain_pair
+from ...language import msg
 from ...model.sites import SITES
 from ...panels import Choice, MapOptions, Run, View
 from ...panels.choices import token_choice
@@ -70,14 +71,17 @@ def chosen_pieces(run: Run, view: View) -> Pieces:
 
 def query(run: Run, view: View) -> Choice:
     cell = chosen_cell(run, view)
-    return token_choice(View.query, "From (query)", cell.maps.queries, cell.row)
+    return token_choice(View.query, msg("From (query)"), cell.maps.queries, cell.row)
 
 
 def key(run: Run, view: View) -> Choice:
     cell = chosen_cell(run, view)
-    return token_choice(View.key, "To (key)", cell.maps.keys, cell.column)
+    return token_choice(View.key, msg("To (key)"), cell.maps.keys, cell.column)
 
 
 def describe_reading(maps: AttentionMaps) -> str:
-    described = f"{maps.quantity} by {maps.unit}"
-    return f"{described} ({maps.note})" if maps.note else described
+    if maps.unit == "word":
+        described = msg("{reading} by word", reading=maps.quantity)
+    else:
+        described = msg("{reading} by piece", reading=maps.quantity)
+    return msg("{reading} ({note})", reading=described, note=maps.note) if maps.note else described

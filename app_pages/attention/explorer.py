@@ -7,7 +7,7 @@ import torch
 from ...analysis.heads import HEAD_SCORES, head_score
 from ...analysis.maps import AttentionMaps, tick_at
 from ...analysis.readings import SHARES
-from ...language import sentences
+from ...language import listed, msg, sentences
 from ...model.sites import Head, site_names
 from ...panels import MapOptions, Panel, Run, View, of_run
 from ...panels.choices import nearest_head
@@ -25,15 +25,20 @@ def all_heads(run: Run, view: View) -> Panel:
     scores, on_scores = _grid_scores(run, view)
     others = tuple(dict.fromkeys(head[:2] for head in view.overlay if head[:2] != (view.layer, view.head)))
     selection = Selection(view.layer, view.head, view.mean and view.reading != "rollout", others, view.query, view.key)
-    provenance = of_run(run, describe_reading(maps) + (f"; heads scored by {scores.title}" if scores else ""))
+    measure = describe_reading(maps)
+    if scores:
+        measure = msg("{measure}; heads scored by {score}", measure=measure, score=scores.title)
+    provenance = of_run(run, measure)
     off = frozenset(head[:2] for head in run.experiment.heads_off(run.model.config, view.site))
     figure = Explorer(maps, selection, scores, provenance.lines, off)
     if others and view.single_head is not None:
-        overlaid = ", ".join(str(Head(*head, view.site)) for head in (view.chosen_head[:2], *others))
-        provenance = provenance._replace(measure=f"{provenance.measure}; heads {overlaid} overlaid")
+        overlaid = listed(Head(*head, view.site) for head in (view.chosen_head[:2], *others))
+        provenance = provenance._replace(
+            measure=msg("{measure}; heads {heads} overlaid", measure=measure, heads=overlaid)
+        )
     still_looks = off and view.reading in ("weights", "scores")
-    on_off = "A head that is switched off still looks, but what it finds isn't written." if still_looks else ""
-    return Panel("All heads", figure, sentences(on_scores, figure.describe(), on_off), provenance, size="wide")
+    on_off = msg("A head that is switched off still looks, but what it finds isn't written.") if still_looks else ""
+    return Panel(msg("All heads"), figure, sentences(on_scores, figure.describe(), on_off), provenance, size="wide")
 
 
 def standalone_explorer(run: Run, view: View) -> Explorer:
@@ -55,19 +60,23 @@ def _grid_scores(run: Run, view: View) -> tuple[GridScores | None, str]:
     if not view[SCORE]:
         return None, ""
     if view.reading == "rollout":
-        return None, "Rollout averages each layer's heads, so there are none to score."
+        return None, msg("Rollout averages each layer's heads, so there are none to score.")
     if view[SCORE] == "link":
         cell = chosen_cell(run, view)
         query, key = cell.query.title, cell.key.name
         if cell.masked.all():
-            return None, f"“{query}” can't see “{key}”, so there is nothing to arrange the heads by."
-        scores = GridScores(f"{cell.maps.quantity} from “{query}” to “{key}”", cell.by_head, sort)
-        return scores, "To choose another pair, click two words of the sentence."
+            return None, msg(
+                "“{query}” can't see “{key}”, so there is nothing to arrange the heads by.", query=query, key=key
+            )
+        title = msg("{reading} from “{query}” to “{key}”", reading=cell.maps.quantity, query=query, key=key)
+        return GridScores(title, cell.by_head, sort), msg("To choose another pair, click two words of the sentence.")
     values = _head_scores(run, view.map_options._replace(reading="weights"), view[SCORE])
     title, meaning = HEAD_SCORES[view[SCORE]]
     if not values.any():
-        return None, f"Nothing in this text can show the {title} score. Try the example with repeated random tokens."
-    return GridScores(title, values, sort), f"The score is {meaning}."
+        return None, msg(
+            "Nothing in this text can show the {score} score. Try the example with repeated random tokens.", score=title
+        )
+    return GridScores(title, values, sort), msg("The score is {meaning}.", meaning=meaning)
 
 
 @remembered
@@ -78,7 +87,8 @@ def _head_scores(run: Run, options: MapOptions, score: str) -> torch.Tensor:
 def score_map(run: Run, view: View) -> Panel:
     title, meaning = HEAD_SCORES[view[SCORE]]
     chart = head_map(_head_scores(run, view.map_options, view[SCORE]), title, view.site)
-    return Panel(f"Heads by {title}", chart, f"The score is {meaning}.", of_run(run, title))
+    caption = msg("The score is {meaning}.", meaning=meaning)
+    return Panel(msg("Heads by {score}", score=title), chart, caption, of_run(run, title))
 
 
 def attention_heatmap(maps: AttentionMaps, layer: int, head: int | None) -> tuple[Heatmap, str]:
@@ -90,8 +100,8 @@ def attention_heatmap(maps: AttentionMaps, layer: int, head: int | None) -> tupl
         chart = replace(chart, scale="root", limits=(0, 1))
     caption = sentences(
         MEANINGS[maps.reading],
-        f"Blank cells are masked: {sight}." if (sight := maps.sight(layer)) else "",
-        "" if second is None else "Dashed lines part the first sentence from the second.",
+        msg("Blank cells are masked: {reason}.", reason=sight) if (sight := maps.sight(layer)) else "",
+        "" if second is None else msg("Dashed lines separate the first sentence from the second."),
     )
     return chart, caption
 

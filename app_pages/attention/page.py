@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ...analysis.heads import HEAD_SCORES
 from ...analysis.windows import describe_windows, felt_windows
-from ...language import sentences
+from ...language import capitalised, msg, sentences
 from ...model.sites import SITES, Head, site_config
 from ...panels import Button, Choice, Group, Page, Run, Section, Several, View, choices, declared_in, inputs
 from ...panels.origins import origin
@@ -11,30 +11,32 @@ from ..heads.corpus import known_line
 from ..learn.settings import LESSON, SLIDE
 from . import arithmetic, chosen, explorer, settings, values, vectors
 
-_WELCOME = "Attention lets each word look at the others. Each square is one “head” doing so."
+_WELCOME = msg("Attention lets each word look at the others. Each square is one “head” doing so.")
 _READINGS = {
-    "weights": "Weights",
-    "scores": "Scores before the softmax",
-    "norms": "Norm-weighted",
-    "rollout": "Rollout",
+    "weights": msg("Weights"),
+    "scores": msg("Scores before the softmax"),
+    "norms": msg("Norm-weighted"),
+    "rollout": msg("Rollout"),
 }
 _SCORES = {
-    "": "Layer and head",
-    **{name: score.title.capitalize() for name, score in HEAD_SCORES.items()},
-    "link": "Weight on the chosen pair",
+    "": msg("Layer and head"),
+    **{name: capitalised(score.title) for name, score in HEAD_SCORES.items()},
+    "link": msg("Weight on the chosen pair"),
 }
-_READING = Choice(View.reading, "Reading of attention", _READINGS, width=280)
-_SCORE = Choice(settings.SCORE, "Arrange the grid by", _SCORES, width=280)
-_GRID = Choice(settings.GRID, "Show the score by", {"sort": "Sorting", "colour": "Colouring"}, style="buttons")
-_MEAN = Choice(View.mean, "Heads", {False: "One head", True: "Layer mean"}, style="tabs")
+_READING = Choice(View.reading, msg("Reading of attention"), _READINGS, width=280)
+_SCORE = Choice(settings.SCORE, msg("Arrange the grid by"), _SCORES, width=280)
+_GRID = Choice(
+    settings.GRID, msg("Show the score by"), {"sort": msg("Sorting"), "colour": msg("Colouring")}, style="buttons"
+)
+_MEAN = Choice(View.mean, msg("Heads"), {False: msg("One head"), True: msg("Layer mean")}, style="tabs")
 _FIRST_LESSON = Button(
-    "New to this? Take the first lesson", {LESSON: "attention", SLIDE: 0}, "school", page="learn", quiet=True
+    msg("New to this? Take the first lesson"), {LESSON: "attention", SLIDE: 0}, "school", page="learn", quiet=True
 )
 CONTROLS = (
     choices.site,
     choices.UNIT,
-    Group("view-menu", [_READING, choices.SPECIAL], "View", "tune"),
-    Group("find-menu", [_SCORE, _GRID], "Find heads", "search"),
+    Group("view-menu", [_READING, choices.SPECIAL], msg("View"), "tune"),
+    Group("find-menu", [_SCORE, _GRID], msg("Find heads"), "search"),
 )
 
 
@@ -44,7 +46,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
     yield Section([*CONTROLS, _FIRST_LESSON], [explorer.all_heads])
     panels = [explorer.heatmap, arithmetic.steps, vectors.query_and_key, vectors.linking_heads]
     panels += [vectors.scores, vectors.softmax, values.value_vectors, values.weighted_sum]
-    yield Section([chosen.query, chosen.key], panels, title="Why does one token look at another?")
+    yield Section([chosen.query, chosen.key], panels, title=msg("Why does one token look at another?"))
 
 
 def _on_windows(run: Run, view: View) -> str:
@@ -57,12 +59,12 @@ def _on_windows(run: Run, view: View) -> str:
 def _overlay(run: Run, view: View) -> Several:
     heads = {Head(*head[:2]): name for head, name in choices.all_heads(run.model.config, [view.site]).items()}
     overlaid = tuple(dict.fromkeys(Head(*head[:2]) for head in view.overlay))
-    return Several(View.overlay, "Overlay", heads, overlaid, most=MAX_OVERLAY, width=280)
+    return Several(View.overlay, msg("Overlay"), heads, overlaid, most=MAX_OVERLAY, width=280)
 
 
 PAGE = Page(
     "attention",
-    "Attention",
+    msg("Attention"),
     _sections,
     declared_in(settings),
     panels={

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ...language import sentences
+from ...language import joined, msg, msg_in, sentences
 from ...model.sites import SITES
 from ...panels import MapOptions, Panel, Run, View, of_run
 from ...viz import Axis, Heatmap, shorten
@@ -41,12 +41,18 @@ def value_vectors(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None
     found = _fetched(run, view)
-    chart = Heatmap(found.values, Axis("dimension of the head"), Axis("key", found.names), "value", "signed")
-    caption = sentences(
-        "A token's value is what it hands over, whoever asks.",
-        "" if found.rest is None else f"These are the {_SHOWN} that “{found.query}” weighs most.",
+    chart = Heatmap(
+        found.values, Axis(msg("dimension of the head")), Axis(msg("key"), found.names), msg("value"), "signed"
     )
-    return Panel("The values", chart, caption, of_run(run, f"values in head {view.chosen_head}, by piece"))
+    caption = sentences(
+        msg("A token's value is the vector that it hands over. It is the same whichever token looks at it."),
+        ""
+        if found.rest is None
+        else msg("These are the {count} that “{query}” weighs most.", count=_SHOWN, query=found.query),
+    )
+    return Panel(
+        msg("The values"), chart, caption, of_run(run, msg("values in head {head}, by piece", head=view.chosen_head))
+    )
 
 
 def weighted_sum(run: Run, view: View) -> Panel | None:
@@ -54,19 +60,29 @@ def weighted_sum(run: Run, view: View) -> Panel | None:
         return None
     found = _fetched(run, view)
     rows = list(found.weights[:, None] * found.values)
-    names = [f"{weight:.3f} × {name}" for weight, name in zip(found.weights, found.names, strict=True)]
+    names = [joined(" × ", [f"{weight:.3f}", name]) for weight, name in zip(found.weights, found.names, strict=True)]
     if found.rest is not None:
         rows.append(found.rest)
-        names.append("all the others")
+        names.append(msg("all the others"))
     rows.append(torch.stack(rows).sum(0))
-    names.append("their sum")
-    caption = "Each value times its weight, by piece and with nothing hidden. The last row adds them up, and is the head's output z for this token."
+    names.append(msg("their sum"))
+    caption = msg(
+        "Each row is a value times its weight. The last row adds them up, and is the head's output z for this token. Words aren't merged here, and no token is hidden."
+    )
     if view.chosen_head in run.experiment.heads:
         rows.append(found.output.float())
-        names.append("written instead")
-        caption = (
+        names.append(msg("written instead"))
+        caption = msg(
             "Each value times its weight, and their sum. This head is switched off, so it writes the last row instead."
         )
-    chart = Heatmap(torch.stack(rows), Axis("dimension of the head"), Axis("term", names), "value", "signed")
-    provenance = of_run(run, f"weighted values for “{found.query}” in head {view.chosen_head}")
-    return Panel(f"The weighted sum for “{found.query}”", chart, caption, provenance)
+    chart = Heatmap(
+        torch.stack(rows),
+        Axis(msg("dimension of the head")),
+        Axis(msg_in("arithmetic", "term"), names),
+        msg("value"),
+        "signed",
+    )
+    provenance = of_run(
+        run, msg("weighted values for “{query}” in head {head}", query=found.query, head=view.chosen_head)
+    )
+    return Panel(msg("The weighted sum for “{query}”", query=found.query), chart, caption, provenance)

@@ -5,6 +5,7 @@ from functools import partial
 from operator import add
 
 from ...analysis.by_hand import CONFIG, GIVEN, Edit, read_edit, worked
+from ...language import joined, msg, sentences
 from ...panels import Changes, Panel, Provenance, Run, View
 from ...scheduling.request import remembered_for_page
 from ...viz.worksheet import Grid, Worksheet
@@ -27,12 +28,17 @@ def _edited(edits: Sequence[Edit], typed: str) -> Changes:
 
 
 def _panel(view: View, title: str, caption: str, *lines: Sequence[Grid | str]) -> Panel:
-    changes = [*(["causal mask"] if view[MASK] else []), *map(str, view[EDITS])]
+    changes = [*([msg("causal mask")] if view[MASK] else []), *map(str, view[EDITS])]
     provenance = Provenance(
-        "an example with made-up weights, not a trained model", "", "; ".join(changes) or "no change"
+        msg("an example with made-up weights, not a trained model"), "", joined(msg("; "), changes) or msg("no change")
     )
     return Panel(
-        f"Example: {title}", Worksheet(lines), caption, provenance, size="wide", picks=partial(_edited, view[EDITS])
+        msg("Example: {step}", step=title),
+        Worksheet(lines),
+        caption,
+        provenance,
+        size="wide",
+        picks=partial(_edited, view[EDITS]),
     )
 
 
@@ -41,35 +47,34 @@ def projections(run: Run, view: View) -> Panel:
     h = view[HEAD]
     weights = [w.grid(f"W_{each}{h}", f"W_{each}") for each in "QKV"]
     results = [w.grid(f"{each}{h}", each, w.product("X", f"W_{each}{h}"), rows=True) for each in "QKV"]
-    caption = (
-        "Each token is a row of X. Times W_Q it gives the token's query, times W_K its key, and times W_V its value."
+    caption = msg(
+        "Each token is a row of X. Multiplying that row by W_Q gives the token's query. W_K gives its key, and W_V its value."
     )
-    return _panel(
-        view, f"queries, keys and values of head {h}", caption, [w.grid("X", rows=True), "×", *weights, "=", *results]
-    )
+    title = msg("queries, keys and values of head {head}", head=h)
+    return _panel(view, title, caption, [w.grid("X", rows=True), "×", *weights, "=", *results])
 
 
 def weights(run: Run, view: View) -> Panel:
     w = _workings(view)
     h = view[HEAD]
     square = partial(w.grid, rows=True, columns=True)
-    first = w.grid(f"Q{h}", "Q", rows=True), "×", w.grid(f"KT{h}", "K, transposed", columns=True), "="
-    scores = square(f"scores{h}", "scores", w.product(f"Q{h}", f"KT{h}"))
+    first = w.grid(f"Q{h}", "Q", rows=True), "×", w.grid(f"KT{h}", msg("K, transposed"), columns=True), "="
+    scores = square(f"scores{h}", msg("scores"), w.product(f"Q{h}", f"KT{h}"))
     second: list[Grid | str] = [
-        square(f"scaled{h}", f"scores ÷ √{CONFIG.d_head}", w.scaling(f"scores{h}")),
+        square(f"scaled{h}", msg("scores ÷ √{width}", width=CONFIG.d_head), w.scaling(f"scores{h}")),
         "→",
     ]
     if view[MASK]:
-        second += [square(f"masked{h}", "+ mask", w.masking(f"scaled{h}")), "→"]
+        second += [square(f"masked{h}", msg("+ mask"), w.masking(f"scaled{h}")), "→"]
     second.append(
-        square(f"weights{h}", "softmax: the weights", w.softmax(f"masked{h}" if view[MASK] else f"scaled{h}"))
+        square(f"weights{h}", msg("softmax: the weights"), w.softmax(f"masked{h}" if view[MASK] else f"scaled{h}"))
     )
-    caption = (
+    caption = msg(
         "A row is the token that looks, and a column the one looked at. Each row of weights sums to 1, before rounding."
     )
     if view[MASK]:
-        caption += " The mask adds −∞ for later tokens, which the softmax turns into 0."
-    return _panel(view, f"scores and weights of head {h}", caption, [*first, scores], second)
+        caption = sentences(caption, msg("The mask adds −∞ for later tokens, which the softmax turns into 0."))
+    return _panel(view, msg("scores and weights of head {head}", head=h), caption, [*first, scores], second)
 
 
 def _sum(w: Workings, h: int, title: str = "Z") -> Grid:
@@ -79,23 +84,26 @@ def _sum(w: Workings, h: int, title: str = "Z") -> Grid:
 def weighted_sum(run: Run, view: View) -> Panel:
     w = _workings(view)
     h = view[HEAD]
-    looks = w.grid(f"weights{h}", "weights", rows=True, columns=True)
+    looks = w.grid(f"weights{h}", msg("weights"), rows=True, columns=True)
     line = looks, "×", w.grid(f"V{h}", "V", rows=True), "=", _sum(w, h)
-    caption = "Each token takes every value, times its weight on that token, and adds them up. Z is the head's output."
-    return _panel(view, f"the weighted sum of head {h}", caption, line)
+    caption = msg(
+        "Each token takes every value, times its weight on that token, and adds them up. Z is the head's output."
+    )
+    return _panel(view, msg("the weighted sum of head {head}", head=h), caption, line)
 
 
 def both_heads(run: Run, view: View) -> Panel:
     w = _workings(view)
 
     def of(h: int) -> list[Grid | str]:
-        looks = w.grid(f"weights{h}", f"weights of head {h}", rows=True, columns=True)
-        return [looks, "×", w.grid(f"V{h}", f"V of {h}"), "=", _sum(w, h, f"Z of {h}")]
+        looks = w.grid(f"weights{h}", msg("weights of head {head}", head=h), rows=True, columns=True)
+        values = w.grid(f"V{h}", msg("V of {head}", head=h))
+        return [looks, "×", values, "=", _sum(w, h, msg("Z of {head}", head=h))]
 
-    joined = w.grid("concat", "both Z, side by side", w.joining(), rows=True)
-    mixing = joined, "×", w.grid("W_O"), "=", w.grid("X_mha", "", w.product("concat", "W_O"))
-    caption = "Each head has weights of its own, so they look in different places. W_O mixes their outputs."
-    return _panel(view, "two heads, concatenated", caption, [*of(0), " ", *of(1)], mixing)
+    both = w.grid("concat", msg("both Z, side by side"), w.joining(), rows=True)
+    mixing = both, "×", w.grid("W_O"), "=", w.grid("X_mha", "", w.product("concat", "W_O"))
+    caption = msg("Each head has matrices of its own, so the two look in different places. W_O mixes their outputs.")
+    return _panel(view, msg("two heads, concatenated"), caption, [*of(0), " ", *of(1)], mixing)
 
 
 def _add_and_norm(view: View, number: int, stream: str, written: str) -> Panel:
@@ -109,9 +117,13 @@ def _add_and_norm(view: View, number: int, stream: str, written: str) -> Panel:
         w.grid(added, "", w.each("{} + {}", add, stream, written)),
     )
     normed = w.grid(f"X_norm_{number}", "", w.normalising(added, gain, bias), rows=True)
-    norming = "LayerNorm, with", w.grid(gain, "gain γ"), w.grid(bias, "bias β"), "→", normed
-    caption = f"{written} is added to {stream}. Then each row is brought to mean 0 and variance 1, and given a gain and a bias."
-    return _panel(view, f"Add & Norm, to X_norm_{number}", caption, adding, norming)
+    norming = msg("LayerNorm, with"), w.grid(gain, msg("gain γ")), w.grid(bias, msg("bias β")), "→", normed
+    caption = msg(
+        "{written} is added to {stream}. Then each row is brought to mean 0 and variance 1, multiplied by the gain, and added to the bias.",
+        written=written,
+        stream=stream,
+    )
+    return _panel(view, msg("Add & Norm, to {result}", result=f"X_norm_{number}"), caption, adding, norming)
 
 
 def first_norm(run: Run, view: View) -> Panel:
@@ -120,13 +132,13 @@ def first_norm(run: Run, view: View) -> Panel:
 
 def feed_forward(run: Run, view: View) -> Panel:
     w = _workings(view)
-    before = w.grid("before_ReLU", "before ReLU", w.product("X_norm_1", "W_1", "b_1"))
-    after = w.grid("after_ReLU", "after ReLU", w.each("max(0, {})", partial(max, 0), "before_ReLU"), rows=True)
+    before = w.grid("before_ReLU", msg("before ReLU"), w.product("X_norm_1", "W_1", "b_1"))
+    after = w.grid("after_ReLU", msg("after ReLU"), w.each("max(0, {})", partial(max, 0), "before_ReLU"), rows=True)
     first = w.grid("X_norm_1", rows=True), "×", w.grid("W_1"), "+", w.grid("b_1"), "=", before
     result = w.grid("X_ff", "", w.product("after_ReLU", "W_2", "b_2"))
     second = after, "×", w.grid("W_2"), "+", w.grid("b_2"), "=", result
-    caption = "Each token on its own. ReLU sets every negative number to 0."
-    return _panel(view, "the feed-forward", caption, first, second)
+    caption = msg("The feed-forward works on each token on its own. ReLU sets every negative number to 0.")
+    return _panel(view, msg("the feed-forward"), caption, first, second)
 
 
 def second_norm(run: Run, view: View) -> Panel:

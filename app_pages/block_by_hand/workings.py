@@ -8,6 +8,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from ...analysis.by_hand import CONFIG, GIVEN, LIMIT, WORDS
+from ...language import joined, msg
 from ...viz.worksheet import Cell, Grid
 
 Place = tuple[str, int, int]  # a matrix, a row and a column
@@ -33,6 +34,7 @@ class Formula(NamedTuple):
     operands: Sequence[float]
     evaluate: Callable[..., float]
     sources: Sequence[Place]
+    in_words: Callable[[str], str] = str  # puts the arithmetic into a sentence
 
     def written(self, result: float) -> str:
         """Write the operands with as many decimals as it takes for the working to give the printed result."""
@@ -41,7 +43,7 @@ class Formula(NamedTuple):
                 break
         operands = (printed(each, decimals) for each in self.operands)
         text = self.template.format(*(f"({each})" if each.startswith("−") else each for each in operands))
-        return f"{text} = {printed(result)}"
+        return self.in_words(f"{text} = {printed(result)}")
 
 
 Working = Callable[[int, int], Formula]  # from a row and a column
@@ -61,7 +63,7 @@ class Workings:
             if name in GIVEN:  # a number box reads only a hyphen as minus
                 return Cell(f"{name}.{r}.{c}", value, f"{value:g}")
             if working is None:
-                return Cell(f"{name}.{r}.{c}", value, printed(value), "This number comes from an earlier step.")
+                return Cell(f"{name}.{r}.{c}", value, printed(value), msg("This number comes from an earlier step."))
             formula = working(r, c)
             ids = [".".join(map(str, place)) for place in formula.sources]
             return Cell(f"{name}.{r}.{c}", value, printed(value), formula.written(value), ids)
@@ -95,8 +97,17 @@ class Workings:
 
     def masking(self, scores: str) -> Working:
         def working(r: int, c: int) -> Formula:
-            later = f"“{self.words[c]}” comes after “{self.words[r]}”, so {{}} + (−∞)"
-            return self._formula(later if c > r else "{} + 0", lambda x: -math.inf if c > r else x, [(scores, r, c)])
+            def in_words(working: str) -> str:
+                return msg(
+                    "“{key}” comes after “{query}”, so {working}",
+                    key=self.words[c],
+                    query=self.words[r],
+                    working=working,
+                )
+
+            if c <= r:
+                return self._formula("{} + 0", float, [(scores, r, c)])
+            return self._formula("{} + (−∞)", lambda _: -math.inf, [(scores, r, c)])._replace(in_words=in_words)
 
         return working
 
@@ -113,12 +124,16 @@ class Workings:
     def joining(self) -> Working:
         def working(r: int, c: int) -> Formula:
             head, column = divmod(c, CONFIG.d_head)
-            return self._formula(f"copied from head {head}", float, [(f"Z{head}", r, column)])
+            copied = self._formula("", float, [(f"Z{head}", r, column)])
+            return copied._replace(
+                in_words=lambda equals: joined("", [msg("copied from head {head}", head=head), equals])
+            )
 
         return working
 
     def normalising(self, name: str, gain: str, bias: str) -> Working:
-        template = "Take away the row's mean, and divide by its standard deviation: ({} − {}) ÷ {} × {} + {}"
+        def in_words(working: str) -> str:
+            return msg("Take away the row's mean, and divide by its standard deviation: {working}", working=working)
 
         def evaluate(x: float, mean: float, spread: float, times: float, plus: float) -> float:
             return (x - mean) / spread * times + plus if spread else math.inf
@@ -129,6 +144,6 @@ class Workings:
             spread = math.sqrt(sum((value - mean) ** 2 for value in row) / len(row) + CONFIG.norm_eps)
             operands = row[c], mean, spread, self.values[gain][0][c], self.values[bias][0][c]
             sources = [*((name, r, at) for at in range(len(row))), (gain, 0, c), (bias, 0, c)]
-            return Formula(template, operands, evaluate, sources)
+            return Formula("({} − {}) ÷ {} × {} + {}", operands, evaluate, sources, in_words)
 
         return working

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from ...analysis import positions
-from ...language import sentences
+from ...language import msg, sentences
 from ...model.sites import SITES, stack_config
 from ...panels import Group, Panel, Run, View, defaults, of_run
 from ...viz import Axis, Heatmap, Lines, Series
@@ -19,27 +19,29 @@ def _bias(run: Run, view: View) -> tuple[Axis, Tensor] | None:
     offsets, bias = positions.bias_by_offset(
         run.model, view.stack, config.relative_max_distance + _PAST_THE_LAST_BUCKET
     )
-    return Axis("key position − query position", first=int(offsets[0])), bias
+    return Axis(msg("key position − query position"), first=int(offsets[0])), bias
 
 
 def bias_curves(run: Run, view: View) -> Panel | None:
     if not (found := _bias(run, view)):
         return None
     offsets, bias = found
-    chart = Lines([Series(str(head), row) for head, row in enumerate(bias)], offsets, "bias", "head")
-    caption = (
-        "Each curve is added to one head's scores in every layer. Far offsets share a bucket, which makes the steps."
+    chart = Lines([Series(str(head), row) for head, row in enumerate(bias)], offsets, msg("bias"), msg("head"))
+    caption = msg(
+        "Each curve is added to one head's scores in every layer. Long distances are grouped into buckets that share one bias, which makes the steps."
     )
-    return Panel("Bias by distance", chart, caption, of_run(run, "bias added to the scores"))
+    return Panel(msg("Bias by distance"), chart, caption, of_run(run, msg("bias added to the scores")))
 
 
 def bias_map(run: Run, view: View) -> Panel | None:
     if not (found := _bias(run, view)):
         return None
     offsets, bias = found
-    chart = Heatmap(bias, offsets, Axis("head", [str(head) for head in range(len(bias))]), "bias", "signed")
-    caption = "Blue offsets draw a head's attention; orange ones repel it."
-    return Panel("Bias by distance and head", chart, caption, of_run(run, "bias added to the scores"))
+    chart = Heatmap(bias, offsets, Axis(msg("head"), [str(head) for head in range(len(bias))]), msg("bias"), "signed")
+    caption = msg(
+        "At a blue distance the bias draws a head's attention, and at an orange one it pushes attention away."
+    )
+    return Panel(msg("Bias by distance and head"), chart, caption, of_run(run, msg("bias added to the scores")))
 
 
 def _one_head(view: View) -> View:
@@ -52,7 +54,7 @@ def tokens(run: Run, view: View) -> Group:
 
 
 def _product_chart(products: Tensor, distances: range, mark: int | None = None) -> Lines:
-    axis = Axis("distance from query back to key", first=distances.start)
+    axis = Axis(msg("distance from query back to key"), first=distances.start)
     return Lines([Series("q·k", products)], axis, "q·k", mark=mark)
 
 
@@ -68,8 +70,10 @@ def matching_product(run: Run, view: View) -> Panel | None:
         return None
     distances = _distances_in_sight(run, view)
     chart = _product_chart(positions.matching_product_by_distance(config, view.layer, distances), distances)
-    caption = "A query and a key that match perfectly, moved apart. The turns drift out of step, so q·k falls."
-    return Panel("How q·k falls with distance", chart, caption, of_run(run, "q·k of two vectors of ones"))
+    caption = msg(
+        "A query and a key that match perfectly are moved apart. They are turned by angles that differ more and more, so q·k falls."
+    )
+    return Panel(msg("How q·k falls with distance"), chart, caption, of_run(run, msg("q·k of two vectors of ones")))
 
 
 def real_product(run: Run, view: View) -> Panel | None:
@@ -83,9 +87,11 @@ def real_product(run: Run, view: View) -> Panel | None:
     products = positions.head_product_by_distance(trace, head, cell.row, cell.column, distances)
     chart = _product_chart(products, distances, real if real in distances else None)
     caption = sentences(
-        "This head's real q and k for the two tokens, as if they stood at each distance.",
-        "Below zero, the key comes after the query." if distances.start else "",
-        "The dashed line is where they stand." if real in distances else "Where they stand, the key is masked.",
+        msg("This takes the head's real q and k for the two tokens, and shows what q·k would be at each distance."),
+        msg("Below zero, the key comes after the query.") if distances.start else "",
+        msg("The dashed line is where they stand.")
+        if real in distances
+        else msg("Where they stand, the key is masked."),
     )
-    provenance = of_run(run, f"q·k from “{cell.query.name}” to “{cell.key.name}” in head {head}")
-    return Panel(f"In head {head}", chart, caption, provenance, heads=[head])
+    measure = msg("q·k from “{query}” to “{key}” in head {head}", query=cell.query.name, key=cell.key.name, head=head)
+    return Panel(msg("In head {head}", head=head), chart, caption, of_run(run, measure), heads=[head])

@@ -1,23 +1,35 @@
 from collections.abc import Iterator
 
-from ...language import sentences
+from ...language import msg, msg_in, sentences
 from ...panels import Choice, Page, Run, Section, Slider, View, choices, declared_in
 from . import distance, settings, vectors
 
 _LEADS = {
-    "sinusoidal": "Attention alone can't tell order, so a fixed pattern of sines and cosines is added to each token's embedding.",
-    "learned": "Attention alone can't tell order, so this model learned a vector for each position, which it adds to the token's embedding.",
-    "relative": "This model adds nothing to the embeddings. Each head learned a bias for each distance, which it adds to its scores.",
-    "rotary": "This model adds nothing to the embeddings. It turns q and k by angles that grow with position, so q·k depends on their distance.",
-    "sandbox": "Dimension 2i is sin(position / base^(2i / width)), and dimension 2i + 1 is the cosine. Changes here don't touch the model.",
+    "sinusoidal": msg(
+        "Attention alone can't tell order, so a fixed pattern of sines and cosines is added to each token's embedding."
+    ),
+    "learned": msg(
+        "Attention alone can't tell order, so this model learned a vector for each position, which it adds to the token's embedding."
+    ),
+    "relative": msg(
+        "This model adds nothing to the embeddings. Each head learned a bias for each distance, which it adds to its scores."
+    ),
+    "rotary": msg(
+        "This model adds nothing to the embeddings. It turns q and k by angles that grow with position, so q·k depends on their distance."
+    ),
+    "sandbox": msg(
+        "Dimension 2i is sin(position / base^(2i / width)), and dimension 2i + 1 is the cosine. Changes here don't touch the model."
+    ),
 }
-_SECTION = Choice(settings.SECTION, "Section", {"model": "This model", "sandbox": "Sinusoid sandbox"}, style="tabs")
+_SECTION = Choice(
+    settings.SECTION, msg("Section"), {"model": msg("This model"), "sandbox": msg("Sinusoid sandbox")}, style="tabs"
+)
 
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
     kind = vectors.scheme(run, view)
     unused = kind != "sandbox" and "positions" in run.parts_off
-    lead = sentences(_LEADS[kind], "Here this is turned off, so the run used none of it." if unused else "")
+    lead = sentences(_LEADS[kind], msg("Here this is turned off, so the run used none of it.") if unused else "")
     yield Section([_SECTION, choices.stack], lead=lead)
     if kind == "relative":
         yield Section(panels=[distance.bias_curves, distance.bias_map])
@@ -35,16 +47,20 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
 
 def _base(run: Run, view: View) -> Choice | None:
     bases = {each: f"{each:,}" for each in sorted({2, 10, 100, 1000, 10_000, 100_000, 1_000_000, view[settings.BASE]})}
-    return Choice(settings.BASE, "Base", bases, width=150) if view[settings.SECTION] == "sandbox" else None
+    return (
+        Choice(settings.BASE, msg_in("sinusoid", "Base"), bases, width=150)
+        if view[settings.SECTION] == "sandbox"
+        else None
+    )
 
 
 def _width(run: Run, view: View) -> Slider | None:
-    return Slider(settings.WIDTH, "Width", (2, 512, 2)) if view[settings.SECTION] == "sandbox" else None
+    return Slider(settings.WIDTH, msg("Width"), (2, 512, 2)) if view[settings.SECTION] == "sandbox" else None
 
 
 PAGE = Page(
     "positions",
-    "Positions",
+    msg_in("page", "Positions"),
     _sections,
     declared_in(settings),
     panels={

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ...analysis import positions
-from ...language import sentences
+from ...language import joined, msg, sentences
 from ...model.config import Config
 from ...model.model import Model
 from ...model.positions import rotary_frequencies, sinusoid, sinusoid_frequencies
@@ -37,7 +37,11 @@ def on_this_layer(run: Run, view: View) -> str:
     rule = config.rule(view.layer)
     if len({each.rotary for each in config.rules}) == 1 or not rule.rotary:
         return ""
-    return f"Its layers turn at different speeds. Layer {view.layer} has a base of {rule.rotary.base:,.0f}."
+    return msg(
+        "Its layers turn at different speeds. Layer {layer} has a base of {base:,.0f}.",
+        layer=view.layer,
+        base=rule.rotary.base,
+    )
 
 
 def _dimensions(run: Run, view: View) -> tuple[int, ...]:
@@ -48,7 +52,7 @@ def _dimensions(run: Run, view: View) -> tuple[int, ...]:
 
 
 def dimensions(run: Run, view: View) -> Several:
-    label = "Pairs of dimensions" if scheme(run, view) == "rotary" else "Dimensions"
+    label = msg("Pairs of dimensions") if scheme(run, view) == "rotary" else msg("Dimensions")
     options = {each: str(each) for each in range(curve_count(run.model.config, view))}
     return Several(DIMENSIONS, label, options, _dimensions(run, view), most=MOST_DIMENSIONS, width=460)
 
@@ -61,15 +65,23 @@ def _length(run: Run, view: View) -> int:
 
 def extent(run: Run, view: View) -> Choice | None:
     length = _length(run, view)
-    options = {"start": f"First {_FIRST_POSITIONS}", "whole": f"All {length:,}"}
+    options = {"start": msg("First {count}", count=_FIRST_POSITIONS), "whole": msg("All {count:,}", count=length)}
     whole_anyway = length <= _SANDBOX_POSITIONS
-    return None if whole_anyway else Choice(EXTENT, "Positions in the maps", options, style="buttons")
+    return None if whole_anyway else Choice(EXTENT, msg("Positions in the maps"), options, style="buttons")
 
 
 def _provenance(run: Run, view: View, measure: str) -> Provenance:
     if view[SECTION] == "sandbox":
-        return Provenance("", "", "", f"{measure} of a sinusoid with base {view[BASE]} and width {view[WIDTH]}")
-    return of_run(run, f"{measure} in layer {view.layer}" if on_this_layer(run, view) else measure)
+        described = msg(
+            "{measure} of a sinusoid with base {base} and width {width}",
+            measure=measure,
+            base=view[BASE],
+            width=view[WIDTH],
+        )
+        return Provenance("", "", "", described)
+    if on_this_layer(run, view):
+        return of_run(run, msg("{measure} in layer {layer}", measure=measure, layer=view.layer))
+    return of_run(run, measure)
 
 
 def _vectors(run: Run, view: View, places: Tensor) -> Tensor:
@@ -90,23 +102,31 @@ def curves(run: Run, view: View) -> Panel | None:
     if kind == "relative":
         return None
     if not (chosen := _dimensions(run, view)):
-        raise Prompt("Choose one or more dimensions to draw.")
+        raise Prompt(msg("Choose one or more dimensions to draw."))
     tokens = choices.token_axis(run, view.stack).labels or []
     length = max(len(tokens), min(_FEWEST_POSITIONS, _length(run, view)))
     places = torch.arange(length) if kind == "learned" else torch.arange((length - 1) * _SAMPLES + 1) / _SAMPLES
     dots = _vectors(run, view, torch.arange(len(tokens)))
     lines = _vectors(run, view, places)
     named = {
-        at: f"{shorten(tokens[at], 12)} {at}" for at in range(0, len(tokens), -(-len(tokens) // _MOST_NAMED_TOKENS))
+        at: joined(" ", [shorten(tokens[at], 12), at])
+        for at in range(0, len(tokens), -(-len(tokens) // _MOST_NAMED_TOKENS))
     }
     if length > len(tokens) + 3:
         named[length - 1] = str(length - 1)
-    quantity, legend = ("cos(angle)", "pair of dimensions") if kind == "rotary" else ("value", "dimension")
+    quantity = msg("cos(angle)") if kind == "rotary" else msg("value")
+    legend = msg("pair of dimensions") if kind == "rotary" else msg("dimension")
     series = [Series(str(each), dots[:, each], lines[:, each]) for each in chosen]
-    chart = Lines(series, Axis("token and position", named=named), quantity, legend, curves_at=places)
-    caption = "Dots mark this text's tokens. The dots above one token, taken together, are that position's signature."
+    chart = Lines(series, Axis(msg("token and position"), named=named), quantity, legend, curves_at=places)
+    caption = msg(
+        "Dots mark this text's tokens. The dots above one token, taken together, are the pattern that marks its position."
+    )
     return Panel(
-        "Chosen dimensions across positions", chart, caption, _provenance(run, view, "position vectors"), size="wide"
+        msg("Chosen dimensions across positions"),
+        chart,
+        caption,
+        _provenance(run, view, msg("position vectors")),
+        size="wide",
     )
 
 
@@ -121,11 +141,11 @@ def table(run: Run, view: View) -> Panel | None:
         return None
     values = _shown_table(run, view)
     limits = signed_limits(values)
-    chart = Heatmap(values, Axis("dimension"), Axis("position"), "value", "signed", limits)
-    meaning = "Each row is the vector added to the token at that position. Blue is positive, orange negative."
-    title = "The whole table" if len(values) == _length(run, view) else "The start of the table"
+    chart = Heatmap(values, Axis(msg("dimension")), Axis(msg("position")), msg("value"), "signed", limits)
+    meaning = msg("Each row is the vector added to the token at that position. Blue is positive, orange negative.")
+    title = msg("The whole table") if len(values) == _length(run, view) else msg("The start of the table")
     return Panel(
-        title, chart, sentences(meaning, clipping_note(values, limits)), _provenance(run, view, "position vectors")
+        title, chart, sentences(meaning, clipping_note(values, limits)), _provenance(run, view, msg("position vectors"))
     )
 
 
@@ -133,18 +153,26 @@ def similarity(run: Run, view: View) -> Panel | None:
     if scheme(run, view) in ("relative", "rotary"):
         return None
     cosines = positions.similarity(_shown_table(run, view))
-    chart = Heatmap(cosines, Axis("position"), Axis("other position"), "cosine", "signed", (-1, 1))
-    caption = "The cosine between two positions' vectors. A blue diagonal band means that near positions look alike."
-    return Panel("Position-to-position similarity", chart, caption, _provenance(run, view, "cosine between positions"))
+    chart = Heatmap(cosines, Axis(msg("position")), Axis(msg("other position")), msg("cosine"), "signed", (-1, 1))
+    caption = msg(
+        "The cosine between two positions' vectors. A blue diagonal band means that near positions look alike."
+    )
+    return Panel(
+        msg("Position-to-position similarity"), chart, caption, _provenance(run, view, msg("cosine between positions"))
+    )
 
 
 def angles(run: Run, view: View) -> Panel | None:
     if scheme(run, view) != "rotary":
         return None
     cosines = _vectors(run, view, torch.arange(min(run.model.token_limit, _ANGLE_POSITIONS)))
-    chart = Heatmap(cosines, Axis("pair of dimensions"), Axis("position"), "cos(angle)", "signed", (-1, 1))
-    caption = "The cosine of the angle by which each pair of dimensions of q and k is turned. Early pairs spin fast."
-    return Panel("Rotary angles", chart, caption, _provenance(run, view, "cosine of the rotary angle"))
+    chart = Heatmap(
+        cosines, Axis(msg("pair of dimensions")), Axis(msg("position")), msg("cos(angle)"), "signed", (-1, 1)
+    )
+    caption = msg(
+        "The cosine of the angle by which each pair of dimensions of q and k is turned. Early pairs spin fast."
+    )
+    return Panel(msg("Rotary angles"), chart, caption, _provenance(run, view, msg("cosine of the rotary angle")))
 
 
 @remembered
@@ -159,10 +187,11 @@ def wavelengths(run: Run, view: View) -> Panel | None:
         return None
     if kind == "learned":
         counts = _wavelength_counts(run.model, view.stack)
-        bands = Axis("wavelength (positions)", [f"{2**power} to {2 ** (power + 1)}" for power in range(len(counts))])
-        chart = Lines([Series("dimensions", counts)], bands, "dimensions", bars=True)
-        meaning = (
-            "A learned table has no fixed waves, so each dimension is counted under its strongest Fourier component."
+        ranges = [msg("{low} to {high}", low=2**power, high=2 ** (power + 1)) for power in range(len(counts))]
+        bands = Axis(msg("wavelength (positions)"), ranges)
+        chart = Lines([Series(msg("dimensions"), counts)], bands, msg("dimensions"), bars=True)
+        meaning = msg(
+            "A learned table has no fixed waves, so each dimension is counted under the strongest wave in it (its largest Fourier component)."
         )
     else:
         if kind == "sandbox":
@@ -170,8 +199,8 @@ def wavelengths(run: Run, view: View) -> Panel | None:
         else:
             rotary = config.rule(view.layer).rotary
             frequencies = rotary_frequencies(rotary) if rotary else sinusoid_frequencies(config.embed_width)
-        series = [Series("wavelength", positions.wavelengths(frequencies))]
-        chart = Lines(series, Axis("pair of dimensions"), "wavelength (positions)", log=True)
-        meaning = "How many positions a wave takes to repeat."
-    caption = sentences(meaning, "Short waves tell neighbours apart; long ones tell early from late.")
-    return Panel("Wavelengths", chart, caption, _provenance(run, view, "wavelengths"), size="wide")
+        series = [Series(msg("wavelength"), positions.wavelengths(frequencies))]
+        chart = Lines(series, Axis(msg("pair of dimensions")), msg("wavelength (positions)"), log=True)
+        meaning = msg("A wavelength is how many positions a wave takes to repeat.")
+    caption = sentences(meaning, msg("Short waves tell neighbours apart; long ones tell early from late."))
+    return Panel(msg("Wavelengths"), chart, caption, _provenance(run, view, msg("wavelengths")), size="wide")

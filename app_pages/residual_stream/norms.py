@@ -1,11 +1,13 @@
 """The lengths of the stream and of what is written to it, and how far each block turns it."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
 from ...analysis import residual
 from ...analysis.readings import hooks_written, projected_norms
-from ...language import sentences
+from ...language import msg, sentences
 from ...model.sites import stack_config
 from ...panels import Panel, Run, View, choices, of_run
 from ...viz import Axis, Heatmap, Lines, Series, depth_axis, head_map, layer_axis
@@ -20,19 +22,20 @@ def normalises_the_stream(run: Run) -> bool:
 
 def _map(run: Run, view: View, values: Tensor, depth: Axis, title: str, meaning: str) -> Panel:
     limits = bulk_limits(values)
-    chart = Heatmap(values, choices.token_axis(run, view.stack), depth, "norm", limits=limits)
-    return Panel(title, chart, sentences(meaning, clipping_note(values, limits)), of_run(run, "vector length"))
+    chart = Heatmap(values, choices.token_axis(run, view.stack), depth, msg("norm"), limits=limits)
+    return Panel(title, chart, sentences(meaning, clipping_note(values, limits)), of_run(run, msg("vector length")))
 
 
 def _lines(run: Run, view: View, values: Tensor, depth: Axis, title: str) -> Panel:
     labels = choices.token_axis(run, view.stack).labels or []
     few = len(labels) <= _NAMED_LINES
     series = [Series(label, values[:, at], faint=not few and at != view.query) for at, label in enumerate(labels)]
-    caption = "One line for each token."
+    caption = msg("One line for each token.")
     if not few:
-        series.insert(0, Series("median token", values.median(1).values))
-        caption = "Each thin line is a token. Pin a token on the Attention page to pick it out."
-    return Panel(title, Lines(series, depth, "norm", "token", needs_log(values)), caption, of_run(run, "vector length"))
+        series.insert(0, Series(msg("median token"), values.median(1).values))
+        caption = msg("Each thin line is a token. Pin a token on the Attention page to pick it out.")
+    chart = Lines(series, depth, msg("norm"), msg("token"), needs_log(values))
+    return Panel(title, chart, caption, of_run(run, msg("vector length")))
 
 
 def _stream(run: Run, view: View) -> tuple[Tensor, Axis]:
@@ -41,76 +44,81 @@ def _stream(run: Run, view: View) -> tuple[Tensor, Axis]:
 
 
 def norms(run: Run, view: View) -> Panel:
-    meaning = "The length of each token's vector as it enters the first block, and as it leaves each block."
-    return _map(run, view, *_stream(run, view), "Norm of the stream", meaning)
+    meaning = msg("The length of each token's vector as it enters the first block, and as it leaves each block.")
+    return _map(run, view, *_stream(run, view), msg("Norm of the stream"), meaning)
 
 
 def norm_lines(run: Run, view: View) -> Panel:
-    return _lines(run, view, *_stream(run, view), "Norm through the layers")
+    return _lines(run, view, *_stream(run, view), msg("Norm through the layers"))
 
 
 def _sums(run: Run, view: View) -> tuple[Tensor, Axis]:
-    names = {"attn": "attn", "cross_attn": "cross", "mlp": "ff"}
+    names: dict[str, Callable[[int], str]] = {
+        "attn": lambda layer: msg("{layer} attn", layer=layer),
+        "cross_attn": lambda layer: msg("{layer} cross", layer=layer),
+        "mlp": lambda layer: msg("{layer} ff", layer=layer),
+    }
     if not stack_config(run.model.config, view.stack).cross_attention:
         del names["cross_attn"]
     trace = run.trace_with(
         name for name in run.model.hook_names if name.startswith(view.stack) and name.endswith("_sum")
     )
     values = torch.stack([residual.hook_norms(trace, f"{hook}_sum", view.stack) for hook in names], dim=1)
-    rows = [f"{layer} {name}" for layer in range(len(values)) for name in names.values()]
-    return values.flatten(0, 1), Axis("layer and sub-layer", rows)
+    rows = [name(layer) for layer in range(len(values)) for name in names.values()]
+    return values.flatten(0, 1), Axis(msg("layer and sub-layer"), rows)
 
 
 def sums(run: Run, view: View) -> Panel:
-    title = "Norm of the sums before LayerNorm" if normalises_the_stream(run) else "Norm after each sub-layer"
-    meaning = (
+    title = msg("Norm of the sums before LayerNorm") if normalises_the_stream(run) else msg("Norm after each sub-layer")
+    meaning = msg(
         "The length of each token's vector just after attention (attn) or the feed-forward (ff) has written to it."
     )
     return _map(run, view, *_sums(run, view), title, meaning)
 
 
 def sum_lines(run: Run, view: View) -> Panel:
-    return _lines(run, view, *_sums(run, view), "The sums through the layers")
+    return _lines(run, view, *_sums(run, view), msg("The sums through the layers"))
 
 
 def _writes(run: Run, view: View, hook: str, title: str) -> Panel:
     values = residual.hook_norms(run.trace_with(hooks_written(run.model, view.stack)), hook, view.stack)
-    meaning = "The length of the vector that this sub-layer writes for each token."
+    meaning = msg("The length of the vector that this sub-layer writes for each token.")
     return _map(run, view, values, layer_axis(len(values)), title, meaning)
 
 
 def attention_writes(run: Run, view: View) -> Panel:
-    return _writes(run, view, "attn_out", "What attention writes")
+    return _writes(run, view, "attn_out", msg("What attention writes"))
 
 
 def cross_writes(run: Run, view: View) -> Panel | None:
-    return _writes(run, view, "cross_attn_out", "What cross-attention writes") if view.stack == "decoder" else None
+    return _writes(run, view, "cross_attn_out", msg("What cross-attention writes")) if view.stack == "decoder" else None
 
 
 def feed_forward_writes(run: Run, view: View) -> Panel:
-    return _writes(run, view, "mlp_out", "What the feed-forward writes")
+    return _writes(run, view, "mlp_out", msg("What the feed-forward writes"))
 
 
 def head_writes(run: Run, view: View) -> Panel:
     lengths = projected_norms(run.trace_with(hooks_written(run.model, view.stack)), "z", view.site)
     if view.query is None:
         values = lengths.mean(-1)
-        where = "It is averaged over the tokens."
+        where = msg("It is averaged over the tokens.")
     else:
         values = lengths[..., view.query]
-        where = f"It is taken at the pinned token, “{run.encodings[view.stack].labels[view.query]}”."
+        where = msg("It is taken at the pinned token, “{token}”.", token=run.encodings[view.stack].labels[view.query])
     caption = sentences(
-        "The length of each head's own share of the attention output.", where, "A dark head writes little."
+        msg("The length of each head's own share of the attention output."), where, msg("A dark head writes little.")
     )
-    return Panel(
-        "What each head writes", head_map(values, "norm", view.site), caption, of_run(run, f"vector length. {where}")
-    )
+    provenance = of_run(run, sentences(msg("vector length."), where))
+    return Panel(msg("What each head writes"), head_map(values, msg("norm"), view.site), caption, provenance)
 
 
 def cosines(run: Run, view: View) -> Panel:
     values = residual.layer_cosines(run.trace, view.stack)
     labels = [[f"{value:.2f}" for value in row] for row in values.tolist()]
     tokens = choices.token_axis(run, view.stack)
-    chart = Heatmap(values, tokens, layer_axis(len(values)), "cosine", "signed", (-1, 1), labels)
-    caption = "The cosine between a block's input and its output. Near 1, the block barely turned that token's vector."
-    return Panel("Cosine between successive layers", chart, caption, of_run(run, "cosine"), size="wide")
+    chart = Heatmap(values, tokens, layer_axis(len(values)), msg("cosine"), "signed", (-1, 1), labels)
+    caption = msg(
+        "The cosine between a block's input and its output. Near 1, the block barely turned that token's vector."
+    )
+    return Panel(msg("Cosine between successive layers"), chart, caption, of_run(run, msg("cosine")), size="wide")

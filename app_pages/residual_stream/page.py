@@ -1,18 +1,28 @@
 from collections.abc import Iterator
 
-from ...language import sentences
+from ...language import msg, sentences
 from ...panels import Choice, Page, PanelMaker, Run, Section, View, choices, declared_in
 from . import norms, settings
 
-_STREAM = "The residual stream is each token's vector on its way through the layers."
-_ADDING = "Every sub-layer reads it and adds to it."
-_REPLACING = "The residual paths are cut, so each sub-layer's output replaces it."
-_POST_NORM = "LayerNorm follows each addition and resets every vector to about the same length. The sums just before it show what was really added."
-_FREE = "This model normalises {}, but never the stream, which is free to grow. The last row is taken before the final norm."
-_NORMALISED = {"output": "what a sub-layer writes", "both": "what a sub-layer reads and what it writes"}
-_NO_NORM = "Normalisation is turned off, so nothing holds its length steady."
-_SECTIONS = {"norms": "Norms", "writes": "What is written", "cosines": "Cosine between layers"}
-_SECTION = Choice(settings.SECTION, "Section", _SECTIONS, style="tabs")
+_STREAM = msg("The residual stream is each token's vector on its way through the layers.")
+_ADDING = msg("Every sub-layer reads it and adds to it.")
+_REPLACING = msg("The residual paths are cut, so each sub-layer's output replaces it.")
+_POST_NORM = msg(
+    "LayerNorm follows each addition and resets every vector to about the same length. The sums just before it show what was really added."
+)
+_NORMALISES_READ = msg(
+    "This model normalises the copy that a sub-layer reads, but never the stream, which is free to grow."
+)
+_NORMALISES = {
+    "output": msg("This model normalises what a sub-layer writes, but never the stream, which is free to grow."),
+    "both": msg(
+        "This model normalises what a sub-layer reads and what it writes, but never the stream, which is free to grow."
+    ),
+}
+_LAST_ROW = msg("The last row is taken before the final norm.")
+_NO_NORM = msg("Normalisation is turned off, so nothing holds its length steady.")
+_SECTIONS = {"norms": msg("Norms"), "writes": msg("What is written"), "cosines": msg("Cosine between layers")}
+_SECTION = Choice(settings.SECTION, msg("Section"), _SECTIONS, style="tabs")
 _WRITES: dict[str, PanelMaker] = {
     "attention_writes": norms.attention_writes,
     "cross_writes": norms.cross_writes,
@@ -33,14 +43,14 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
             controls, [norms.norms, norms.sums, norms.norm_lines, norms.sum_lines], sentences(lead, _POST_NORM)
         )
     else:
-        free = _FREE.format(_NORMALISED.get(run.model.config.norm_placement, "the copy that a sub-layer reads"))
+        free = sentences(_NORMALISES.get(run.model.config.norm_placement, _NORMALISES_READ), _LAST_ROW)
         on_norms = _NO_NORM if "norm" in run.parts_off else free
         yield Section(controls, [norms.norms, norms.norm_lines], sentences(lead, on_norms))
 
 
 PAGE = Page(
     "residual",
-    "Residual stream",
+    msg("Residual stream"),
     _sections,
     declared_in(settings),
     panels={

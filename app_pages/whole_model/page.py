@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 
+from ...language import msg
 from ...panels import Button, Page, Run, Section, View, choices, choosing, declared_in
 from ...toys.recipe import Recipe
 from ...toys.tasks import TASKS
 from . import block, parts, settings
 from .settings import PART, STEP
 
-_LEAD = "Read from left to right. Click any part to see it at work on your text."
+_LEAD = msg("Read from left to right. Click any part to see it at work on your text.")
 _OWN_PAGES = {"positions": "positions", "output": "predictions", "X_mha": "attention", "X_cross": "attention"}
 
 
@@ -15,25 +16,25 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
         controls = choices.layer, block.head, block.stepper, _own_page
         yield Section(controls, [parts.diagram, block.equation, block.matrix, *block.DETAILS], _LEAD)
     else:
-        walk = Button("Step through a block", {PART: "block", STEP: "X"}, "arrow_forward")
+        walk = Button(msg("Step through a block"), {PART: "block", STEP: "X"}, "arrow_forward")
         yield Section([walk, _own_page, _the_2017_design], [parts.diagram, parts.part], _LEAD)
 
 
 def _own_page(run: Run, view: View) -> Button | None:
     page = _OWN_PAGES.get(view[STEP] if view[PART] == "block" else view[PART])
     changes = choosing(block.step_head(view)) if page == "attention" else {}
-    return Button("Open its own page", changes, "open_in_full", page=page, quiet=True) if page else None
+    return Button(msg("Open its own page"), changes, "open_in_full", page=page, quiet=True) if page else None
 
 
 def _the_2017_design(run: Run, view: View) -> Button | None:
     changes = {View.model: Recipe("translate").name(), View.text: TASKS["translate"].samples[0]}
-    button = Button("See the 2017 design, as a toy translator", changes, "translate", quiet=True)
+    button = Button(msg("See the 2017 design, as a toy translator"), changes, "translate", quiet=True)
     return None if run.model.config.decoder else button
 
 
 PAGE = Page(
     "model",
-    "The whole model",
+    msg("The whole model"),
     _sections,
     declared_in(settings),
     former_paths={"block": {PART: "block"}},

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ...language import sentences
+from ...language import msg, msg_in, sentences
 from ...model.model import Model
 from ...model.sites import stack_config
 from ...model.transformer import stack_hook
@@ -17,15 +17,15 @@ from ..syntax import parses
 from . import block
 from .settings import PART, STEP
 
-_HEADS = {"text": "Classifier", "tokens": "Tagger", "answer": "Answer head"}
+_HEADS = {"text": msg("Classifier"), "tokens": msg("Tagger"), "answer": msg("Answer head")}
 
 
 def _head_title(model: Model) -> str:
     if model.config.task:
         return _HEADS[model.config.task.kind]
     if model.network.head:
-        return "Word scores"
-    return "Parser" if find_parser(model) else "Output"
+        return msg("Word scores")
+    return msg("Parser") if find_parser(model) else msg("Output")
 
 
 def _picked(view: View, value: str) -> Changes:
@@ -40,10 +40,12 @@ def diagram(run: Run, view: View) -> Panel:
     chosen = f"{view.stack} {view[STEP] if in_block else view[PART]}"
     picture = model_diagram(run.model, run.experiment, _head_title(run.model), chosen, view.layer)
     paths = (
-        "The residual paths are cut." if "residual" in run.parts_off else "Arrows over the boxes are residual paths."
+        msg("The residual paths are cut.")
+        if "residual" in run.parts_off
+        else msg("Arrows over the boxes are residual paths.")
     )
     caption = sentences(paths, block.on_order(run, view) if in_block else "")
-    return Panel("The whole model", picture, caption, of_run(run), size="strip", picks=partial(_picked, view))
+    return Panel(msg("The whole model"), picture, caption, of_run(run), size="strip", picks=partial(_picked, view))
 
 
 def _activation(run: Run, hook: str, title: str) -> Panel:
@@ -51,7 +53,7 @@ def _activation(run: Run, hook: str, title: str) -> Panel:
 
 
 def output_vectors(run: Run, view: View) -> Panel:
-    return _activation(run, stack_hook(view.stack, "hook_final"), "Each token's output vector")
+    return _activation(run, stack_hook(view.stack, "hook_final"), msg("Each token's output vector"))
 
 
 def part(run: Run, view: View) -> Panel | None:
@@ -59,16 +61,19 @@ def part(run: Run, view: View) -> Panel | None:
         case "tokens":
             encoding = run.encodings[view.stack]
             rows = list(zip(range(len(encoding)), choices.token_names(encoding), encoding.ids, strict=True))
-            caption = "The text is cut into tokens, and each becomes its number in the vocabulary."
-            return Panel("Tokens", Table(("position", "token", "id"), rows), caption, of_run(run, "token ids"))
+            caption = msg("The text is cut into tokens, and each becomes its number in the vocabulary.")
+            table = Table((msg("position"), msg("token"), msg_in("vocabulary", "id")), rows)
+            return Panel(msg("Tokens"), table, caption, of_run(run, msg("token ids")))
         case "embeddings":
             scale = stack_config(run.model.config, view.stack).embed_scale
-            title = "Each token's row of the embedding table" + ("" if scale == 1 else f", times √{scale**2:.0f}")
+            title = msg("Each token's row of the embedding table")
+            if scale != 1:
+                title = msg("Each token's row of the embedding table, times √{width:.0f}", width=scale**2)
             return _activation(run, stack_hook(view.stack, "hook_embed"), title)
         case "positions":
             return _positions(run, view.replace(defaults(SECTION)))
         case "input":
-            return _activation(run, f"{view.stack}.0.hook_resid_pre", "The first block's input")
+            return _activation(run, f"{view.stack}.0.hook_resid_pre", msg("The first block's input"))
         case "block":
             return block.step_heatmap(run, view) or block.matrix(run, view)
         case "output" if run.model.config.task:
@@ -83,5 +88,5 @@ def part(run: Run, view: View) -> Panel | None:
 def _positions(run: Run, view: View) -> Panel | None:
     hook = stack_hook(view.stack, "hook_pos_embed")
     if hook in run.model.hook_names:
-        return _activation(run, hook, "The vector added at each position")
+        return _activation(run, hook, msg("The vector added at each position"))
     return (distance.bias_curves if vectors.scheme(run, view) == "relative" else vectors.angles)(run, view)

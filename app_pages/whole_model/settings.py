@@ -1,3 +1,4 @@
+from ...language import listed, msg
 from ...panels import Run, Setting, View
 from ...panels.codecs import TEXT, one_of
 from ...panels.limits import unless
@@ -6,7 +7,7 @@ from ...viz.steps import block_steps
 
 def _has_step(name: str, run: Run, view: View) -> str:
     steps = [step.name for step in block_steps(run.model, view.stack, view.layer)]
-    return unless(name in steps, f"the steps here are {', '.join(steps)}")
+    return unless(name in steps, msg("the steps here are {steps}", steps=listed(steps)))
 
 
 PART = Setting(
