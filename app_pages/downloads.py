@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..language import msg
 from ..panels import Run, View
 from ..viz import explorer
 from ..viz.exports import trace_json, trace_npz
@@ -24,7 +25,7 @@ class Format(NamedTuple):
 
 FORMATS = {
     "html": Format(
-        "an HTML explorer",
+        msg("an HTML explorer"),
         "text/html",
         explorer.MAX_VALUES,
         24,

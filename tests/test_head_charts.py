@@ -12,10 +12,11 @@ import torch
 from plotly.colors import hex_to_rgb
 
 from headscope.analysis.maps import attention_maps
+from headscope.language import in_language, msg
 from headscope.model.sites import Head
-from headscope.viz import payload
-from headscope.viz.axes import Axis
-from headscope.viz.charts import Heatmap, Lines, Series
+from headscope.viz import labels, payload
+from headscope.viz.axes import Axis, shorten
+from headscope.viz.charts import Heatmap, Lines, Ranking, Series
 from headscope.viz.heads import HeadMarks, HeadScatter, head_map, head_ranking
 from headscope.viz.scales import clipping_note
 from headscope.viz.scripts import WEB
@@ -87,3 +88,39 @@ def test_the_payloads_have_the_fields_that_their_types_name(bundled):
     sent = {"Bulk": bulk, "Focus": focus, "Tick": bulk["keys"][0], "Selection": focus["selection"]}
     for name, fields in sent.items():
         assert set(fields) - {"arrayBytes"} == required(name)
+
+
+def test_the_scripts_use_exactly_the_labels_that_they_are_sent():
+    scripts = "".join(path.read_text("utf-8") for path in WEB.glob("*.js"))
+    used = set(re.findall(r"\b(?:labels|words)\.(\w+)\b(?!\()", scripts)) - {"length", "py"}
+    panels = labels.PANEL | labels.CHART | labels.HEAD_CHART | labels.WORKSHEET
+    for site in "self", "decoder", "cross":
+        assert used == set(panels | labels.explorer_labels(site))
+
+
+def test_a_translated_chart_sends_back_and_tabulates_english():
+    chart = head_ranking([(Head(1, 2, "cross"), 5.0)], msg("layer"), errors=[1.0])
+    with in_language("zh"):
+        spec, table = json.loads(json.dumps(chart.plotly())), chart.table()
+    assert list(spec["layout"]["yaxis"]["labelalias"].values()) == ["交叉 1.2：+5.000"]
+    assert spec["layout"]["xaxis"]["title"]["text"] == "层"
+    assert spec["data"][0]["meta"]["heads"] == spec["data"][0]["customdata"] == ["cross 1.2"]
+    assert (table.columns[:2], table.rows[0][0]) == (("head", "layer"), "cross 1.2")
+
+
+def test_full_width_characters_take_the_room_of_two_letters():
+    assert [shorten(text, 6) for text in ("attend", "attends", "注意力", "注意力头")] == [
+        "attend",
+        "atten…",
+        "注意力",
+        "注意…",
+    ]
+    chart = Heatmap(VALUES, Axis("x"), Axis("y"), "向量长度变化，按词元平均")
+    lines = chart.plotly()["data"][0]["colorbar"]["title"]["text"].split("<br>")
+    assert "".join(lines) == chart.quantity
+    assert all(len(line) <= 6 and line[0] != "，" for line in lines)
+
+
+def test_a_ranking_can_fix_its_axis_and_numbers_an_empty_bar():
+    figure = go.Figure(Ranking([("a", 0.5), ("b", 0)], "word", "share", limits=(0, 1)).plotly())
+    assert (figure.layout.xaxis.range, figure.data[0].textposition[1]) == ((0, 1), "outside")

@@ -4,6 +4,7 @@ from typing import Any
 from uuid import uuid4
 
 import streamlit as st
+from torch import Tensor
 
 from ..app_pages import head_actions
 from ..model.sites import Head
@@ -18,9 +19,9 @@ _KEY = "hs-wide-explorer"
 
 
 @remembered
-def _bulk(run: Run, options: MapOptions) -> tuple[str, bytes]:
-    """Pack the thumbnails. The digest ties them to their detail, and tells the browser when it has them already."""
-    return uuid4().hex, payload.bulk(run.maps(options))
+def _thumbnails(run: Run, options: MapOptions) -> tuple[str, Tensor]:
+    """Make the thumbnails. The digest ties them to their detail, and tells the browser when it has them already."""
+    return uuid4().hex, payload.thumbnails(run.maps(options))
 
 
 @remembered
@@ -32,7 +33,8 @@ def show(panel: Panel, figure: Explorer, options: MapOptions) -> None:
     visitor = session.current()
     run = panel.provenance.run
     assert run is not None
-    digest, bulk = _bulk(run, options)
+    digest, thumbnails = _thumbnails(run, options)
+    bulk = payload.bulk(figure.maps, small=thumbnails)  # it holds words, so visitors can't share it
     actions = {} if visitor.page == session.LEARN else head_actions.offered(options.site)
     focus = payload.focus(
         figure.maps,

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
+from wcwidth import width
 
 from ..analysis.maps import AttentionMaps, Tick
-from ..language import transformed, translated
+from ..language import joined, msg, msg_in, transformed, translated
+from .labels import name_and_value
 
 # Okabe and Ito's colour-blind-safe set, less black and yellow, which each vanish in one theme.
 COLOURS = ("#1a85c8", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")
@@ -25,8 +27,23 @@ def literal(text: str) -> str:
     return html.escape(translated(text), quote=False).replace("$", "&#36;").replace("%", "&#37;")
 
 
+def hover_line(name: str, variable: str) -> str:
+    """A name, and one of Plotly's variables such as "%{x}"."""
+    return translated(name_and_value(literal(name), variable))
+
+
 def shorten(text: str, longest: int = 18) -> str:
-    return transformed(text, lambda worded: worded if len(worded) <= longest else worded[: longest - 1] + "…")
+    """Cut a text to the room of so many letters. A full-width character, such as a Chinese one, counts as two."""
+
+    def fits(worded: str, room: int) -> bool:
+        return len(worded) <= room and (worded.isascii() or width(worded, control_codes="ignore") <= room)
+
+    def cut(worded: str) -> str:
+        if fits(worded, longest):
+            return worded
+        return next(worded[:end] for end in reversed(range(longest)) if fits(worded[:end], longest - 1)) + "…"
+
+    return transformed(text, cut)
 
 
 def numbers(values: Tensor | Sequence[float]) -> np.ndarray:
@@ -103,27 +120,28 @@ class Axis(NamedTuple):
 
 def tick_names(ticks: Sequence[Tick]) -> list[str]:
     return [
-        f"{shorten(t.name, 12)} → {shorten(t.writes, 12)}" if t.writes else with_role(t, shorten(t.name)) for t in ticks
+        joined(" → ", [shorten(t.name, 12), shorten(t.writes, 12)]) if t.writes else with_role(t, shorten(t.name))
+        for t in ticks
     ]
 
 
 def with_role(tick: Tick, name: str) -> str:
-    return f"{tick.role} ▸ {name}" if tick.role else name
+    return joined(" ▸ ", [tick.role, name]) if tick.role else name
 
 
 def attention_axes(maps: AttentionMaps) -> tuple[Axis, Axis]:
     """The key axis and the query axis."""
-    keys = "source key (looked at)" if maps.site == "cross" else "key (looked at)"
-    queries = "query: reading → writing" if any(tick.writes for tick in maps.queries) else "query (looking)"
+    keys = msg("source key (looked at)") if maps.site == "cross" else msg("key (looked at)")
+    queries = msg("query: reading → writing") if any(tick.writes for tick in maps.queries) else msg("query (looking)")
     if maps.rows_write and maps.unit == "word":
-        queries = "query: the word being written"
+        queries = msg("query: the word being written")
     return Axis(keys, tick_names(maps.keys)), Axis(queries, tick_names(maps.queries))
 
 
 def layer_axis(layers: int) -> Axis:
-    return Axis("layer", [str(layer) for layer in range(layers)])
+    return Axis(msg("layer"), [str(layer) for layer in range(layers)])
 
 
 def depth_axis(layers: int) -> Axis:
     """The first block's input, then each block's output."""
-    return Axis("layer", ["input", *map(str, range(layers))])
+    return Axis(msg("layer"), [msg_in("before the first layer", "input"), *map(str, range(layers))])

@@ -3,11 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from wcwidth import wrap
+
+from ..language import msg, translated
 from . import svg
 from .axes import COLOURS, GREY
+from .labels import name_and_value
 from .steps import Step
 
 TYPE = 14
+_NEXT_BLOCK = msg("next block")
 _COLOURS = {"input": GREY, "attention": COLOURS[0], "add": COLOURS[1], "norm": COLOURS[2], "feed-forward": COLOURS[3]}
 
 
@@ -39,18 +44,24 @@ class Row(NamedTuple):
         return step.kind == "add" and source == step.reads[0] and not self.is_next(source, step)
 
 
-def block_diagram(steps: Sequence[Step], chosen: str | None = None, destination: str = "next block") -> svg.Drawing:
+def block_diagram(steps: Sequence[Step], chosen: str | None = None, destination: str = _NEXT_BLOCK) -> svg.Drawing:
     row = Row(steps, [112] * len(steps), top=62, height=58, gap=26)
     parts, middle = draw_steps(row, chosen, lambda step: [step.name, step.title], headed=True), row.top + row.height / 2
     links = [(source, step) for step in steps for source in step.reads if not row.is_next(source, step)]
     for source, step in links:
         if row.is_residual(source, step):
-            parts.append(svg.text("residual path", (row.centre(source) + row.centre(step.name)) / 2, row.top - 40, 13))
+            parts.append(
+                svg.text(msg("residual path"), (row.centre(source) + row.centre(step.name)) / 2, row.top - 40, 13)
+            )
     end = row.right(steps[-1].name) + row.gap
     parts += arrow(f"M{end - row.gap} {middle}H{end - 7}", end - 1, middle, 0, GREY)
-    parts += [svg.text(word, end + 26, middle - 3 + 16 * line, 13) for line, word in enumerate(destination.split())]
+    lines = wrap(translated(destination), 8)
+    width = max(52, *(svg.text_width(line, 13) for line in lines))
+    parts += [
+        svg.text(line, end + width / 2, middle + 13 + 16 * (at - len(lines) / 2), 13) for at, line in enumerate(lines)
+    ]
     below = 10 if all(row.is_residual(*link) for link in links) else 44
-    return svg.drawing(parts, end + 56, row.top + row.height + below, "The steps of one block")
+    return svg.drawing(parts, end + width + 4, row.top + row.height + below, msg("The steps of one block"))
 
 
 def draw_steps(
@@ -70,7 +81,7 @@ def draw_steps(
             inside.append(
                 svg.text(line, row.centre(step.name), y, 16 if large else TYPE, font_weight="bold" if large else None)
             )
-        parts.append(svg.pickable(inside, name, f"{step.name}: {step.title}" if step.hook else step.title))
+        parts.append(svg.pickable(inside, name, name_and_value(step.name, step.title) if step.hook else step.title))
     return parts
 
 

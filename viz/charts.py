@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from textwrap import wrap
 from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
+from wcwidth import wrap
 
-from .axes import COLOURS, GREY, LEGEND_ABOVE, Axis, chart_spec, literal, numbers, shorten
+from ..language import translated
+from .axes import COLOURS, GREY, LEGEND_ABOVE, Axis, chart_spec, hover_line, literal, numbers, shorten
 from .colouring import ScaleName, colouring
+from .labels import name_and_value
 from .marks import CHOSEN_LINE
 from .scales import past_limits
 from .scatter import HeadScatter
@@ -35,9 +37,9 @@ def _with_room(values: Sequence[float]) -> list[float]:
 
 def _colour_title(quantity: str) -> dict[str, str]:
     """Over the colour bar, or along it if that would leave the bar no room."""
-    side, lines = "top", wrap(quantity, 12)
+    side, lines = "top", wrap(translated(quantity), 12)
     if len(lines) > 3:
-        side, lines = "right", wrap(quantity, 26, max_lines=3, placeholder="…")
+        side, lines = "right", wrap(translated(quantity), 26, max_lines=3, placeholder="…")
     return {"text": "<br>".join(map(literal, lines)), "side": side}
 
 
@@ -71,11 +73,15 @@ class Heatmap:
 
     def plotly(self) -> dict[str, Any]:
         z = numbers(self.values)
-        quantity = literal(shorten(self.quantity, 30))
+        quantity = hover_line(shorten(self.quantity, 30), "%{z:.4f}")
         colours = colouring(z, self.scale, self.limits)
-        ticks = {"tickvals": list(colours.ticks), "ticktext": list(colours.ticks.values())} if colours.ticks else {}
+        ticks = (
+            {"tickvals": list(colours.ticks), "ticktext": list(map(translated, colours.ticks.values()))}
+            if colours.ticks
+            else {}
+        )
         label = "%{hovertext}<br>" if self.labels else ""
-        places = f"{literal(self.y.title)}: %{{y}}<br>{literal(self.x.title)}: %{{x}}"
+        places = "<br>".join([hover_line(self.y.title, "%{y}"), hover_line(self.x.title, "%{x}")])
         trace = {
             "type": "heatmap",
             "z": z,
@@ -94,7 +100,7 @@ class Heatmap:
             },
             "hoverongaps": False,
             "zsmooth": "fast" if len(z) > _MOST_CRISP_ROWS else False,
-            "hovertemplate": f"{label}{places}<br>{quantity}: %{{z:.4f}}<extra></extra>",
+            "hovertemplate": f"{label}{places}<br>{quantity}<extra></extra>",
         }
         if self.labels:
             written = [list(map(literal, row)) for row in self.labels]
@@ -195,7 +201,7 @@ class Lines:
         colour, count = COLOURS[index % len(COLOURS)], len(series.values)
         line = {"color": colour, "width": 2, "dash": _DASHES[index // len(COLOURS) % len(_DASHES)]}
         symbol = _SYMBOLS[index % len(_SYMBOLS)]
-        hover = f"{literal(self.x.title)}: %{{x}}<br>{literal(self.quantity)}: %{{y:.4f}}"
+        hover = "<br>".join([hover_line(self.x.title, "%{x}"), hover_line(self.quantity, "%{y:.4f}")])
         trace = {
             "name": literal(shorten(series.name, 34)),
             "legendgroup": str(index),
@@ -254,7 +260,7 @@ class Ranking:
 
     def labels(self) -> list[str]:
         if self.errors:  # on its bar, a number would lie under the whisker
-            return [f"{name}: {value:+.{self.digits}f}" for name, value in self.rows]
+            return [name_and_value(name, f"{value:+.{self.digits}f}") for name, value in self.rows]
         return [name for name, _ in self.rows]
 
     def plotly(self) -> dict[str, Any]:
@@ -274,7 +280,7 @@ class Ranking:
             "insidetextanchor": "start" if self.baseline else "end",  # away from the line
             "cliponaxis": False,
             "showlegend": False,
-            "hovertemplate": "%{y}: %{x:.5~g}<extra></extra>",
+            "hovertemplate": translated(name_and_value("%{y}", "%{x:.5~g}")) + "<extra></extra>",
         }
         if self.errors:
             trace |= {"error_x": {"array": self.errors, "color": GREY, "width": 4}, "textposition": "none"}
@@ -288,7 +294,7 @@ class Ranking:
             name, value = self.baseline
             line = _upright(value, COLOURS[1]) | {
                 "showlegend": True,
-                "name": literal(f"{name}: {value:.{self.digits}f}"),
+                "name": literal(name_and_value(name, f"{value:.{self.digits}f}")),
             }
             layout |= {"shapes": [line], "showlegend": True, "legend": LEGEND_ABOVE}
             height += 30
@@ -297,7 +303,7 @@ class Ranking:
     def table(self) -> Table:
         if self.errors:
             rows = [(*row, error) for row, error in zip(self.rows, self.errors, strict=True)]
-            return Table((self.what, self.quantity, "two standard errors"), rows)
+            return Table((self.what, self.quantity, "two standard errors"), rows)  # English: only in CSV
         return Table((self.what, self.quantity), [*self.rows, self.baseline] if self.baseline else self.rows)
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from plotly.colors import hex_to_rgb, sequential
 
+from ..language import msg
 from .axes import COLOURS
 from .scales import past_limits
 
@@ -66,10 +67,10 @@ def colouring(values: np.ndarray, scale: ScaleName, limits: tuple[float, float] 
     ticks = {tick: f"{tick:.6g}" for tick in _round_numbers(low + band * under / 2, high - band * over / 2)}
     if under:
         stops = [(0, under_colour, 1), (start, under_colour, 1), *stops]
-        ticks[low - band / 2] = f"▼ under {low:.4g}"
+        ticks[low - band / 2] = msg("▼ under {limit:.4g}", limit=low)
     if over:
         stops += [(end, over_colour, 1), (1, over_colour, 1)]
-        ticks[high + band / 2] = f"▲ over {high:.4g}"
+        ticks[high + band / 2] = msg("▲ over {limit:.4g}", limit=high)
     return Colouring(stops, low - band * under, high + band * over, dict(sorted(ticks.items())))
 
 

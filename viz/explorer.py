@@ -8,6 +8,7 @@ from html import escape
 from pathlib import Path
 
 from ..analysis.maps import AttentionMaps
+from ..language import msg, sentences, translated
 from ..model.errors import TooLongError
 from ..model.files import write_whole
 from . import payload
@@ -16,19 +17,23 @@ from .scripts import WEB, bundle, stylesheet
 from .tables import Table, attention_table, check_size
 
 MAX_VALUES = 20_000_000
-SITE_TITLES = {"self": "Encoder", "decoder": "Decoder", "cross": "Cross-attention"}
+SITE_TITLES = {"self": msg("Encoder"), "decoder": msg("Decoder"), "cross": msg("Cross-attention")}
 MEANINGS = {
-    "weights": "Each row shows where one token looks; brighter means more weight.",
-    "scores": "Each row holds one token's scores. The softmax turns a row into weights, so only its differences matter.",
-    "norms": "Each weight times the length of the vector that it carries: how much a token really takes from another.",
-    "rollout": "How much of each token at this depth comes from each input token, if attention only mixed them.",
+    "weights": msg("Each row shows where one token looks; brighter means more weight."),
+    "scores": msg(
+        "Each row holds one token's scores. The softmax turns a row into weights, so only its differences matter."
+    ),
+    "norms": msg(
+        "Each weight times the length of the vector that it carries: how much a token really takes from another."
+    ),
+    "rollout": msg("How much of each token at this depth comes from each input token, if attention only mixed them."),
 }
 
 _STYLE = """
 :root { color-scheme: light dark; }
 body { max-width: 1280px; margin: 0 auto; padding: 16px 24px; font-family: system-ui, sans-serif; }
 h1 { font-size: 1.15rem; }
-"""
+"""  # English
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +49,15 @@ class Explorer:
 
     def describe(self) -> str:
         """How to use it, and how to read it."""
-        sentences = [
-            "Click a thumbnail or use the arrow keys.",
+        has_pieces = any(tick.continues for tick in self.maps.queries)
+        return sentences(
+            msg("Click a thumbnail or use the arrow keys."),
             MEANINGS[self.maps.reading],
-            "Stronger lines mean more.",
-        ]
-        if any(tick.continues for tick in self.maps.queries):
-            sentences.append("A dot marks a later piece of a word.")
-        return " ".join(filter(None, [*sentences, self.maps.on_windows, self.maps.note]))
+            msg("Stronger lines mean more."),
+            msg("A dot marks a later piece of a word.") if has_pieces else "",
+            self.maps.on_windows,
+            self.maps.note,
+        )
 
     def table(self) -> Table:
         table = attention_table(self.maps)
@@ -67,24 +73,25 @@ class Explorer:
             self.maps, self.selection, self.scores, self.off, about=about, help=self.describe(), slide=slide
         )
         return {
-            "title": SITE_TITLES[self.maps.site],
+            "title": translated(SITE_TITLES[self.maps.site]),
             "bulk": b64encode(payload.bulk(self.maps, with_detail=True)).decode(),
             "focus": b64encode(focus).decode(),
         }
 
     def fragment(self) -> str:
         sites = self, *self.other_sites
-        check_size(sum(each.maps.values.numel() for each in sites), MAX_VALUES, "an HTML explorer")
+        check_size(sum(each.maps.values.numel() for each in sites), MAX_VALUES, msg("an HTML explorer"))
         tabs = [each.tab() for each in sites]
         host = f"headscope-{uuid.uuid4().hex}"
         style = stylesheet(WEB / "controls.css", WEB / "explorer.css")
         arguments = json.dumps([host, style, tabs]).replace("<", "\\u003c")
         script = f"(() => {{\n{bundle(WEB / 'standalone.js')}\nshowStandalone(...{arguments});\n}})();"
-        return f'<div id="{host}">This view needs JavaScript. In Jupyter, trust the notebook or run the cell again.</div>\n<script>{script}</script>'
+        unscripted = msg("This view needs JavaScript. In Jupyter, trust the notebook or run the cell again.")
+        return f'<div id="{host}">{escape(translated(unscripted))}</div>\n<script>{script}</script>'
 
     def page(self) -> str:
-        title = f"Attention in {self.maps.model}" if self.maps.model else "Attention"
-        return offline_page(title, _STYLE, f"<h1>{escape(title)}</h1>\n{self.fragment()}")
+        title = msg("Attention in {model}", model=self.maps.model) if self.maps.model else msg("Attention")
+        return offline_page(title, _STYLE, f"<h1>{escape(translated(title))}</h1>\n{self.fragment()}")
 
     def save(self, path: str | Path) -> None:
         write_whole(Path(path), self.page().encode())

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..model.sites import Head
+from ..language import joined, msg
+from ..model.sites import Head, named_at
 from .axes import Axis, layer_axis, with_key
 from .charts import Frame, Heatmap, Ranking
 from .marks import CHOSEN_LINE, OFF_SIGN, HeadMarks, clickable, crosses
@@ -45,7 +46,7 @@ class HeadRanking(Ranking):
 
     def labels(self) -> list[str]:
         labelled = zip(self.heads, super().labels(), strict=True)
-        return [f"{OFF_SIGN} {label}" if head in self.marks.off else label for head, label in labelled]
+        return [joined(" ", [OFF_SIGN, label]) if head in self.marks.off else label for head, label in labelled]
 
     def plotly(self) -> dict[str, Any]:
         spec = super().plotly()
@@ -69,11 +70,11 @@ def head_map(values: Tensor, quantity: str, site: str = "self", signed: bool = F
 def head_maps(by_site: Mapping[str, Tensor], quantity: str, signed: bool = False) -> HeadMap:
     """The heads of sites that share their layers, side by side."""
     columns = [(site, head) for site, values in by_site.items() for head in range(values.shape[1])]
-    names = [f"cross {head}" if site == "cross" and len(by_site) > 1 else str(head) for site, head in columns]
-    joined = torch.cat(list(by_site.values()), dim=1)
-    heads = tuple(Head(layer, head, site) for layer in range(len(joined)) for site, head in columns)
-    axes = Axis("head", names), layer_axis(len(joined))
-    return HeadMap(joined, *axes, quantity, "signed" if signed else "plain", heads=heads)
+    names = [named_at(site, str(head)) if site == "cross" and len(by_site) > 1 else str(head) for site, head in columns]
+    beside = torch.cat(list(by_site.values()), dim=1)
+    heads = tuple(Head(layer, head, site) for layer in range(len(beside)) for site, head in columns)
+    axes = Axis(msg("head"), names), layer_axis(len(beside))
+    return HeadMap(beside, *axes, quantity, "signed" if signed else "plain", heads=heads)
 
 
 def head_ranking(
@@ -85,4 +86,4 @@ def head_ranking(
 ) -> HeadRanking:
     """A bar for each head, in the given order."""
     named = [(str(head), value) for head, value in rows]
-    return HeadRanking(named, "head", quantity, digits, baseline, errors, heads=tuple(head for head, _ in rows))
+    return HeadRanking(named, msg("head"), quantity, digits, baseline, errors, heads=tuple(head for head, _ in rows))

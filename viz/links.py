@@ -1,8 +1,10 @@
 """Links between words, each in its context, one to a row."""
 
+import re
 from collections.abc import Sequence
 
 from ..atlas.examples import Example
+from ..language import msg, translated
 from . import svg
 from .axes import COLOURS, shorten
 
@@ -28,6 +30,15 @@ def excerpt(example: Example) -> list[tuple[int | None, str]]:
     ]
 
 
+def _legend(to_itself: bool) -> list[tuple[str, dict[str, str]]]:
+    """The words in brackets are styled as those in the rows are, in this order."""
+    said = msg("The number is the weight from [this word] to [this one]")
+    if to_itself:
+        said = msg("The number is the weight from [this word] to [this one] or from [this one] to itself")
+    styles = [{}, _LOOKING, {}, _LOOKED_AT, {}, _AT_ITSELF, {}]
+    return list(zip(re.split(r"[\[\]]", translated(said)), styles, strict=False))
+
+
 def link_rows(examples: Sequence[Example]) -> svg.Drawing:
     """A click on a row picks its number."""
     parts = []
@@ -43,10 +54,9 @@ def link_rows(examples: Sequence[Example]) -> svg.Drawing:
             svg.styled_words(spans, _LEFT, top + 17, _SIZE),
         ]
         shown = " ".join([f"{example.weight:.2f}", *(word for word, _ in spans)])  # what voice control would call it
-        parts.append(svg.pickable(inside, str(row), f"{shown} (“{looking}” looks at “{seen}”)"))
+        description = msg("{row} (“{looking}” looks at “{seen}”)", row=shown, looking=looking, seen=seen)
+        parts.append(svg.pickable(inside, str(row), description))
     bottom = len(examples) * _ROW + 14
-    legend = [("The number is the weight from", {}), ("this word", _LOOKING), ("to", {}), ("this one", _LOOKED_AT)]
-    if any(example.query == example.key for example in examples):
-        legend += [("or from", {}), ("this one", _AT_ITSELF), ("to itself", {})]
-    parts.append(svg.styled_words(legend, 5, bottom, _SIZE - 1))
-    return svg.drawing(parts, _WIDTH, bottom + 6, "Links between words")
+    legend = _legend(any(example.query == example.key for example in examples))
+    parts.append(svg.styled_words(legend, 5, bottom, _SIZE - 1, between=""))
+    return svg.drawing(parts, _WIDTH, bottom + 6, msg("Links between words"))

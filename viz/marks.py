@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ..language import msg
 from ..model.sites import Head
-from .axes import FRAME
+from .axes import FRAME, literal
 
 OFF_SIGN = "✕"
-_OFF = "switched off"
+_OFF = msg("switched off")
 _CROSS = {"symbol": "x", "size": 11, "color": "#111111", "line": {"color": "#ffffff", "width": 1.2}}
 CHOSEN_LINE = {"color": FRAME, "width": 2.5}
 
@@ -25,7 +26,7 @@ class HeadMarks(NamedTuple):
 def crosses(x: Sequence[object], y: Sequence[object]) -> dict[str, Any]:
     """A trace that crosses out heads, and names the sign in the legend."""
     look = {"type": "scatter", "mode": "markers", "marker": _CROSS, "hoverinfo": "skip", "cliponaxis": False}
-    return look | {"x": list(x), "y": list(y), "name": _OFF, "showlegend": True}
+    return look | {"x": list(x), "y": list(y), "name": literal(_OFF), "showlegend": True}
 
 
 def clickable(shape: str, heads: Sequence[Head], marks: HeadMarks) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from html import escape
 
+from ..language import current_language, translated
 from .tables import FORMAT_VERSION
 
 _PAGE = """<!doctype html>
@@ -16,8 +17,10 @@ _PAGE = """<!doctype html>
 <body>
 {body}
 </html>
-"""
+"""  # English
 
 
-def offline_page(title: str, style: str, body: str, language: str = "en") -> str:
+def offline_page(title: str, style: str, body: str, language: str | None = None) -> str:
+    language = language or current_language()
+    title = translated(title, language)
     return _PAGE.format(language=language, version=FORMAT_VERSION, title=escape(title), style=style, body=body)

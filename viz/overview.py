@@ -2,6 +2,7 @@
 
 import re
 
+from ..language import msg, plural, translated
 from ..model.config import Config
 from ..model.experiment import Experiment
 from ..model.model import Model
@@ -14,15 +15,14 @@ from .steps import Step, block_steps, norm_name
 _HEIGHT, _GAP, _LIFT = 46, 14, 24
 _FRAME, _ABOVE = 31, 52  # over the boxes: the top of their frame, and of its title
 _NAME = 14  # the type of a step's name, as its equation has it
-_STACKS: dict[StackName, str] = {"blocks": "Encoder", "decoder": "Decoder"}
-_INSIDE_ATTENTION = {"rotary": "Rotary positions", "relative": "Distance bias"}
+_INSIDE_ATTENTION = {"rotary": msg("Rotary positions"), "relative": msg("Distance bias")}
 
 
 def _round_block(block: list[Step], config: Config, experiment: Experiment, first: str, head: str) -> list[Step]:
     """A stack's steps. Those outside the block are named as the page's `inspect` names them."""
     positioned = config.positions not in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(config)
-    entry = [("tokens", "input", first), ("embeddings", "input", "Embeddings")]
-    entry += [("positions", "add", "+ Positions")] if positioned else []
+    entry = [("tokens", "input", first), ("embeddings", "input", msg("Embeddings"))]
+    entry += [("positions", "add", msg("+ Positions"))] if positioned else []
     entry += [("input", "norm", norm_name(config))] if config.embed_norm else []
     leaving = [("final", "norm", norm_name(config))] if config.final_norm else []
     leaving += [("output", "input", head)] if head else []
@@ -49,16 +49,12 @@ def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str, 
     )
     parts, rows, width = [], [], 0.0
     for number, (stack, own) in enumerate(stacks.items()):
-        first = "Tokens" if len(stacks) == 1 else "Target" if number else "Source"
+        first = msg("Tokens") if len(stacks) == 1 else msg("Target") if number else msg("Source")
         block = block_steps(model, stack, min(layer, own.n_layers - 1), experiment)
         steps = _round_block(block, own, experiment, first, head if own is config.output else "")
         top = _ABOVE + number * (_HEIGHT + _below(config) + 16 + _ABOVE)
         row = Row(steps, list(map(_width, steps)), top, _HEIGHT, _GAP, f"{stack} ", _LIFT)
-        title = _STACKS[stack] if len(stacks) > 1 else "Decoder" if own.causal else "Encoder"
-        mask = ", causal mask" if own.causal else ""
-        if windows := [rule.window for rule in own.rules if rule.window is not None]:
-            mask += f"; {len(windows)} layers see {windows[0]} tokens {'back' if own.causal else 'each way'}"
-        parts += _frame(row, block, f"{title} block × {own.n_layers}; heads: {own.n_heads}{mask}", _below(own))
+        parts += _frame(row, block, _stack_title(own), _below(own))
         parts += draw_steps(row, chosen, _lines)
         parts += [svg.text(step.name, row.centre(step.name), row.top + _HEIGHT + 15, _NAME) for step in block[1:]]
         if own.positions in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(own):
@@ -67,11 +63,38 @@ def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str, 
         width = max(width, row.right(steps[-1].name) + _GAP + 4)
     if len(rows) > 1:
         parts += _to_cross_attention(*rows)
-    return svg.drawing(parts, width, rows[-1].top + _HEIGHT + _below(config.output) + 4, "The whole model")
+    height = rows[-1].top + _HEIGHT + _below(config.output) + 4
+    return svg.drawing(parts, width, height, msg("The whole model"), name="model")
+
+
+def _stack_title(config: Config) -> str:
+    layers, heads = config.n_layers, config.n_heads
+    if config.causal:
+        title = msg("Decoder block × {layers}; heads: {heads}, causal mask", layers=layers, heads=heads)
+    else:
+        title = msg("Encoder block × {layers}; heads: {heads}", layers=layers, heads=heads)
+    windows = [rule.window for rule in config.rules if rule.window is not None]
+    if not windows:
+        return title
+    if config.causal:
+        return plural(
+            "{title}; {count} layer sees {window} tokens back",
+            "{title}; {count} layers see {window} tokens back",
+            len(windows),
+            title=title,
+            window=windows[0],
+        )
+    return plural(
+        "{title}; {count} layer sees {window} tokens each way",
+        "{title}; {count} layers see {window} tokens each way",
+        len(windows),
+        title=title,
+        window=windows[0],
+    )
 
 
 def _lines(step: Step) -> list[str]:
-    return re.split(r"(?<=\w) |(?<=-)", step.title, maxsplit=1)
+    return re.split(r"(?<=\w) |(?<=-)", translated(step.title), maxsplit=1)
 
 
 def _width(step: Step) -> float:
@@ -104,5 +127,5 @@ def _to_cross_attention(encoder: Row, decoder: Row) -> list[str]:
     start, end = encoder.right(encoder.steps[-1].name), decoder.centre("X_cross")
     lane = decoder.top - _ABOVE - 1
     path = f"M{start} {encoder.top + _HEIGHT / 2}h{_GAP}V{lane}H{end}V{decoder.top - 7}"
-    note = svg.text("keys and values", end + 8, lane + 16, TYPE, text_anchor="start")
+    note = svg.text(msg("keys and values"), end + 8, lane + 16, TYPE, text_anchor="start")
     return [*arrow(path, end, decoder.top - 1, 90, COLOURS[0]), note]

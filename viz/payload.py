@@ -2,6 +2,7 @@
 
 The first picture needs only the bulk (labels and thumbnails) and the focus (the selection, and its heads in full).
 The detail (every head in full) is much larger, so in the app it follows on its own.
+The bulk and the focus are in the language that is being drawn in. The thumbnails and the detail suit every language.
 """
 
 import json
@@ -17,7 +18,9 @@ from torch import Tensor
 
 from ..analysis.maps import AttentionMaps, tick_at
 from ..analysis.readings import SHARES
+from ..language import current_language
 from .axes import COLOURS
+from .labels import explorer_labels, worded
 
 EXACT_VALUES = 400_000  # up to here every head goes as float32
 APP_VALUES = 2_500_000  # up to here every head goes in 16 bits; past it the app sends heads when they are picked
@@ -46,14 +49,14 @@ class GridScores:
     sort: bool
 
 
-def _pack(header: Mapping[str, Any], arrays: Mapping[str, Tensor]) -> bytes:
+def _pack(header: dict[str, Any], arrays: Mapping[str, Tensor]) -> bytes:
     blobs, places, offset = [], {}, 0
     for name, array in arrays.items():
         blob = array.contiguous().numpy().tobytes()
         places[name] = [str(array.dtype).removeprefix("torch."), offset, array.numel()]
         blobs += [blob, bytes(-len(blob) % 4)]  # typed arrays must start on a multiple of their size
         offset += len(blob) + -len(blob) % 4
-    text = json.dumps({**header, "arrays": places, "arrayBytes": offset}).encode()
+    text = json.dumps({**worded(header), "arrays": places, "arrayBytes": offset}).encode()
     text += b" " * (-len(text) % 4)
     return b"".join([struct.pack("<I", len(text)), text, *blobs])
 
@@ -71,7 +74,7 @@ def _ranges(maps: AttentionMaps, values: Tensor) -> tuple[Tensor, Tensor]:
     return torch.stack([layer.nan_to_num(neginf=torch.inf).amin((1, 2), keepdim=True) for layer in values]), high
 
 
-def _thumbnails(maps: AttentionMaps) -> Tensor:
+def thumbnails(maps: AttentionMaps) -> Tensor:
     values = maps.values.float()
     shade = pooled = _hidden(_pooled(_pooled(values).mT).mT, ~_pooled(_pooled(~maps.masks[:, None]).mT).mT)
     if maps.reading not in SHARES:
@@ -110,16 +113,16 @@ def detail(maps: AttentionMaps, digest: str) -> bytes:
     return _pack({"digest": digest}, _in_full(maps) if maps.values.numel() <= APP_VALUES else {})
 
 
-def bulk(maps: AttentionMaps, with_detail: bool = False) -> bytes:
-    """The labels, and every head as a thumbnail."""
+def bulk(maps: AttentionMaps, with_detail: bool = False, small: Tensor | None = None) -> bytes:
+    """The labels, and every head as a thumbnail. `small` is the thumbnails, if they have been made already."""
     layers, heads = maps.values.shape[:2]
-    thumbnails = _thumbnails(maps)
+    small = thumbnails(maps) if small is None else small
     header = {
         "layers": layers,
         "heads": heads,
         "queries": [tick._asdict() for tick in maps.queries],
         "keys": [tick._asdict() for tick in maps.keys],
-        "thumbnail": thumbnails.shape[2:],
+        "thumbnail": small.shape[2:],
         "reading": maps.reading,
         "quantity": maps.quantity,
         "isShare": maps.reading in SHARES,
@@ -127,8 +130,9 @@ def bulk(maps: AttentionMaps, with_detail: bool = False) -> bytes:
         "causal": maps.causal,
         "site": maps.site,
         "colours": COLOURS,
+        "labels": explorer_labels(maps.site),
     }
-    return _pack(header, {"thumbnails": thumbnails, **(_in_full(maps) if with_detail else {})})
+    return _pack(header, {"thumbnails": small, **(_in_full(maps) if with_detail else {})})
 
 
 def _linking(maps: AttentionMaps, selection: Selection) -> dict[str, Any] | None:
@@ -165,6 +169,7 @@ def focus(
         "sort": scores.sort,
     }
     header = {
+        "language": current_language(),
         "selection": asdict(selection),
         "scores": listed,
         "off": sorted(off),

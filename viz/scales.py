@@ -3,6 +3,7 @@
 import numpy as np
 from torch import Tensor
 
+from ..language import msg
 from .axes import numbers
 
 _FENCE = 3  # Tukey's "far out": this many interquartile ranges past a quartile
@@ -39,9 +40,11 @@ def clipping_note(values: Tensor, limits: tuple[float, float]) -> str:
     array = numbers(values)
     if not any(cells.any() for cells in past_limits(array, limits)):
         return ""
-    return (
+    return msg(
         "Outliers lie past the scale, and have a colour of their own at the end of the colour bar. "
-        f"The values run from {np.nanmin(array):.4g} to {np.nanmax(array):.4g}."
+        "The values run from {low:.4g} to {high:.4g}.",
+        low=np.nanmin(array),
+        high=np.nanmax(array),
     )
 
 

@@ -7,14 +7,15 @@ import numpy as np
 from plotly.colors import make_colorscale, sample_colorscale
 from torch import Tensor
 
+from ..language import msg, translated
 from ..model.sites import Head
-from .axes import FRAME, Axis, chart_spec, literal, numbers, with_key
+from .axes import FRAME, Axis, chart_spec, hover_line, literal, numbers, with_key
 from .marks import HeadMarks, clickable, crosses
 from .tables import Table
 
 _LABELLED = 3  # of the highest on each axis
 # Viridis without its two ends, which each vanish in one theme.
-_SCALE = make_colorscale(sample_colorscale("Viridis", np.linspace(0.2, 0.9, 8)))
+_SCALE = make_colorscale(sample_colorscale("Viridis", np.linspace(0.2, 0.9, 8)))  # English
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +31,14 @@ class HeadScatter:
         heads = [Head(layer, head, self.site) for layer, head in np.ndindex(*self.x.shape)]
         layers = np.array([head.layer for head in heads], np.float32)
         x, y = numbers(self.x).flatten(), numbers(self.y).flatten()
-        names = list(map(str, heads))
+        names = [literal(str(head)) for head in heads]
         chosen, off = self.marks.among(heads)
         ringed = [] if chosen is None else [chosen]
         labelled = _apart(x, y, [*ringed, *np.argsort(-x)[:_LABELLED], *np.argsort(-y)[:_LABELLED]])
-        hover = f"head %{{customdata}}<br>{literal(self.x_title)}: %{{x:.3f}}<br>{literal(self.y_title)}: %{{y:.3f}}"
-        bar = {"title": {"text": "layer"}, "thickness": 12, "outlinewidth": 0, "ypad": 0, "dtick": len(self.x) // 8 + 1}
+        named = translated(msg("head {head}", head="%{customdata}"))
+        hover = "<br>".join([named, hover_line(self.x_title, "%{x:.3f}"), hover_line(self.y_title, "%{y:.3f}")])
+        title = {"text": literal(msg("layer"))}
+        bar = {"title": title, "thickness": 12, "outlinewidth": 0, "ypad": 0, "dtick": len(self.x) // 8 + 1}
         shared = {"type": "scatter", "cliponaxis": False, "showlegend": False}
         points = shared | {
             "mode": "markers+text",
@@ -43,7 +46,7 @@ class HeadScatter:
             "y": y,
             "customdata": names,
             "text": [name if at in labelled else "" for at, name in enumerate(names)],
-            "textposition": "top right",
+            "textposition": "top right",  # English
             "marker": {"size": 10, "color": layers, "colorscale": _SCALE, "colorbar": bar},
             "hovertemplate": f"{hover}<extra></extra>",
         }

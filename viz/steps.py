@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from ..language import msg, msg_in, sentences
 from ..model.block import SUBLAYERS
 from ..model.config import AttentionRule, Config
 from ..model.experiment import Experiment
@@ -25,11 +26,13 @@ class Step(NamedTuple):
 _INPUT = Step(
     "X",
     "input",
-    "Input",
+    msg("Input"),
     "hook_resid_pre",
     (),
-    r"X \in \mathbb{R}^{\text{tokens} \times d_\text{model}}",
-    "One row for each token. Layer 0 gets the embeddings; every later layer gets the output of the one before.",
+    r"X \in \mathbb{R}^{n \times d_\text{model}}",
+    msg(
+        "One row for each token, and n is their number. Layer 0 gets the embeddings; every later layer gets the output of the one before."
+    ),
 )
 
 
@@ -38,7 +41,7 @@ def activation_name(config: Config) -> str:
 
 
 def norm_name(config: Config) -> str:
-    return "RMSNorm" if config.norm_kind == "rms" else "LayerNorm"
+    return "RMSNorm" if config.norm_kind == "rms" else msg("LayerNorm")
 
 
 def block_steps(model: Model, stack: StackName, layer: int, experiment: Experiment | None = None) -> list[Step]:
@@ -81,24 +84,35 @@ def _linear(x: str, index: str, biased: bool) -> str:
 
 def _add(name: str, hook: str, stream: str, written: list[str], off: Sequence[str]) -> Step:
     reads = tuple(written) if "residual" in off else (stream, *written)
-    meaning = "The residual path carries the stream past the sub-layer, which only has to supply a change."
+    meaning = msg("The residual path carries the stream past the sub-layer, which only has to supply a change.")
     if "residual" in off:
-        meaning = "The residual path is cut, so the sub-layer's output replaces the stream."
-    return Step(name, "add", "Add", hook, reads, f"{_tex(name)} = {' + '.join(map(_tex, reads))}", meaning)
+        meaning = msg("The residual path is cut, so the sub-layer's output replaces the stream.")
+    return Step(
+        name,
+        "add",
+        msg_in("a step of a block", "Add"),
+        hook,
+        reads,
+        f"{_tex(name)} = {' + '.join(map(_tex, reads))}",
+        meaning,
+    )
 
 
 def _norm(config: Config, name: str, hook: str, read: str, off: Sequence[str]) -> Step:
     x = _tex(read)
     if config.norm_kind == "rms":
         formula = rf"\gamma \odot \frac{{{x}}}{{\sqrt{{\operatorname{{mean}}({x}^2) + \epsilon}}}}"
-        meaning = "Each token's vector is scaled to a root mean square of 1, then multiplied by a learned gain γ."
+        meaning = msg("Each token's vector is scaled to a root mean square of 1, then multiplied by a learned gain γ.")
     else:
         formula = rf"\gamma \odot \frac{{{x} - \mu}}{{\sqrt{{\sigma^2 + \epsilon}}}}" + r" + \beta" * config.norm_bias
-        learned = "gain γ and bias β" if config.norm_bias else "gain γ"
-        meaning = f"Each token's vector is brought to mean 0 and variance 1, then given a learned {learned}."
+        meaning = msg("Each token's vector is brought to mean 0 and variance 1, then given a learned gain γ.")
+        if config.norm_bias:
+            meaning = msg(
+                "Each token's vector is brought to mean 0 and variance 1, then given a learned gain γ and bias β."
+            )
     right = rf"\operatorname{{{norm_name(config)}}}({x}) = {formula}"
     if "norm" in off:
-        right, meaning = x, "Normalisation is turned off, so this step changes nothing."
+        right, meaning = x, msg("Normalisation is turned off, so this step changes nothing.")
     return Step(name, "norm", norm_name(config), hook, (read,), f"{_tex(name)} = {right}", meaning)
 
 
@@ -122,7 +136,7 @@ def _attention(config: Config, rule: AttentionRule, read: str, sublayer: str, of
     if config.positions == "relative" and positioned:
         scores += " + B_h"
     if (config.causal or rule.window is not None) and not cross:
-        scores += r" + \text{mask}"
+        scores += " + M"
     heads = rf"\operatorname{{concat}}_h\!\left[\operatorname{{softmax}}\!\left({scores}\right) V_h\right]"
     source = r"X_\text{encoder}" if cross else x
     equation = (
@@ -130,28 +144,30 @@ def _attention(config: Config, rule: AttentionRule, read: str, sublayer: str, of
         rf" = {_linear(heads, 'O', config.out_bias)}"
         rf" \\[4pt] Q = {projected(x, 'Q')}, \quad K = {projected(source, 'K')}, \quad V = {projected(source, 'V')} \end{{gathered}}"
     )
-    meaning = (
-        "Each target token gathers from the encoder's output."
+    title = msg("Cross-attention") if cross else msg("Attention")
+    meaning = _attention_meaning(config, rule, cross, off)
+    return Step(name, "attention", title, f"hook_{sublayer}_out", (read,), equation, meaning)
+
+
+def _attention_meaning(config: Config, rule: AttentionRule, cross: bool, off: Sequence[str]) -> str:
+    said = [
+        msg("Each target token gathers from the encoder's output.")
         if cross
-        else "Each token gathers from the others: this is how tokens exchange information."
-    )
-    if rule.window is not None:
-        meaning += f" In this layer it sees only {rule.window} tokens {'back' if config.causal else 'each way'}."
+        else msg("Each token gathers from the others: this is how tokens exchange information.")
+    ]
+    if (config.causal or rule.window is not None) and not cross:
+        said.append(msg("M is the mask: it adds −∞ to the scores of tokens that can't be seen."))
+    if rule.window is not None and config.causal:
+        said.append(msg("In this layer it sees only {window} tokens back.", window=rule.window))
+    elif rule.window is not None:
+        said.append(msg("In this layer it sees only {window} tokens each way.", window=rule.window))
     if rule.scale not in (1, config.d_head**-0.5) and "scaling" not in off:
-        meaning += f" This model's config gives the {rule.scale**-2:g}, in place of the head's width."
+        said.append(msg("This model's config gives the {width:g}, in place of the head's width.", width=rule.scale**-2))
     if rule.cap:
-        meaning += f" The tanh is a soft cap, which keeps every score within ±{rule.cap:g}."
+        said.append(msg("The tanh is a soft cap, which keeps every score within ±{cap:g}.", cap=rule.cap))
     if config.kv_heads < config.n_heads:
-        meaning += f" Every {config.n_heads // config.kv_heads} heads share their keys and values."
-    return Step(
-        name,
-        "attention",
-        "Cross-attention" if cross else "Attention",
-        f"hook_{sublayer}_out",
-        (read,),
-        equation,
-        meaning,
-    )
+        said.append(msg("Every {count} heads share their keys and values.", count=config.n_heads // config.kv_heads))
+    return sentences(*said)
 
 
 def _feed_forward(config: Config, read: str) -> Step:
@@ -164,6 +180,10 @@ def _feed_forward(config: Config, read: str) -> Step:
     )
     if config.gated:
         hidden = rf"\left[{hidden} \odot ({_linear(x, '3', config.mlp_bias)})\right]"
-    meaning = f"Each token, on its own, is widened to {config.d_mlp} units, passed through {activation_name(config)} and narrowed again."
+    meaning = msg(
+        "Each token, on its own, is widened to {units} units, passed through {activation} and narrowed again.",
+        units=config.d_mlp,
+        activation=activation_name(config),
+    )
     equation = f"{_tex('X_ff')} = {_linear(hidden, '2', config.mlp_bias)}"
-    return Step("X_ff", "feed-forward", "Feed-forward", "hook_mlp_out", (read,), equation, meaning)
+    return Step("X_ff", "feed-forward", msg("Feed-forward"), "hook_mlp_out", (read,), equation, meaning)

@@ -1,4 +1,7 @@
-"""A small SVG writer. Drawings use `currentColor`, so they follow the page's theme."""
+"""A small SVG writer. Drawings use `currentColor`, so they follow the page's theme.
+
+A message is translated as it is measured or written, so no cached result may hold a drawing.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -7,8 +10,11 @@ from html import escape
 from pathlib import Path
 from unicodedata import east_asian_width
 
+from ..language import translated
 from ..model.files import write_whole
 
+# The Chinese fonts of macOS, Windows and Linux come after the Latin ones. web/save.js has the same list.
+FONTS = "Arial, Helvetica, PingFang SC, Microsoft YaHei, Noto Sans CJK SC, sans-serif"  # English: names
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -36,16 +42,18 @@ def element(tag: str, children: str | Iterable[str] = "", /, **attributes: objec
 
 
 def _escaped(content: str) -> str:
-    return escape(_NOT_XML.sub("", content))
+    return escape(_NOT_XML.sub("", translated(content)))
 
 
 def text(content: str, x: float, y: float, size: int, fill: str = "currentColor", **attributes: object) -> str:
     return element("text", _escaped(content), x=x, y=y, font_size=size, fill=fill, **attributes)
 
 
-def styled_words(words: Iterable[tuple[str, Mapping[str, object]]], x: float, y: float, size: int) -> str:
+def styled_words(
+    words: Iterable[tuple[str, Mapping[str, object]]], x: float, y: float, size: int, between: str = " "
+) -> str:
     """A line that starts at `x`. Each word has attributes of its own."""
-    spans = " ".join(element("tspan", _escaped(word), **style) for word, style in words)
+    spans = between.join(element("tspan", _escaped(word), **style) for word, style in words)
     return element("text", spans, x=x, y=y, font_size=size, fill="currentColor", text_anchor="start")
 
 
@@ -59,9 +67,10 @@ def pickable(children: Iterable[str], value: str, description: str) -> str:
     return element("g", [tooltip, *children], data_pick=value, role="button", tabindex=0, aria_label=description)
 
 
-def drawing(parts: Iterable[str], width: float, height: float, description: str) -> Drawing:
+def drawing(parts: Iterable[str], width: float, height: float, description: str, name: str | None = None) -> Drawing:
+    """Styles find a drawing by its `name`, since its description is translated."""
     box = {"width": round(width), "height": round(height), "viewBox": f"0 0 {round(width)} {round(height)}"}
-    style = {"font_family": "Arial, Helvetica, sans-serif", "text_anchor": "middle", "aria_label": description}
+    style = {"font_family": FONTS, "text_anchor": "middle", "aria_label": description, "data_drawing": name}
     return Drawing(element("svg", parts, xmlns="http://www.w3.org/2000/svg", role="group", **box, **style))
 
 
@@ -75,4 +84,4 @@ def text_width(content: str, size: float) -> float:
             return 0.33
         return 0.95 if character in "mwMW@%—" else 0.73 if character.isupper() else 0.58
 
-    return size * sum(map(ems, content))
+    return size * sum(map(ems, translated(content)))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..analysis.maps import AttentionMaps
+from ..language import msg
 from ..model.errors import TooLongError
 from ..model.pausing import pause
 
@@ -60,7 +61,12 @@ def described(table: Table, about: Mapping[str, object]) -> Table:
 def check_size(count: int, limit: int, kind: str) -> None:
     if count > limit:
         raise TooLongError(
-            f"This is {count:,} numbers, and the limit for {kind} is {limit:,}. Use NPZ or a shorter text."
+            msg(
+                "This is {count:,} numbers, and the limit for {kind} is {limit:,}. Use NPZ or a shorter text.",
+                count=count,
+                kind=kind,
+                limit=limit,
+            )
         )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from ..language import joined, msg
 from ..syntax.dependencies import Direction, as_looked
 from ..syntax.induction import PHRASE, TAG
 from ..syntax.tree import Bracket, Tree
@@ -90,7 +91,12 @@ def draw_tree(
             box = svg.element("rect", x=x - half, y=y - 10, width=2 * half, height=20, rx=6, stroke_width=2, **style)
             parts = [box, svg.text(name, x, y + 5, _LABEL, font_weight="bold")]
             if confidence:
-                description = f"{bracket.label}: {tree.text(bracket)} (probability {confidence(bracket):.3f})"
+                description = msg(
+                    "{label}: {words} (probability {probability:.3f})",
+                    label=bracket.label,
+                    words=tree.text(bracket),
+                    probability=confidence(bracket),
+                )
                 parts = [svg.pickable(parts, bracket_key(bracket), description)]
             nodes.extend(parts)
         return x, y
@@ -105,7 +111,8 @@ def draw_tree(
                 data_chosen="",
             )
         )
-    return svg.drawing([*branches, *nodes], edges[-1] + _MARGIN, baseline + 14, f"Tree of: {' '.join(tree.words)}")
+    description = msg("Tree of: {words}", words=joined(" ", tree.words))
+    return svg.drawing([*branches, *nodes], edges[-1] + _MARGIN, baseline + 14, description)
 
 
 class Dependency(NamedTuple):
@@ -156,4 +163,5 @@ def draw_arcs(
         found = (start, end) in arcs
         parts += arc(start, end, middle + 29, 1, COLOURS[0] if found else COLOURS[4], dashed=not found)
     below = max((rise(*each) + 20 for each in right), default=0)
-    return svg.drawing(parts, edges[-1] + _MARGIN, middle + 18 + below, f"Arcs over: {' '.join(words)}")
+    description = msg("Arcs over: {words}", words=joined(" ", words))
+    return svg.drawing(parts, edges[-1] + _MARGIN, middle + 18 + below, description)

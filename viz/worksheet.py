@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from .labels import worded
 from .tables import Table
 
 
@@ -34,7 +35,7 @@ class Worksheet:
                 "cells": [[cell._asdict() | {"value": None} for cell in row] for row in each.cells]
             }
 
-        return [[each if isinstance(each, str) else grid(each) for each in line] for line in self.lines]
+        return [worded([each if isinstance(each, str) else grid(each) for each in line]) for line in self.lines]
 
     def table(self) -> Table:
         grids = {each.title: each for line in self.lines for each in line if isinstance(each, Grid)}

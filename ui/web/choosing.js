@@ -1,5 +1,6 @@
 // Choosing a head, from wherever it is named on the page.
 
+import { filled } from "../../viz/web/dom.js";
 import { HEAD_EVENT } from "../../viz/web/heads.js";
 import { HeadMenu } from "./head-menu.js";
 
@@ -13,12 +14,13 @@ function reportHead(head, action) {
   choosingMount.setTriggerValue("head", { head, action });
 }
 
-function chooseHead(head, point, source) {
+function chooseHead(head, name, point, source) {
   const { data, parentElement } = choosingMount;
   const place = source.closest(data.selectors.element);
   // The rerun may write a link anew.
   const current = () => (source.isConnected ? source : place?.querySelector(`.hs-head[data-head="${CSS.escape(head)}"]`));
-  headMenu.open(data.heads, head, point, () => current()?.focus({ preventScroll: true }), parentElement);
+  const menu = { ...data.heads, title: filled(data.heads.title, { head: name }) };
+  headMenu.open(menu, head, point, () => current()?.focus({ preventScroll: true }), parentElement);
   reportHead(head, "choose");
 }
 
@@ -27,13 +29,13 @@ function followHeadLink({ target, detail, clientX, clientY }) {
   if (!link) return;
   const { left, bottom } = link.getBoundingClientRect();
   const byKeyboard = detail === 0;
-  chooseHead(link.dataset.head, byKeyboard ? { x: left, y: bottom } : { x: clientX, y: clientY }, link);
+  chooseHead(link.dataset.head, link.textContent, byKeyboard ? { x: left, y: bottom } : { x: clientX, y: clientY }, link);
 }
 
 function answerHeadRequest(event) {
-  const { head, action, point } = event.detail;
+  const { head, name, action, point } = event.detail;
   if (action) reportHead(head, action);
-  else chooseHead(head, point, event.target);
+  else chooseHead(head, name, point, event.target);
 }
 
 /** @param {Mount<PageData>} mount */

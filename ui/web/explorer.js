@@ -32,8 +32,9 @@ export default function ({ parentElement, data, setTriggerValue }) {
   const mounted = (parentElement.headscope ??= create(parentElement));
   /** @type {Focus & { byteLength: number }} */
   const focus = unpack(data);
-  const bulk = focus.digest === mounted.digest ? mounted.explorer.bulk : unpack(data.subarray(focus.byteLength));
-  Object.assign(mounted, { digest: focus.digest, report: setTriggerValue });
+  const isKnown = focus.digest === mounted.digest && focus.language === mounted.language;
+  const bulk = isKnown ? mounted.explorer.bulk : unpack(data.subarray(focus.byteLength));
+  Object.assign(mounted, { digest: focus.digest, language: focus.language, report: setTriggerValue });
   mounted.explorer.show(bulk, focus, focus.serial < mounted.serial);
   window.addEventListener("headscope-detail", mounted.addDetail);
   window.dispatchEvent(new Event("headscope-wants-detail"));

@@ -10,8 +10,8 @@ export class HeadActions {
     this.element = make("span", { class: "actions", role: "group" });
   }
 
-  /** `head` is its name, or null if no one head is shown. @param {Focus} focus */
-  draw({ actions = [], switchOn }, head, isOff) {
+  /** `id` is null if no one head is shown. @param {Focus} focus */
+  draw({ actions = [], switchOn }, { id: head, name }, isOff) {
     const offered = head ? actionsFor(actions, switchOn, isOff) : [];
     // The buttons are reused, so that one keeps the focus when it has switched the head off.
     while (this.element.children.length > offered.length) this.element.lastChild.remove();
@@ -20,6 +20,6 @@ export class HeadActions {
       if (button.textContent !== label) button.textContent = label;
       button.onclick = () => requestHead(button, { head, action });
     });
-    this.element.ariaLabel = head;
+    this.element.ariaLabel = head && name;
   }
 }

@@ -8,7 +8,7 @@ import { withMargins } from "./margins.js";
 import { enqueue } from "./queue.js";
 import { HeadTargets } from "./targets.js";
 
-/** @import { PanelData } from "./types.js" */
+/** @import { Labels, PanelData } from "./types.js" */
 
 const PLOTLY_OPTIONS = { displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]], showTips: false };
 const CLEAR = "rgba(0,0,0,0)";
@@ -25,6 +25,12 @@ function loadPlotly(src) {
     plotlyLoaded = null;
     throw new Error(`Can't load ${src}`);
   });
+}
+
+/** Plotly looks up its toolbar's tips by their English. @param {Labels} labels */
+function plotlyOptions(labels) {
+  const dictionary = { Zoom: labels.zoom, Pan: labels.pan, "Reset axes": labels.resetAxes };
+  return { ...PLOTLY_OPTIONS, locale: "page", locales: { page: { dictionary } } };
 }
 
 function template(font) {
@@ -96,10 +102,10 @@ export class Chart {
     // Plotly writes into what it is given.
     const { data, layout } = withMargins(fitted(structuredClone(this.panel.chart), width, height, this.font), width, this.font);
     const { places, panel } = this; // newer ones may come while it draws
-    await plotlyHost.Plotly.react(this.plot, inked(data, this.ink), { ...layout, width, height, template: template(this.font) }, PLOTLY_OPTIONS);
+    await plotlyHost.Plotly.react(this.plot, inked(data, this.ink), { ...layout, width, height, template: template(this.font) }, plotlyOptions(panel.labels));
     this.plot.removeAllListeners("plotly_click");
     this.plot.classList.toggle("hs-pickable", Boolean(panel.pickable));
-    this.targets?.show(places);
+    this.targets?.show(places, panel.labels);
     if (panel.pickable && !places) this.plot.on("plotly_click", ({ points }) => this.onPick(points[0].customdata));
   }
 

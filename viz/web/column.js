@@ -2,9 +2,9 @@
 
 import { withAlpha } from "./colour.js";
 import { formatValue, tickLabel } from "./data.js";
-import { make, tint } from "./dom.js";
+import { letterCount, make, tint } from "./dom.js";
 
-/** @import { Tick } from "./types.js" */
+/** @import { Labels, Tick } from "./types.js" */
 
 const SHORT_LABEL = 6;
 
@@ -35,8 +35,9 @@ export class Column {
     });
   }
 
-  /** @param {Tick[]} ticks */
-  show(ticks) {
+  /** @param {Tick[]} ticks @param {Labels} labels */
+  show(ticks, labels) {
+    this.labels = labels;
     this.ticks = ticks;
     this.paired = ticks.some((tick) => tick.part);
     this.keep(0, -1);
@@ -62,7 +63,7 @@ export class Column {
     const attributes = { class: tick.special ? "token special" : "token", "data-at": at, tabindex: -1 };
     if (this.paired) attributes["data-part"] = "AB"[tick.part];
     if (tick.role) attributes["data-part"] = tick.role;
-    const name = make("span", { class: tickLabel(tick).length > SHORT_LABEL ? "name long" : "name", title: tickLabel(tick), dir: "auto" }, tickLabel(tick));
+    const name = make("span", { class: letterCount(tickLabel(tick)) > SHORT_LABEL ? "name long" : "name", title: tickLabel(tick), dir: "auto" }, tickLabel(tick));
     return make("button", attributes, name, make("span", { class: "value" }, ""));
   }
 
@@ -71,7 +72,7 @@ export class Column {
     const numbered = head && followed && followed.side !== this.side;
     for (const [at, row] of this.rows) {
       const value = numbered ? head.between(followed, at) : null;
-      const [number, text] = [row.lastChild.firstChild, numbered ? formatValue(value) : ""];
+      const [number, text] = [row.lastChild.firstChild, numbered ? formatValue(value, this.labels) : ""];
       if (number.data !== text) number.data = text;
       tint(row, numbered ? withAlpha(head.colour, 0.55 * head.strength(value)) : "");
       row.classList.toggle("followed", followed?.side === this.side && followed.at === at);

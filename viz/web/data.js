@@ -1,6 +1,6 @@
 // Reads what viz/payload.py packs.
 
-/** @import { Bulk, Focus, Tick } from "./types.js" */
+/** @import { Bulk, Focus, Labels, Tick } from "./types.js" */
 
 const ARRAY_TYPES = { uint8: Uint8Array, uint16: Uint16Array, float32: Float32Array };
 const MASKED_CODE = 65535;
@@ -72,19 +72,15 @@ export function matrixOf(bulk, focus, layer, head) {
   };
 }
 
-export function formatValue(value) {
-  return value === -Infinity ? "masked" : value.toFixed(4);
+/** @param {number} value @param {Labels} labels */
+export function formatValue(value, labels) {
+  return value === -Infinity ? labels.masked : value.toFixed(4);
 }
 
 /** @param {Tick} tick */
 export function tickLabel(tick) {
   const name = tick.continues ? `·${tick.label}` : tick.label + tick.doubt;
   return tick.writes ? `${name} → ${tick.writes}` : name;
-}
-
-/** Of a layer or a head, as the experiment's menu writes it. */
-export function partName({ site }, ...numbers) {
-  return site === "self" ? numbers.join(".") : `${site} ${numbers.join(".")}`;
 }
 
 /** @param {Tick[]} ticks */

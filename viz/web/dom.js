@@ -1,5 +1,7 @@
 // Small helpers. Text only ever goes in as text nodes, so nothing typed can become markup.
 
+export const FULL_WIDTH = "[\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff00-\uff60]"; // Chinese, Japanese and Korean, as a pattern
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag @param {Record<string, any>} attributes a function among them is a listener
@@ -14,9 +16,21 @@ export function make(tag, attributes = {}, ...children) {
   return element;
 }
 
-/** A label with its {named} slots filled in. */
+/** Join two parts of a label. Chinese wants no space between its own words, and one beside a Latin word or a number. */
+function spaced(left, right) {
+  const joint = `${left.replace(/ $/, "").slice(-1)}|${right.replace(/^ /, "").slice(0, 1)}`;
+  const between = /\p{sc=Han}\|\p{sc=Han}/u.test(joint) ? "" : /\p{sc=Han}\|\w|\w\|\p{sc=Han}/u.test(joint) ? " " : null;
+  return between === null ? left + right : left.replace(/ $/, "") + between + right.replace(/^ /, "");
+}
+
+/** A label with its {named} slots filled in, as language/spacing.py does it. */
 export function filled(label, slots) {
-  return label.replace(/\{(\w+)\}/g, (_, name) => slots[name]);
+  return label.split(/\{(\w+)\}/).map((part, at) => (at % 2 ? String(slots[part]) : part)).reduce(spaced);
+}
+
+/** The room that a text takes, in Latin letters. */
+export function letterCount(text) {
+  return text.length + (text.match(new RegExp(FULL_WIDTH, "g"))?.length ?? 0);
 }
 
 /** Size a canvas for the screen's pixels, and return a cleared context that counts in CSS pixels. */

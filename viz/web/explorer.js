@@ -1,16 +1,17 @@
 // The explorer: the grid of heads, the lines and the shaded sentence, kept in step in the browser.
 
 import { HeadActions } from "./actions.js";
-import { matrixOf, partName, tickAt } from "./data.js";
-import { make } from "./dom.js";
+import { matrixOf, tickAt } from "./data.js";
+import { filled, make } from "./dom.js";
 import { Grid } from "./grid.js";
+import { headId, headName } from "./heads.js";
 import { Lines } from "./lines.js";
 import { Linking } from "./linking.js";
 import { pinsAfterClick } from "./pair.js";
-import { saveButtons } from "./save.js";
+import { nameSaveButtons, saveButtons } from "./save.js";
 import { Sentence } from "./sentence.js";
 
-/** @import { Bulk, DetailArrays, Focus, Selection } from "./types.js" */
+/** @import { Bulk, DetailArrays, Focus, Labels, Selection } from "./types.js" */
 
 const CHOSEN_FRAME = "#ff5c39"; // stands out on every colour of the thumbnails
 
@@ -37,17 +38,17 @@ export class Explorer {
     this.gridTitle = make("strong");
     this.legend = make("div", { class: "legend" });
     this.help = make("p", { class: "help" });
-    this.overlayButton = make("button", { title: "Then click more heads. Shift-click does the same." }, "Overlay");
+    this.overlayButton = make("button");
     this.overlayButton.onclick = () => {
       this.adding = !this.overlaying;
       this.select({ overlay: [], mean: false });
     };
-    this.meanButton = make("button", { click: () => this.select({ mean: !this.selection.mean }) }, "Layer mean");
-    const saveGrid = saveButtons("the grid of heads", () => this.saved(this.grid, this.gridName));
-    const saveLines = saveButtons("the lines", () => this.saved(this.lines, this.title.textContent));
+    this.meanButton = make("button", { click: () => this.select({ mean: !this.selection.mean }) });
+    this.saveGrid = saveButtons(() => this.saved(this.grid, this.gridName));
+    this.saveLines = saveButtons(() => this.saved(this.lines, this.title.textContent));
     const bar = (...children) => make("div", { class: "toolbar" }, ...children);
-    const left = make("section", { class: "heads" }, bar(this.gridTitle, saveGrid), this.grid.element);
-    const right = make("section", { class: "chosen" }, bar(this.title, this.actions.element, this.overlayButton, this.meanButton, saveLines));
+    const left = make("section", { class: "heads" }, bar(this.gridTitle, this.saveGrid), this.grid.element);
+    const right = make("section", { class: "chosen" }, bar(this.title, this.actions.element, this.overlayButton, this.meanButton, this.saveLines));
     right.append(this.legend, this.lines.element);
     const board = make("div", { class: "board" }, this.sentence.element, left, right);
     this.element = make("div", { class: "explorer" }, board, this.help);
@@ -77,6 +78,7 @@ export class Explorer {
     if (isNew) {
       this.hovered = null;
       this.element.style.setProperty("--tokens", String(Math.max(bulk.queries.length, bulk.keys.length)));
+      this.nameButtons(bulk.labels);
       this.lines.show(bulk);
       this.sentence.show(bulk);
     }
@@ -87,6 +89,15 @@ export class Explorer {
     this.element.classList.toggle("slide", Boolean(focus.slide));
     this.render();
     if (isNew && this.pins.query !== null) this.reveal(this.pins.query);
+  }
+
+  /** @param {Labels} labels */
+  nameButtons(labels) {
+    this.overlayButton.textContent = labels.overlay;
+    this.overlayButton.title = labels.overlayTip;
+    this.meanButton.textContent = labels.layerMean;
+    nameSaveButtons(this.saveGrid, labels.saveGrid);
+    nameSaveButtons(this.saveLines, labels.saveLines);
   }
 
   /** Every head in full, where that comes after the thumbnails. @param {DetailArrays} arrays */
@@ -167,28 +178,29 @@ export class Explorer {
 
   render() {
     if (!this.bulk) return;
+    const { labels } = this.bulk;
     const { layer, head, mean, overlay } = this.selection;
     /** @type {[number, number | "mean"][] | null} */
     const single = this.isRollout ? [[layer, 0]] : mean ? [[layer, "mean"]] : null;
     const chosen = (single ?? [[layer, head], ...overlay]).map(([its, one], order) => {
-      const name = single ? `layer ${partName(this.bulk, its)}` : partName(this.bulk, its, one);
-      return { layer: its, head: one, name, colour: this.bulk.colours[order] };
+      const id = single ? null : headId(this.bulk, its, one);
+      const name = single ? filled(labels.layerLine, { layer: its }) : headName(id, labels);
+      return { layer: its, head: one, id, name, colour: this.bulk.colours[order] };
     });
-    const [{ name }] = chosen;
-    const titles = this.isRollout ? `Rollout to layer ${layer}` : mean ? `Mean of ${name}` : `Head ${name}`;
-    this.title.textContent = chosen.length > 1 ? `Head ${name} and ${chosen.length - 1} more` : titles;
+    const title = this.isRollout ? labels.rolloutTitle : mean ? labels.meanTitle : chosen.length > 1 ? labels.severalHeads : labels.headTitle;
+    this.title.textContent = filled(title, { layer, head: chosen[0].name, count: chosen.length - 1 });
     this.meanButton.hidden = this.overlayButton.hidden = this.isRollout;
     this.meanButton.ariaPressed = String(mean);
     this.overlayButton.ariaPressed = String(this.overlaying);
     const isOff = this.focus.off.some((each) => each[0] === layer && each[1] === head);
-    this.actions.draw(this.focus, single ? null : name, isOff);
+    this.actions.draw(this.focus, chosen[0], isOff);
     this.linking.draw(this.bulk, this.focus, this.selection, this.pins);
     this.legend.replaceChildren(...(this.overlaying && !this.isRollout ? this.chips(chosen) : []));
     this.grid.draw(chosen.length > 1 ? chosen : [{ ...chosen[0], colour: CHOSEN_FRAME }]);
     const { scores } = this.focus;
-    this.gridName = scores ? `Heads by ${scores.title}` : this.isRollout ? "All layers" : "All heads";
-    if (this.grid.cutTo) this.gridName = `The first ${this.grid.cutTo} heads by ${scores.title}`;
-    this.gridTitle.textContent = this.grid.scrolls ? `${this.gridName} (scroll for more)` : this.gridName;
+    const whole = scores ? labels.headsBy : this.isRollout ? labels.allLayers : labels.allHeads;
+    this.gridName = filled(this.grid.cutTo ? labels.firstHeadsBy : whole, { score: scores?.title, count: this.grid.cutTo });
+    this.gridTitle.textContent = this.grid.scrolls ? filled(labels.scrolls, { title: this.gridName }) : this.gridName;
     const matrices = chosen.map((each) => ({ ...each, ...matrixOf(this.bulk, this.focus, each.layer, each.head) }));
     this.heads = matrices.filter((each) => each.values);
     this.incomplete = this.heads.length < chosen.length;
@@ -200,13 +212,14 @@ export class Explorer {
   }
 
   chips(chosen) {
+    const { labels } = this.bulk;
     const chips = chosen.map(({ layer, head, name, colour }, order) => {
       const swatch = make("i");
       swatch.style.background = colour;
-      if (order === 0) return make("span", {}, swatch, `${name} (numbers shown)`);
-      return make("button", { click: () => this.pick(layer, head, true), "aria-label": `Remove head ${name}` }, swatch, `${name} ×`);
+      if (order === 0) return make("span", {}, swatch, filled(labels.numbersShown, { head: name }));
+      return make("button", { click: () => this.pick(layer, head, true), "aria-label": filled(labels.removeHead, { head: name }) }, swatch, `${name} ×`);
     });
-    return chosen.length > 1 ? chips : [...chips, "Click heads in the grid to add them."];
+    return chosen.length > 1 ? chips : [...chips, labels.addHeads];
   }
 
   follow() {

@@ -44,11 +44,11 @@ function fitLegend({ data, layout }, height, size) {
   else legend.font = { size: Math.min(size, room / 1.3) };
 }
 
-/** Plotly slants labels only once they overlap, and by then those of several words have run together. */
+/** Plotly slants labels only once they overlap, and by then those of several words, or of several Chinese characters, have run together. */
 function spaceTicks({ data, layout }, width, size, family) {
   const { xaxis, legend, showlegend } = layout;
   const labels = labelsOf(xaxis);
-  if (!labels.some((label) => label.includes(" "))) return;
+  if (!labels.some((label) => / |\p{sc=Han}{2}/u.test(label))) return;
   const beside = showlegend && legend && legend.orientation !== "h" ? emsWide(data.map(({ name = "" }) => name), family) + LEGEND_SAMPLE : 0;
   const across = (width / size - AXES_ACROSS / 2 - beside) / labels.length;
   if (emsWide(labels, family) + TICK_GAP > across) xaxis.tickangle = across > 1.6 ? -45 : -90;

@@ -1,14 +1,13 @@
 // Every head as a thumbnail, on one canvas.
 
 import { SHADES, shadeColour } from "./colour.js";
-import { partName } from "./data.js";
 import { clamp, filled, make, prepareCanvas } from "./dom.js";
 import { drawOffBadge, offBadge } from "./badge.js";
+import { headId, headName } from "./heads.js";
 import { caption, picture, shape, textWidth, vectorCells } from "./save.js";
 
 /** @import { Bulk, Focus } from "./types.js" */
 
-const GRID_LABELS = { off: "switched off", headOff: "{description} (switched off)" };
 const GRID_GAP = 4;
 const [SMALLEST_TILE, SCROLLED_TILE] = [14, 36]; // where the smallest don't fit, the grid scrolls and has room for larger
 const [LARGEST_TILE, NARROWEST_LABELLED] = [10, 2.7]; // in ems
@@ -20,7 +19,6 @@ export class Grid {
     this.canvas = make("canvas", {
       tabindex: 0,
       role: "application",
-      "aria-label": "All heads. Arrow keys move between them.",
       click: (event) => {
         const tile = this.tileAt(event);
         if (tile) onPick(tile.layer, tile.head, event.shiftKey);
@@ -42,6 +40,7 @@ export class Grid {
     const shown = JSON.stringify([scores, slide, off]);
     if (bulk === this.bulk && shown === this.shown) return;
     this.bulk = bulk;
+    this.canvas.ariaLabel = bulk.labels.gridKeys;
     this.scores = scores;
     this.slide = slide;
     this.shown = shown;
@@ -53,7 +52,7 @@ export class Grid {
     bar.style.background = `linear-gradient(to right, ${stops})`;
     const marks = make("div", { class: "marks" }, ...ticks.map((tick) => make("span", {}, tick)));
     this.legend.replaceChildren(make("span", {}, title), make("div", {}, bar, marks));
-    if (this.off.size) this.legend.append(make("span", { class: "off-key" }, picture(16, 16, [offBadge({ x: 8, y: 8, radius: 7 })]), GRID_LABELS.off));
+    if (this.off.size) this.legend.append(make("span", { class: "off-key" }, picture(16, 16, [offBadge({ x: 8, y: 8, radius: 7 })]), bulk.labels.off));
   }
 
   get coloured() {
@@ -76,25 +75,30 @@ export class Grid {
   }
 
   scale() {
-    const { quantity, isShare, reading, hasMasks } = this.bulk;
+    const { quantity, isShare, reading, hasMasks, labels } = this.bulk;
+    const titled = (name, anyMasked) => (anyMasked ? filled(labels.greyMasked, { quantity: name }) : name);
     if (this.coloured) {
-      const grey = this.scores.values.includes(null) ? " (grey is masked)" : "";
-      return { title: this.scores.title + grey, ticks: this.scoreRange().map((end) => end.toFixed(2)) };
+      return { title: titled(this.scores.title, this.scores.values.includes(null)), ticks: this.scoreRange().map((end) => end.toFixed(2)) };
     }
-    const title = hasMasks ? `${quantity} (grey is masked)` : quantity;
+    const title = titled(quantity, hasMasks);
     if (isShare) return { title, ticks: ["0", "0.06", "0.25", "0.56", "1"] };
-    return { title, ticks: [reading === "scores" ? "head’s lowest" : "0", "head’s highest"] };
+    return { title, ticks: [reading === "scores" ? labels.lowest : "0", labels.highest] };
   }
 
   describe({ layer, head, index }) {
-    const score = this.scores ? `, ${this.scores.title} ${this.scores.values[index]?.toFixed(4) ?? "masked"}` : "";
-    const description = this.bulk.reading === "rollout" ? `Layer ${layer}` : `Head ${partName(this.bulk, layer, head)}${score}`;
-    return this.off.has(index) ? filled(GRID_LABELS.headOff, { description }) : description;
+    const { reading, labels } = this.bulk;
+    const description = filled(reading === "rollout" ? labels.layerTitle : this.scores ? labels.scoredHead : labels.headTitle, {
+      layer,
+      head: headName(headId(this.bulk, layer, head), labels),
+      score: this.scores?.title,
+      value: this.scores?.values[index]?.toFixed(4) ?? labels.masked,
+    });
+    return this.off.has(index) ? filled(labels.offTile, { description }) : description;
   }
 
   /** Place the tiles and the labels. The canvas and the SVG both draw from this. */
   layout() {
-    const { layers, heads } = this.bulk;
+    const { layers, heads, labels: words } = this.bulk;
     const sorted = Boolean(this.scores?.sort);
     const flowing = sorted || heads === 1;
     const type = parseFloat(getComputedStyle(this.canvas).fontSize);
@@ -112,7 +116,7 @@ export class Grid {
       const [layer, head] = [Math.floor(index / heads), index % heads];
       const x = left + (slot % columns) * (size + GRID_GAP);
       const y = top + Math.floor(slot / columns) * (size + GRID_GAP + under);
-      if (flowing) labels.push([heads === 1 ? `layer ${layer}` : `${layer}.${head}`, x + size / 2, y + size + type]);
+      if (flowing) labels.push([heads === 1 ? filled(words.layerTile, { layer }) : `${layer}.${head}`, x + size / 2, y + size + type]);
       if (sorted) labels.push([this.scores.values[index]?.toFixed(2) ?? "–", x + size / 2, y + size + 2 * type]);
       if (!flowing && layer === 0 && (size > 1.1 * type || head % 2 === 0)) labels.push([`${head}`, x + size / 2, top - type / 2]);
       if (!flowing && head === 0) labels.push([`${layer}`, left - type, y + (size + 0.7 * type) / 2]);
@@ -120,7 +124,7 @@ export class Grid {
     });
     const width = left + columns * (size + GRID_GAP);
     const height = top + rows * (size + GRID_GAP + under);
-    if (!flowing) labels.push(["head", (left + width) / 2, 0.9 * type], ["layer", 0.9 * type, (top + height) / 2, true]);
+    if (!flowing) labels.push([words.headAxis, (left + width) / 2, 0.9 * type], [words.layerAxis, 0.9 * type, (top + height) / 2, true]);
     return { tiles, labels, size, columns, width, height, type };
   }
 
@@ -216,7 +220,7 @@ export class Grid {
       parts.push(shape("rect", { x, y, width: side, height: side, fill: "none", stroke: colour, "stroke-width": 4 }));
     }
     parts.push(...this.badges().map(offBadge));
-    if (this.off.size) parts.push(offBadge({ x: 14, y: height + 40, radius: 7 }), caption(GRID_LABELS.off, 27, height + 44));
+    if (this.off.size) parts.push(offBadge({ x: 14, y: height + 40, radius: 7 }), caption(this.bulk.labels.off, 27, height + 44));
     const { title, ticks } = this.scale();
     const bar = { x: Math.max(textWidth(title, 13), 100) + 50, y: height + 12, width: 200, height: 10 };
     const ramp = new ImageData(new Uint8ClampedArray(SHADES.slice(0, 255).flat()), 255);

@@ -2,7 +2,7 @@
 
 import { Column } from "./column.js";
 import { formatValue, tickLabel } from "./data.js";
-import { clamp, make, prepareCanvas } from "./dom.js";
+import { clamp, filled, letterCount, make, prepareCanvas } from "./dom.js";
 import { caption, picture, shape, textWidth } from "./save.js";
 
 /** @import { Bulk } from "./types.js" */
@@ -32,12 +32,13 @@ export class Lines {
   show(bulk) {
     this.bulk = bulk;
     this.count = Math.max(bulk.queries.length, bulk.keys.length);
-    const letters = Math.max(...[...bulk.queries, ...bulk.keys].map((tick) => tickLabel(tick).length + 2 * tick.part + 0.7 * tick.role.length));
+    const letters = Math.max(...[...bulk.queries, ...bulk.keys].map((tick) => letterCount(tickLabel(tick)) + 2 * tick.part + 0.7 * letterCount(tick.role)));
     this.scroller.style.setProperty("--letters", String(letters + 2));
-    const looking = bulk.queries.some((tick) => tick.writes) ? "target: reading → writing" : "query: looking";
-    this.sides = [looking, bulk.site === "cross" ? "source: looked at" : "key: looked at"];
+    const { labels } = bulk;
+    const looking = bulk.queries.some((tick) => tick.writes) ? labels.writingSide : labels.querySide;
+    this.sides = [looking, bulk.site === "cross" ? labels.sourceSide : labels.keySide];
     this.heading.replaceChildren(...this.sides.map((side) => make("span", {}, side)));
-    [bulk.queries, bulk.keys].forEach((ticks, side) => this.columns[side].show(ticks));
+    [bulk.queries, bulk.keys].forEach((ticks, side) => this.columns[side].show(ticks, labels));
   }
 
   /** Reading sizes makes the browser lay the page out, so a hover uses the ones kept here. */
@@ -125,12 +126,12 @@ export class Lines {
   }
 
   toSvg() {
-    const { queries, keys, quantity } = this.bulk;
+    const { queries, keys, quantity, labels } = this.bulk;
     const widest = (ticks) => Math.max(110, ...ticks.map((tick) => textWidth(tickLabel(tick), 14))) + 22;
     const [left, span, top] = [widest(queries) + 50, 240, 46];
     const { count } = this;
     const width = left + span + widest(keys) + 50;
-    const parts = [caption(`Stronger lines mean a higher ${quantity}.`, 10, 14)];
+    const parts = [caption(filled(labels.stronger, { quantity }), 10, 14)];
     parts.push(caption(this.sides[0], left - 8, top - 8, { "text-anchor": "end", opacity: 0.7 }));
     parts.push(caption(this.sides[1], left + span + 8, top - 8, { opacity: 0.7 }));
     for (const { ends, colour, opacity, width: thickness } of this.strokes(0, count, 40 * MOST_LINES)) {
@@ -148,15 +149,17 @@ export class Lines {
         const style = { "font-size": 14, "text-anchor": side === "query" ? "end" : "start" };
         parts.push(caption(tickLabel(tick), x, y, { ...style, "font-weight": bold ? "bold" : "normal" }));
         if (this.followed && this.followed.side !== side && this.heads.length) {
-          parts.push(caption(formatValue(this.heads[0].between(this.followed, at)), edge, y));
+          parts.push(caption(formatValue(this.heads[0].between(this.followed, at), labels), edge, y));
         }
       });
     }
     const foot = top + count * this.row + 22;
-    this.heads.forEach(({ name, colour }, at) => {
-      parts.push(shape("rect", { x: 10 + 130 * at, y: foot - 10, width: 12, height: 12, fill: colour }));
-      parts.push(caption(name.startsWith("layer") ? name : `head ${name}`, 27 + 130 * at, foot));
+    const names = this.heads.map(({ id, name }) => (id ? filled(labels.headLine, { head: name }) : name));
+    const apart = Math.max(130, ...names.map((name) => textWidth(name, 13) + 30));
+    this.heads.forEach(({ colour }, at) => {
+      parts.push(shape("rect", { x: 10 + apart * at, y: foot - 10, width: 12, height: 12, fill: colour }));
+      parts.push(caption(names[at], 27 + apart * at, foot));
     });
-    return picture(Math.max(width, 130 * this.heads.length + 20), foot + 12, parts);
+    return picture(Math.max(width, apart * this.heads.length + 20), foot + 12, parts);
   }
 }

@@ -1,17 +1,17 @@
 // A panel: its title, its numbers, its figure, its line on how to read it, and its save buttons.
 
-import { make } from "./dom.js";
-import { headLink, withHeadLinks } from "./heads.js";
-import { saveButtons } from "./save.js";
+import { filled, make } from "./dom.js";
+import { headLink, headName, withHeadLinks } from "./heads.js";
+import { nameSaveButtons, saveButtons } from "./save.js";
 import { Chart } from "./chart.js";
 import { Drawing } from "./drawing.js";
 import { Worksheet } from "./worksheet.js";
 
-/** @import { PanelData, TableCell } from "./types.js" */
+/** @import { PanelData } from "./types.js" */
 
-/** @param {TableCell[][]} table */
-function tableOf([columns, ...rows], linksHeads) {
-  const content = (cell) => (typeof cell === "string" ? cell : linksHeads ? headLink(cell.head) : cell.head);
+/** @param {PanelData} panel */
+function tableOf({ table: [columns, ...rows], labels }, linksHeads) {
+  const content = (cell) => (typeof cell === "string" ? cell : (linksHeads ? headLink : headName)(cell.head, labels));
   const line = (tag, cells) => make("tr", {}, ...cells.map((cell) => make(tag, {}, content(cell))));
   return make("table", {}, make("thead", {}, line("th", columns)), make("tbody", {}, ...rows.map((cells) => line("td", cells))));
 }
@@ -36,8 +36,9 @@ export class Panel {
     this.ink = ink;
     /** @type {PanelData} */
     const panel = JSON.parse(text);
-    const linked = (words) => withHeadLinks(words, (this.linksHeads && panel.heads) || []);
-    const focusedHead = this.element.querySelector(".hs-head:focus")?.textContent;
+    const { labels } = panel;
+    const linked = (words) => withHeadLinks(words, (this.linksHeads && panel.heads) || [], labels);
+    const focusedHead = this.element.querySelector(".hs-head:focus")?.getAttribute("data-head");
     const Kind = panel.chart ? Chart : panel.svg ? Drawing : panel.worksheet ? Worksheet : null;
     if (!Kind || !(this.figure instanceof Kind)) {
       this.close();
@@ -45,11 +46,12 @@ export class Panel {
       this.figure = Kind && new Kind(this.body, (value) => this.onPick(value));
     }
     if (Kind) this.figure.show(panel, ink, this.linksHeads);
-    else if (panel.table) this.body.append(make("div", { class: "hs-table", tabindex: 0 }, tableOf(panel.table, this.linksHeads)));
+    else if (panel.table) this.body.append(make("div", { class: "hs-table", tabindex: 0 }, tableOf(panel, this.linksHeads)));
 
-    const tools = panel.copies.map(([name, source]) => make("button", { click: () => this.offer(name, source), title: `Copy as ${name}` }, name));
-    const build = async (format, savedInk) => ({ ...panel, svg: await this.figure.toSvg(format, savedInk), notes: [panel.caption, ...panel.about] });
-    const save = this.figure?.toSvg ? [make("span", { class: "hs-tools" }, ...tools, saveButtons(panel.title, build))] : [];
+    const tools = panel.copies.map(([name, source]) => make("button", { click: () => this.offer(name, source), title: filled(labels.copy, { notation: name }) }, name));
+    const facts = panel.facts.map(([name, value]) => filled(labels.fact, { name, value }));
+    const build = async (format, savedInk) => ({ title: panel.title, facts, svg: await this.figure.toSvg(format, savedInk), notes: [panel.caption, ...panel.about] });
+    const save = this.figure?.toSvg ? [make("span", { class: "hs-tools" }, ...tools, nameSaveButtons(saveButtons(build), labels.save, panel.title))] : [];
     this.heading.replaceChildren(...(panel.title ? [make("strong", { class: "hs-title" }, ...linked(panel.title)), ...save] : []));
     this.facts.replaceChildren(...panel.facts.map(([name, value]) => make("div", {}, make("dt", {}, ...linked(name)), make("dd", {}, value))));
     this.caption.replaceChildren(...linked(panel.caption));

@@ -1,13 +1,15 @@
 // Saving pictures as SVG and PNG, in the browser.
 
-import { make } from "./dom.js";
+import { FULL_WIDTH, filled, make } from "./dom.js";
 
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 const NARROWEST_FILE = 420;
 const MOST_PNG_PIXELS = 16000;
 const PRINT_COLOURS = { ink: "#1c2430", paper: "#ffffff" };
 const IN_THEME = "data-hs-save-in-theme"; // on the root, since each component has its own copy of this module
-export const EXPORT_FONT = "Arial, Helvetica, sans-serif";
+export const EXPORT_FONT = "Arial, Helvetica, PingFang SC, Microsoft YaHei, Noto Sans CJK SC, sans-serif"; // as in viz/svg.py
+// A line may end after a space, or beside a full-width character. There it may not part a mark from its words.
+const LINE_BREAK = new RegExp(`(?<=\\s)(?=\\S)|(?:(?<=${FULL_WIDTH})|(?=${FULL_WIDTH}))(?<![\\p{Ps}\\p{Pi}])(?![\\s\\p{Pe}\\p{Pf}\\p{Po}])`, "u");
 
 export function shape(tag, attributes = {}, ...children) {
   const element = document.createElementNS(SVG_NAMESPACE, tag);
@@ -77,7 +79,7 @@ function saveColours(beside) {
 
 function wrapped(text, width, size) {
   const lines = [""];
-  for (const word of text.match(/\S{1,30}\s*/gu) ?? []) {
+  for (const word of text.split(LINE_BREAK).flatMap((run) => run.match(/\S{1,30}\s*/gu) ?? [])) {
     if (lines.at(-1) && textWidth(lines.at(-1) + word, size) > width) lines.push("");
     lines[lines.length - 1] += word;
   }
@@ -90,7 +92,7 @@ function framed({ svg, title, facts = [], notes }) {
   const width = Math.max(own + 20, NARROWEST_FILE);
   const write = (texts, top, size, style) =>
     texts.flatMap((text) => wrapped(text, width - 20, size)).map((line, at) => caption(line, 10, top + 1.35 * size * (at + 1), { "font-size": size, ...style }));
-  const above = write([title, ...facts.map((fact) => fact.join(": "))], 0, 15, { "font-weight": "bold" });
+  const above = write([title, ...facts], 0, 15, { "font-weight": "bold" });
   const top = 21 * above.length + 8;
   const below = write(notes, top + height, 11, { opacity: 0.8 });
   svg.setAttribute("x", 10);
@@ -119,14 +121,20 @@ async function savePicture(svg, name, format, { ink, paper }) {
 }
 
 /** PNG and SVG buttons. `build(format, ink)` gives what `framed` takes, or a promise of it. */
-export function saveButtons(what, build) {
+export function saveButtons(build) {
   const button = (format) => {
     const click = async ({ target }) => {
       const colours = saveColours(target);
       const figure = await build(format, colours.ink);
       await savePicture(framed(figure), figure.title, format, colours);
     };
-    return make("button", { click, "aria-label": `Save ${what} as ${format.toUpperCase()}` }, format.toUpperCase());
+    return make("button", { click }, format.toUpperCase());
   };
   return make("span", { class: "save" }, button("png"), button("svg"));
+}
+
+/** Tell a screen reader what each of those buttons saves. */
+export function nameSaveButtons(buttons, label, title = "") {
+  for (const button of buttons.children) button.ariaLabel = filled(label, { title, format: button.textContent });
+  return buttons;
 }

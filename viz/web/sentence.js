@@ -9,21 +9,6 @@ import { isWord, sharesTicks, strongestLink } from "./pair.js";
 /** @import { Bulk, Tick } from "./types.js" */
 /** @import { Pair } from "./pair.js" */
 
-const SENTENCE_LABELS = {
-  name: "The sentence. The arrow keys move between its words, and Enter chooses one.",
-  crossRows: ["target", "source"],
-  rows: ["looking", "seen"],
-  fetching: "Fetching this head…",
-  strongest: "The strongest link between two words: {from} looks at {to}, with {quantity} {value}.",
-  strongestPastFirst: "Apart from links to the first token, the strongest is that {from} looks at {to}, with {quantity} {value}.",
-  noLink: "No two words are linked here. Point at a token to see where it looks.",
-  fromQuery: "Shaded by where {from} looks. {from} → {to}: {quantity} {value}",
-  toKey: "Shaded by who looks at {to}. {from} → {to}: {quantity} {value}",
-  token: "“{label}”",
-  piece: "“{label}” (in “{word}”)",
-  writing: "“{label}” (writing “{writes}”)",
-};
-
 export class Sentence {
   /** @type {Bulk} */
   bulk;
@@ -34,7 +19,6 @@ export class Sentence {
     this.text = make("div", {
       class: "text",
       role: "toolbar",
-      "aria-label": SENTENCE_LABELS.name,
       mouseover: hover,
       mouseleave: () => onHover(null),
       focusin: (event) => {
@@ -53,6 +37,8 @@ export class Sentence {
   /** @param {Bulk} bulk */
   show(bulk) {
     this.bulk = bulk;
+    const { labels } = bulk;
+    this.text.ariaLabel = labels.sentenceKeys;
     const row = (ticks, side, name) => {
       const words = [];
       const spans = ticks.map((tick, at) => {
@@ -67,7 +53,7 @@ export class Sentence {
       return { spans, element: make("div", name ? { "data-name": name } : {}, ...breakable) };
     };
     const once = sharesTicks(bulk);
-    const names = bulk.site === "cross" ? SENTENCE_LABELS.crossRows : SENTENCE_LABELS.rows;
+    const names = bulk.site === "cross" ? [labels.targetRow, labels.sourceRow] : [labels.lookingRow, labels.seenRow];
     const queries = row(bulk.queries, "query", !once && names[0]);
     const keys = once ? queries : row(bulk.keys, "key", names[1]);
     this.spans = { query: queries.spans, key: keys.spans };
@@ -122,6 +108,7 @@ export class Sentence {
 
   /** `given` is the token under the pointer, or else the pinned one. @param {Pair} pins */
   draw(head, given, pins, isHovered) {
+    const { queries, keys, quantity, causal, labels } = this.bulk;
     const link = given ? null : this.strongest;
     const followed = link ? { side: "query", at: link.query } : given;
     const toKey = followed?.side === "key";
@@ -135,19 +122,18 @@ export class Sentence {
     }
     this.readout.classList.toggle("headline", Boolean(link));
     if (!head || !followed) {
-      this.readout.textContent = head ? SENTENCE_LABELS.noLink : SENTENCE_LABELS.fetching;
+      this.readout.textContent = head ? labels.noLink : labels.fetching;
       return;
     }
     const values = others.map((_, other) => head.between(followed, other));
     others.forEach((span, at) => tint(span, withAlpha(head.colour, 0.7 * head.strength(values[at]) ** 0.7)));
     const partner = link?.key ?? pins[toKey ? "query" : "key"] ?? values.indexOf(Math.max(...values));
-    const { queries, keys, quantity, causal } = this.bulk;
-    const strongest = causal && isWord(keys[0]) ? SENTENCE_LABELS.strongestPastFirst : SENTENCE_LABELS.strongest;
-    this.readout.textContent = filled(link ? strongest : toKey ? SENTENCE_LABELS.toKey : SENTENCE_LABELS.fromQuery, {
-      from: quoted(queries, toKey ? partner : followed.at, link),
-      to: quoted(keys, toKey ? followed.at : partner, link),
+    const strongest = causal && isWord(keys[0]) ? labels.strongestPastFirst : labels.strongest;
+    this.readout.textContent = filled(link ? strongest : toKey ? labels.toKey : labels.fromQuery, {
+      query: quoted(queries, toKey ? partner : followed.at, link, labels),
+      key: quoted(keys, toKey ? followed.at : partner, link, labels),
       quantity,
-      value: link ? values[partner].toFixed(2) : formatValue(values[partner]),
+      value: link ? values[partner].toFixed(2) : formatValue(values[partner], labels),
     });
   }
 }
@@ -158,13 +144,13 @@ function markPinned(span, pinned) {
 }
 
 /** A token's name in a sentence; with `inWord`, a piece names its word too. @param {Tick[]} ticks */
-function quoted(ticks, at, inWord) {
+function quoted(ticks, at, inWord, labels) {
   const { label, writes } = ticks[at];
-  if (writes) return filled(SENTENCE_LABELS.writing, { label, writes });
+  if (writes) return filled(labels.writing, { label, writes });
   let first = at;
   let last = at;
   while (inWord && first && ticks[first].continues) first--;
   while (inWord && ticks[last + 1]?.continues) last++;
   const word = ticks.slice(first, last + 1).map((tick) => tick.label).join("");
-  return filled(first === last ? SENTENCE_LABELS.token : SENTENCE_LABELS.piece, { label, word });
+  return filled(first === last ? labels.token : labels.piece, { label, word });
 }

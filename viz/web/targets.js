@@ -1,16 +1,10 @@
 // Picking a head in a chart, by pointer or keyboard. Plotly's own clicks need a hover first, and miss a short bar.
 
 import { clamp, filled, make } from "./dom.js";
-import { requestHead } from "./heads.js";
+import { headName, requestHead } from "./heads.js";
 
-/** @import { HeadPlaces } from "./types.js" */
+/** @import { HeadPlaces, Labels } from "./types.js" */
 
-const TARGET_LABELS = {
-  chart: "The arrow keys move among its heads, and Enter chooses one.",
-  head: "Head {head}: {value}",
-  headOff: "Head {head}, switched off: {value}",
-  noValue: "no value",
-};
 const POINT_RADIUS = 11;
 const POINT_REACH = 24; // a finger's width
 const CURSOR_STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -31,15 +25,16 @@ export class HeadTargets {
     plot.addEventListener("focus", () => this.showCursor());
   }
 
-  /** Call this after each drawing. @param {HeadPlaces | undefined} places */
-  show(places) {
+  /** Call this after each drawing. @param {HeadPlaces | undefined} places @param {Labels} labels */
+  show(places, labels) {
     const { plot } = this;
     if (!places && !this.places) return;
     const current = this.places?.chosen === places?.chosen ? this.current : places?.chosen;
     this.places = places;
+    this.labels = labels;
     plot.classList.toggle("hs-heads", Boolean(places));
     plot.role = places ? "application" : "group";
-    plot.ariaDescription = places ? TARGET_LABELS.chart : null;
+    plot.ariaDescription = places ? labels.chartKeys : null;
     if (!places) return plot.removeAttribute("tabindex");
     this.current = clamp(current ?? 0, 0, places.heads.length - 1);
     plot.tabIndex = 0;
@@ -92,7 +87,8 @@ export class HeadTargets {
   pick(at, point) {
     this.current = at;
     this.plot.classList.add("hs-picked");
-    requestHead(this.plot, { head: this.places.heads[at], point });
+    const head = this.places.heads[at];
+    requestHead(this.plot, { head, name: headName(head, this.labels), point });
   }
 
   press(event) {
@@ -127,10 +123,11 @@ export class HeadTargets {
 
   showCursor() {
     if (!this.places) return;
+    const { labels } = this;
     const { x, y, dx, dy, values } = this.target(this.current);
     this.cursor.style.cssText = `left: ${x - dx}px; top: ${y - dy}px; width: ${2 * dx}px; height: ${2 * dy}px`;
-    const value = values.map((each) => (Number.isFinite(each) ? Number(each.toPrecision(4)) : TARGET_LABELS.noValue)).join(", ");
-    const label = this.places.off.includes(this.current) ? TARGET_LABELS.headOff : TARGET_LABELS.head;
-    this.status.textContent = filled(label, { head: this.places.heads[this.current], value });
+    const value = values.map((each) => (Number.isFinite(each) ? Number(each.toPrecision(4)) : labels.noValue)).join(", ");
+    const label = this.places.off.includes(this.current) ? labels.offValue : labels.headValue;
+    this.status.textContent = filled(label, { head: headName(this.places.heads[this.current], labels), value });
   }
 }

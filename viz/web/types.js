@@ -1,6 +1,8 @@
 // What Python sends to the browser. tsc checks the modules against these types, and nothing here is ever bundled:
 // name them in a JSDoc import, which viz/scripts.py doesn't follow.
 
+/** @typedef {Record<string, string>} Labels Whole messages in the reader's language, with slots for `filled`: viz/labels.py. */
+
 /**
  * One row or column: analysis/maps.py.
  * @typedef {object} Tick
@@ -41,6 +43,7 @@
  * @property {boolean} causal
  * @property {Site} site
  * @property {string[]} colours
+ * @property {Labels} labels
  * @property {{ thumbnails: Uint8Array } & DetailArrays} arrays
  */
 
@@ -62,6 +65,7 @@
 /**
  * The selection and its heads: `focus` in viz/payload.py. Only the app sends the optional ones.
  * @typedef {object} Focus
+ * @property {string} language
  * @property {Selection} selection
  * @property {GridScores | null} scores
  * @property {[layer: number, head: number][]} off
@@ -118,7 +122,8 @@
  * @property {[name: string, value: string][]} facts
  * @property {[notation: string, text: string][]} copies
  * @property {string[]} about
- * @property {string[]} [heads] those that its title, caption and facts name
+ * @property {Labels} labels
+ * @property {string[]} [heads] the ids of those that its title, caption and facts name
  * @property {ChartSpec} [chart]
  * @property {string} [svg]
  * @property {(SheetGrid | string)[][]} [worksheet]
@@ -130,7 +135,7 @@
 /** @typedef {{ title: string, bulk: string, focus: string }} Tab An offline explorer's payloads, in base 64. */
 
 /**
- * A lesson's offline slides: panels/handout.py.
+ * A lesson's offline slides: app_pages/learn/handout.py.
  * @typedef {object} Deck
  * @property {string} title
  * @property {[back: string, next: string]} buttons

@@ -5,11 +5,6 @@ import { filled, make } from "./dom.js";
 /** @import { PanelData, SheetCell, SheetGrid } from "./types.js" */
 
 const READOUT_HEIGHT = 44; // two lines, at 16 px
-const WORKSHEET_LABELS = {
-  hint: "Point at a result to see its arithmetic.",
-  range: "You can change this to any number from −{limit} to {limit}.",
-  refused: "That cell takes a number from −{limit} to {limit}, so it has gone back to {value}.",
-};
 
 export class Worksheet {
   constructor(parent, onPick) {
@@ -36,9 +31,11 @@ export class Worksheet {
   }
 
   /** @param {PanelData} panel */
-  show({ worksheet, pickable }) {
+  show({ worksheet, pickable, labels }) {
+    this.labels = labels;
     const grids = worksheet.flat().filter((item) => typeof item !== "string");
-    const shape = JSON.stringify(grids.map((grid) => [grid.title, grid.rows, grid.columns, grid.cells.map((row) => row.map((cell) => cell.id))]));
+    const outline = (item) => (item.cells ? [item.title, item.rows, item.columns, item.cells.map((row) => row.map((cell) => cell.id))] : item);
+    const shape = JSON.stringify(worksheet.flat().map(outline));
     this.cells = new Map(grids.flatMap((grid) => grid.cells.flat()).map((cell) => [cell.id, cell]));
     this.limits = new Map(grids.flatMap(({ cells, limit }) => cells.flat().map(({ id }) => [id, pickable ? limit : 0])));
     if (shape !== this.shape) {
@@ -82,7 +79,7 @@ export class Worksheet {
     input.isBeingTyped = false;
     const value = this.unsent.get(id) ?? this.cells.get(id).text;
     const { valid } = input.validity;
-    this.refusal.textContent = valid ? "" : filled(WORKSHEET_LABELS.refused, { limit: this.limits.get(id), value });
+    this.refusal.textContent = valid ? "" : filled(this.labels.refused, { limit: this.limits.get(id), value });
     if (!valid) {
       input.value = value;
       return;
@@ -99,7 +96,7 @@ export class Worksheet {
       element.classList.toggle("hs-result", element.dataset.cell === id);
     }
     const limit = this.limits.get(id);
-    this.readout.textContent = cell?.working || (limit ? filled(WORKSHEET_LABELS.range, { limit }) : WORKSHEET_LABELS.hint);
+    this.readout.textContent = cell?.working || (limit ? filled(this.labels.range, { limit }) : this.labels.hint);
     this.readout.classList.toggle("hs-hint", !cell?.working);
   }
 
