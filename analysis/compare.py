@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 import torch
 from torch import Tensor
 
+from ..language import joined
 from ..model.encoding import Encoding
 from ..model.experiment import Experiment
 from ..model.model import Model
@@ -61,7 +62,7 @@ def aligned(first: AttentionMaps, second: AttentionMaps) -> tuple[AttentionMaps,
 
 
 def joint(ours: str, theirs: str) -> str:
-    return ours if ours == theirs else f"{ours} / {theirs}"
+    return ours if ours == theirs else joined(" / ", [ours, theirs])
 
 
 def head_changes(first: AttentionMaps, second: AttentionMaps) -> Tensor:

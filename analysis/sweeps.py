@@ -6,6 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from ..language import listed, msg, msg_in
 from ..model.devices import within_gpu_memory
 from ..model.encoding import Encoding, first_tokens
 from ..model.errors import InputError
@@ -23,7 +24,13 @@ Progress = Callable[[float], object] | None
 Edit = Callable[[Tensor, HookPoint, int], None]
 # From a hook's name and the outputs of a layer's heads, [token, head, d_head], to what each would write instead.
 Replacement = Callable[[str, Tensor], Tensor]
-HEAD_PARTS = {"z": "output", "q": "queries", "k": "keys", "v": "values", "pattern": "attention pattern"}
+HEAD_PARTS = {
+    "z": msg_in("part of a head", "output"),
+    "q": msg_in("part of a head", "queries"),
+    "k": msg_in("part of a head", "keys"),
+    "v": msg_in("part of a head", "values"),
+    "pattern": msg_in("part of a head", "attention pattern"),
+}
 _BATCH_TOKENS = 1024
 _NOISE_MARGIN = 10  # one sample of rounding can be luckily small
 
@@ -59,7 +66,9 @@ def patch_heads(
     """[layer, head]: how the measure of `into` changes when that head has its output, or one part, from `source`."""
     _check_patchable(source, into)
     if part not in HEAD_PARTS:
-        raise InputError(f"A head has no part {part!r} to patch. Choose from {', '.join(HEAD_PARTS)}.")
+        raise InputError(
+            msg("A head has no part {part} to patch. Choose from {parts}.", part=repr(part), parts=listed(HEAD_PARTS))
+        )
     place, layers = get_site(source.config, site), range(site_config(source.config, site).n_layers)
     source = source.including([place.hook(layer, part) for layer in layers])
 
@@ -127,7 +136,7 @@ def _estimated(trace: Trace, measure: Measure, names: Sequence[str], replacement
         )
         value = measure.compute({name: kept[name].cpu() for name in measure.reads})
         if not value.requires_grad:
-            raise InputError("An estimate needs a measure that returns a tensor, with no float() or .item().")
+            raise InputError(msg("An estimate needs a measure that returns a tensor, with no float() or .item()."))
         slopes = torch.autograd.grad(value.sum(), [kept[name] for name in names], materialize_grads=True)
     outputs = (kept[name][0].detach() for name in names)
     changes = (replacement(name, z) - z for name, z in zip(names, outputs, strict=True))
@@ -161,7 +170,7 @@ def patch_stream(
 
 def _check_patchable(source: Trace, into: Trace) -> None:
     if source.config != into.config:
-        raise InputError("Patching needs two runs of the same model.")
+        raise InputError(msg("Patching needs two runs of the same model."))
     check_aligned(source.encodings, into.encodings)
 
 
@@ -169,10 +178,13 @@ def check_aligned(source: Mapping[StackName, Encoding], into: Mapping[StackName,
     for stack, encoding in into.items():
         ours, theirs = len(source[stack]), len(encoding)
         if ours != theirs:
-            what = "texts" if stack == "blocks" else "targets"
-            raise InputError(
-                f"Patching needs two {what} of the same length, and these have {ours} and {theirs} tokens."
+            of_texts = msg(
+                "Patching needs two texts of the same length, and these have {a} and {b} tokens.", a=ours, b=theirs
             )
+            of_targets = msg(
+                "Patching needs two targets of the same length, and these have {a} and {b} tokens.", a=ours, b=theirs
+            )
+            raise InputError(of_texts if stack == "blocks" else of_targets)
 
 
 def noise_floor(trace: Trace, measure: Measure, site: str = "self") -> float:

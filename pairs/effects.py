@@ -11,6 +11,7 @@ from torch import Tensor
 from ..analysis.direct import direct_effects, why_no_split
 from ..analysis.measures import token_measure
 from ..analysis.sweeps import Replacement, patch_heads, replaced_heads, switched_off
+from ..language import msg, sentences
 from ..model.batching import by_length
 from ..model.corpus import BATCH_TOKENS
 from ..model.errors import InputError
@@ -53,7 +54,7 @@ def _average(asked: Sequence[Asked], effects_of: Callable[[Asked], Tensor], prog
             left_out.append(Unusable(each.pair.row, str(error)))
         progress(done / len(asked))
     if not found:
-        raise InputError(f"No pair of this set will do. {left_out[0]}")
+        raise InputError(sentences(msg("No pair of this set will do."), str(left_out[0])))
     return Averaged(torch.stack(found), left_out)
 
 
@@ -112,7 +113,7 @@ def patching(
         except InputError as error:
             raise _Unsuited(str(error)) from None
         if [len(q.encoding) for q in sources] != [len(q.encoding) for q in intos]:
-            raise _Unsuited("patching needs two sentences with as many tokens as each other.")
+            raise _Unsuited(msg("patching needs two sentences with as many tokens as each other."))
         return torch.stack(list(map(change, sources, intos))).sum(0)
 
     return _average(asked, effects_of, progress)
@@ -124,12 +125,14 @@ def direct(model: Model, asked: Sequence[Asked], experiment: Experiment, progres
     def effects_of(each: Asked) -> Tensor:
         if not model.config.causal or (each.good[:1] and each.good[0].phrase):
             raise InputError(
-                "Direct effects over a set need a decoder, whose choice of a token is a sum of what its parts wrote."
+                msg(
+                    "Direct effects over a set need a decoder, such as GPT-2. Its score for a token is a sum of what its parts wrote."
+                )
             )
         good, bad = (after_start(model, text) for text in (each.pair.good, each.pair.bad))
         shared = shared_length(good.ids, bad.ids)
         if shared == min(len(good), len(bad)):
-            raise _Unsuited("one sentence is the start of the other, so no token has a rival.")
+            raise _Unsuited(msg("one sentence is the start of the other, so no token has a rival."))
         trace = model.tracer.trace({"blocks": good}, experiment, keep=keep)
         measure = token_measure(trace, good.ids[shared], bad.ids[shared], shared - 1)
         if reason := why_no_split(trace, measure):

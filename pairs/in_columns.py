@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from ..language import listed, msg, sentences
 from ..model.reading import is_text
 from . import names
 from .likeness import seem_a_pair, seem_cut
@@ -10,6 +11,16 @@ from .pair import QUOTE_IT, Pair, Undecided, Unusable, badness, checked_pair, gr
 from .sheets import Sheet
 
 _NAMES_LISTED = 12
+_WHICH = {
+    "column": msg("This file doesn't say which column has the good sentence, and which the bad one."),
+    "field": msg("This file doesn't say which field has the good sentence, and which the bad one."),
+    "condition": msg("This file doesn't say which condition has the good sentence, and which the bad one."),
+}
+_THE_SAME = {
+    "column": msg("The good and the bad sentence can't be the same column."),
+    "field": msg("The good and the bad sentence can't be the same field."),
+    "condition": msg("The good and the bad sentence can't be the same condition."),
+}
 
 
 def side_by_side(sheet: Sheet, wanted: Sequence[str]) -> Iterator[Pair | Unusable]:
@@ -34,12 +45,12 @@ def plain_columns(sheet: Sheet) -> tuple[int, int] | None:
 
 def _chosen_columns(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, int]:
     kind, known = sheet.column_is, sheet.names
-    listed = ", ".join(f"“{known[at][:40]}”" for at in islice(sheet.text_columns, _NAMES_LISTED))
+    with_text = [f"“{known[at][:40]}”" for at in islice(sheet.text_columns, _NAMES_LISTED)]
+    offer = msg("Those with text are {names}.", names=listed(with_text)) if with_text else msg("None of them has text.")
     if not wanted:
         if plain := plain_columns(sheet):
             return plain
-        question = f"This file doesn't say which {kind} has the good sentence, and which the bad one."
-        raise Undecided(f"{question} The {kind}s with text are {listed or 'none'}.", "columns")
+        raise Undecided(sentences(_WHICH[kind], offer), "columns")
 
     def find(name: str) -> int:
         if name in known:
@@ -48,28 +59,42 @@ def _chosen_columns(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, int]:
             return alike[0]
         if name.isdecimal() and 1 <= int(name[:9]) <= len(known):
             return int(name) - 1
-        raise Undecided(f"This file has no {kind} “{name[:40]}”. Those with text are {listed}.", "columns")
+        raise Undecided(sentences(_has_no(kind, name[:40]), offer), "columns")
 
     good, bad = map(find, wanted)
     if good == bad:
-        raise Undecided(f"The good and the bad sentence can't be the same {kind}.", "columns")
+        raise Undecided(_THE_SAME[kind], "columns")
     return good, bad
+
+
+def _has_no(kind: str, name: str) -> str:
+    return {
+        "column": msg("This file has no column “{name}”.", name=name),
+        "field": msg("This file has no field “{name}”.", name=name),
+        "condition": msg("This file has no condition “{name}”.", name=name),
+    }[kind]
+
+
+def _too_many(cells: int, wanted: int) -> str:
+    return sentences(msg("it has {cells} cells, not {wanted}.", cells=cells, wanted=wanted), QUOTE_IT)
 
 
 def _named_columns(sheet: Sheet, good: int, bad: int) -> Iterator[Pair | Unusable]:
     contrast = names.contrast_column(sheet.headings)
     groups = groups_of(sheet, good, bad)
     width = len(sheet.headings) or _usual_width(sheet)
-    yield from (Unusable(row.number, "it lies above the header.") for row in sheet.above if row.holds_pair)
+    yield from (Unusable(row.number, msg("it lies above the header.")) for row in sheet.above if row.holds_pair)
     if sheet.header and sheet.is_guessed and len(sheet.header.cell(good).split()) > 2:
-        yield Unusable(sheet.header.number, "it was taken for a header. If it is a pair, put good and bad above it.")
+        yield Unusable(
+            sheet.header.number, msg("it was taken for a header. If it is a pair, put good and bad above it.")
+        )
     for row in sheet.rows:
         if row.fault:
             yield Unusable(row.number, row.fault)
         elif any(row.cells[width:]) and (sheet.cuts_prose or sheet.header):
-            yield Unusable(row.number, f"it has {len(row.cells)} cells, not {width}. {QUOTE_IT}")
+            yield Unusable(row.number, _too_many(len(row.cells), width))
         elif row.is_prose and _is_cut(row.cell(min(good, bad)), row.cell(max(good, bad))):
-            yield Unusable(row.number, f"it looks like a sentence that was cut in two. {QUOTE_IT}")
+            yield Unusable(row.number, sentences(msg("it looks like a sentence that was cut in two."), QUOTE_IT))
         else:
             yield checked_pair(row.number, row.cell(good), row.cell(bad), row.cell(contrast), groups[row.number])
 
@@ -89,15 +114,15 @@ def _two_unnamed_columns(sheet: Sheet) -> Iterator[Pair | Unusable]:
     marks_first = any(badness(first) > badness(second) for first, second in twos)
     for row in sheet.rows:
         if row.fault or len(row.filled) != 2:
-            many = f"it has {len(row.filled)} cells, not 2. {QUOTE_IT}"
-            yield Unusable(row.number, row.fault or (many if row.filled[1:] else "it has only one sentence."))
+            many = _too_many(len(row.filled), 2)
+            yield Unusable(row.number, row.fault or (many if row.filled[1:] else msg("it has only one sentence.")))
             continue
         first, second = row.filled
         if sheet.cuts_prose and (row.is_prose or not seem_a_pair(unmarked(first), unmarked(second))):
             yield Unusable(
-                row.number, "its two cells don't look like a pair. If they are, name the columns good and bad."
+                row.number, msg("its two cells don't look like a pair. If they are, name the columns good and bad.")
             )
         elif marks_first and badness(first) == badness(second):
-            yield Unusable(row.number, "it stars neither sentence, while other rows star their first.")
+            yield Unusable(row.number, msg("it stars neither sentence, while other rows star their first."))
         else:
             yield checked_pair(row.number, *sorted(row.filled, key=badness))

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ..language import msg, plural, sentences
 from ..model.errors import InputError
 from ..model.reading import is_text
 from . import names
-from .pair import QUOTE_IT, Pair, Undecided, Unusable, badness, checked_pair, groups_of
+from .pair import QUOTE_IT, Pair, Undecided, Unusable, badness, checked_pair, groups_of, refusal
 from .rows import Row
 from .sheets import Sheet
 
@@ -20,13 +21,20 @@ def labelled(sheet: Sheet) -> Iterator[Pair | Unusable]:
 
     def is_good(row: Row) -> bool:
         if any(row.cells[len(sheet.headings) :]) or row.cell(label).lower() not in _LABELS:
-            fault = row.fault or f"its label must be 1 for good or 0 for bad. {QUOTE_IT}"
-            raise InputError(f"Row {row.number}: {fault}")
+            raise refusal(
+                row.number, row.fault or sentences(msg("its label must be 1 for good or 0 for bad."), QUOTE_IT)
+            )
         return _LABELS[row.cell(label).lower()]
 
     for first, second in _in_twos(sheet.rows):
         if is_good(first) == is_good(second):
-            raise InputError(f"Rows {first.number} and {second.number} should be a pair, but have the same label.")
+            raise InputError(
+                msg(
+                    "Rows {first} and {second} should be a pair, but have the same label.",
+                    first=first.number,
+                    second=second.number,
+                )
+            )
         good, bad = (first, second) if is_good(first) else (second, first)
         yield checked_pair(first.number, good.cell(sentence), bad.cell(sentence), group=groups[first.number])
 
@@ -38,10 +46,12 @@ def stars_decide(sheet: Sheet) -> bool:
 
 
 def about_lines(sheet: Sheet) -> Undecided:
-    question = "If each two lines make a pair, say which of them is the good sentence."
+    question = msg("If each two lines make a pair, say which of them is the good sentence.")
     if mark := next((mark for mark in ";," if all(mark in row.cell(0) for row in sheet.sample)), None):
-        question = f"If “{mark}” does part two sentences, put good{mark}bad on a first line. {question}"
-    return Undecided(f"No line holds a pair of sentences. {question}", "order")
+        question = sentences(
+            msg("If “{mark}” does separate two sentences, put good{mark}bad on a first line.", mark=mark), question
+        )
+    return Undecided(sentences(msg("No line holds a pair of sentences."), question), "order")
 
 
 def alternating(sheet: Sheet, order: str) -> Iterator[Pair | Unusable]:
@@ -52,7 +62,7 @@ def alternating(sheet: Sheet, order: str) -> Iterator[Pair | Unusable]:
     texts = {row.number: [cell for cell in row.cells if is_text(cell)] for row in rows}
     for row in rows:
         if len(texts[row.number]) != 1:  # without it, all later lines would be paired wrongly
-            raise InputError(f"Row {row.number}: {row.fault or 'it should hold exactly one sentence.'}")
+            raise refusal(row.number, row.fault or msg("it should hold exactly one sentence."))
     for first, second in _in_twos(rows):
         two = texts[first.number] + texts[second.number]
         good, bad = {"good-first": two, "bad-first": two[::-1], "": sorted(two, key=badness)}[order]
@@ -61,5 +71,11 @@ def alternating(sheet: Sheet, order: str) -> Iterator[Pair | Unusable]:
 
 def _in_twos(rows: Sequence[Row]) -> list[tuple[Row, Row]]:
     if len(rows) % 2:
-        raise InputError(f"There are {len(rows):,} sentences, so one has no partner. Remove any title or stray line.")
+        raise InputError(
+            plural(
+                "There is {count:,} sentence, so it has no partner. Remove any title or stray line.",
+                "There are {count:,} sentences, so one has no partner. Remove any title or stray line.",
+                len(rows),
+            )
+        )
     return list(zip(rows[::2], rows[1::2], strict=True))

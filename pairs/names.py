@@ -24,7 +24,7 @@ _GOOD = {good for good, _ in _OPPOSITES}
 _BAD = {bad for _, bad in _OPPOSITES}
 _FILLERS = {"sentence", "sentences", "sent", "text"}
 _GROUPS = (  # the broadest first
-    *("phenomenon", "phenomena", "linguistics term", "bias type", "category", "group", "现象", "类别"),
+    *("phenomenon", "phenomena", "linguistics term", "bias type", "category", "group", "现象", "类别"),  # English
     *("paradigm", "uid", "pid", "type", "subtype"),
 )
 _LONGEST_NAME = 40

@@ -3,12 +3,13 @@
 import re
 from typing import Literal, NamedTuple
 
+from ..language import msg
 from ..model.errors import InputError
 from ..model.reading import is_text
 from . import names
 from .sheets import Sheet
 
-QUOTE_IT = "Put quotation marks round a sentence that holds the delimiter."
+QUOTE_IT = msg("Put quotation marks round a sentence that holds the delimiter.")
 # A linguist's mark before a sentence. A star that another one closes is Markdown's.
 _JUDGEMENT = re.compile(r"([*?#]*\*[*?#]*(?= ?[^\s*][^*]*$)|[?#]+(?= ?[^\W\d])) ?")
 
@@ -26,7 +27,12 @@ class Unusable(NamedTuple):
     cause: str
 
     def __str__(self) -> str:
-        return f"Row {self.row}: {self.cause}"
+        return msg("Row {row}: {cause}", row=self.row, cause=self.cause)
+
+
+def refusal(row: int, cause: str) -> InputError:
+    """Refuse a whole file for one row's fault."""
+    return InputError(str(Unusable(row, cause)))
 
 
 class Undecided(InputError):
@@ -48,13 +54,14 @@ def unmarked(sentence: str) -> str:
 
 
 def checked_pair(row: int, good: str, bad: str, contrast: str = "", group: str = "") -> Pair | Unusable:
-    for name, cell in ("good", good), ("bad", bad):
-        if not is_text(cell):
-            return Unusable(
-                row, f"its {name} sentence, “{cell}”, isn't text." if cell else f"it has no {name} sentence."
-            )
+    if not is_text(good):
+        cause = msg("its good sentence, “{cell}”, isn't text.", cell=good) if good else msg("it has no good sentence.")
+        return Unusable(row, cause)
+    if not is_text(bad):
+        cause = msg("its bad sentence, “{cell}”, isn't text.", cell=bad) if bad else msg("it has no bad sentence.")
+        return Unusable(row, cause)
     if badness(good) > badness(bad):
-        return Unusable(row, "the sentence that should be good is marked as the worse one.")
+        return Unusable(row, msg("the sentence that should be good is marked as the worse one."))
     return Pair(row, unmarked(good), unmarked(bad), unmarked(contrast), group)
 
 

@@ -9,8 +9,10 @@ import torch
 from torch import Tensor
 
 from ..analysis.measures import Measure
+from ..language import msg
 from ..model.encoding import Encoding, Piece, first_tokens, preceded_by
 from ..model.errors import InputError
+from ..model.inputs import TEXT
 from ..model.model import Model
 from ..model.words import shared_length, split_words
 from ..syntax.parser import encode_sentence, find_parser
@@ -18,7 +20,7 @@ from ..syntax.phrases import measure_of_phrase
 from ..syntax.tree import Bracket
 
 _PHRASE = re.compile(r"([^\[\]]*)\[([A-Z]+) ([^\[\]]+)\]([^\[\]]*)")
-_EXAMPLE = "She saw [NP the man with a beard]."
+_EXAMPLE = "She saw [NP the man with a beard]."  # English, as the parser is
 
 
 class Question(NamedTuple):
@@ -37,7 +39,7 @@ class Question(NamedTuple):
             states = activations["hook_final"][:, list(self.positions)]
             return log_probabilities(model, states, torch.tensor(self.ids).expand(len(states), -1)).sum(-1)
 
-        return Measure("log-probability", ("hook_final",), compute)
+        return Measure(msg("log-probability"), ("hook_final",), compute)
 
 
 def log_probabilities(model: Model, states: Tensor, ids: Tensor) -> Tensor:
@@ -56,7 +58,10 @@ def scores_sentences(model: Model) -> bool:
 def check_can_score(model: Model) -> None:
     if not scores_sentences(model) and not find_parser(model):
         raise InputError(
-            f"Pairs need a decoder, a masked language model or a parser, and {model.name} is none of them."
+            msg(
+                "Pairs need a decoder, a masked language model or a parser, and {model} is none of them.",
+                model=model.name,
+            )
         )
 
 
@@ -73,7 +78,9 @@ def questions(model: Model, first: str, second: str, whole: bool = False) -> tup
     if names_phrase(first) and names_phrase(second):
         asked = [_phrase_question(model, first)], [_phrase_question(model, second)]
     elif not scores_sentences(model):
-        raise InputError(f"this model is a parser, so each sentence must name a phrase, as in {_EXAMPLE}")
+        raise InputError(
+            msg("this model is a parser, so each sentence must name a phrase, as in {example}", example=_EXAMPLE)
+        )
     elif model.config.causal:
         a, b = (after_start(model, text) for text in (first, second))
         start = 1 if whole else shared_length(a.ids, b.ids)
@@ -82,7 +89,7 @@ def questions(model: Model, first: str, second: str, whole: bool = False) -> tup
         asked = _masked_questions(model, first), _masked_questions(model, second)
     a_read, b_read = ([(each.encoding.ids, *each[1:]) for each in side] for side in asked)
     if a_read == b_read:
-        raise InputError("the model reads both sentences alike.")
+        raise InputError(msg("the model reads both sentences alike."))
     return asked
 
 
@@ -93,9 +100,9 @@ def after_start(model: Model, text: str) -> Encoding:
     if encoding.units[0].added:
         return encoding
     if model.config.begin_id is None:
-        raise InputError("this model has no start token to score a first word after.")
+        raise InputError(msg("this model has no start token to score a first word after."))
     start = Piece(model.config.begin_id, model.tokenizer.spelling(model.config.begin_id), special=True)
-    return model.inputs.checked(replace(preceded_by([start], encoding), answer_start=None), "text")
+    return model.inputs.checked(replace(preceded_by([start], encoding), answer_start=None), TEXT)
 
 
 def _decoder_questions(encoding: Encoding, start: int, whole: bool) -> list[Question]:
@@ -115,11 +122,11 @@ def _phrase_question(model: Model, text: str) -> Question:
     parser, found = find_parser(model), _PHRASE.fullmatch(text)
     assert found
     if parser is None:
-        raise InputError("it names phrases in square brackets, and this model has no parser.")
+        raise InputError(msg("it names phrases in square brackets, and this model has no parser."))
     if not any(found[2] in chain.split("+") for chain in parser.network.config.labels):
-        raise InputError(f"the parser has no label {found[2]}.")
+        raise InputError(msg("the parser has no label {label}.", label=found[2]))
     before, inside, after = ([part[start:end] for start, end in split_words(part)] for part in found.group(1, 3, 4))
     if not inside:
-        raise InputError("a phrase in it has no words.")
+        raise InputError(msg("a phrase in it has no words."))
     phrase = Bracket(found[2], len(before), len(before) + len(inside))
     return Question(encode_sentence(model, [*before, *inside, *after]), phrase=phrase)

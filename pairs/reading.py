@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from ..language import msg
 from ..model.errors import InputError
 from . import names
 from .in_columns import side_by_side
@@ -11,18 +12,18 @@ from .pair import Pair, Undecided, Unusable
 from .sheets import Sheet
 
 ORDERS = "good-first", "bad-first"  # of two alternating lines
-NO_PAIRS = "Found no pairs. Give a good and a bad sentence on each row, as two columns."
+NO_PAIRS = msg("Found no pairs. Give a good and a bad sentence on each row, as two columns.")
 
 
-Layout = Literal["columns", "labelled rows", "starred lines", "lines"]
+Layout = Literal["columns", "labelled", "starred", "lines"]
 
 
 def layout_of(sheet: Sheet) -> Layout:
     if not names.good_and_bad(sheet.headings) and names.sentence_and_label(sheet.headings):
-        return "labelled rows"
+        return "labelled"
     if sheet.header or sheet.holds_pairs or len(sheet.text_columns) > 1:
         return "columns"
-    return "starred lines" if stars_decide(sheet) else "lines"
+    return "starred" if stars_decide(sheet) else "lines"
 
 
 def read_pairs(sheet: Sheet, columns: Sequence[str] = (), order: str = "") -> Iterator[Pair | Unusable]:
@@ -32,8 +33,8 @@ def read_pairs(sheet: Sheet, columns: Sequence[str] = (), order: str = "") -> It
     layout = "columns" if columns and len(sheet.names) > 1 else layout_of(sheet)
     if layout == "lines" and not order:
         raise about_lines(sheet)
-    if layout in ("lines", "starred lines"):
+    if layout in ("lines", "starred"):
         return alternating(sheet, order)
     if order and layout == "columns":
-        raise Undecided("This file has several columns of text, and not one sentence on each line.", "columns")
-    return labelled(sheet) if layout == "labelled rows" else side_by_side(sheet, columns)
+        raise Undecided(msg("This file has several columns of text, and not one sentence on each line."), "columns")
+    return labelled(sheet) if layout == "labelled" else side_by_side(sheet, columns)

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ..language import msg
 from ..model.pausing import pause
 from .likeness import holds_pair, is_closed
 
 PROSE_DELIMITERS = ",", ";"
 _LINES_IN_A_ROW = 10
-_BROKEN = "a quotation mark in it isn't closed where its cell ends, or a cell is too long."
+_BROKEN = msg("a quotation mark in it isn't closed where its cell ends, or a cell is too long.")
 _EXAMPLE_NUMBER = re.compile(r"^((\(\d{1,3}[a-f]?\)|\d{1,3}[a-f]?[.)]|\(?[a-f][.)])( |$)){1,2}")
 _RULE = re.compile(r":?-{2,}:?|:-:?|-:")
 
@@ -68,7 +69,11 @@ def _is_prose(line: str, delimiter: str) -> bool:
 
 
 def _joined_lines(at: int, used: int) -> str:
-    return f"a quotation mark joins lines {at + 1} to {at + used} into one cell. Close it, or remove it."
+    return msg(
+        "a quotation mark joins lines {first} to {last} into one cell. Close it, or remove it.",
+        first=at + 1,
+        last=at + used,
+    )
 
 
 def _quoted(lines: Sequence[str], at: int, line: str, delimiter: str) -> tuple[list[str] | None, int]:
@@ -127,9 +132,10 @@ def json_lines(lines: Sequence[str]) -> Iterator[tuple[int, Any]]:
 def record_rows(records: Sequence[tuple[int, Any]], names: Sequence[str]) -> Iterator[Row]:
     for number, record in records:
         if isinstance(record, Exception):
-            yield Row(number, [], f"it isn't a line of JSON: {getattr(record, 'msg', 'too deep')}.")
+            reason = getattr(record, "msg", msg("too deep"))
+            yield Row(number, [], msg("it isn't a line of JSON: {reason}.", reason=reason))
         elif not isinstance(record, dict):
-            yield Row(number, [], "it isn't a JSON object, with a name for each sentence.")
+            yield Row(number, [], msg("it isn't a JSON object, with a name for each sentence."))
         else:
             yield Row.of(number, [as_cell(record.get(name)) for name in names])
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..language import msg
 from ..model.batching import by_length
 from ..model.corpus import BATCH_TOKENS
 from ..model.errors import InputError
@@ -74,7 +75,7 @@ def margins(
         if progress:
             progress(done / len(every))
     if not totals.isfinite().all():
-        raise InputError("Under this experiment the numbers grow past what floating point can hold.")
+        raise InputError(msg("Under this experiment the numbers grow past what floating point can hold."))
     return totals
 
 
@@ -126,5 +127,5 @@ def by_group(pairs: Sequence[Pair], margins: Tensor) -> dict[str, Tensor]:
     """Give each group's margins, in the file's order. Nothing, unless there are several groups."""
     places = defaultdict(list)
     for at, pair in enumerate(pairs):
-        places[pair.group or "(no group)"].append(at)
+        places[pair.group or msg("(no group)")].append(at)
     return {group: margins[each] for group, each in places.items()} if len(places) > 1 else {}

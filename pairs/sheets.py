@@ -4,8 +4,9 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
+from ..language import msg
 from ..model.errors import InputError
 from ..model.reading import Source, check_rows, is_text, is_workbook, read_lines, read_workbook
 from . import names, syntaxgym
@@ -34,7 +35,7 @@ class Sheet:
     above: Sequence[Row] = ()
     is_guessed: bool = False  # whether the header only looks like one
     cuts_prose: bool = False  # whether its delimiter may also stand in a sentence
-    column_is: str = "column"  # or what else the file calls one
+    column_is: Literal["column", "field", "condition"] = "column"  # what the file calls one
 
     @property
     def names(self) -> list[str]:
@@ -180,7 +181,10 @@ def _data_rows(rows: Sequence[Row]) -> Sequence[Row]:
     for row in rows:
         if sum(map(names.seems_a_name, row.cells)) > 1 and names.good_and_bad(row.cells):
             raise InputError(
-                f"Row {row.number} is another header, with other columns. Give each table a file of its own."
+                msg(
+                    "Row {row} is another header, with other columns. Give each table a file of its own.",
+                    row=row.number,
+                )
             )
     return without_example_numbers([row for row in rows if not row.is_rule])
 

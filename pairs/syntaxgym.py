@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from ..language import msg
 from ..model.errors import InputError
 from .rows import Row
 
@@ -44,7 +45,7 @@ def regions_of_json(suite: dict[str, Any]) -> list[Row]:
         ]
     except (AttributeError, KeyError, TypeError):
         raise InputError(
-            "This isn't a SyntaxGym suite: each item needs conditions, each with a condition_name and regions."
+            msg("This isn't a SyntaxGym suite: each item needs conditions, each with a condition_name and regions.")
         ) from None
 
 
@@ -53,8 +54,8 @@ def regions_of_table(names: Sequence[str], rows: Iterable[Row]) -> Iterator[Row]
     columns = columns_of(names)
     for row in rows:
         if row.fault or len(row.cells) > len(names):
-            fault = row.fault or "it has too many cells. Put quotation marks round a cell that holds a comma."
-            raise InputError(f"Row {row.number}: {fault}")
+            fault = row.fault or msg("it has too many cells. Put quotation marks round a cell that holds a comma.")
+            raise InputError(msg("Row {row}: {cause}", row=row.number, cause=fault))
         yield Row(row.number, ["1" if column is None else row.cell(column) for column in columns])
 
 
@@ -68,11 +69,16 @@ def by_condition(regions: Iterable[Row]) -> tuple[list[str], list[Row]]:
         known = items.setdefault(item, {}).setdefault(condition, {})
         if not (item and condition and re.fullmatch(r"\d{1,6}", region)):
             raise InputError(
-                f"Row {row.number}: it needs an item and a condition, and any region_number must be whole."
+                msg("Row {row}: it needs an item and a condition, and any region_number must be whole.", row=row.number)
             )
         if int(region) in known:
             raise InputError(
-                f"Row {row.number}: item {item} has this part of “{condition}” twice. Give one suite at a time."
+                msg(
+                    "Row {row}: item {item} has this part of “{condition}” twice. Give one suite at a time.",
+                    row=row.number,
+                    item=item,
+                    condition=condition,
+                )
             )
         known[int(region)] = content
     names = list(dict.fromkeys(name for conditions in items.values() for name in conditions))

@@ -8,7 +8,7 @@ import torch
 
 from ...analysis.compare import aligned, have_a_word_in_common, head_changes
 from ...analysis.maps import AttentionMaps
-from ...language import sentences
+from ...language import msg, sentences
 from ...model.catalogue import model_title, split_revision
 from ...model.errors import HeadscopeError
 from ...model.sites import Head, site_config
@@ -25,7 +25,7 @@ from .settings import HEAD_B, LAYER_B, MODEL_B, NEW_COMPARISON, SECTION
 
 _ROUNDING = 1e-5  # in an attention weight
 _ANEW = {NEW_COMPARISON: True}
-TEXT_B = Text(View.text_b, "Sentence B", "the same sentence", also=_ANEW)
+TEXT_B = Text(View.text_b, msg("Sentence B"), msg("the same sentence"), also=_ANEW)
 
 
 class _Side(NamedTuple):
@@ -36,7 +36,9 @@ class _Side(NamedTuple):
 
 def model_b(run: Run, view: View) -> Choice:
     titles = {name: model_title(name) for name in (*current_host().offered, view[MODEL_B]) if name}
-    return Choice(MODEL_B, "Model B (pick or type)", {"": "the same model"} | titles, width=280, typed=True, also=_ANEW)
+    return Choice(
+        MODEL_B, msg("Model B (pick or type)"), {"": msg("the same model")} | titles, width=280, typed=True, also=_ANEW
+    )
 
 
 def _is_same_model(view: View) -> bool:
@@ -51,13 +53,15 @@ def _splits_alike(view: View) -> bool:
 def _run_of_b(run: Run, view: View) -> Run:
     text = view.text_b.strip()
     if not text and not view[MODEL_B] and not run.experiment:
-        message = "Type sentence B or choose model B, which may be a training checkpoint such as EleutherAI/pythia-70m@step1000. With an experiment on, leave both as they are to compare with the unchanged model."
+        message = msg(
+            "Type sentence B or choose model B. Model B may be a training checkpoint, such as EleutherAI/pythia-70m@step1000. If you have switched something off, leave both as they are to compare with the unchanged model."
+        )
         examples = (replace(each, changes={**each.changes, **_ANEW}) for each in two_text_buttons(run.model))
         raise Prompt(message, *examples)
     if text and _is_same_model(view):
-        unblocked = run.unblocked("Blocked links count the tokens of A, so they apply to A alone.")
+        unblocked = run.unblocked(msg("Blocked links count the tokens of A, so they apply to A alone."))
         return replace(unblocked, text=text, written=(), target=None, length=None)
-    remark = "The experiment applies to A alone." if run.experiment else ""
+    remark = msg("The experiment applies to A alone.") if run.experiment else ""
     if _is_same_model(view):
         return replace(run.unchanged, remark=remark)
     plain = {View.text: text or view.text, View.second_text: view.second_text, View.target: "" if text else view.target}
@@ -83,8 +87,8 @@ def _numbers(side: _Side, letter: str) -> tuple[Choice, Choice]:
     config = site_config(side.run.model.config, side.head.site)
     layer, head = (View.layer, View.head) if letter == "A" else (LAYER_B, HEAD_B)
     return (
-        choices.number(layer, "Layer" if letter == "A" else "B's layer", config.n_layers, side.head.layer),
-        choices.number(head, "Head" if letter == "A" else "B's head", config.n_heads, side.head.head),
+        choices.number(layer, msg("Layer") if letter == "A" else msg("B's layer"), config.n_layers, side.head.layer),
+        choices.number(head, msg("Head") if letter == "A" else msg("B's head"), config.n_heads, side.head.head),
     )
 
 
@@ -98,16 +102,18 @@ def head_b(run: Run, view: View) -> Choice | None:
 
 def controls(run: Run, view: View) -> Group:
     a, b = _sides(run, view)
-    more = Group("compare-menu", [layer_b, head_b, choices.SPECIAL], "More", "tune")
+    more = Group("compare-menu", [layer_b, head_b, choices.SPECIAL], msg("More"), "tune")
     site = choices.site if b.run.model.config.decoder else None
     return Group("compare", [site, choices.UNIT if _splits_alike(view) else None, *_numbers(a, "A"), more])
 
 
 def _heatmap(letter: str, side: _Side) -> Panel:
-    title = f"{letter}: {model_title(side.run.model.name)}, head {side.head}"
+    title = msg("{side}: {model}, head {head}", side=letter, model=model_title(side.run.model.name), head=side.head)
     chart, caption = attention_heatmap(side.maps, *side.head[:2])
     if side.head.site != "self" and side.run.writes_answer:
-        caption = sentences(caption, f"{letter} wrote its own target: “{own_answer_text(side.run)}”")
+        caption = sentences(
+            caption, msg("{side} wrote its own target: “{target}”", side=letter, target=own_answer_text(side.run))
+        )
     named = [side.head] if letter == "A" else []  # B's may be another model's
     return Panel(title, chart, caption, of_run(side.run, describe_reading(side.maps)), heads=named)
 
@@ -122,36 +128,47 @@ def second(run: Run, view: View) -> Panel:
 
 def difference(run: Run, view: View) -> Panel:
     a, b = _sides(run, view)
-    title = f"The difference in head {a.head}, B − A" if a.head == b.head else "The difference, B − A"
-    provenance = of_runs(a.run, b.run, f"B's head {b.head} − A's head {a.head}, in {describe_reading(a.maps)}")
+    title = (
+        msg("The difference in head {head}, B − A", head=a.head) if a.head == b.head else msg("The difference, B − A")
+    )
+    measure = msg("B's head {b} − A's head {a}, in {reading}", b=b.head, a=a.head, reading=describe_reading(a.maps))
+    provenance = of_runs(a.run, b.run, measure)
     if not have_a_word_in_common(a.maps, b.maps):
-        return Panel(title, None, "Nothing aligns: the two texts have no word in common.", provenance)
+        return Panel(title, None, msg("Nothing aligns: the two texts have no word in common."), provenance)
     ours, theirs = aligned(a.maps, b.maps)
     change = theirs.matrix(*b.head[:2]) - ours.matrix(*a.head[:2])
     if change.abs().max() <= _ROUNDING:
-        return Panel(title, None, "No difference: the tokens that align get the same weights in this head.", provenance)
+        return Panel(
+            title, None, msg("No difference: the tokens that align get the same weights in this head."), provenance
+        )
     change = change.masked_fill(ours.masked(a.head.layer) & theirs.masked(b.head.layer), torch.nan)
-    caption = "Only tokens that align are shown. Blue is more weight in B, and orange is less."
+    caption = msg(
+        "Only tokens that have a partner in the other text are shown. Blue is more weight in B, and orange is less."
+    )
     return Panel(title, Heatmap(change, *attention_axes(ours), "B − A", "signed"), caption, provenance, heads=[a.head])
 
 
 def _ranking(a: _Side, b: _Side) -> HeadRanking | None:
     if not have_a_word_in_common(a.maps, b.maps):
         return None
-    return best_heads(head_changes(a.maps, b.maps), "weight moved", a.head.site, 12, above=_ROUNDING)
+    return best_heads(head_changes(a.maps, b.maps), msg("weight moved"), a.head.site, 12, above=_ROUNDING)
 
 
 def ranking(run: Run, view: View) -> Panel | None:
     a, b = _sides(run, view)
     if not (chart := _ranking(a, b)):
         return None
-    title = "The heads that change most"
-    provenance = of_runs(a.run, b.run, f"weight moved, in {describe_reading(a.maps)}")
+    title = msg("The heads that change most")
+    provenance = of_runs(a.run, b.run, msg("weight moved, in {reading}", reading=describe_reading(a.maps)))
     if not chart.rows:
-        return Panel(title, None, "No difference: every head gives the same weights in both.", provenance)
-    paired = "Heads are paired by number, which means something only if one model was tuned from the other."
+        return Panel(title, None, msg("No difference: every head gives the same weights in both."), provenance)
+    paired = msg(
+        "Heads are paired by number, which means something only if one model was made by training the other further."
+    )
     caption = sentences(
-        "The share of its weight that an aligned token moves, on average. Weight on a word that only one text has counts as moved.",
+        msg(
+            "Each bar is the share of a token's attention that goes somewhere else in B, averaged over the tokens that have a partner there. Weight on a word that only one text has counts as moved."
+        ),
         "" if _splits_alike(view) else paired,
     )
     return Panel(title, chart, caption, provenance, controls=switch_off_top(chart, view))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 
 from ...analysis.compare import order_sensitivity, shuffled_words
-from ...language import sentences
+from ...language import joined, msg, sentences
 from ...panels import Button, Panel, Prompt, Run, View, of_run
 from ...panels.choices import token_names
 from ...scheduling.request import Progress, Request
@@ -17,12 +17,12 @@ _ROUNDING = 1e-4  # of a vector's length
 
 
 def shuffle(run: Run, view: View) -> Button:
-    return Button("Shuffle again", {SHUFFLE: view[SHUFFLE] + 1}, "shuffle")
+    return Button(msg("Shuffle again"), {SHUFFLE: view[SHUFFLE] + 1}, "shuffle")
 
 
 def _variant(run: Run, positioned: bool) -> Run:
     run = run.with_fixed_answer().unblocked(
-        "Blocked links name positions, which the shuffle changes, so they don't apply here."
+        msg("Blocked links name positions, which the shuffle changes, so they don't apply here.")
     )
     off = set(run.experiment.off) - {"positions"} if positioned else {*run.experiment.off, "positions"}
     return run.under(replace(run.experiment, off=tuple(off)))
@@ -33,7 +33,7 @@ class Shuffled(Request[Tensor]):
     run: Run
     order: tuple[int, ...]
 
-    label = "Running the shuffled text"
+    label = msg("Running the shuffled text")
 
     @property
     def cost(self) -> float:
@@ -49,40 +49,47 @@ class Shuffled(Request[Tensor]):
 
 def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:
     if len(run.source.words) < 2:
-        raise Prompt("Type two words or more, so that there is an order to shuffle.")
+        raise Prompt(msg("Type two words or more, so that there is an order to shuffle."))
     if positioned and "positions" in run.model.config.without:
-        raise Prompt("This model was built without positions, so there is no run with them to compare.")
+        raise Prompt(msg("This model was built without positions, so there is no run with them to compare."))
     order = tuple(shuffled_words(run.source, view[SHUFFLE]))
     variant = _variant(run, positioned)
     moved = Shuffled(variant, order).result()
     limits = 0.0, max(bulk_limits(Shuffled(_variant(run, each), order).result())[1] for each in (True, False))
     names = token_names(run.source)
-    tokens = Axis("token, in the shuffled order", [names[token] for token in order])
-    chart = Heatmap(moved[:, list(order)], tokens, depth_axis(len(moved) - 1), "relative change", limits=limits)
-    shuffled = shorten(" ".join(run.source.labels[token] for token in order), 200)
+    tokens = Axis(msg("token, in the shuffled order"), [names[token] for token in order])
+    chart = Heatmap(moved[:, list(order)], tokens, depth_axis(len(moved) - 1), msg("relative change"), limits=limits)
+    shuffled = shorten(joined(" ", (run.source.labels[token] for token in order)), 200)
     if positioned:
-        meaning = "How far each token's vector moves, as a share of its length, when the words are shuffled as shown."
+        meaning = msg(
+            "Each cell shows how far a token's vector moves, as a share of its length, when the words are shuffled as shown."
+        )
     elif moved.max() < _ROUNDING:
-        meaning = "No difference: without positions each token gets the same vector wherever it stands."
+        meaning = msg("No difference: without positions each token gets the same vector wherever it stands.")
     elif run.model.config.causal:
-        meaning = (
-            "A decoder still feels order without positions, because its mask lets each token see only earlier ones."
+        meaning = msg(
+            "A decoder can still tell the order without positions, because its mask lets each token see only earlier ones."
         )
     elif windows := run.maps().on_windows:
         meaning = sentences(
-            "Without positions this model still feels order, since order decides what is near.", windows
+            msg(
+                "Without positions this model can still tell the order, since the order decides which tokens are near each other."
+            ),
+            windows,
         )
     else:
-        meaning = "Without positions an encoder can't tell order, so this is rounding, which the layers have magnified."
-    provenance = of_run(run, f"relative change of each vector in the order {shuffled}")
+        meaning = msg(
+            "Without positions an encoder can't tell the order, so this is only rounding error, which the layers have magnified."
+        )
+    provenance = of_run(run, msg("relative change of each vector in the order {order}", order=shuffled))
     provenance = provenance._replace(experiment=str(variant.experiment), remark=variant.remark, run=None)
-    facts = {"Largest change": f"{float(moved.max()):.4f}"}
+    facts = {msg("Largest change"): f"{float(moved.max()):.4f}"}
     return Panel(title, chart, sentences(meaning, clipping_note(moved, limits)), provenance, facts=facts)
 
 
 def with_positions(run: Run, view: View) -> Panel:
-    return _panel(run, view, True, "With positional encoding")
+    return _panel(run, view, True, msg("With positional encoding"))
 
 
 def without_positions(run: Run, view: View) -> Panel:
-    return _panel(run, view, False, "With positional encoding off")
+    return _panel(run, view, False, msg("With positional encoding off"))

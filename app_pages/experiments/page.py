@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from ...language import msg
 from ...panels import Choice, Page, Run, Section, View, choices, declared_in
 from ...panels.switches import REPLACEMENT, SWITCHES
 from ...panels.watching.controls import WATCHING
@@ -7,20 +8,26 @@ from ...panels.watching.watched import lead
 from . import compare, order, pair_effects, pair_files, pair_sets, patching, settings, sweeps
 
 _SECTIONS = {
-    "heads": "Which heads matter?",
-    "compare": "Compare",
-    "patch": "Patch",
-    "order": "Word order",
-    "pairs": "Many pairs",
+    "heads": msg("Which heads matter?"),
+    "compare": msg("Compare"),
+    "patch": msg("Patch"),
+    "order": msg("Word order"),
+    "pairs": msg("Many pairs"),
 }
 _LEADS = {
-    "heads": "A weight shows where a head looks, not whether it matters. Here each head is switched off in turn, and one output is watched.",
-    "compare": "A is the sentence and model above. Give B another sentence, another model, or both.",
-    "patch": "Run a second sentence B, but copy in one activation from your sentence A. Where that brings A's answer back, the difference is carried.",
-    "order": "Shuffle the words, run the model again, and compare each token's vector with the one that it had before.",
-    "pairs": "Does the model prefer the good sentence of each pair to the bad one, and which heads does that take?",
+    "heads": msg(
+        "A weight shows where a head looks, not whether it matters. Here each head is switched off in turn, and one output is watched."
+    ),
+    "compare": msg("Side A is the sentence and the model above. Give side B another sentence, another model, or both."),
+    "patch": msg(
+        "The model reads a second sentence, B, with one activation copied in from your sentence, A. If that brings back A's answer, the activation carries the difference between the two."
+    ),
+    "order": msg(
+        "Shuffle the words, run the model again, and compare each token's vector with the one that it had before."
+    ),
+    "pairs": msg("Does the model prefer the good sentence of each pair to the bad one, and which heads make it do so?"),
 }
-_SECTION = Choice(settings.SECTION, "Section", _SECTIONS, style="tabs", also={settings.NEW_COMPARISON: True})
+_SECTION = Choice(settings.SECTION, msg("Section"), _SECTIONS, style="tabs", also={settings.NEW_COMPARISON: True})
 
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
@@ -43,7 +50,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
 
 PAGE = Page(
     "experiments",
-    "Experiments",
+    msg("Experiments"),
     _sections,
     declared_in(settings),
     reads_text=lambda view: view[settings.SECTION] != "pairs",

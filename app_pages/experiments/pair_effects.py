@@ -9,7 +9,7 @@ import torch
 
 from ...analysis.heads import rank_heads
 from ...analysis.sweeps import HEAD_PARTS
-from ...language import sentences
+from ...language import listed, msg, msg_in, sentences
 from ...model.sites import Head
 from ...pairs.effects import RANDOM_DRAWS, Averaged, Knockout
 from ...pairs.scoring import is_right
@@ -23,11 +23,23 @@ from .patching import PART_CHOICE
 from .settings import PART, SET_BY, STUDY
 
 _STUDIES = {
-    "accuracy": "Accuracy",
-    "ablate": "Switch off each head",
-    "top": "Switch off the top heads",
-    "patch": "Patch",
-    "direct": "Direct effects",
+    "accuracy": msg("Accuracy"),
+    "ablate": msg("Switch off each head"),
+    "top": msg("Switch off the top heads"),
+    "patch": msg("Patch"),
+    "direct": msg("Direct effects"),
+}
+_EACH_OFF = {
+    "set": msg("Each head alone is set to its mean over the set, in both sentences."),
+    "zero": msg("Each head alone is zeroed, in both sentences."),
+}
+_ACCURACY_WITH = {
+    "set": msg("accuracy, with each head set to its mean over the set"),
+    "zero": msg("accuracy, with each head zeroed"),
+}
+_MARGIN_WITH = {
+    "set": msg("mean margin, with each head set to its mean over the set"),
+    "zero": msg("mean margin, with each head zeroed"),
 }
 _RESOLUTION = 1e-3  # nats; a smaller mean may be rounding
 _OF_THE_LARGEST = 0.05  # a smaller mean isn't worth a name
@@ -37,7 +49,7 @@ _SHOWN = 10
 
 
 def section(run: Run, view: View) -> Section:
-    study = Choice(STUDY, "Show", _STUDIES, width=230)
+    study = Choice(STUDY, msg("Show"), _STUDIES, width=230)
     controls: list[AnyControl] = [pair_files.choice, pair_files.menu, pair_files.layout_controls, study, replacement]
     if view[STUDY] == "patch":
         controls.append(PART_CHOICE)
@@ -48,7 +60,9 @@ def section(run: Run, view: View) -> Section:
 
 
 def replacement(run: Run, view: View) -> Choice | None:
-    choice = Choice(SET_BY, "Replace a head's output by", {"set": "The set's mean", "zero": "Zero"}, style="buttons")
+    choice = Choice(
+        SET_BY, msg("Replace a head's output by"), {"set": msg("The set's mean"), "zero": msg("Zero")}, style="buttons"
+    )
     return choice if view[STUDY] in ("ablate", "top") else None
 
 
@@ -59,29 +73,35 @@ class _Found(NamedTuple):
 
     @property
     def measure(self) -> str:
-        return self.swept.marked(f"mean {self.quantity}")
-
-
-def _off(view: View) -> str:
-    return "set to its mean over the set" if view[SET_BY] == "set" else "zeroed"
+        return self.swept.marked(msg("mean {quantity}", quantity=self.quantity))
 
 
 def _found(run: Run, view: View) -> _Found:
     pairs = pair_sets.pair_set(run, view)
     if view[STUDY] == "direct":
-        meaning = (
-            "What a head writes towards the good sentence's token and against the bad one's, where they first differ."
+        meaning = msg(
+            "Each cell shows how much a head pushes the model towards the good sentence's token and away from the bad one's, at the place where they first differ."
         )
-        return _Found(Swept(DirectEffects(pairs).result()), "direct effect on the good token's lead", meaning)
+        return _Found(Swept(DirectEffects(pairs).result()), msg("direct effect on the good token's lead"), meaning)
     exact = PairSweep(pairs, True, view[PART]) if view[STUDY] == "patch" else PairSweep(pairs, False, view[SET_BY])
     swept = estimate_then_exact(replace(exact, estimate=True), exact, lambda each: each.mean)
     if exact.patches:
-        meaning = f"Each pair's contrast, or its bad sentence if it has none, is run with one head's {HEAD_PARTS[view[PART]]} from the good sentence. Blue heads raise its score."
+        meaning = msg(
+            "The model reads each pair's contrast sentence, or its bad sentence if it has none, with one head's {part} copied from the good sentence. Blue heads raise that sentence's score.",
+            part=HEAD_PARTS[view[PART]],
+        )
         if run.model.config.causal and not any(each.pair.contrast for each in pairs.result().asked):
-            meaning += " These pairs have no contrast, so this shows what reads the word that differs, and not what chooses it. For that, add a column named contrast that changes the context."
-        return _Found(swept, "rise in the score (nats)", meaning)
-    meaning = f"Each head alone is {_off(view)}, in both sentences. Blue heads support the good sentence: without them the margin falls."
-    return _Found(swept, "fall in the margin (nats)", meaning)
+            meaning = sentences(
+                meaning,
+                msg(
+                    "These pairs have no contrast, so this shows the heads that read the word that differs, and not those that choose it. To see those, add a column named contrast, with a sentence in which the context is changed."
+                ),
+            )
+        return _Found(swept, msg("rise in the score (nats)"), meaning)
+    meaning = sentences(
+        _EACH_OFF[view[SET_BY]], msg("Blue heads support the good sentence: without them the margin falls.")
+    )
+    return _Found(swept, msg("fall in the margin (nats)"), meaning)
 
 
 def _is_clear(found: Averaged) -> torch.Tensor:
@@ -93,21 +113,32 @@ def _is_clear(found: Averaged) -> torch.Tensor:
 def strongest(run: Run, view: View) -> Panel:
     found = _found(run, view)
     averaged = found.swept.result
-    title = found.swept.marked("The heads that do most")
+    title = found.swept.marked(msg("The heads that do most"))
     provenance = pair_sets.of_pairs(run, view, found.measure)
     heads = [head for head, size in rank_heads(averaged.mean.abs() * _is_clear(averaged), _SHOWN) if size]
     left_out = pair_sets.left_out(averaged.left_out)
     if not heads:
-        caption = sentences("No difference: no head's mean stands clear of its error.", left_out)
+        caption = sentences(msg("No difference: no head's mean effect is large enough to tell from luck."), left_out)
         return Panel(title, None, caption, provenance)
     count = len(averaged.by_pair)
     largest = rank_heads(averaged.mean.abs(), 1)[0][0]
     on_errors = sentences(
-        f"Means over {count:,} pairs, with whiskers of two standard errors. A mean under three of them is left out.",
-        "" if largest in heads else f"So is the largest, {largest}, which varies too much from pair to pair.",
+        msg(
+            "Each bar is a mean over {count:,} pairs, and its whiskers reach two standard errors. A mean under three standard errors may be luck, and is left out.",
+            count=count,
+        ),
+        ""
+        if largest in heads
+        else msg(
+            "Head {head} has the largest mean, but is left out because it varies too much from pair to pair.",
+            head=largest,
+        ),
     )
     if count < _ENOUGH_PAIRS:
-        on_errors = f"With so few pairs ({count}), an effect can't be told from luck. Whiskers are two standard errors."
+        on_errors = msg(
+            "With so few pairs ({count}), an effect can't be told from luck. Whiskers are two standard errors.",
+            count=count,
+        )
     errors = [float(averaged.error[head[:2]]) for head in heads] if count > 1 else None
     chart = head_ranking([(head, float(averaged.mean[head[:2]])) for head in heads], found.quantity, errors=errors)
     caption = sentences(on_errors, found.swept.note, left_out)
@@ -121,11 +152,11 @@ def every_head(run: Run, view: View) -> Panel | None:
         return None
     rows = [(*head, float(mean[head]), float(error[head])) for head in np.ndindex(*mean.shape)]
     return Panel(
-        found.swept.marked("Every head"),
+        found.swept.marked(msg("Every head")),
         head_map(mean, found.quantity, signed=True),
         found.meaning,
         pair_sets.of_pairs(run, view, found.measure),
-        behind=lambda: Table(("layer", "head", found.quantity, "two standard errors"), rows),
+        behind=lambda: Table((msg("layer"), msg("head"), found.quantity, msg("two standard errors")), rows),
     )
 
 
@@ -146,33 +177,37 @@ def _knockout(run: Run, view: View) -> tuple[tuple[Head, ...], Knockout] | None:
 
 def _against_random(found: Knockout, values: Callable[[torch.Tensor], torch.Tensor], quantity: str) -> Lines:
     draws = values(found.random)
-    series = [Series("the top heads", values(found.top)), Series("random heads", draws.mean(1))]
-    series += [Series(f"random draw {at}", each, faint=True) for at, each in enumerate(draws.T, 1)]
-    return Lines(series, Axis("heads switched off", list(map(str, found.counts))), quantity)
+    series = [Series(msg("the top heads"), values(found.top)), Series(msg("random heads"), draws.mean(1))]
+    series += [Series(msg("random draw {number}", number=at), each, faint=True) for at, each in enumerate(draws.T, 1)]
+    return Lines(series, Axis(msg("heads switched off"), list(map(str, found.counts))), quantity)
 
 
 def top_heads_off(run: Run, view: View) -> Panel:
-    title = "Accuracy without the top heads"
-    provenance = pair_sets.of_pairs(run, view, f"accuracy, with each head {_off(view)}")
+    title = msg("Accuracy without the top heads")
+    provenance = pair_sets.of_pairs(run, view, _ACCURACY_WITH[view[SET_BY]])
     if not (made := _knockout(run, view)):
-        caption = "No head clearly helps on this set, so there are no top heads to switch off."
+        caption = msg("No head clearly helps on this set, so there are no top heads to switch off.")
         return Panel(title, None, caption, provenance)
     ranked, found = made
-    margins = {"All heads": found.top[0], f"Top {len(ranked)} off": found.top[-1], "Random": found.random[-1]}
+    margins = {
+        msg("All heads"): found.top[0],
+        msg("Top {count} off", count=len(ranked)): found.top[-1],
+        msg_in("heads that are off", "Random"): found.random[-1],
+    }
     facts = {name: f"{is_right(each).float().mean():.0%}" for name, each in margins.items()}
     caption = sentences(
-        f"The top heads, in order: {', '.join(map(str, ranked))}.",
-        "They were chosen by the estimate on these same pairs, which flatters them.",
-        f"Grey lines are {RANDOM_DRAWS} draws of as many other heads.",
+        msg("The top heads, in order: {heads}.", heads=listed(ranked)),
+        msg("They were chosen by an estimate on these same pairs, so they may matter less on other pairs."),
+        msg("The {count} grey lines each switch off as many other heads, picked at random.", count=RANDOM_DRAWS),
     )
-    chart = _against_random(found, lambda each: 100 * is_right(each).float().mean(-1), "pairs right (%)")
+    chart = _against_random(found, lambda each: 100 * is_right(each).float().mean(-1), msg("pairs right (%)"))
     return Panel(title, chart, caption, provenance, facts=facts, heads=ranked)
 
 
 def top_heads_margin(run: Run, view: View) -> Panel | None:
     if not (made := _knockout(run, view)):
         return None
-    chart = _against_random(made[1], lambda margins: margins.mean(-1), "mean margin (nats)")
-    caption = "The margin can fall a long way before any pair goes wrong."
-    provenance = pair_sets.of_pairs(run, view, f"mean margin, with each head {_off(view)}")
-    return Panel("The margin without them", chart, caption, provenance)
+    chart = _against_random(made[1], lambda margins: margins.mean(-1), msg("mean margin (nats)"))
+    caption = msg("The margin can fall a long way before any pair goes wrong.")
+    provenance = pair_sets.of_pairs(run, view, _MARGIN_WITH[view[SET_BY]])
+    return Panel(msg("The margin without them"), chart, caption, provenance)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
+from ...language import msg, msg_in, sentences, transformed
 from ...model.errors import InputError, TooLongError
 from ...pairs.in_columns import plain_columns
 from ...pairs.pair import Pair, Undecided, Unusable
@@ -19,13 +20,16 @@ from .settings import ALTERNATE, BAD_COLUMN, GOOD_COLUMN, PAIR_SET, PAIRS_UPLOAD
 MAX_PAIRS = 2000
 _MOST_ROWS = 10 * MAX_PAIRS  # a pair may take many, and past this a file is refused unread
 SETS = {
-    "agreement": "Agreement with attractors",
-    "objects": "Indirect objects",
-    "attachment": "Prepositional attachment",
+    "agreement": msg("Agreement with attractors"),
+    "objects": msg("Indirect objects"),
+    "attachment": msg("Prepositional attachment"),
 }
-_ORDERS = {"good-first": "The first", "bad-first": "The second"}
-_UNCHOSEN = {"": "Choose…"}
-_ADVICE = {"columns": "Choose the two above.", "order": "Choose it above."}
+ROW = msg_in("of a file", "row")
+PAIR_COLUMNS = ROW, msg_in("sentence", "good"), msg_in("sentence", "bad")
+_ORDERS = {"good-first": msg_in("line", "The first"), "bad-first": msg_in("line", "The second")}
+_UNCHOSEN = {"": msg("Choose…")}
+_ADVICE = {"columns": msg("Choose the two above."), "order": msg("Choose it above.")}
+_EXAMPLE = "The keys are here.;The keys is here."  # English, as the model is
 _ROWS_SHOWN = 3
 _COLUMNS_SHOWN = 8
 
@@ -43,7 +47,7 @@ class Outline(NamedTuple):
 class _OverFile:
     file: File
 
-    label = "Reading the pairs"
+    label = msg("Reading the pairs")
 
     @property
     def cost(self) -> float:
@@ -53,9 +57,8 @@ class _OverFile:
         try:
             return read_sheet(self.file.name, self.file.open(), most_rows=_MOST_ROWS)
         except TooLongError as error:
-            raise TooLongError(
-                f"{error} This page takes {MAX_PAIRS:,} pairs; see the command headscope pairs."
-            ) from None
+            advice = msg("This page takes {count:,} pairs; see the command headscope pairs.", count=MAX_PAIRS)
+            raise TooLongError(sentences(str(error), advice)) from None
 
 
 @dataclass(frozen=True)
@@ -77,10 +80,15 @@ class FilePairs(_OverFile, Request[list[Pair | Unusable]]):
         try:
             pairs = read_pairs(self.sheet(), self.columns, self.order)
         except Undecided as error:
-            raise Prompt(f"{error} {_ADVICE[error.about]}") from None
+            raise Prompt(sentences(str(error), _ADVICE[error.about])) from None
         read = list(islice(pairs, MAX_PAIRS + 1))
         if len(read) > MAX_PAIRS:
-            raise InputError(f"There are more than {MAX_PAIRS:,} pairs. The command headscope pairs takes any number.")
+            raise InputError(
+                msg(
+                    "There are more than {count:,} pairs. The command headscope pairs takes any number.",
+                    count=MAX_PAIRS,
+                )
+            )
         return read
 
 
@@ -94,8 +102,8 @@ def is_own(view: View) -> bool:
 
 def source(run: Run, view: View) -> File:
     name = set_name(run, view)
-    ours = shipped(f"{SETS[name].lower()} (model-written)", f"pairs/{name}.tsv")
-    return view[PAIRS_UPLOAD] or pasted("the pasted pairs", view[PASTED_PAIRS]) or ours
+    ours = shipped(msg("{pairs} (model-written)", pairs=transformed(SETS[name], str.lower)), f"pairs/{name}.tsv")
+    return view[PAIRS_UPLOAD] or pasted(msg("the pasted pairs"), view[PASTED_PAIRS]) or ours
 
 
 def _columns(outline: Outline, view: View) -> tuple[str, str]:
@@ -116,18 +124,26 @@ def file_pairs(run: Run, view: View) -> FilePairs:
 
 
 def choice(run: Run, view: View) -> Choice | None:
-    return None if is_own(view) else Choice(PAIR_SET, "Set of pairs", SETS, set_name(run, view), width=250)
+    return None if is_own(view) else Choice(PAIR_SET, msg("Set of pairs"), SETS, set_name(run, view), width=250)
 
 
 def menu(run: Run, view: View) -> Group:
     upload = view[PAIRS_UPLOAD]
-    paste = "Paste a good and a bad sentence on each row, or a sentence on each line"
+    paste = msg("Paste a good and a bad sentence on each row, or a sentence on each line")
     controls = [
-        None if upload else Text(PASTED_PAIRS, paste, "The keys are here.;The keys is here."),
-        Upload(PAIRS_UPLOAD, f"Upload up to {MAX_PAIRS:,} pairs: CSV, TSV, .xlsx, JSON or plain text", MAX_UPLOAD_MB),
-        Button("Clear, and use a built-in set", defaults(PASTED_PAIRS, PAIRS_UPLOAD), "undo") if is_own(view) else None,
+        None if upload else Text(PASTED_PAIRS, paste, _EXAMPLE),
+        Upload(
+            PAIRS_UPLOAD,
+            msg("Upload up to {count:,} pairs: CSV, TSV, .xlsx, JSON or plain text", count=MAX_PAIRS),
+            MAX_UPLOAD_MB,
+        ),
+        Button(msg("Clear, and use a built-in set"), defaults(PASTED_PAIRS, PAIRS_UPLOAD), "undo")
+        if is_own(view)
+        else None,
     ]
-    label = f"Your pairs: {shorten(upload.name) if upload else 'pasted'}" if is_own(view) else "Your own pairs"
+    label = msg("Your pairs: pasted") if is_own(view) else msg("Your own pairs")
+    if upload:
+        label = msg("Your pairs: {file}", file=shorten(upload.name))
     return Group("pairs-menu", controls, label, "upload_file")
 
 
@@ -137,16 +153,32 @@ def layout_controls(run: Run, view: View) -> Group | None:
     outline = FileOutline(source(run, view)).result()
     if outline.layout == "lines":
         options = _ORDERS if view[ALTERNATE] else _UNCHOSEN | _ORDERS
-        return Group("layout", [Choice(ALTERNATE, "The good line of each two", options, width=150)])
+        return Group("layout", [Choice(ALTERNATE, msg("The good line of each two"), options, width=150)])
     if outline.layout != "columns" or len(outline.columns) < 2:
         return None
-    named = {name: f"Column {name}" if name.isdecimal() else shorten(name, 30) for name in outline.columns}
+    named = {
+        name: msg("Column {number}", number=name) if name.isdecimal() else shorten(name, 30) for name in outline.columns
+    }
     good, bad = _columns(outline, view)
     # Of two columns, a new choice for one frees the other.
     frees = {each: defaults(each) if len(named) == 2 else {} for each in (GOOD_COLUMN, BAD_COLUMN)}
     choices = [
-        Choice(GOOD_COLUMN, "Good", named if good else _UNCHOSEN | named, good, width=190, also=frees[BAD_COLUMN]),
-        Choice(BAD_COLUMN, "Bad", named if bad else _UNCHOSEN | named, bad, width=190, also=frees[GOOD_COLUMN]),
+        Choice(
+            GOOD_COLUMN,
+            msg_in("sentence", "Good"),
+            named if good else _UNCHOSEN | named,
+            good,
+            width=190,
+            also=frees[BAD_COLUMN],
+        ),
+        Choice(
+            BAD_COLUMN,
+            msg_in("sentence", "Bad"),
+            named if bad else _UNCHOSEN | named,
+            bad,
+            width=190,
+            also=frees[GOOD_COLUMN],
+        ),
     ]
     return Group("layout", choices)
 
@@ -156,20 +188,23 @@ def preview(run: Run, view: View) -> Panel | None:
     if not is_own(view):
         return None
     file = source(run, view)
-    provenance = of_file(run.unchanged, file, "a set of pairs", "")
+    provenance = of_file(run.unchanged, file, msg("a set of pairs"), "")
     try:
         pairs = [each[:3] for each in file_pairs(run, view).result() if isinstance(each, Pair)]
     except (Prompt, InputError):  # the other panels say why
         pairs = []
     if pairs:
-        table = Table(("row", "good", "bad"), pairs[:_ROWS_SHOWN])
-        return Panel("The first pairs, as they were read", table, "", provenance, size="wide", is_result=False)
+        table = Table(PAIR_COLUMNS, pairs[:_ROWS_SHOWN])
+        return Panel(msg("The first pairs, as they were read"), table, "", provenance, size="wide", is_result=False)
     sheet = FileOutline(file).result().start
     columns = sheet.text_columns[:_COLUMNS_SHOWN]
     rows = [(row.number, *(shorten(row.cell(at), 90) for at in columns)) for row in sheet.rows[: _ROWS_SHOWN + 1]]
-    names = [name if not name.isdecimal() else f"column {name}" for name in (sheet.names[at] for at in columns)]
+    names = [
+        name if not name.isdecimal() else msg("column {number}", number=name)
+        for name in (sheet.names[at] for at in columns)
+    ]
     return (
-        Panel("The start of your file", Table(("row", *names), rows), "", provenance, size="wide", is_result=False)
+        Panel(msg("The start of your file"), Table((ROW, *names), rows), "", provenance, size="wide", is_result=False)
         if rows
         else None
     )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from ...language import msg, plural
 from ...model.corpus import BATCH_TOKENS
 from ...model.costs import multiply_adds
 from ...model.experiment import Experiment
@@ -32,7 +33,7 @@ class PairSet(Request[Questions]):
     experiment: Experiment
     pairs: FilePairs
 
-    label = "Reading the pairs"
+    label = msg("Reading the pairs")
 
     @property
     def cost(self) -> float:
@@ -80,7 +81,7 @@ class OverPairs(Request[T]):
 class Margins(OverPairs[Tensor]):
     @property
     def label(self) -> str:
-        return f"Score {len(self.pairs.result().asked):,} pairs"
+        return plural("Score {count:,} pair", "Score {count:,} pairs", len(self.pairs.result().asked))
 
     def compute(self, progress: Progress) -> Tensor:
         return margins(*self.given, progress=progress)
@@ -96,7 +97,9 @@ class PairSweep(OverPairs[Averaged]):
 
     @property
     def label(self) -> str:
-        return f"{'Patch' if self.patches else 'Switch off'} each head, {'by estimate' if self.estimate else 'exactly'}"
+        if self.patches:
+            return msg("Patch each head, by estimate") if self.estimate else msg("Patch each head, exactly")
+        return msg("Switch off each head, by estimate") if self.estimate else msg("Switch off each head, exactly")
 
     @property
     def passes(self) -> float:
@@ -117,7 +120,7 @@ class PairSweep(OverPairs[Averaged]):
 
 @dataclass(frozen=True)
 class DirectEffects(OverPairs[Averaged]):
-    label = "Find the direct effects"
+    label = msg("Find the direct effects")
     passes = 2
 
     def compute(self, progress: Progress) -> Averaged:
@@ -130,7 +133,7 @@ class TopHeadsOff(OverPairs[Knockout]):
     ranked: tuple[Head, ...]
     counts: tuple[int, ...]
 
-    label = "Switch off the top heads"
+    label = msg("Switch off the top heads")
 
     @property
     def passes(self) -> float:

@@ -5,7 +5,7 @@ from functools import partial
 from torch import Tensor
 
 from ...analysis.spelling import as_typed
-from ...language import sentences
+from ...language import msg, msg_in, sentences
 from ...model.catalogue import BERT, BUNDLED, GPT2
 from ...model.errors import InputError
 from ...model.words import shared_length
@@ -28,13 +28,15 @@ from ...panels import (
 )
 from ...viz import Axis, Lines, Ranking, Series, Table, shorten
 from ..syntax import settings as syntax
-from .pair_files import file_pairs, is_own, set_name, source
+from .pair_files import PAIR_COLUMNS, ROW, file_pairs, is_own, set_name, source
 from .pair_requests import Margins, PairSet
 from .settings import MODEL_B, NEW_COMPARISON, SECTION
 
 _FAILURES_SHOWN = 6
 _REASONS_SHOWN = 3
 _GROUPS_SHOWN = 20
+_MARGIN = msg_in("minimal pairs", "margin")
+_GROUP = msg_in("minimal pairs", "group")
 
 
 def pair_set(run: Run, view: View) -> PairSet:
@@ -48,10 +50,13 @@ def pair_set(run: Run, view: View) -> PairSet:
         raise Prompt(str(error), *others) from None
     asked, unusable = pairs.result()[:2]
     if not asked and not is_own(view):
-        need = "a parser" if set_name(run, view) == "attachment" else "a language model"
-        raise Prompt(f"This set needs {need}, which this model isn't. Choose another set, or another model.", *others)
+        if set_name(run, view) == "attachment":
+            need = msg("This set needs a parser, which this model isn't.")
+        else:
+            need = msg("This set needs a language model, which this model isn't.")
+        raise Prompt(sentences(need, msg("Choose another set, or another model.")), *others)
     if not asked:
-        message = sentences("No pair can be used.", _reasons(unusable)) if unusable else NO_PAIRS
+        message = sentences(msg("No pair can be used."), _reasons(unusable)) if unusable else NO_PAIRS
         raise InputError(message) if scores_sentences(model) else Prompt(message, *others)
     return pairs
 
@@ -63,17 +68,22 @@ def _reasons(unusable: list[Unusable]) -> str:
 
 
 def left_out(unusable: list[Unusable]) -> str:
-    return sentences(f"Rows left out: {len(unusable):,}.", _reasons(unusable)) if unusable else ""
+    return sentences(msg("Rows left out: {count:,}.", count=len(unusable)), _reasons(unusable)) if unusable else ""
 
 
 def _outcome(run: Run, view: View) -> str:
     before, after = (Margins(pair_set(each, view)).result() for each in (run.unchanged, run))
-    shares = f"from {Accuracy.of(before).share:.0%} to {Accuracy.of(after).share:.0%}"
-    return f"The share of pairs that it gets right goes {shares}, and the mean margin from {before.mean():z.3f} to {after.mean():z.3f}."
+    return msg(
+        "The share of pairs that it gets right goes from {before:.0%} to {after:.0%}, and the mean margin from {old:z.3f} to {new:z.3f}.",
+        before=Accuracy.of(before).share,
+        after=Accuracy.of(after).share,
+        old=float(before.mean()),
+        new=float(after.mean()),
+    )
 
 
 def of_pairs(run: Run, view: View, measure: str) -> Provenance:
-    return of_file(run, source(run, view), "a set of pairs", measure, partial(_outcome, run, view))
+    return of_file(run, source(run, view), msg("a set of pairs"), measure, partial(_outcome, run, view))
 
 
 def _scored(run: Run, view: View) -> tuple[list[Asked], Tensor]:
@@ -83,15 +93,19 @@ def _scored(run: Run, view: View) -> tuple[list[Asked], Tensor]:
 
 def _meaning(run: Run, asked: list[Asked]) -> str:
     kinds = {names_phrase(each.pair.good) and names_phrase(each.pair.bad) for each in asked}
-    of_sentences = "the log-probability of the whole good sentence less the bad one's"
+    of_sentences = msg("A margin is the log-probability of the whole good sentence minus that of the bad one.")
     if not run.model.config.causal:
-        of_sentences = "the good sentence's pseudo-log-likelihood less the bad one's"
-    of_phrases = "the parser's log-odds of the phrase that should be there, less those of the one that shouldn't"
-    return f"A margin is {'; or '.join(of_phrases if kind else of_sentences for kind in sorted(kinds))}."
+        of_sentences = msg(
+            "A margin is the good sentence's pseudo-log-likelihood minus the bad one's. To get that score, each token is hidden in turn, and the log-probabilities that the model gives the hidden tokens are added up."
+        )
+    of_phrases = msg(
+        "For phrases in square brackets, a margin is the parser's log-odds of the phrase that should be there, minus those of the one that shouldn't."
+    )
+    return sentences(*(of_phrases if kind else of_sentences for kind in sorted(kinds)))
 
 
 def _margin_table(asked: list[Asked], found: Tensor) -> Table:
-    columns = ("row", "good", "bad", "margin", "group")[: 5 if any(each.pair.group for each in asked) else 4]
+    columns = (*PAIR_COLUMNS, _MARGIN, _GROUP)[: 5 if any(each.pair.group for each in asked) else 4]
     rows = [(*each.pair[:3], margin, each.pair.group) for each, margin in zip(asked, found.tolist(), strict=True)]
     return Table(columns, [row[: len(columns)] for row in rows])
 
@@ -101,21 +115,23 @@ def accuracy(run: Run, view: View) -> Panel:
     right = Accuracy.of(found)
     low, high = right.interval
     facts = {
-        "Right": f"{right.share:.0%}",
-        "95% interval": f"{low:.0%}–{high:.0%}",
-        "Mean margin": f"{found.mean():.3f}",
+        msg_in("share of pairs", "Right"): f"{right.share:.0%}",
+        msg("95% interval"): f"{low:.0%}–{high:.0%}",
+        msg("Mean margin"): f"{found.mean():.3f}",
     }
-    axis = Axis("pair, from worst to best", first=1)
+    axis = Axis(msg("pair, from worst to best"), first=1)
     picked = range(right.total - right.right, right.total)
-    chart = Lines([Series("margin", found.sort().values)], axis, "margin (nats)", bars=True, picked=picked)
+    chart = Lines([Series(_MARGIN, found.sort().values)], axis, msg("margin (nats)"), bars=True, picked=picked)
     caption = sentences(
         _meaning(run, asked),
-        "Above 0 is right.",
-        "The interval holds 50%, so this may be guessing." if low <= 0.5 <= high else "",
+        msg("A pair is right if its margin is above 0."),
+        msg("The interval includes 50%, so the model may only be guessing.") if low <= 0.5 <= high else "",
         left_out(pair_set(run, view).result().unusable),
     )
-    title = f"{right.right:,} of {right.total:,} right on {source(run, view).name}"
-    provenance = of_pairs(run, view, "margin in nats")
+    title = msg(
+        "{right:,} of {total:,} right on {pairs}", right=right.right, total=right.total, pairs=source(run, view).name
+    )
+    provenance = of_pairs(run, view, msg("margin in nats"))
     return Panel(title, chart, caption, provenance, facts=facts, behind=_margin_table(asked, found).table)
 
 
@@ -125,18 +141,24 @@ def groups(run: Run, view: View) -> Panel | None:
     if not margins:
         return None
     ranked = sorted(((name, Accuracy.of(own)) for name, own in margins.items()), key=lambda each: each[1].share)
-    bars = [(f"{shorten(name, 20)} ({right.total:,})", 100 * right.share) for name, right in ranked[:_GROUPS_SHOWN]]
+    bars = [
+        (msg("{group} ({count:,})", group=shorten(name, 20), count=right.total), 100 * right.share)
+        for name, right in ranked[:_GROUPS_SHOWN]
+    ]
     rows = [(name, *right, right.share, *right.interval, float(margins[name].mean())) for name, right in ranked]
+    columns = _GROUP, msg_in("number of pairs", "right"), msg("pairs"), msg("accuracy"), msg("95% low"), msg("95% high")
     caption = sentences(
-        "The hardest group comes first, with its number of pairs in brackets. Guessing would get half right.",
-        f"These are {_GROUPS_SHOWN} of {len(ranked):,} groups; Save gives all." if ranked[_GROUPS_SHOWN:] else "",
+        msg("The hardest group comes first, with its number of pairs in brackets. Guessing would get half right."),
+        msg("These are {shown} of {count:,} groups; Save gives all.", shown=_GROUPS_SHOWN, count=len(ranked))
+        if ranked[_GROUPS_SHOWN:]
+        else "",
     )
     return Panel(
-        "Accuracy by group",
-        Ranking(bars, "group", "pairs right (%)", digits=1, baseline=("guessing", 50.0)),
+        msg("Accuracy by group"),
+        Ranking(bars, _GROUP, msg("pairs right (%)"), digits=1, baseline=(msg("guessing"), 50.0)),
         caption,
-        of_pairs(run, view, "accuracy"),
-        behind=Table(("group", "right", "pairs", "accuracy", "95% low", "95% high", "mean margin"), rows).table,
+        of_pairs(run, view, msg("accuracy")),
+        behind=Table((*columns, msg("mean margin")), rows).table,
     )
 
 
@@ -155,14 +177,14 @@ def _contested_token(run: Run, good: str, bad: str) -> Changes:
 
 def failures(run: Run, view: View) -> Panel:
     asked, found = _scored(run, view)
-    provenance = of_pairs(run, view, "margin in nats")
+    provenance = of_pairs(run, view, msg("margin in nats"))
     rows = zip(_margin_table(asked, found).rows, is_right(found), strict=True)
     wrong = sorted((row[:4] for row, right in rows if not right), key=lambda row: row[3])
     if not wrong:
-        return Panel("No failures", None, "The model gets every pair right.", provenance)
+        return Panel(msg("No failures"), None, msg("The model gets every pair right."), provenance)
 
     def button(row: int, good: str, bad: str, margin: float) -> Button:
-        label = f"{margin:.2f} · row {row} · {shorten(good, 110)}"
+        label = msg("{margin:.2f} · row {row} · {sentence}", margin=margin, row=row, sentence=shorten(good, 110))
         texts = defaults(View.second_text, View.chat, MODEL_B)
         texts |= {View.text: without_brackets(good), View.text_b: without_brackets(bad)}
         if names_phrase(good):
@@ -171,24 +193,32 @@ def failures(run: Run, view: View) -> Panel:
         return Button(label, changes, "compare", page="experiments", quiet=True)
 
     return Panel(
-        f"Failures: {len(wrong):,}",
+        msg("Failures: {count:,}", count=len(wrong)),
         None,
-        "The worst, each with its margin and its good sentence. Click one to look inside.",
+        msg(
+            "These are the worst pairs, each with its margin and its good sentence. Click one to see what the model does with it."
+        ),
         provenance,
         controls=[button(*row) for row in wrong[:_FAILURES_SHOWN]],
-        behind=lambda: Table(("row", "good", "bad", "margin"), wrong),
+        behind=lambda: Table((*PAIR_COLUMNS, _MARGIN), wrong),
     )
 
 
 def every_pair(run: Run, view: View) -> Panel:
     table = _margin_table(*_scored(run, view))
     table = table._replace(rows=sorted(table.rows, key=lambda row: row[3]))
-    return Panel("Every pair", table, "The failures come first.", of_pairs(run, view, "margin in nats"), size="wide")
+    return Panel(
+        msg("Every pair"),
+        table,
+        msg("The failures come first."),
+        of_pairs(run, view, msg("margin in nats")),
+        size="wide",
+    )
 
 
 def unusable(run: Run, view: View) -> Panel | None:
     rows = pair_set(run, view).result().unusable
     if not rows:
         return None
-    caption = "These count in no figure on this page."
-    return Panel("Rows left out", Table(("row", "cause"), rows), caption, of_pairs(run, view, ""), size="wide")
+    caption = msg("No result on this page includes these rows.")
+    return Panel(msg("Rows left out"), Table((ROW, msg("cause")), rows), caption, of_pairs(run, view, ""), size="wide")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...analysis.compare import joint
 from ...analysis.sweeps import HEAD_PARTS, check_aligned
-from ...language import sentences
+from ...language import msg, sentences
 from ...model.errors import HeadscopeError, InputError
 from ...panels import Choice, Panel, Prompt, Provenance, Run, Section, Text, View, choices, of_runs
 from ...panels.estimates import Swept
@@ -20,9 +20,9 @@ from ...scheduling.request import remembered_for_page
 from ...viz import Axis, Heatmap, head_map, layer_axis
 from .settings import PART
 
-PART_CHOICE = Choice(PART, "Copy a head's", HEAD_PARTS, width=170)
-_TEXT_B = Text(View.text_b, "Sentence B, with as many tokens as A", "Change one word of the sentence above")
-_COLOURS = "Blue heads carry something that supports the output, and orange ones something that works against it."
+PART_CHOICE = Choice(PART, msg("Part of a head to copy"), HEAD_PARTS, width=170)
+_TEXT_B = Text(View.text_b, msg("Sentence B, with as many tokens as A"), msg("Change one word of the sentence above"))
+_COLOURS = msg("Blue heads carry something that supports the output, and orange ones something that works against it.")
 
 
 class _Patching(NamedTuple):
@@ -32,11 +32,15 @@ class _Patching(NamedTuple):
 
     @property
     def quantity(self) -> str:
-        return f"rise in {self.watched.output.measure.name}"
+        return msg("rise in {measure}", measure=self.watched.output.measure.name)
 
-    def provenance(self, copied: str) -> Provenance:
-        measure = self.swept.marked(f"{self.quantity} in B, with {copied} from A")
-        return of_runs(self.watched.output.run, self.into, measure)
+    def provenance(self, part: str = "") -> Provenance:
+        """Without a head's `part`, it is a token's vector that is copied."""
+        if part:
+            measure = msg("{quantity} in B, with a head's {part} from A", quantity=self.quantity, part=HEAD_PARTS[part])
+        else:
+            measure = msg("{quantity} in B, with a token's vector from A", quantity=self.quantity)
+        return of_runs(self.watched.output.run, self.into, self.swept.marked(measure))
 
 
 def section(run: Run, view: View) -> Section:
@@ -56,8 +60,8 @@ def _run_of_b(run: Run, view: View) -> Run:
     if kind(run) != "phrase":
         return into
     if len(into.sentences) != len(run.sentences):
-        counts = f"{len(into.sentences)} and {len(run.sentences)}"
-        raise InputError(f"Patching needs as many sentences in B as in A, not {counts}.")
+        b, a = len(into.sentences), len(run.sentences)
+        raise InputError(msg("Patching needs as many sentences in B as in A, not {b} and {a}.", b=b, a=a))
     return into.sentence(view.sentence)
 
 
@@ -79,14 +83,14 @@ def _on_the_difference(run: Run, view: View) -> View:
 @remembered_for_page
 def _patching(run: Run, view: View) -> _Patching:
     if not view.text_b.strip():
-        raise Prompt("Type sentence B: the same as A, but for a word or two.", *two_text_buttons(run.model))
+        raise Prompt(msg("Type sentence B: the same as A, with a word or two changed."), *two_text_buttons(run.model))
     view = _on_the_difference(run, view)
     chosen = watched(run, view)
     source = chosen.output.run
     into = replace(_run_of_b(run, view), going_on=source.going_on)
     check_aligned(source.encodings, into.encodings)
     if source.words and len(source.source.words) != len(into.source.words):
-        raise InputError("A phrase is watched by the places of its words, so B needs as many words as A.")
+        raise InputError(msg("A phrase is watched by the places of its words, so B needs as many words as A."))
     return _Patching(chosen, into, PatchSweep(output=chosen.output, into=into, site=view.site, part=view[PART]).swept())
 
 
@@ -94,18 +98,24 @@ def every_head(run: Run, view: View) -> Panel:
     patch = _patching(run, view)
     output = patch.watched.output
     by_head, floor, _ = patch.swept.result
-    title = patch.swept.marked("Patching by head")
-    facts = {f"{output.measure.name} in A": f"{output.value:z.3f}", "In B": f"{output.measure(patch.into.trace):z.3f}"}
-    provenance = patch.provenance(f"a head's {HEAD_PARTS[view[PART]]}")
+    title = patch.swept.marked(msg("Patching by head"))
+    facts = {
+        msg("{measure} in A", measure=output.measure.name): f"{output.value:z.3f}",
+        msg("In B"): f"{output.measure(patch.into.trace):z.3f}",
+    }
+    provenance = patch.provenance(view[PART])
     if by_head.abs().max() <= floor:
-        caption = "No difference: no head carries anything from A that this output reads."
+        caption = msg("No difference: no head carries anything from A that this output reads.")
         if run.model.config.causal:
-            caption += " In a decoder, an output reads only the tokens up to its own position."
+            caption = sentences(caption, msg("In a decoder, an output reads only the tokens up to its own position."))
         return Panel(title, None, caption, provenance, facts=facts)
     caption = sentences(
-        f"How far the output rises in B when that head has its {HEAD_PARTS[view[PART]]} from A.",
+        msg(
+            "Each cell shows how far the output rises in B when that head has its {part} copied from A.",
+            part=HEAD_PARTS[view[PART]],
+        ),
         _COLOURS,
-        "B reads A's answer." if run.answer_ids else "",
+        msg("B reads A's answer.") if run.answer_ids else "",
         patch.swept.note,
     )
     return Panel(title, head_map(by_head, patch.quantity, view.site, signed=True), caption, provenance, facts=facts)
@@ -116,8 +126,8 @@ def strongest(run: Run, view: View) -> Panel | None:
     chart = largest_effects(patch.swept.result.by_head, patch.quantity, view.site, patch.swept.result.floor)
     if not chart.rows:
         return None
-    title = patch.swept.marked("The heads that carry most")
-    provenance = patch.provenance(f"a head's {HEAD_PARTS[view[PART]]}")
+    title = patch.swept.marked(msg("The heads that carry most"))
+    provenance = patch.provenance(view[PART])
     return Panel(title, chart, _COLOURS, provenance, controls=switch_off_top(chart, view, patch.watched.keep))
 
 
@@ -127,6 +137,10 @@ def by_token(run: Run, view: View) -> Panel | None:
     if rises is None or rises.abs().max() <= floor:
         return None
     labels = (each.encodings[view.stack].labels for each in (patch.watched.output.run, patch.into))
-    chart = Heatmap(rises, Axis("token", list(map(joint, *labels))), layer_axis(len(rises)), patch.quantity, "signed")
-    caption = "Each cell copies one token's vector as it enters one layer. Colour shows where the information sits at each depth."
-    return Panel("Patching by layer and position", chart, caption, patch.provenance("a token's vector"), size="wide")
+    chart = Heatmap(
+        rises, Axis(msg("token"), list(map(joint, *labels))), layer_axis(len(rises)), patch.quantity, "signed"
+    )
+    caption = msg(
+        "Each cell copies one token's vector as it enters one layer. Colour shows where the information sits at each depth."
+    )
+    return Panel(msg("Patching by layer and position"), chart, caption, patch.provenance(), size="wide")

@@ -27,7 +27,7 @@ HEAD_B = Setting[int | None](
     "other_head", None, INDEX, resets_with=(MODEL_B,), limit=lambda at, *of: below(at, _stack_of_b(*of).n_heads)
 )
 # Set for a new comparison, which then chooses the head that it ranks first.
-NEW_COMPARISON = Setting("new comparison", False, FLAG, resets_with=(View.layer, View.head), in_links=False)
+NEW_COMPARISON = Setting("new_comparison", False, FLAG, resets_with=(View.layer, View.head), in_links=False)
 
 PAIR_SET = Setting(
     "pair_set", "", one_of("", "agreement", "objects", "attachment"), resets_with=(View.model,), is_subject=True
