@@ -1,50 +1,16 @@
-"""Files of pairs as people have them. Each reads back as the same pairs, or is refused; never as other pairs."""
+"""Files of pairs as people have them: what is read unasked, what is asked about, and what is refused."""
 
 import csv
 import io
 import json
 import zipfile
 
-import openpyxl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from pair_layouts import KEYS, PAIRS, REGIONS, climp, read, regions, sheet, suite, workbook
 
 from headscope.model.errors import InputError
 from headscope.pairs.pair import Pair, Undecided, Unusable
-from headscope.pairs.reading import read_pairs
 from headscope.pairs.sheets import read_sheet
-
-from pages import choose, hosting, messages, open_page, panel, panels, saved_rows, upload, widget
-
-PAIRS = [
-    ("The cat sat on the mat.", "The cat ran on the mat."),
-    ("No, she said; he went home.", 'No, she said; "he" went.'),
-    ("The dog ran", "The dog ran home."),
-]
-KEYS = "The keys are here.", "The keys is here."
-REGIONS = "item_number", "condition_name", "region_number", "region_name", "content"
-
-
-def sheet(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
-
-
-def workbook(rows, **other_sheets):
-    book, saved = openpyxl.Workbook(), io.BytesIO()
-    for name, own in {"Pairs": rows, **other_sheets}.items():
-        page = book.create_sheet(name)
-        for row in own:
-            page.append(row)
-    book.save(saved)
-    return saved.getvalue()
-
-
-def read(content, columns=(), order=""):
-    name, data = ("a.xlsx", content) if isinstance(content, bytes) else ("a.csv", content.encode())
-    return list(read_pairs(read_sheet(name, io.BytesIO(data), columns), columns, order))
 
 
 def texts(found):
@@ -53,29 +19,6 @@ def texts(found):
 
 def start_of(value):
     return "workbook" if isinstance(value, bytes) else repr(value)[:24]
-
-
-def regions(pairs):
-    for item, pair in enumerate(pairs, 1):
-        for condition, sentence in zip(("match", "mismatch"), pair, strict=True):
-            first, _, rest = sentence.partition(" ")
-            yield from ((item, condition, at, "part", part) for at, part in enumerate([first, "", f" {rest}"], 1))
-
-
-def suite(pairs):
-    items = {}
-    for item, condition, at, _, content in regions(pairs):
-        items.setdefault(item, {}).setdefault(condition, []).insert(0, {"region_number": at, "content": content})
-    listed = [
-        {"item_number": item, "conditions": [{"condition_name": name, "regions": own} for name, own in each.items()]}
-        for item, each in items.items()
-    ]
-    return json.dumps({"meta": {"name": "agreement"}, "items": listed}, indent=2)
-
-
-def climp(pairs):
-    rows = [(sentence, label) for pair in pairs for sentence, label in zip(pair, (1, 0), strict=True)]
-    return [("", 0, 1, 2, 3), *((at, "classifier", "classifier", *row) for at, row in enumerate(rows))]
 
 
 @pytest.mark.parametrize(
@@ -278,136 +221,3 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused():
         archive.writestr("xl/padding.xml", b" " * 50_000_001)
     with pytest.raises(InputError, match="unpacks to 50 MB, and the limit is 50 MB"):
         read(saved.getvalue())
-
-
-_WORDS = (
-    'the a dog cats keys is are runs here she Well well, no, yes; 5" "go" "Stop," it\'s 1,000 猫 这 é good bad'.split()
-)
-
-
-@st.composite
-def minimal_pairs(draw):
-    words = draw(st.lists(st.sampled_from(_WORDS), min_size=3, max_size=8))
-    at = draw(st.integers(0, len(words) - 1))
-    other = draw(st.sampled_from([word for word in _WORDS if word != words[at]]))
-    end = draw(st.sampled_from([".", ".", "", "?", " .", "。"]))
-    return " ".join(words) + end, " ".join([*words[:at], other, *words[at + 1 :]]) + end
-
-
-@st.composite
-def files(draw):
-    """Give a file's content, its pairs, and what its owner would answer if asked."""
-    pairs = draw(st.lists(minimal_pairs(), min_size=1, max_size=5))
-    mark = draw(st.sampled_from(["", "", "*", "* "]))
-    marked = [(good, mark + bad) for good, bad in pairs]
-    layout = draw(st.sampled_from(["bare", "named", "unknown", "lines", "climp", "regions", "suite", "json"]))
-    answer = {}
-    if layout == "lines":
-        step = draw(st.sampled_from([1, -1]))
-        content = "\n".join(sentence for pair in marked for sentence in pair[::step])
-        return content, pairs, {"order": "good-first" if step == 1 else "bad-first"}
-    if layout == "suite":
-        return suite(pairs), pairs, {"columns": ("match", "mismatch")}
-    if layout == "json":
-        return (
-            "\n".join(json.dumps({"sentence_bad": b, "sentence_good": g, "correct": True}) for g, b in marked),
-            pairs,
-            {},
-        )
-    if layout == "bare":
-        rows = [pair[:: draw(st.sampled_from([1, -1])) if mark else 1] for pair in marked]
-    elif layout == "climp":
-        rows = climp(marked)
-    elif layout == "regions":
-        rows, answer = [REGIONS, *regions(pairs)], {"columns": ("match", "mismatch")}
-    else:
-        known = [("good", "bad"), ("Correct sentence", "Wrong sentence"), ("正确句", "错误句")]
-        unknown = [("sent_more", "sent_less"), ("Sentence 1", "Sentence 2"), ("richtig", "falsch")]
-        names = draw(st.sampled_from(known if layout == "named" else unknown))
-        extras = draw(st.lists(st.sampled_from([("id", 3), ("correct", True), ("note", "Well, fine.")]), unique=True))
-        order = draw(st.permutations(range(2 + len(extras))))
-        rows = [(*names, *(name for name, _ in extras)), *((*pair, *(cell for _, cell in extras)) for pair in marked)]
-        rows, answer = [[row[at] for at in order] for row in rows], {"columns": names}
-    saved_as = draw(st.sampled_from([",", ";", "\t", "xlsx"]))
-    quoting = draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
-    return workbook(rows) if saved_as == "xlsx" else sheet(rows, delimiter=saved_as, quoting=quoting), pairs, answer
-
-
-@settings(max_examples=600)
-@given(files())
-def test_no_file_is_read_as_other_pairs(file):
-    content, pairs, answer = file
-    for said in {}, answer:
-        try:
-            found = read(content, **said)
-        except InputError:
-            assert "columns" not in said, "a file whose columns are named must be read"
-            continue
-        assert len(found) == len(pairs)
-        assert all(isinstance(each, Unusable) or each[1:3] == pair for each, pair in zip(found, pairs, strict=True))
-
-
-GROUPED = [
-    ("source_sentence", "target_sentence", "level", "phenomenon"),
-    ("The cat sat.", "The cat ran.", "Syntax", "Verbs"),
-    ("The cat ran.", "The cat sat.", "Syntax", "Verbs"),
-    ("The cat sat.", "The dog sat.", "Syntax", "Nouns"),
-]
-
-
-def test_the_command_names_the_flag_that_helps_and_gives_each_groups_accuracy(run, tmp_path, checkpoint):
-    (tmp_path / "a.xlsx").write_bytes(workbook(GROUPED))
-    (tmp_path / "a.txt").write_text("The cat ran.\nThe cat sat.\n")
-    model = "--model", checkpoint("gpt2")
-    assert "--columns GOOD BAD" in run("pairs", tmp_path / "a.xlsx", *model)[2]
-    assert "--alternate bad-first" in run("pairs", tmp_path / "a.txt", *model)[2]
-    _, out, err = run("pairs", tmp_path / "a.xlsx", "--columns", *GROUPED[0][:2], *model)
-    rows = list(csv.DictReader(io.StringIO(out)))
-    assert [(row["good"], row["bad"]) for row in rows] == [row[:2] for row in GROUPED[1:]]
-    assert "Verbs: 1 of 2, or 50.0%" in err
-    assert f"Nouns: {int(float(rows[2]['margin']) > 0)} of 1" in err
-    assert run("pairs", tmp_path / "a.txt", "--alternate", "bad-first", *model)[1].splitlines() == out.splitlines()[:2]
-
-
-def test_excels_plain_csv_is_told_which_kind_to_save(run, tmp_path):
-    (tmp_path / "a.csv").write_bytes("good,bad\nLe café est là.,Le café sont là.".encode("cp1252"))
-    assert "“CSV UTF-8”" in run("pairs", tmp_path / "a.csv")[2]
-
-
-def test_the_page_asks_for_the_columns_and_shows_what_it_understood(checkpoint):
-    folder = str(checkpoint("gpt2"))
-    with hosting(models=[folder]):
-        app = upload(
-            open_page("experiments", model=folder, experiment="pairs"), "pairs-menu", "a.xlsx", workbook(GROUPED)
-        )
-        assert "doesn't say which column" in messages(app.info)
-        assert [each.title for each in panels(app)] == ["The start of your file"]
-        choose(choose(app, "Good", "target_sentence"), "Bad", "source_sentence")
-        assert next(iter(panel(app, "The first pairs").figure.rows)) == (2, "The cat ran.", "The cat sat.")
-        by_group = {row["group"]: (row["right"], row["pairs"]) for row in saved_rows(panel(app, "Accuracy by group"))}
-        assert by_group["Verbs"] == ("1", "2")
-
-        app = open_page("experiments", model=folder, experiment="pairs", pairs="The cat ran.\nThe cat sat.")
-        assert "No line holds a pair" in messages(app.info)
-        choose(app, "The good line of each two", "bad-first")
-        assert next(iter(panel(app, "The first pairs").figure.rows)) == (1, "The cat sat.", "The cat ran.")
-
-        app = choose(open_page("experiments", model=folder, experiment="pairs", pairs=";".join(KEYS)), "Good", "2")
-        assert (widget(app, "Bad").value, next(iter(panel(app, "The first pairs").figure.rows))[1:]) == (
-            "1",
-            KEYS[::-1],
-        )
-
-
-def test_a_workbook_is_a_corpus_too(run, tmp_path):
-    lines = [good for good, _ in PAIRS]
-    (tmp_path / "a.txt").write_text("\n".join(lines))
-    (tmp_path / "a.xlsx").write_bytes(workbook(list(enumerate(lines))))
-    (tmp_path / "b.xlsx").write_bytes(workbook(PAIRS))
-    assert run("scan", tmp_path / "a.xlsx")[:2] == run("scan", tmp_path / "a.txt")[:2]
-    assert "2 columns of text" in run("scan", tmp_path / "b.xlsx")[2]
-    shown = [
-        saved_rows(panels(upload(open_page("heads"), "corpus-menu", name, (tmp_path / name).read_bytes()))[0])
-        for name in ("a.xlsx", "a.txt")
-    ]
-    assert shown[0][1:] == shown[1][1:] != []
