@@ -11,6 +11,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from ..language import msg
 from .config import Activation
 from .errors import LoadError, first_line
 
@@ -56,7 +57,14 @@ class Settings:
     def size(self, field: str, default: int | None = None) -> int:
         value = self.get(field, default)
         if not isinstance(value, int) or value < 1:
-            raise LoadError(f"{self.file} needs a positive whole number for {field}, and has {value!r}.")
+            raise LoadError(
+                msg(
+                    "{file} needs a positive whole number for {field}, and has {value}.",
+                    file=self.file,
+                    field=field,
+                    value=repr(value),
+                )
+            )
         return value
 
     def only(self, field: str, *handled: Any) -> None:
@@ -67,7 +75,12 @@ class Settings:
     def refusal(self, field: str) -> LoadError:
         value = json.dumps(self.get(field))[:80]
         return LoadError(
-            f"{self.file} sets {field} = {value}, which changes the result in a way Headscope doesn't handle."
+            msg(
+                "{file} sets {field} = {value}, which changes the result in a way Headscope doesn't handle.",
+                file=self.file,
+                field=field,
+                value=value,
+            )
         )
 
     def activation(self, field: str, default: str) -> Activation:
@@ -80,18 +93,24 @@ class Settings:
 
 
 def damaged(path: Path, error: Exception) -> LoadError:
-    return LoadError(f"{path} is truncated or damaged ({first_line(error)}). Delete it and fetch it again.")
+    return LoadError(
+        msg(
+            "{path} is truncated or damaged ({cause}). Delete it and fetch it again.",
+            path=path,
+            cause=first_line(error),
+        )
+    )
 
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
         values = json.loads(path.read_bytes())
     except FileNotFoundError:
-        raise LoadError(f"{path.parent} has no {path.name}.") from None
+        raise LoadError(msg("{folder} has no {file}.", folder=path.parent, file=path.name)) from None
     except (OSError, ValueError) as error:
         raise damaged(path, error) from None
     if not isinstance(values, dict):
-        raise LoadError(f"{path} should hold a JSON object.")
+        raise LoadError(msg("{path} should hold a JSON object.", path=path))
     return values
 
 
@@ -102,8 +121,11 @@ def read_optional_json(path: Path) -> dict[str, Any]:
 def refuse_adapter(files: Collection[str], where: object) -> None:
     if ADAPTER_CONFIG in files:
         raise LoadError(
-            f"{where} holds a LoRA or other adapter ({ADAPTER_CONFIG}), which Headscope can't apply."
-            " Merge it with peft's merge_and_unload(), and save the result in a folder of its own."
+            msg(
+                "{where} holds a LoRA or other adapter ({file}), which Headscope can't apply. Merge it with peft's merge_and_unload(), and save the result in a folder of its own.",
+                where=where,
+                file=ADAPTER_CONFIG,
+            )
         )
 
 
@@ -111,7 +133,7 @@ def choose_weight_file(files: Collection[str], where: object) -> str:
     for name in WEIGHT_FILES:
         if name in files:
             return name
-    raise LoadError(f"{where} has no PyTorch weights: no model.safetensors or pytorch_model.bin.")
+    raise LoadError(msg("{where} has no PyTorch weights: no model.safetensors or pytorch_model.bin.", where=where))
 
 
 def shard_names(folder: Path, weight_file: str) -> list[str]:
@@ -119,7 +141,7 @@ def shard_names(folder: Path, weight_file: str) -> list[str]:
         return [weight_file]
     names = sorted(set(read_json(folder / weight_file).get("weight_map", {}).values()))
     if any(Path(name).name != name for name in names):
-        raise LoadError(f"{folder / weight_file} names a file outside its folder.")
+        raise LoadError(msg("{path} names a file outside its folder.", path=folder / weight_file))
     return names
 
 
@@ -129,7 +151,7 @@ Placing = Callable[[Tensor], Tensor]
 def read_tensors(path: Path, placed: Placing = lambda tensor: tensor) -> dict[str, Tensor]:
     """Each tensor is `placed` as soon as it is read, the largest first, so that little is ever held twice."""
     if not path.exists():
-        raise LoadError(f"{path.parent} has no {path.name}.")
+        raise LoadError(msg("{folder} has no {file}.", folder=path.parent, file=path.name))
     try:
         if path.suffix == ".safetensors":
             with safe_open(path, "pt", backend="pread") as file:  # a mapped file's pages would count as ours
@@ -137,7 +159,9 @@ def read_tensors(path: Path, placed: Placing = lambda tensor: tensor) -> dict[st
                 return {name: placed(file.get_tensor(name)) for name in names}
         return torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
-        raise LoadError(f"{path} holds more than plain tensors, and Headscope never runs pickled code.") from None
+        raise LoadError(
+            msg("{path} holds more than plain tensors, and Headscope never runs pickled code.", path=path)
+        ) from None
     except (SafetensorError, RuntimeError, EOFError, OSError) as error:
         raise damaged(path, error) from None
 

@@ -6,8 +6,11 @@ from contextlib import contextmanager
 
 import torch
 
+from ..language import listed, msg, sentences
 from .errors import LoadError, TooLongError
 from .memory import host_memory
+
+_APPLE_IS_FULL = "MPS backend out of memory"  # English: torch's own words
 
 
 def choose_device(name: str, dtype: torch.dtype = torch.float32) -> torch.device:
@@ -17,9 +20,15 @@ def choose_device(name: str, dtype: torch.dtype = torch.float32) -> torch.device
     if name == "auto":
         return torch.device(able[0])
     if name not in available:
-        raise LoadError(f"There is no {name!r} device here. Choose from auto, {', '.join(available)}.")
+        raise LoadError(
+            msg(
+                "There is no {name} device here. Choose from auto, {devices}.",
+                name=repr(name),
+                devices=listed(available),
+            )
+        )
     if name not in able:
-        raise LoadError("Apple's GPUs have no float64. Use the cpu device for it, or another dtype.")
+        raise LoadError(msg("Apple's GPUs have no float64. Use the cpu device for it, or another dtype."))
     return torch.device(name)
 
 
@@ -43,7 +52,7 @@ def within_gpu_memory() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        if not isinstance(error, torch.OutOfMemoryError) and "MPS backend out of memory" not in str(error):
+        if not isinstance(error, torch.OutOfMemoryError) and _APPLE_IS_FULL not in str(error):
             raise
-        advice = "Use a shorter text or a smaller model, or start with --dtype bfloat16 or --device cpu."
-        raise TooLongError(f"The GPU has run out of memory. {advice}") from None
+        advice = msg("Use a shorter text or a smaller model, or start with --dtype bfloat16 or --device cpu.")
+        raise TooLongError(sentences(msg("The GPU has run out of memory."), advice)) from None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ..language import msg, sentences
 from .errors import InputError
 
 _ANY_MAY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
@@ -18,17 +19,25 @@ def check_writable(path: Path, inputs: Iterable[Path | int] = ()) -> None:
     with _explained(path):
         old = _status(path)
         if old and stat.S_ISDIR(old.st_mode):
-            raise InputError(f"Can't write {path}: it is a folder.")
+            raise InputError(msg("Can't write {path}: it is a folder.", path=path))
         if old and stat.S_ISREG(old.st_mode) and any(_is_same(old, each) for each in inputs):
-            raise InputError(f"Can't write {path}: this command reads that very file. Choose another name.")
+            raise InputError(
+                msg("Can't write {path}: this command reads that very file. Choose another name.", path=path)
+            )
         if _is_stream(old):
             return
         # The superuser may write anything, but the mode still says what was meant.
         if old and not (old.st_mode & _ANY_MAY_WRITE and os.access(path, os.W_OK)):
-            raise InputError(f"Can't write {path}: it is read-only.")
+            raise InputError(msg("Can't write {path}: it is read-only.", path=path))
         folder = _real(path).parent
         if not folder.is_dir():
-            raise InputError(f"Can't write {path}: there is no folder {folder if path.is_symlink() else path.parent}.")
+            raise InputError(
+                msg(
+                    "Can't write {path}: there is no folder {folder}.",
+                    path=path,
+                    folder=folder if path.is_symlink() else path.parent,
+                )
+            )
         _try_folder(folder, path)
 
 
@@ -37,7 +46,7 @@ def check_folder(path: Path) -> None:
     with _explained(path):
         nearest = next(each for each in (_real(path), *_real(path).parents) if each.exists())
         if not nearest.is_dir():
-            raise InputError(f"Can't make the folder {path}: {nearest} is a file.")
+            raise InputError(msg("Can't make the folder {path}: {nearest} is a file.", path=path, nearest=nearest))
         _try_folder(nearest, path)
 
 
@@ -91,7 +100,7 @@ def _write_draft(draft: Path, content: bytes, old: os.stat_result | None) -> Non
 
 def _try_folder(folder: Path, wanted: Path) -> None:
     if os.name == "posix" and not folder.stat().st_mode & _ANY_MAY_WRITE:  # on Windows the mark means something else
-        raise InputError(f"Can't write {wanted}: the folder {folder} is read-only.")
+        raise InputError(msg("Can't write {path}: the folder {folder} is read-only.", path=wanted, folder=folder))
     trial = _draft_of(folder / "trial")
     trial.touch()
     trial.unlink()
@@ -129,5 +138,7 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        advice = " If another program has it open, close that." if os.name == "nt" and path.is_file() else ""
-        raise InputError(f"Can't write {path}: {error.strerror}.{advice}") from None
+        advice = msg("If another program has it open, close that.") if os.name == "nt" and path.is_file() else ""
+        raise InputError(
+            sentences(msg("Can't write {path}: {cause}.", path=path, cause=error.strerror), advice)
+        ) from None

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from torch import Tensor
 
+from ..language import listed, msg, sentences
 from .errors import InputError, UnknownHookError
 from .key_values import KeyValues
 from .pausing import pause
@@ -93,23 +94,36 @@ def _apply(function: HookFunction, hook: HookPoint, value: Tensor) -> Tensor:
     if result is None:
         return given
     if not isinstance(result, Tensor):
-        raise InputError(f"The hook on {hook.name} returned a {type(result).__name__}; return a tensor or None.")
+        raise InputError(
+            msg(
+                "The hook on {hook} returned a {kind}; return a tensor or None.",
+                hook=hook.name,
+                kind=type(result).__name__,
+            )
+        )
     if result.shape != value.shape:
-        raise InputError(f"The hook on {hook.name} returned shape {list(result.shape)} instead of {list(value.shape)}.")
+        raise InputError(
+            msg(
+                "The hook on {hook} returned shape {shape} instead of {wanted}.",
+                hook=hook.name,
+                shape=list(result.shape),
+                wanted=list(value.shape),
+            )
+        )
     return result.to(value)
 
 
 def unknown_hook(name: object, known: Collection[str]) -> UnknownHookError:
     near = get_close_matches(str(name), list(known), n=3, cutoff=0.4)
-    advice = f"Did you mean {', '.join(near)}?" if near else "model.hook_names lists them all."
-    return UnknownHookError(f"There is no hook named {name!r}. {advice}")
+    advice = msg("Did you mean {names}?", names=listed(near)) if near else msg("model.hook_names lists them all.")
+    return UnknownHookError(sentences(msg("There is no hook named {name}.", name=repr(name)), advice))
 
 
 def check_hooks(hooks: Sequence[Hook], known: Collection[str]) -> None:
     """Refuse a hook that could never run, since a silent no-op would look like a finding."""
     for hook in hooks:
         if not (isinstance(hook, tuple | list) and len(hook) == 2 and callable(hook[1])):
-            raise InputError("Each hook is a pair: a name or a predicate on names, then fn(tensor, hook).")
+            raise InputError(msg("Each hook is a pair: a name or a predicate on names, then fn(tensor, hook)."))
         selected(hook[0], known)
 
 
@@ -118,5 +132,5 @@ def selected(selector: Selector, known: Collection[str]) -> list[str]:
     if names:
         return names
     if callable(selector):
-        raise UnknownHookError("A hook's predicate matches no name. model.hook_names lists them all.")
+        raise UnknownHookError(msg("A hook's predicate matches no name. model.hook_names lists them all."))
     raise unknown_hook(selector, known)

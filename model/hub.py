@@ -14,6 +14,7 @@ import huggingface_hub as hub
 from huggingface_hub import errors
 from tqdm import tqdm
 
+from ..language import msg, sentences
 from .catalogue import split_revision
 from .checkpoint import ADAPTER_CONFIG, WEIGHT_FILES, choose_weight_file, refuse_adapter, shard_names
 from .errors import LoadError, first_line
@@ -45,7 +46,9 @@ def fetch(name: str, check: Callable[[Path], object], progress: Progress | None 
     """Get a model's files into the cache. `check` may refuse it before any weights are fetched."""
     revision = split_revision(name)[1]
     if revision is not None and not _REVISION.fullmatch(revision):  # the cache makes a path of it
-        raise LoadError(f"After the @ in {name!r}, give a branch, a tag or a commit, such as @step1000.")
+        raise LoadError(
+            msg("After the @ in {name}, give a branch, a tag or a commit, such as @step1000.", name=repr(name))
+        )
     with _explained(name):
         folder = cached_folder(name)
     unknown = [file for file in _OPTIONAL if _cached(name, file) is None]
@@ -58,8 +61,8 @@ def fetch(name: str, check: Callable[[Path], object], progress: Progress | None 
         settings_known = _TOKENIZER_SETTINGS not in unknown
         if folder and (settings_known or (folder / WHOLE).exists()):
             return Fetched(folder, settings_known)
-        lacking = f" The cached copy lacks {_TOKENIZER_SETTINGS}, without which text may be misread." if folder else ""
-        raise LoadError(f"{error}{lacking}") from None
+        lacking = msg("The cached copy lacks {file}, without which text may be misread.", file=_TOKENIZER_SETTINGS)
+        raise LoadError(sentences(str(error), lacking if folder else "")) from None
 
 
 def _download(name: str, cached: Path | None, check: Callable[[Path], object], progress: Progress | None) -> Path:
@@ -71,7 +74,7 @@ def _download(name: str, cached: Path | None, check: Callable[[Path], object], p
     files = _listing(repository, revision)
     refuse_adapter(files, name)
     if "config.json" not in files:
-        raise LoadError(f"{name} has no config.json, so it isn't a transformers checkpoint.")
+        raise LoadError(msg("{name} has no config.json, so it isn't a transformers checkpoint.", name=name))
     weight_file = choose_weight_file(files, name)
     for file in dict.fromkeys(["config.json", *tokenizer_files(files, name), *filter(files.__contains__, _OPTIONAL)]):
         folder = Path(download(file)).parent
@@ -164,7 +167,8 @@ def _bar_class(progress: Progress) -> type[tqdm]:
 
         def display(self, *_args: Any, **_options: Any) -> None:
             if self.total:
-                text = f"Downloading {self.desc.rstrip(': ')}: {self.n / 1e6:.0f} of {self.total / 1e6:.0f} MB"
+                file, done, total = self.desc.rstrip(": "), self.n / 1e6, self.total / 1e6
+                text = msg("Downloading {file}: {done:.0f} of {total:.0f} MB", file=file, done=done, total=total)
                 progress(min(self.n / self.total, 1.0), text)
 
     return Reporter
@@ -174,13 +178,16 @@ def _refusal(name: str, error: errors.HfHubHTTPError) -> str:
     status = error.response.status_code
     # With a good token, a model that isn't there is a 404.
     if status == 401 and "authorization" in error.response.request.headers:
-        return f"Hugging Face rejected your access token for {name}. Correct or unset HF_TOKEN, or run `hf auth login`."
+        return msg(
+            "Hugging Face rejected your access token for {name}. Correct or unset HF_TOKEN, or run `hf auth login`.",
+            name=name,
+        )
     if isinstance(error, errors.RepositoryNotFoundError):
-        return f"No folder or public Hugging Face model is named {name!r}. Check the spelling."
-    advice = "Check the spelling, and that you have access." if status < 500 else "Try again later."
+        return msg("No folder or public Hugging Face model is named {name}. Check the spelling.", name=repr(name))
+    advice = msg("Check the spelling, and that you have access.") if status < 500 else msg("Try again later.")
     if status == 404 and split_revision(name)[1]:
-        advice = "Check that it has that revision; a mirror may have only main."
-    return f"Hugging Face refused {name!r} (HTTP {status}). {advice}"
+        advice = msg("Check that it has that revision; a mirror may have only main.")
+    return sentences(msg("Hugging Face refused {name} (HTTP {status}).", name=repr(name), status=status), advice)
 
 
 @contextmanager
@@ -193,36 +200,62 @@ def _explained(name: str) -> Iterator[None]:
     except LoadError:
         raise
     except _RateLimited:
-        advice = "Wait a few minutes and try again. Signing in with `hf auth login` raises the limit."
-        raise _Unavailable(f"Hugging Face has had too many requests to send {name} (HTTP 429). {advice}") from None
+        advice = msg("Wait a few minutes and try again. Signing in with `hf auth login` raises the limit.")
+        raise _Unavailable(
+            sentences(msg("Hugging Face has had too many requests to send {name} (HTTP 429).", name=name), advice)
+        ) from None
     except errors.OfflineModeIsEnabled:
-        raise _Unavailable(f"HF_HUB_OFFLINE is set, so {name} can't be downloaded. Unset it.") from None
+        raise _Unavailable(msg("HF_HUB_OFFLINE is set, so {name} can't be downloaded. Unset it.", name=name)) from None
     except errors.HFValidationError:
         raise _Unavailable(
-            f"{name!r} is neither a folder nor a Hugging Face name such as openai-community/gpt2."
+            msg("{name} is neither a folder nor a Hugging Face name such as openai-community/gpt2.", name=repr(name))
         ) from None
     except errors.GatedRepoError:
         raise _Unavailable(
-            f"{name} is gated. Accept its terms on huggingface.co, then sign in with `hf auth login`."
+            msg("{name} is gated. Accept its terms on huggingface.co, then sign in with `hf auth login`.", name=name)
         ) from None
     except errors.RevisionNotFoundError:
         repository, revision = split_revision(name)
-        raise _Unavailable(f"{repository} has no branch, tag or commit named {revision!r}.") from None
+        raise _Unavailable(
+            msg(
+                "{repository} has no branch, tag or commit named {revision}.",
+                repository=repository,
+                revision=repr(revision),
+            )
+        ) from None
     except errors.HfHubHTTPError as error:
         raise _Unavailable(_refusal(name, error)) from None
     except (httpx2.TransportError, errors.LocalEntryNotFoundError, ConnectionError):
-        raise _Unavailable(f"Can't reach Hugging Face to download {name}. Check the network, and try again.") from None
+        raise _Unavailable(
+            msg("Can't reach Hugging Face to download {name}. Check the network, and try again.", name=name)
+        ) from None
     except ImportError:
         raise _Unavailable(
-            f"Can't download {name} through a SOCKS proxy. Run `pip install socksio`, or unset ALL_PROXY."
+            msg(
+                "Can't download {name} through a SOCKS proxy. Run `pip install socksio`, or unset ALL_PROXY.", name=name
+            )
         ) from None
     except OSError as error:
-        raise _Unavailable(f"Downloading {name} failed: {first_line(error)}. Try again.") from None
-    except RuntimeError as error:  # all that the Xet client raises
-        advice = "Try again later, or set HF_HUB_DISABLE_XET=1 to download without Xet."
-        raise _Unavailable(f"Hugging Face's storage failed to send {name} ({first_line(error)}). {advice}") from None
-    except Exception as error:  # the client trusts what it is sent, and so fails in many ways
-        advice = "Check HF_ENDPOINT and any proxy, or sign in to your network."
         raise _Unavailable(
-            f"What came back for {name} isn't an answer from Hugging Face ({first_line(error)}). {advice}"
+            msg("Downloading {name} failed: {cause}. Try again.", name=name, cause=first_line(error))
+        ) from None
+    except RuntimeError as error:  # all that the Xet client raises
+        advice = msg("Try again later, or set HF_HUB_DISABLE_XET=1 to download without Xet.")
+        raise _Unavailable(
+            sentences(
+                msg("Hugging Face's storage failed to send {name} ({cause}).", name=name, cause=first_line(error)),
+                advice,
+            )
+        ) from None
+    except Exception as error:  # the client trusts what it is sent, and so fails in many ways
+        advice = msg("Check HF_ENDPOINT and any proxy, or sign in to your network.")
+        raise _Unavailable(
+            sentences(
+                msg(
+                    "What came back for {name} isn't an answer from Hugging Face ({cause}).",
+                    name=name,
+                    cause=first_line(error),
+                ),
+                advice,
+            )
         ) from None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import psutil
 
+from ..language import msg
 from .errors import InputError, TooLongError
 
 CGROUP = Path("/sys/fs/cgroup")
@@ -42,19 +43,28 @@ def read_size(text: str) -> int:
     match = re.fullmatch(r"(\d*\.?\d+) ?(?:([MG])i?B?)?", text.strip(), re.IGNORECASE)
     size = int(float(match[1]) * (1e6 if match[2] in ("M", "m") else 1e9)) if match else 0
     if not 1e7 <= size <= 1e14:
-        raise InputError(f"give a size from 10MB up, such as 4GB or 1500MB, not {text!r}")
+        raise InputError(f"give a size from 10MB up, such as 4GB or 1500MB, not {text!r}")  # English: a flag's
     return size
 
 
 def check_room(needed: int, budget: int | None) -> None:
     """Without a budget, the limit is what is free now."""
     if budget is not None and needed > budget:
-        limit = f"the budget is {_size(budget)}. Use a shorter text, or raise --memory"
-    elif budget is None and needed > _ALWAYS_FITS and needed > (free := host_memory().free):
-        limit = f"{_size(free)} is free. Use a shorter text, or keep fewer activations"
-    else:
-        return
-    raise TooLongError(f"This run needs about {_size(needed)} of memory, and {limit}.")
+        raise TooLongError(
+            msg(
+                "This run needs about {needed} of memory, and the budget is {budget}. Use a shorter text, or raise --memory.",
+                needed=_size(needed),
+                budget=_size(budget),
+            )
+        )
+    if budget is None and needed > _ALWAYS_FITS and needed > (free := host_memory().free):
+        raise TooLongError(
+            msg(
+                "This run needs about {needed} of memory, and {free} is free. Use a shorter text, or keep fewer activations.",
+                needed=_size(needed),
+                free=_size(free),
+            )
+        )
 
 
 def _size(count: int) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 from safetensors.torch import save
 from torch import Tensor
 
+from ..language import msg
 from .checkpoint import read_json, read_optional_json
 from .config import Config, Task
 from .errors import InputError, LoadError
@@ -36,7 +37,12 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     version = values.get("format_version")
     if not isinstance(version, int) or not 1 <= version <= newest:
         raise LoadError(
-            f"{path} has format version {version!r}; this Headscope reads up to {newest}. Upgrade Headscope."
+            msg(
+                "{path} has format version {version}; this Headscope reads up to {newest}. Upgrade Headscope.",
+                path=path,
+                version=repr(version),
+                newest=newest,
+            )
         )
     return values
 
@@ -111,7 +117,13 @@ def pointer_parts(base: str) -> Parts:
 def refuse_if_taken(folder: Path) -> None:
     for name in MANIFEST, "config.json", WEIGHTS, VOCABULARY, PARSER_MANIFEST, PARSER_WEIGHTS:
         if (folder / name).exists():
-            raise InputError(f"{folder} already holds a model ({name}). Choose another folder, or delete it first.")
+            raise InputError(
+                msg(
+                    "{folder} already holds a model ({name}). Choose another folder, or delete it first.",
+                    folder=folder,
+                    name=name,
+                )
+            )
 
 
 def save_folder(folder: Path, parts: Parts) -> None:
@@ -140,5 +152,9 @@ def check_parts(folder: Path) -> None:
         for name, digest in found.items():
             if isinstance(recorded, dict) and recorded.get(name, digest) != digest:
                 raise LoadError(
-                    f"{folder / name} isn't the file that {listing} was saved with: it is damaged, or one of them is another model's."
+                    msg(
+                        "{path} isn't the file that {listing} was saved with: it is damaged, or one of them is another model's.",
+                        path=folder / name,
+                        listing=listing,
+                    )
                 )

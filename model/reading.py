@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
 
+from ..language import listed, msg, sentences
 from .errors import HeadscopeError, InputError, TooLongError, first_line
 from .pausing import pause
 
@@ -41,7 +42,7 @@ def _opened(source: Source) -> Iterator[IO[bytes]]:
         with source.open("rb") if isinstance(source, Path) else nullcontext(source) as stream:
             yield stream
     except OSError as error:
-        raise InputError(f"Can't read {source}: {error.strerror}.") from None
+        raise InputError(msg("Can't read {path}: {cause}.", path=source, cause=error.strerror)) from None
 
 
 def read_lines(source: Source) -> Iterator[str]:
@@ -49,17 +50,23 @@ def read_lines(source: Source) -> Iterator[str]:
         text = TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape")
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
             if len(line) > MAX_LINE_CHARACTERS:
-                raise InputError(f"Line {number} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
+                raise InputError(
+                    msg(
+                        "Line {number} is longer than the limit of {most:,} characters.",
+                        number=number,
+                        most=MAX_LINE_CHARACTERS,
+                    )
+                )
             if re.search("[\0\udc80-\udcff]", line):
-                advice = "Save the file as UTF-8; in Excel that is “CSV UTF-8”."
-                raise InputError(f"Line {number} isn't UTF-8 text. {advice}")
+                advice = msg("Save the file as UTF-8; in Excel that is “CSV UTF-8”.")
+                raise InputError(sentences(msg("Line {number} isn't UTF-8 text.", number=number), advice))
             yield line.lstrip("\ufeff")  # files that were joined each bring a byte-order mark
         text.detach()
 
 
 def check_rows(count: int, most: int | None) -> None:
     if most is not None and count > most:
-        raise TooLongError(f"This file has more than {most:,} rows.")
+        raise TooLongError(msg("This file has more than {most:,} rows.", most=most))
 
 
 def read_workbook(source: Source, most_rows: int | None = None) -> list[list[str]]:
@@ -70,11 +77,15 @@ def read_workbook(source: Source, most_rows: int | None = None) -> list[list[str
         except HeadscopeError:
             raise
         except Exception as error:  # a zip of XML can be wrong in many ways
-            advice = "Save it again as an Excel workbook with no password, or as “CSV UTF-8”."
-            raise InputError(f"This isn't a readable .xlsx file ({first_line(error)}). {advice}") from None
+            advice = msg("Save it again as an Excel workbook with no password, or as “CSV UTF-8”.")
+            raise InputError(
+                sentences(msg("This isn't a readable .xlsx file ({cause}).", cause=first_line(error)), advice)
+            ) from None
     if len(sheets) > 1:
-        names = ", ".join(f"“{name}”" for name in islice(sheets, 5))
-        raise InputError(f"This workbook has several sheets with data: {names}. Hide or delete all but one.")
+        names = listed(f"“{name}”" for name in islice(sheets, 5))
+        raise InputError(
+            msg("This workbook has several sheets with data: {names}. Hide or delete all but one.", names=names)
+        )
     return next(iter(sheets.values()), [])
 
 
@@ -83,7 +94,13 @@ def _filled_sheets(stream: IO[bytes], most_rows: int | None) -> dict[str, list[l
 
     unpacked = sum(part.file_size for part in ZipFile(stream).infolist())  # no part is read past the size it states
     if unpacked > MAX_UNPACKED_MB * 1_000_000:
-        raise TooLongError(f"This workbook unpacks to {unpacked / 1e6:,.0f} MB, and the limit is {MAX_UNPACKED_MB} MB.")
+        raise TooLongError(
+            msg(
+                "This workbook unpacks to {size:,.0f} MB, and the limit is {most} MB.",
+                size=unpacked / 1000000.0,
+                most=MAX_UNPACKED_MB,
+            )
+        )
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles that it wouldn't keep
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         sheets = {sheet.title: _rows(sheet, most_rows) for sheet in book.worksheets if sheet.sheet_state == "visible"}
@@ -112,6 +129,11 @@ def read_texts(name: str, source: Source) -> Iterator[str]:
     counts = Counter(at for row in rows for at, cell in enumerate(row) if is_text(cell))
     columns = [at for at, count in counts.items() if 2 * count > max(counts.values())]
     if len(columns) > 1:
-        raise InputError(f"This workbook has {len(columns)} columns of text. Keep only the one that holds your texts.")
+        raise InputError(
+            msg(
+                "This workbook has {count} columns of text. Keep only the one that holds your texts.",
+                count=len(columns),
+            )
+        )
     for row in rows if columns else ():
         yield " ".join(row[columns[0]].splitlines()) if columns[0] < len(row) else ""

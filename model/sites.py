@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..language import msg
+from ..language import listed, msg
 from .config import Config
 from .errors import InputError
 
@@ -56,7 +56,13 @@ def site_names(config: Config) -> list[str]:
 
 def get_site(config: Config, name: str) -> Site:
     if name not in site_names(config):
-        raise InputError(f"This model has no {name!r} attention. It has: {', '.join(site_names(config))}.")
+        raise InputError(
+            msg(
+                "This model has no {name} attention. It has: {sites}.",
+                name=repr(name),
+                sites=listed(site_names(config)),
+            )
+        )
     return SITES[name]
 
 
@@ -64,7 +70,7 @@ def stack_config(config: Config, stack: StackName) -> Config:
     if stack == "blocks":
         return config
     if config.decoder is None:
-        raise InputError("This model has one stack of blocks and no separate decoder.")
+        raise InputError(msg("This model has one stack of blocks and no separate decoder."))
     return config.decoder
 
 
@@ -74,7 +80,17 @@ def site_config(config: Config, site: str) -> Config:
 
 def check_index(value: int, count: int, what: str) -> None:
     if isinstance(value, bool) or not hasattr(value, "__index__") or not 0 <= value < count:
-        raise InputError(f"There is no {what} {value!r}: the {what}s here are 0 to {count - 1}.")
+        raise InputError(_out_of_range(what, repr(value), count - 1))
+
+
+def _out_of_range(what: str, value: str, last: int) -> str:
+    if what == "layer":
+        return msg("There is no layer {value}: the layers here are 0 to {last}.", value=value, last=last)
+    if what == "head":
+        return msg("There is no head {value}: the heads here are 0 to {last}.", value=value, last=last)
+    if what == "token":
+        return msg("There is no token {value}: the tokens here are 0 to {last}.", value=value, last=last)
+    return f"There is no {what} {value}: the {what}s here are 0 to {last}."  # English: only Python names others
 
 
 def check_head(config: Config, head: Head) -> None:
@@ -87,7 +103,7 @@ def parse_head(text: str) -> Head:
     """The reverse of `str(head)`."""
     match = re.fullmatch(r"(?:(decoder|cross) )?(\d{1,4})\.(\d{1,4})", text.strip())
     if not match:
-        raise InputError(f"Write a head as layer.head, such as 7.10, not {text!r}.")
+        raise InputError(msg("Write a head as layer.head, such as 7.10, not {text}.", text=repr(text)))
     return Head(int(match[2]), int(match[3]), match[1] or "self")
 
 

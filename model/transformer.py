@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..language import msg
 from .attention import Attention, Context
 from .block import Block
 from .config import AttentionRule, Config
@@ -173,7 +174,7 @@ class Transformer(nn.Module):
     def unembed(self, states: Tensor) -> Tensor:
         """Logits [..., vocabulary] on the CPU, for output states [..., d_model]."""
         if self.head is None:
-            raise InputError("This model has no language head, so it predicts no tokens.")
+            raise InputError(msg("This model has no language head, so it predicts no tokens."))
         return self.head(states.to(self.device, self.dtype)).cpu()
 
     def classify(self, states: Tensor) -> Tensor:

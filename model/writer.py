@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ..language import msg
 from .encoding import Encoding
 from .errors import InputError
 from .experiment import Experiment
@@ -27,7 +28,7 @@ class Writer:
         """Write ids for `text`, as far as the token limit allows. `on_token` is told all so far."""
         config = self.network.config
         if config.architecture == "encoder":
-            raise InputError(f"{self.inputs.model_name} is an encoder, and doesn't generate text.")
+            raise InputError(msg("{model} is an encoder, and doesn't generate text.", model=self.inputs.model_name))
         room = self.inputs.token_limit - len(config.start_ids if config.decoder else text)
         return write(self.network, text, min(most_tokens, room), experiment, on_token)
 
@@ -35,8 +36,9 @@ class Writer:
         """Write an encoder-decoder's target, and warn the caller of `Model.run` if it is cut short."""
         written = self.write(source, usual_target_length(source), experiment)
         if written.stop_id is None:
-            advice = "For more, pass target=model.generate(text, max_new_tokens=...)."
-            warnings.warn(f"The model hadn't finished after {len(written.ids)} tokens. {advice}", stacklevel=3)
+            problem = f"The model hadn't finished after {len(written.ids)} tokens."  # English: a warning in Python
+            advice = "For more, pass target=model.generate(text, max_new_tokens=...)."  # English
+            warnings.warn(f"{problem} {advice}", stacklevel=3)
         return self.inputs.encode_written_target(written)
 
     def answered(self, prompt: Encoding, most_tokens: int, experiment: Experiment | None) -> Encoding:

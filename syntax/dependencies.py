@@ -10,6 +10,7 @@ from typing import Literal
 import conllu
 from conllu.exceptions import ParseException
 
+from ..language import msg
 from ..model.errors import InputError
 
 _USUAL_COLUMNS = "ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"
@@ -45,12 +46,12 @@ def read_conllu(lines: Iterable[str], dropped: Counter[str]) -> Iterator[Depende
         token = _row(line, number, columns) if line.strip() and not line.lstrip().startswith("#") else None
         if rows and (token["id"] == 1 if token else not line.strip()):
             if len(rows) > 1 and all(each["form"] == "_" for _, each in rows):
-                dropped["sentences whose words are withheld"] += 1
+                dropped[msg("sentences whose words are withheld")] += 1
             else:
                 yield _sentence(rows)
             rows = []
         if token and isinstance(token["id"], tuple):
-            dropped["multiword ranges" if "-" in token["id"] else "empty nodes"] += 1
+            dropped[msg("multiword ranges") if "-" in token["id"] else msg("empty nodes")] += 1
         elif token:
             rows.append((number, token))
 
@@ -58,7 +59,9 @@ def read_conllu(lines: Iterable[str], dropped: Counter[str]) -> Iterator[Depende
 def _named_columns(names: str, number: int) -> list[str]:
     columns = names.upper().split()
     if absent := [name for name in _NEEDED if name not in columns]:
-        raise InputError(f"Line {number}: heads can't be scored without the column {absent[0]}.")
+        raise InputError(
+            msg("Line {number}: heads can't be scored without the column {column}.", number=number, column=absent[0])
+        )
     return columns
 
 
@@ -67,21 +70,40 @@ def _row(line: str, number: int, columns: Sequence[str]) -> conllu.Token:
     cells = dict(zip(columns, given, strict=False))
     if not all(name in cells for name in _NEEDED) or (len(given) > len(columns) and not cells["HEAD"].isdigit()):
         raise InputError(
-            f"Line {number}: a CoNLL-U row has {len(columns)} tab-separated columns, and this has {len(given)}."
+            msg(
+                "Line {number}: a CoNLL-U row has {wanted} tab-separated columns, and this has {found}.",
+                number=number,
+                wanted=len(columns),
+                found=len(given),
+            )
         )
     # The library also splits on runs of spaces, which a word may hold.
     needed = "\t".join(" ".join(cells[name].split()) or "_" for name in _NEEDED)
     try:
         return conllu.parse(needed, fields=[name.lower() for name in _NEEDED])[0][0]
     except ParseException as error:
-        raise InputError(f"Line {number}: {error}") from None
+        raise InputError(msg("Line {number}: {error}", number=number, error=error)) from None
 
 
 def _sentence(rows: list[tuple[int, conllu.Token]]) -> Dependencies:
     for position, (number, token) in enumerate(rows, 1):
         if token["id"] != position:
-            raise InputError(f"Line {number}: expected word {position} of the sentence, and found {token['id']}.")
+            raise InputError(
+                msg(
+                    "Line {number}: expected word {position} of the sentence, and found {found}.",
+                    number=number,
+                    position=position,
+                    found=token["id"],
+                )
+            )
         if token["head"] is None or not 0 <= token["head"] <= len(rows):
-            raise InputError(f"Line {number}: the head must be 0 to {len(rows)}, and is {token['head'] or '_'}.")
+            raise InputError(
+                msg(
+                    "Line {number}: the head must be 0 to {last}, and is {found}.",
+                    number=number,
+                    last=len(rows),
+                    found=token["head"] or "_",
+                )
+            )
     words, heads, relations = zip(*((t["form"], t["head"] - 1, t["deprel"]) for _, t in rows), strict=True)
     return Dependencies(words, heads, relations)

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..analysis.words import pooling_matrix
+from ..language import msg
 from ..model import native
 from ..model.catalogue import BERT
 from ..model.checkpoint import damaged, read_tensors
@@ -33,7 +34,9 @@ MANIFEST, WEIGHTS = native.PARSER_MANIFEST, native.PARSER_WEIGHTS
 
 def encode_sentence(model: Model, words: Sequence[str]) -> Encoding:
     if len(words) > MAX_WORDS:
-        raise TooLongError(f"The sentence has {len(words)} words; the limit for trees is {MAX_WORDS}.")
+        raise TooLongError(
+            msg("The sentence has {count} words; the limit for trees is {most}.", count=len(words), most=MAX_WORDS)
+        )
     return model.inputs.encode_words(words)
 
 
@@ -120,10 +123,17 @@ class Parse:
 def bracket_probability(probabilities: Tensor, config: ParserConfig, bracket: Bracket, length: int) -> Tensor:
     """Sum the marginals [batch, span, label] of every chain of labels that holds the bracket's."""
     if not 0 <= bracket.start < bracket.end <= length:
-        raise InputError(f"Words {bracket.start} to {bracket.end} aren't a span of this {length}-word sentence.")
+        raise InputError(
+            msg(
+                "Words {start} to {end} aren't a span of this {length}-word sentence.",
+                start=bracket.start,
+                end=bracket.end,
+                length=length,
+            )
+        )
     chains = [index for index, chain in enumerate(config.labels) if bracket.label in chain.split("+")]
     if not chains:
-        raise InputError(f"The parser has no label {bracket.label!r}.")
+        raise InputError(msg("The parser has no label {label}.", label=repr(bracket.label)))
     return probabilities[:, span_index(bracket.start, bracket.end, length), chains].sum(-1)
 
 
@@ -176,7 +186,12 @@ def find_parser(model: Model) -> Parser | None:
     parser = _read_parser(folder, (folder / MANIFEST).stat().st_mtime_ns)
     configs = [network.config for network in (parser.network, *parser.probes)]
     if any(each.d_model != model.config.d_model or max(each.layers) >= model.config.n_layers for each in configs):
-        raise LoadError(f"{folder / MANIFEST} is another model's parser: it reads layers that this model doesn't have.")
+        raise LoadError(
+            msg(
+                "{path} is another model's parser: it reads layers that this model doesn't have.",
+                path=folder / MANIFEST,
+            )
+        )
     return parser
 
 
@@ -184,7 +199,11 @@ def require_parser(model: Model) -> Parser:
     parser = find_parser(model)
     if parser is None:
         raise InputError(
-            f"{model.name} has no trained parser. Use the bundled model or {BERT}, or the attention method."
+            msg(
+                "{model} has no trained parser. Use the bundled model or {bert}, or the attention method.",
+                model=model.name,
+                bert=BERT,
+            )
         )
     return parser
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from ..language import msg
 from ..model.errors import InputError
 from .tree import Bracket, Tree, unescape
 
@@ -25,6 +26,7 @@ _SILENT_PHRASE = re.compile(r"C|W?(?:NP|PP|ADVP|ADJP|QP|NUMP)|CP|IP|VP|WPRO|XP")
 _TRACE = re.compile(r"\*(?:0|T|ICH|CL|OP|RNR|EXP|PRO|pro|con|exp|arb)\*(?:-\d+)?|\*-\d+")
 _STARRED = re.compile(r"\*[^*]+\*(?:-\d+)?")  # emphasis too, so it counts only in a phrase's place
 _NUMBER_TAGS = {"NUM", "CD"}
+_IDS_AND_NOTES = msg("IDs and notes")
 
 
 def read_trees(lines: Iterable[str], dropped: Counter[str] | None = None) -> Iterator[Tree]:
@@ -34,7 +36,7 @@ def read_trees(lines: Iterable[str], dropped: Counter[str] | None = None) -> Ite
     for number, line, tokens in _with_token_patterns(lines):
         if builder is None and (name := LINE_NAME.match(line)):
             line = line[name.end() :]
-            dropped["IDs and notes"] += 1
+            dropped[_IDS_AND_NOTES] += 1
         if builder is None and not TREE_START.match(line):
             pass_over(line, number, dropped)
             continue
@@ -45,7 +47,11 @@ def read_trees(lines: Iterable[str], dropped: Counter[str] | None = None) -> Ite
             token, gap, end = match.group(), line[end : match.start()], match.end()
             if builder is None and token != "(":
                 raise InputError(
-                    f"Line {number}: {token[:30]!r} comes after the tree has closed. A ')' is one too many."
+                    msg(
+                        "Line {number}: {word} comes after the tree has closed. A ')' is one too many.",
+                        number=number,
+                        word=repr(token[:30]),
+                    )
                 )
             builder = builder or _Builder(number)
             builder.take(token, gap, number)
@@ -53,7 +59,7 @@ def read_trees(lines: Iterable[str], dropped: Counter[str] | None = None) -> Ite
                 if (tree := builder.tree(dropped)).words:
                     yield tree
                 else:
-                    dropped["trees with no words"] += 1
+                    dropped[msg("trees with no words")] += 1
                 builder = None
     if builder is not None:
         raise builder.unclosed()
@@ -63,9 +69,14 @@ def pass_over(line: str, number: int, dropped: Counter[str]) -> None:
     """Count a title or a remark, but refuse what looks like part of a tree."""
     line = line.strip()
     if line.startswith(")") or (line.endswith("))") and not line.startswith("#")):
-        raise InputError(f"Line {number}: this is outside any tree. A '(' is missing, or a ')' above is one too many.")
+        raise InputError(
+            msg(
+                "Line {number}: this is outside any tree. A '(' is missing, or a ')' above is one too many.",
+                number=number,
+            )
+        )
     if line and not line.startswith("#"):
-        dropped["lines outside the data"] += 1
+        dropped[msg("lines outside the data")] += 1
 
 
 def _with_token_patterns(lines: Iterable[str]) -> Iterator[tuple[int, str, re.Pattern[str]]]:
@@ -125,18 +136,33 @@ class _Builder:
             node.word += gap + token
         else:
             raise InputError(
-                f"Line {line}: the word {token[:30]!r} has no tag of its own. Where tags are missing, write each word as (TAG word)."
+                msg(
+                    "Line {number}: the word {word} has no tag of its own. Where tags are missing, write each word as (TAG word).",
+                    number=line,
+                    word=repr(token[:30]),
+                )
             )
 
     def _open(self, parent: _Node | None, line: int) -> None:
         if parent is not None:
             if parent.word is not None:
                 raise InputError(
-                    f"Line {line}: ({parent.label} {parent.word[:30]} needs a ')', or the word needs a tag."
+                    msg(
+                        "Line {number}: ({tag} {word} needs a ')', or the word needs a tag.",
+                        number=line,
+                        tag=parent.label,
+                        word=parent.word[:30],
+                    )
                 )
             parent.has_children = True
         if len(self.open) >= MAX_DEPTH:
-            raise InputError(f"Line {line}: the tree is nested deeper than the limit of {MAX_DEPTH} brackets.")
+            raise InputError(
+                msg(
+                    "Line {number}: the tree is nested deeper than the limit of {most} brackets.",
+                    number=line,
+                    most=MAX_DEPTH,
+                )
+            )
         self.open.append(_Node(len(self.words), len(self.slots)))
         self.slots.append(None)
 
@@ -146,7 +172,9 @@ class _Builder:
             self.words.append(unescape(node.word))
             self.tags.append(label)
         elif label and not node.has_children:  # a parser that fails writes (())
-            raise InputError(f"Line {line}: ({label}) is empty. Write each word as (TAG word).")
+            raise InputError(
+                msg("Line {number}: ({label}) is empty. Write each word as (TAG word).", number=line, label=label)
+            )
         elif _category(label) not in _ROOTS:
             self.slots[node.slot] = Bracket(_category(label), node.start, len(self.words))
         is_id = label == "ID" and len(self.open) == 1 and (self.open[0].label or "") in _ROOTS
@@ -166,10 +194,16 @@ class _Builder:
     def tree(self, dropped: Counter[str]) -> Tree:
         whole = Tree(tuple(self.words), tuple(self.tags), tuple(filter(None, self.slots)))
         silent = {at for at, leaf in enumerate(zip(self.words, self.tags, strict=True)) if self._is_silent(*leaf)}
-        dropped += Counter({"traces and empty elements": len(silent - self.notes), "IDs and notes": len(self.notes)})
+        dropped += Counter(
+            {msg("traces and empty elements"): len(silent - self.notes), _IDS_AND_NOTES: len(self.notes)}
+        )
         return whole.without(silent | self.notes)
 
     def unclosed(self) -> InputError:
         return InputError(
-            f"Line {self.first_line}: the tree that starts here never closes; it lacks {len(self.open)} ')'."
+            msg(
+                "Line {number}: the tree that starts here never closes; it lacks {count} ')'.",
+                number=self.first_line,
+                count=len(self.open),
+            )
         )

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..analysis.measures import Measure
 from ..analysis.words import renormalise
+from ..language import msg
 from ..model.encoding import Encoding
 from ..model.model import Model
 from ..model.trace import Trace
@@ -52,7 +53,7 @@ def measure_of_phrase(model: Model, encoding: Encoding, bracket: Bracket) -> Mea
         return bracket_probability(probabilities, config, bracket, len(words)).logit(1e-12)
 
     inside = encoding.words[start:end] or encoding.words
-    name = f"log-odds of [{label} {' '.join(words[start:end])}]"
+    name = msg("log-odds of {phrase}", phrase=f"[{label} {' '.join(words[start:end])}]")
     return Measure(
         name, tuple(layer_hooks(config.layers)), compute, positions=tuple(range(inside[0].start, inside[-1].end))
     )

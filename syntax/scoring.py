@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from ..language import msg
 from ..model.errors import InputError
 from ..model.words import Span
 from .punctuation import is_punctuation
@@ -28,7 +29,13 @@ def scored_form(bracket: Bracket, positions: Sequence[int]) -> Bracket | None:
 
 def scored_brackets(tree: Tree, gold: Tree) -> Counter[Bracket]:
     if len(tree.words) != len(gold.words):
-        raise InputError(f"The gold tree has {len(gold.words)} words, and the sentence has {len(tree.words)}.")
+        raise InputError(
+            msg(
+                "The gold tree has {gold} words, and the sentence has {count}.",
+                gold=len(gold.words),
+                count=len(tree.words),
+            )
+        )
     positions = positions_without_punctuation(gold)
     return Counter(filter(None, (scored_form(bracket, positions) for bracket in tree.brackets)))
 

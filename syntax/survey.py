@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from ..language import msg, sentences
 from ..model.errors import InputError
 from ..model.experiment import Experiment
 from ..model.model import Model
@@ -21,7 +22,7 @@ from .scoring import Score, inner_spans, positions_without_punctuation, scored_b
 from .tree import Tree
 
 ALL = "all"
-NO_SENTENCES = "The treebank has no sentences with words. Some are published with their words withheld."
+NO_SENTENCES = msg("The treebank has no sentences with words. Some are published with their words withheld.")
 COLUMNS = ("layer", "head", "label", "score", "baseline", "count")
 _WORST_KEPT = 20
 _REASONS_KEPT = 5
@@ -78,11 +79,13 @@ def usual_direction(model: Model) -> Direction:
 
 def note_on_direction(model: Model, direction: Direction) -> str:
     if direction == "later":
-        cause = " A decoder can't look ahead." if model.config.causal else ""
-        return f"Each link is scored from its later word.{cause}"
-    if model.config.causal:
-        return f"A decoder can't look ahead, so it misses every link whose {direction} comes first."
-    return ""
+        cause = msg("A decoder can't look ahead.") if model.config.causal else ""
+        return sentences(msg("Each link is scored from its later word."), cause)
+    if not model.config.causal:
+        return ""
+    if direction == "head":
+        return msg("A decoder can't look ahead, so it misses every link whose head comes first.")
+    return msg("A decoder can't look ahead, so it misses every link whose dependent comes first.")
 
 
 def survey(
@@ -121,7 +124,8 @@ def survey(
     ):
         if isinstance(outcome, InputError):
             report.skipped += 1
-            report.reasons = [*report.reasons, f"Sentence {number}: {outcome}"][:_REASONS_KEPT]
+            reason = msg("Sentence {number}: {error}", number=number, error=outcome)
+            report.reasons = [*report.reasons, reason][:_REASONS_KEPT]
         else:
             report.sentences += 1
         if isinstance(outcome, Tree) and report.parser_score:
@@ -136,10 +140,10 @@ def survey(
         percent = 100 * tally.sums[label] / tally.counts[label]
         scores = percent[: shape[0] * shape[1]].reshape(shape)
         report.results[label] = Result(scores, tally.baselines(label, percent), tally.counts[label])
+    if not report.results and report.reasons:
+        raise InputError(msg("No sentence could be scored: {reason}", reason=report.reasons[0]))
     if not report.results:
-        raise InputError(
-            f"No sentence could be scored: {report.reasons[0] if report.reasons else 'all are too short.'}"
-        )
+        raise InputError(msg("No sentence could be scored: all are too short."))
     return report
 
 
@@ -171,7 +175,7 @@ class _TreeTally(_Tally):
                     self.count(label, found[:, start, end])
 
     def baselines(self, _label: str, percent: Tensor) -> dict[str, float]:
-        return {"right-branching": float(percent[-2]), "left-branching": float(percent[-1])}
+        return {msg("right-branching"): float(percent[-2]), msg("left-branching"): float(percent[-1])}
 
 
 def gold_spans(gold: Tree) -> set[tuple[int, int]]:
@@ -212,7 +216,7 @@ class _DependencyTally(_Tally):
 
     def baselines(self, label: str, _percent: Tensor) -> dict[str, float]:
         offset, hits = self.offsets[label].most_common(1)[0]
-        return {f"best fixed offset ({offset:+d})": 100 * hits / self.counts[label]}
+        return {msg("best fixed offset ({offset:+d})", offset=offset): 100 * hits / self.counts[label]}
 
 
 def most_attended(by_word: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from ..language import joined, msg, sentences
 from ..model.errors import InputError, TooLongError
 from .dependencies import DEPENDENCIES_START, Dependencies, read_conllu
 from .penn import LINE_NAME, TREE_START, pass_over, read_trees
@@ -21,21 +22,27 @@ def read_treebank(lines: Iterable[str], dropped: Counter[str] | None = None) -> 
             return read_trees(chain(["\n"] * above, [line], lines), dropped)
         pass_over(line, above + 1, dropped)
     raise InputError(
-        "Found no Penn trees, such as (S (NP (PRP It)) (VP (VBZ works))), and no tab-separated CoNLL-U rows."
+        msg("Found no Penn trees, such as (S (NP (PRP It)) (VP (VBZ works))), and no tab-separated CoNLL-U rows.")
     )
 
 
 def describe_dropped(dropped: Counter[str]) -> str:
-    counts = "; ".join(f"{kind}: {count:,}" for kind, count in dropped.items())
-    return f"Left out on reading, {counts}." if dropped else ""
+    counts = joined(msg("; "), (msg("{kind}: {count:,}", kind=kind, count=count) for kind, count in dropped.items()))
+    return msg("Left out on reading, {counts}.", counts=counts) if dropped else ""
 
 
 def read_one_tree(text: str, most_characters: int, dropped: Counter[str] | None = None) -> Tree:
     """A tree that someone pasted."""
     if len(text) > most_characters:
-        raise TooLongError(f"The tree has {len(text):,} characters; the limit is {most_characters:,}.")
+        raise TooLongError(
+            msg("The tree has {count:,} characters; the limit is {most:,}.", count=len(text), most=most_characters)
+        )
     trees = list(read_trees(text.lstrip("\ufeff").splitlines(), dropped))
     if len(trees) != 1:
-        advice = "The Treebank page takes many." if trees else "A tree looks like (S (NP (PRP She)) (VP (VBD left)))."
-        raise InputError(f"Paste one tree; this has {len(trees)}. {advice}")
+        advice = (
+            msg("The Treebank page takes many.")
+            if trees
+            else msg("A tree looks like (S (NP (PRP She)) (VP (VBD left))).")
+        )
+        raise InputError(sentences(msg("Paste one tree; this has {count}.", count=len(trees)), advice))
     return trees[0]

@@ -1,8 +1,10 @@
 """A pasted tree against the model's tree for the same words."""
 
 from collections import Counter
+from dataclasses import replace
 
-from ...language import sentences
+from ...language import msg, sentences
+from ...model.scripts import language_of
 from ...panels import Button, Panel, Prompt, Run, Text, View, of_run
 from ...syntax import induction
 from ...syntax.parser import find_parser
@@ -12,22 +14,26 @@ from ...syntax.tree import Tree
 from ...syntax.treebank import describe_dropped, read_one_tree
 from ...viz import Table, trees
 from .induced import of_induction, sentence_gaps
-from .parses import tree_panel
+from .parses import if_unreadable, tree_panel
 from .settings import GOLD
 
 _MOST_CHARACTERS = 50_000
 _EXAMPLE = (
     "(S (NP (PRP I)) (VP (VBD saw) (NP (NP (DT the) (NN man)) (PP (IN with) (NP (DT the) (NN telescope))))) (. .))"
 )
-BOX = Text(GOLD, "A gold tree in Penn brackets", "(S (NP (PRP She)) (VP (VBD left)) (. .))")
+_CHINESE_EXAMPLE = (
+    "(IP (NP (PN 我)) (VP (VV 喜欢) (NP (CP (IP (NP (PN 她)) (VP (VV 写))) (DEC 的)) (NP (NN 小说)))) (PU 。))"
+)
+BOX = Text(GOLD, msg("A gold tree in Penn brackets"), "(S (NP (PRP She)) (VP (VBD left)) (. .))")
 
 
 def _gold(run: Run, view: View, dropped: Counter[str] | None = None) -> tuple[Tree, Run]:
     if not view[GOLD].strip():
-        example = Button("Try an example tree", {GOLD: _EXAMPLE}, "lightbulb")
-        raise Prompt("Paste a tree and press Enter. The model parses that tree's own words.", example)
+        brackets = _CHINESE_EXAMPLE if language_of(run.model) == "Chinese" else _EXAMPLE  # English: an id
+        example = Button(msg("Try an example tree"), {GOLD: brackets}, "lightbulb")
+        raise Prompt(msg("Paste a tree and press Enter. The model parses that tree's own words."), example)
     gold = read_one_tree(view[GOLD], _MOST_CHARACTERS, dropped)
-    remark = "Blocked links count the tokens of the text at the top, so they don't apply to the gold tree's words."
+    remark = msg("Blocked links count the tokens of the text at the top, so they don't apply to the gold tree's words.")
     return gold, run.unblocked(remark).of_words(gold.words)
 
 
@@ -40,41 +46,54 @@ def scores(run: Run, view: View) -> Panel:
     gold, sentence = _gold(run, view, dropped)
     found = {}
     if find_parser(run.model):
-        found["Parser, labelled F1"] = Score().add(gold, sentence.parse().tree).labelled_f1
+        found[msg("Parser, labelled F1")] = Score().add(gold, sentence.parse().tree).labelled_f1
     unlabelled = {
-        "Induced tree, unlabelled F1": Score().add(gold, _induced(sentence, view)),
-        "Right-branching, unlabelled F1": Score().add(gold, induction.right_branching(gold.words)),
+        msg("Induced tree, unlabelled F1"): Score().add(gold, _induced(sentence, view)),
+        msg("Right-branching, unlabelled F1"): Score().add(gold, induction.right_branching(gold.words)),
     }
     found |= {name: score.unlabelled_f1 for name, score in unlabelled.items() if score.unlabelled_count}
-    facts = dict.fromkeys([*found, *unlabelled], "too short") | {name: f"{f1:.1f}" for name, f1 in found.items()}
+    facts = dict.fromkeys([*found, *unlabelled], msg("too short")) | {name: f"{f1:.1f}" for name, f1 in found.items()}
+    provenance = of_induction(sentence, view)
+    caption = msg("100 means that every bracket agrees. Punctuation doesn't count.")
     return Panel(
-        "Scores against the gold tree",
+        msg("Scores against the gold tree"),
         None,
-        sentences("100 means that every bracket agrees. Punctuation doesn't count.", describe_dropped(dropped)),
-        of_induction(sentence, view),
+        sentences(if_unreadable(provenance), caption, describe_dropped(dropped)),
+        provenance,
         size="strip",
         facts=facts,
         behind=lambda: Table(("score", "value"), found.items()),
     )
 
 
+def _given(gold: Tree, caption: str, sentence: Run, marks: trees.Marks | None = None) -> Panel:
+    """The visitor's own tree is right whatever the model reads, so its caption has no warning."""
+    return replace(tree_panel(msg("Gold"), gold, "", of_run(sentence), marks), caption=caption)
+
+
 def gold_tree(run: Run, view: View) -> Panel:
     gold, sentence = _gold(run, view)
     if not find_parser(run.model):
-        return tree_panel("Gold", gold, "The tree that you gave.", of_run(sentence))
+        return _given(gold, msg("The tree that you gave."), sentence)
     missed = trees.lost(unmatched(gold, sentence.parse().tree, gold))
-    caption = "The parser missed the brackets marked −." if missed.brackets else "The parser found every bracket."
-    return tree_panel("Gold", gold, caption, of_run(sentence), missed)
+    caption = (
+        msg("The parser missed the brackets marked −.") if missed.brackets else msg("The parser found every bracket.")
+    )
+    return _given(gold, caption, sentence, missed)
 
 
 def predicted_tree(run: Run, view: View) -> Panel:
     gold, sentence = _gold(run, view)
     if not find_parser(run.model):
-        caption = "It comes from the heads chosen below."
-        return tree_panel("Induced from attention", _induced(sentence, view), caption, of_induction(sentence, view))
+        caption = msg("It comes from the heads chosen below.")
+        return tree_panel(
+            msg("Induced from attention"), _induced(sentence, view), caption, of_induction(sentence, view)
+        )
     predicted = sentence.parse().tree
     extra = trees.gained(unmatched(predicted, gold, gold))
     caption = (
-        "The brackets marked + aren't in the gold tree." if extra.brackets else "The gold tree has all these brackets."
+        msg("The brackets marked + aren't in the gold tree.")
+        if extra.brackets
+        else msg("The gold tree has all these brackets.")
     )
-    return tree_panel("The parser's tree", predicted, caption, of_run(sentence), extra)
+    return tree_panel(msg("The parser's tree"), predicted, caption, of_run(sentence), extra)

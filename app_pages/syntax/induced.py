@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from torch import Tensor
 
-from ...language import sentences
+from ...language import listed, msg, sentences
 from ...model.sites import Head
 from ...panels import Panel, Prompt, Provenance, Run, Several, Slider, View, choices, of_run
 from ...panels.origins import origin
@@ -12,7 +12,7 @@ from ...syntax import induction
 from ...syntax.dependencies import Direction
 from ...syntax.survey import most_attended
 from ...viz import Axis, Lines, Series, Table, shorten, trees
-from .parses import tree_panel
+from .parses import if_unreadable, tree_panel
 from .settings import BIAS, TREE_HEADS
 
 
@@ -24,7 +24,9 @@ def _chosen(run: Run, view: View) -> induction.Induction:
 
 def heads(run: Run, view: View) -> Several:
     options = choices.all_heads(run.model.config, ["self"])
-    return Several(TREE_HEADS, "Heads of the induced tree", options, _chosen(run, view).heads, placeholder="layer.head")
+    return Several(
+        TREE_HEADS, msg("Heads of the induced tree"), options, _chosen(run, view).heads, placeholder=msg("layer.head")
+    )
 
 
 def bias(run: Run, view: View) -> Slider:
@@ -34,27 +36,31 @@ def bias(run: Run, view: View) -> Slider:
 def sentence_gaps(sentence: Run, view: View) -> Tensor:
     chosen = _chosen(sentence, view)
     if not chosen.heads:
-        raise Prompt("Choose one or more heads to draw a tree from.")
+        raise Prompt(msg("Choose one or more heads to draw a tree from."))
     return induction.mean_gaps(sentence.trace.attention, sentence.source, chosen)
 
 
 def of_induction(sentence: Run, view: View) -> Provenance:
     chosen = _chosen(sentence, view)
-    return of_run(sentence, f"distances in heads {', '.join(map(str, chosen.heads))}, with bias {chosen.bias:g}")
+    return of_run(
+        sentence, msg("distances in heads {heads}, with bias {bias:g}", heads=listed(chosen.heads), bias=chosen.bias)
+    )
 
 
 def tree(run: Run, view: View) -> Panel:
     sentence = run.sentence(view.sentence)
     induced = induction.tree_from_gaps(sentence.trace.words, sentence_gaps(sentence, view))
-    caption = "Attention shows where phrases are, not what they are, so there are no labels."
-    return tree_panel("Induced from attention", induced, caption, of_induction(sentence, view))
+    caption = msg("Attention shows where phrases are, not what they are, so there are no labels.")
+    return tree_panel(msg("Induced from attention"), induced, caption, of_induction(sentence, view))
 
 
 def baseline(run: Run, view: View) -> Panel:
     words = run.sentences[view.sentence or 0]
-    caption = "Always cutting off the first word is often right in English. A head shows syntax only if it beats this."
+    caption = msg(
+        "Always cutting off the first word is often right in English. A head shows syntax only if it beats this."
+    )
     return tree_panel(
-        "Right-branching baseline", induction.right_branching(words), caption, Provenance("", " ".join(words), "")
+        msg("Right-branching baseline"), induction.right_branching(words), caption, Provenance("", " ".join(words), "")
     )
 
 
@@ -64,12 +70,15 @@ def gaps(run: Run, view: View) -> Panel | None:
     if not between:
         return None
     chart = Lines(
-        [Series("distance", sentence_gaps(sentence, view))], Axis("gap between words", between), "distance", bars=True
+        [Series(msg("distance"), sentence_gaps(sentence, view))],
+        Axis(msg("gap between words"), between),
+        msg("distance"),
+        bars=True,
     )
-    caption = (
-        "The Hellinger distance between the two words' attention rows, plus the bias. The tallest bar is the first cut."
+    caption = msg(
+        "Each bar shows how differently two neighbouring words attend (the Hellinger distance), plus the bias. The tallest bar is the first cut."
     )
-    return Panel("Where the sentence is cut", chart, caption, of_induction(sentence, view), size="wide")
+    return Panel(msg("Where the sentence is cut"), chart, caption, of_induction(sentence, view), size="wide")
 
 
 def arcs_panel(
@@ -80,14 +89,18 @@ def arcs_panel(
 
     def table() -> Table:
         rows = [(at, words[at], pick, words[pick]) for at, pick in enumerate(picks) if pick >= 0]
-        return Table(("word number", "word", "attended number", "attended word"), rows)
+        return Table(("word number", "word", "attended number", "attended word"), rows)  # English: only in CSV
 
     picture = trees.draw_arcs(words, picks, gold, direction)
-    provenance = of_run(sentence, "the most attended other word")
-    caption = sentences(caption, origin(sentence.model, chosen))
-    return Panel(f"Arcs of head {chosen}", picture, caption, provenance, size="wide", heads=[chosen], behind=table)
+    provenance = of_run(sentence, msg("the most attended other word"))
+    caption = sentences(if_unreadable(provenance), caption, origin(sentence.model, chosen))
+    return Panel(
+        msg("Arcs of head {head}", head=chosen), picture, caption, provenance, size="wide", heads=[chosen], behind=table
+    )
 
 
 def arcs(run: Run, view: View) -> Panel:
-    caption = "Each arrow goes from a word to the other word that it attends to most. The Treebank page scores these against dependencies."
+    caption = msg(
+        "Each arrow goes from a word to the other word that it attends to most. The Treebank page scores these against dependencies."
+    )
     return arcs_panel(run.sentence(view.sentence), choices.encoder_head(run, view), caption, [])

@@ -2,8 +2,9 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 
-from ...language import sentences
+from ...language import msg, sentences
 from ...model.catalogue import model_title
+from ...model.scripts import cannot_read, language_of
 from ...panels import (
     Button,
     Choice,
@@ -24,10 +25,16 @@ from . import gold, induced, parses, phrase, settings
 
 _MOST_OTHER_SENTENCES = 8
 _LEADS = {
-    "tree": "Click a phrase to see which heads find it.",
-    "runners": "The parser gives every possible tree a probability. These are the likeliest rivals of the one that it chose.",
-    "layers": "A small probe was trained on each layer's output, with the model frozen. Its tree shows how much syntax that layer already holds.",
-    "induced": "No training: where two neighbouring words attend very differently, cut the sentence, then cut each half the same way (Kim et al. 2020).",
+    "tree": msg("Click a phrase to see which heads find it."),
+    "runners": msg(
+        "The parser gives every possible tree a probability. These are the likeliest rivals of the one that it chose."
+    ),
+    "layers": msg(
+        "A probe is a small parser that was trained on one layer's output, without changing the model. Its tree shows how much syntax that layer already holds."
+    ),
+    "induced": msg(
+        "This method needs no training. It cuts the sentence where two neighbouring words attend most differently, then cuts each part in the same way (Kim et al. 2020)."
+    ),
 }
 
 
@@ -35,10 +42,30 @@ def _shown(run: Run, view: View) -> str:
     return view[settings.SECTION] or next(iter(settings.sections(run)))
 
 
+def _without_parser(run: Run) -> str:
+    if find_parser(run.model):
+        return ""
+    if language_of(run.model) == "Chinese":  # English: an id
+        return msg(
+            "There is no parser for Chinese yet, so there are no phrase labels, runner-up trees or trees by layer. The trees and arcs here come from attention alone, and are often wrong."
+        )
+    return msg(
+        "{model} has no trained parser, so its trees come from attention. The bundled model and BERT have one.",
+        model=model_title(run.model.name),
+    )
+
+
+def _tree_lead(run: Run) -> str:
+    if cannot_read(run.model, run.text):
+        return msg(
+            "This parser wasn't trained on your text's language. It draws a tree for any words, but this one is only a guess."
+        )
+    return _LEADS["tree"]
+
+
 def _sections(run: Run, view: View) -> Iterator[Section]:
     shown = _shown(run, view)
-    unparsed = f"{model_title(run.model.name)} has no trained parser, so its trees come from attention. The bundled model and BERT have one."
-    lead = sentences("" if find_parser(run.model) else unparsed, _LEADS.get(shown, ""))
+    lead = sentences(_without_parser(run), _LEADS.get(shown, ""))
     if shown == "gold":
         yield Section([_section], lead=lead)
         yield Section([gold.BOX], [gold.scores, gold.gold_tree, gold.predicted_tree])
@@ -63,21 +90,21 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
 def _trees(run: Run, view: View) -> Iterator[Section]:
     trees: list[PanelMaker] = [parses.tree_before, parses.tree_after] if run.experiment else [parses.tree]
     if view.phrase:
-        clear = Button("Clear the phrase", {View.phrase: None}, "close", quiet=True)
+        clear = Button(msg("Clear the phrase"), {View.phrase: None}, "close", quiet=True)
         yield Section([_section, _sentence, clear], [*trees, phrase.inside, phrase.costliest])
         yield Section([choices.layer, choices.head], [phrase.heatmap, parses.span_chart])
     else:
-        yield Section([_section, _sentence], [*trees, parses.span_chart], _LEADS["tree"])
+        yield Section([_section, _sentence], [*trees, parses.span_chart], _tree_lead(run))
     others = [at for at in range(len(run.sentences)) if at != (view.sentence or 0)]
     if others:
         unshown = len(others) - _MOST_OTHER_SENTENCES
-        lead = f"The sentence menu above has {unshown} more." if unshown > 0 else ""
+        lead = msg("The sentence menu above has {count} more.", count=unshown) if unshown > 0 else ""
         panels = [partial(parses.other_sentence, index=at) for at in others[:_MOST_OTHER_SENTENCES]]
-        yield Section(panels=panels, lead=lead, title="The other sentences")
+        yield Section(panels=panels, lead=lead, title=msg("The other sentences"))
 
 
 def _section(run: Run, view: View) -> Choice:
-    return Choice(settings.SECTION, "Section", settings.sections(run), _shown(run, view), style="tabs")
+    return Choice(settings.SECTION, msg("Section"), settings.sections(run), _shown(run, view), style="tabs")
 
 
 def _sentence(run: Run, view: View) -> Group:
@@ -87,23 +114,29 @@ def _sentence(run: Run, view: View) -> Group:
 def _splits(run: Run, view: View) -> Group | None:
     """Offer to mend the split wherever the text could be read as more than one sentence."""
     words = [word for sentence in run.sentences for word in sentence]
-    if len(run.sentences) == 1 and not any(word[-1] in ".!?…:;" for word in words[:-1]):
+    if len(run.sentences) == 1 and not any(word[-1] in ".!?…:;。！？：；" for word in words[:-1]):
         return None
+    short = [shorten(word, 20) for word in words]
     options = {
-        at: f"{shorten(words[at], 20)} (word {at + 1}, after {shorten(words[at - 1], 20)})"
+        at: msg("{word} (word {number}, after {previous})", word=short[at], number=at + 1, previous=short[at - 1])
         for at in range(1, len(words))
     }
     starts = tuple(accumulate(map(len, run.sentences[:-1])))
     chosen = Several(
-        View.starts, "A new sentence starts at", options, starts, placeholder="nowhere: it is one sentence", width=420
+        View.starts,
+        msg("A new sentence starts at"),
+        options,
+        starts,
+        placeholder=msg("nowhere: it is one sentence"),
+        width=420,
     )
-    undo = None if view.starts is None else Button("Split automatically", {View.starts: None}, "undo", quiet=True)
-    return Group("splits", [chosen, undo], "Fix the split", "content_cut")
+    undo = None if view.starts is None else Button(msg("Split automatically"), {View.starts: None}, "undo", quiet=True)
+    return Group("splits", [chosen, undo], msg("Fix the split"), "content_cut")
 
 
 PAGE = Page(
     "syntax",
-    "Syntax",
+    msg("Syntax"),
     _sections,
     declared_in(settings),
     panels={

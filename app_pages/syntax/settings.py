@@ -1,3 +1,4 @@
+from ...language import msg
 from ...model.model import Model
 from ...model.sites import Head
 from ...panels import Run, Setting, View, limits
@@ -6,12 +7,12 @@ from ...syntax.parser import find_parser
 
 RUNNERS_UP = 5
 _SECTIONS = {
-    "tree": "Tree",
-    "runners": "Runner-up trees",
-    "layers": "Layer by layer",
-    "induced": "From attention alone",
-    "arcs": "A head's arcs",
-    "gold": "Compare with gold",
+    "tree": msg("Tree"),
+    "runners": msg("Runner-up trees"),
+    "layers": msg("Layer by layer"),
+    "induced": msg("From attention alone"),
+    "arcs": msg("A head's arcs"),
+    "gold": msg("Compare with gold"),
 }
 
 
@@ -19,8 +20,8 @@ def _why_not(section: str, model: Model) -> str:
     if section not in ("tree", "runners", "layers"):
         return ""
     if not (parser := find_parser(model)):
-        return "this model has no parser"
-    return limits.unless(section != "layers" or parser.probes, "this model's parser has no probe on each layer")
+        return msg("this model has no parser")
+    return limits.unless(section != "layers" or parser.probes, msg("this model's parser has no probe on each layer"))
 
 
 def sections(run: Run) -> dict[str, str]:

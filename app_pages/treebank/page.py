@@ -1,5 +1,8 @@
 from collections.abc import Iterator
 
+from ...language import msg, msg_in, sentences
+from ...model.catalogue import CHINESE_BERT, model_title
+from ...model.scripts import cannot_read, is_written_in, language_of
 from ...panels import Button, Choice, Control, Group, Ordinal, Page, Run, Section, Upload, View, choices, declared_in
 from ...panels.files import MAX_UPLOAD_MB
 from ...syntax.parser import MAX_WORDS
@@ -8,68 +11,98 @@ from ...viz import shorten
 from . import scores, settings
 from .settings import ARCS_HEAD, BIAS, DIRECTION, KIND, LABEL, SENTENCE, UPLOAD, direction, head_survey
 
-_LEAD = "Which heads follow the grammar? Every head is scored against sentences whose structure is known."
-_KINDS = {"trees": "Phrases", "dependencies": "Subjects, objects and other relations"}
-_DIRECTIONS = {"dependent": "The dependent", "head": "Its head", "later": "The later word"}
-_LIMITS = (
-    f"UTF-8, up to {MAX_UPLOAD_MB} MB and {MAX_DEPTH} brackets deep. Sentences over {MAX_WORDS} words are skipped."
+_LEAD = msg("Which heads follow the grammar? Every head is scored against sentences whose structure is known.")
+_KINDS = {"trees": msg("Phrases"), "dependencies": msg("Subjects, objects and other relations")}
+_DIRECTIONS = {"dependent": msg("The dependent"), "head": msg_in("syntax", "Its head"), "later": msg("The later word")}
+_LIMITS = msg(
+    "UTF-8, up to {size} MB and {depth} brackets deep. Sentences over {words} words are skipped.",
+    size=MAX_UPLOAD_MB,
+    depth=MAX_DEPTH,
+    words=MAX_WORDS,
 )
 _RELATIONS = {  # the commonest of Universal Dependencies, in a school grammar's words
-    "nsubj": "subject",
-    "obj": "object",
-    "iobj": "indirect object",
-    "det": "determiner",
-    "amod": "adjective",
-    "advmod": "adverb",
-    "aux": "auxiliary",
-    "case": "preposition",
-    "punct": "punctuation",
+    "nsubj": msg_in("relation", "subject"),
+    "obj": msg_in("relation", "object"),
+    "iobj": msg_in("relation", "indirect object"),
+    "det": msg_in("relation", "determiner"),
+    "amod": msg_in("relation", "adjective"),
+    "advmod": msg_in("relation", "adverb"),
+    "aux": msg_in("relation", "auxiliary"),
+    "case": msg_in("relation", "preposition"),
+    "nummod": msg_in("relation", "numeral"),
+    "clf": msg_in("relation", "measure word"),
+    "punct": msg_in("relation", "punctuation"),
 }
 
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
     upload = view[UPLOAD]
     controls = [
-        Upload(UPLOAD, f"Penn trees or CoNLL-U. {_LIMITS}", MAX_UPLOAD_MB),
-        Button("Use the bundled examples", {UPLOAD: None}, "undo") if upload else None,
+        Upload(UPLOAD, sentences(msg("Penn trees or CoNLL-U."), _LIMITS), MAX_UPLOAD_MB),
+        Button(msg("Use the bundled examples"), {UPLOAD: None}, "undo") if upload else None,
     ]
-    label = f"Treebank: {shorten(upload.name, 30)}" if upload else "Your own treebank"
-    kind = None if upload else Choice(KIND, "Kind of structure", _KINDS, style="tabs")
-    yield Section([Group("treebank-menu", controls, label, "upload_file"), kind], lead=_LEAD)
+    label = msg("Treebank: {file}", file=shorten(upload.name, 30)) if upload else msg("Your own treebank")
+    kind = None if upload else Choice(KIND, msg("Kind of structure"), _KINDS, style="tabs")
+    yield Section([Group("treebank-menu", controls, label, "upload_file"), kind], lead=_lead(run, view))
+    yield from _better_model(run, view)
     yield Section([_label, _way_of_scoring], [scores.summary, scores.best, scores.every_head])
     if not scores.contents(view).of_trees:
         yield Section([_head, _sentence], [scores.arcs])
     yield Section(panels=[scores.labels, scores.worst])
 
 
+def _lead(run: Run, view: View) -> str:
+    if view[UPLOAD] or language_of(run.model) != "Chinese":  # English: an id
+        return _LEAD
+    advice = msg(
+        "The bundled sentences are English, and {model} reads Chinese. To score its heads, upload a Chinese treebank, such as a CoNLL-U file from Universal Dependencies.",
+        model=model_title(run.model.name),
+    )
+    return sentences(_LEAD, advice)
+
+
+def _better_model(run: Run, view: View) -> Iterator[Section]:
+    if not view[UPLOAD]:
+        return
+    sample = scores.contents(view).sample
+    if cannot_read(run.model, sample) and is_written_in("Chinese", sample, run.model):  # English: an id
+        lead = msg("This treebank is in Chinese, which {model} doesn't read.", model=model_title(run.model.name))
+        yield Section(choices.model_buttons(CHINESE_BERT), lead=lead)
+
+
+def _option(label: str, count: int) -> str:
+    if label in _RELATIONS:
+        return msg("{label}: {meaning} ({count:,})", label=label, meaning=_RELATIONS[label], count=count)
+    return msg("{label} ({count:,})", label=scores.label_name(label), count=count)
+
+
 def _label(run: Run, view: View) -> Choice:
     report = head_survey(run, view).result()
-    options = {
-        name: f"{name}: {_RELATIONS[name]} ({result.total:,})" if name in _RELATIONS else f"{name} ({result.total:,})"
-        for name, result in report.results.items()
-    }
-    return Choice(LABEL, "Phrase label" if report.of_trees else "Relation", options, scores.shown_label(report, view))
+    options = {name: _option(name, result.total) for name, result in report.results.items()}
+    return Choice(
+        LABEL, msg("Phrase label") if report.of_trees else msg("Relation"), options, scores.shown_label(report, view)
+    )
 
 
 def _way_of_scoring(run: Run, view: View) -> Control:
     if scores.contents(view).of_trees:
         return choices.bias_slider(BIAS, view[BIAS])
-    return Choice(DIRECTION, "Which word looks at the other?", _DIRECTIONS, direction(run, view), style="buttons")
+    return Choice(DIRECTION, msg("Which word looks at the other?"), _DIRECTIONS, direction(run, view), style="buttons")
 
 
 def _head(run: Run, view: View) -> Choice:
     return Choice(
-        ARCS_HEAD, "Head", choices.all_heads(run.model.config, ["self"]), scores.arcs_head(run, view), width=120
+        ARCS_HEAD, msg("Head"), choices.all_heads(run.model.config, ["self"]), scores.arcs_head(run, view), width=120
     )
 
 
 def _sentence(run: Run, view: View) -> Ordinal:
-    return Ordinal(SENTENCE, "Sentence number", scores.contents(view).sentences, scores.arcs_sentence(view))
+    return Ordinal(SENTENCE, msg("Sentence number"), scores.contents(view).sentences, scores.arcs_sentence(view))
 
 
 PAGE = Page(
     "treebank",
-    "Treebank",
+    msg("Treebank"),
     _sections,
     declared_in(settings),
     reads_text=lambda _view: False,

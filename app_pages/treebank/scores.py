@@ -6,7 +6,8 @@ from functools import partial
 from itertools import islice
 
 from ...analysis.heads import rank_heads
-from ...language import sentences
+from ...language import capitalised, joined, msg, msg_in, plural, sentences
+from ...model.scripts import cannot_read
 from ...model.sites import Head
 from ...panels import Button, Panel, Provenance, Run, View, for_many_texts, of_file
 from ...panels.origins import origin
@@ -21,7 +22,11 @@ from ..syntax.induced import arcs_panel
 from .settings import ARCS_HEAD, BIAS, LABEL, SENTENCE, UPLOAD, direction, head_survey, treebank
 from .surveys import Contents, Summary
 
-_LOOKING = {"dependent": "dependent", "head": "head", "later": "later word"}
+_LOOKING = {
+    "dependent": msg("looking from the dependent"),
+    "head": msg("looking from the head"),
+    "later": msg("looking from the later word"),
+}
 
 
 def contents(view: View) -> Summary:
@@ -35,56 +40,80 @@ def shown_label(report: Survey, view: View) -> str:
 def _outcome(run: Run, view: View) -> str:
     before, after = (head_survey(each, view).result().parser_score for each in (run.unchanged, run))
     assert before and after
-    return f"On this treebank the parser's labelled F1 goes from {before.labelled_f1:.1f} to {after.labelled_f1:.1f}."
+    return msg(
+        "On this treebank the parser's labelled F1 goes from {before:.1f} to {after:.1f}.",
+        before=before.labelled_f1,
+        after=after.labelled_f1,
+    )
 
 
 def _provenance(run: Run, view: View, measure: str) -> Provenance:
     report = head_survey(run, view).result()
-    how = f"bias {view[BIAS]:g}" if report.of_trees else f"looking from the {_LOOKING[direction(run, view)]}"
+    how = msg("bias {bias:g}", bias=view[BIAS]) if report.of_trees else _LOOKING[direction(run, view)]
     outcome = partial(_outcome, run, view) if report.parser_score else None
-    return of_file(run, treebank(view), "a treebank", f"{measure}; {how}", outcome)
+    return of_file(run, treebank(view), msg("a treebank"), joined(msg("; "), [measure, how]), outcome)
 
 
 def _on_label(run: Run, view: View) -> tuple[Result, str, str, Provenance]:
     """Give the heads' result on the chosen label, that label's title, the quantity and their provenance."""
     report = head_survey(run, view).result()
     label = shown_label(report, view)
-    title = "all labels" if label == ALL else label
-    quantity = "accuracy (%)" if not report.of_trees else "unlabelled F1" if label == ALL else "recall (%)"
-    return report.results[label], title, quantity, _provenance(run, view, f"{quantity} on {title}")
+    title = msg("all labels") if label == ALL else label
+    quantity = (
+        msg("accuracy (%)") if not report.of_trees else msg("unlabelled F1") if label == ALL else msg("recall (%)")
+    )
+    return (
+        report.results[label],
+        title,
+        quantity,
+        _provenance(run, view, msg("{quantity} on {label}", quantity=quantity, label=title)),
+    )
 
 
-def _count(number: int, one: str, several: str) -> str:
-    return "" if not number else one if number == 1 else several.format(f"{number:,}")
+def label_name(label: str) -> str:
+    return msg_in("every label", "all") if label == ALL else label
+
+
+def _caveat(run: Run, view: View, report: Survey) -> str:
+    if cannot_read(run.model, contents(view).sample):
+        if not view[UPLOAD]:
+            return msg("The bundled sentences are English, which this model doesn't read, so these scores mean little.")
+        return msg("This model doesn't read the treebank's language, so these scores mean little.")
+    if not view[UPLOAD]:
+        return msg("These few are short and plain, so scores on them are far higher than on real text.")
+    trained_on = msg("The parser's score means something only for the language and labels that it was trained on.")
+    return trained_on if report.parser_score else ""
 
 
 def summary(run: Run, view: View) -> Panel:
     report = head_survey(run, view).result()
     result, label, quantity, _ = _on_label(run, view)
     first, score = rank_heads(result.scores, 1)[0]
-    scores = {f"Best head on {label} ({first}), {quantity}": score}
-    scores |= {baseline.capitalize(): value for baseline, value in result.baselines.items()}
+    scores = {msg("Best head on {label} ({head}), {quantity}", label=label, head=first, quantity=quantity): score}
+    scores |= {capitalised(baseline): value for baseline, value in result.baselines.items()}
     if report.parser_score:
-        scores["Parser on all labels, labelled F1"] = report.parser_score.labelled_f1
-    trained_on = "The parser's score means something only for the language and labels that it was trained on."
-    easy = "These few are short and plain, so scores on them are far higher than on real text."
+        scores[msg("Parser on all labels, labelled F1")] = report.parser_score.labelled_f1
+    skipped = plural("One sentence was over a limit.", "{count:,} sentences were over a limit.", report.skipped)
+    too_short = plural(
+        "One sentence is too short to have a phrase inside it, so no head is scored on it.",
+        "{count:,} sentences are too short to have a phrase inside them, so no head is scored on those.",
+        report.too_short,
+    )
     caption = sentences(
-        easy if not view[UPLOAD] else trained_on if report.parser_score else "",
+        _caveat(run, view, report),
         "" if report.of_trees else note_on_direction(run.model, direction(run, view)),
-        _count(report.skipped, "One sentence was over a limit.", "{} sentences were over a limit."),
+        skipped if report.skipped else "",
         *report.reasons,
-        _count(
-            report.too_short,
-            "One sentence is too short to have a phrase inside it, so no head is scored on it.",
-            "{} sentences are too short to have a phrase inside them, so no head is scored on those.",
-        ),
+        too_short if report.too_short else "",
         contents(view).dropped,
     )
     return Panel(
-        f"{_count(report.sentences, 'One sentence', '{} sentences') or 'No sentence'} from {treebank(view).name}",
+        plural(
+            "One sentence from {file}", "{count:,} sentences from {file}", report.sentences, file=treebank(view).name
+        ),
         None,
         caption,
-        _provenance(run, view, "score in percent"),
+        _provenance(run, view, msg("score in percent")),
         size="strip",
         facts={name: f"{value:.1f}" for name, value in scores.items()},
         heads=[first],
@@ -94,21 +123,23 @@ def summary(run: Run, view: View) -> Panel:
 
 def every_head(run: Run, view: View) -> Panel:
     result, label, quantity, provenance = _on_label(run, view)
-    caption = (
-        f"Every head's score over {_count(result.total, 'one case', '{} cases') or 'no case'}; brighter is better."
+    caption = plural(
+        "Every head's score over one case; brighter is better.",
+        "Every head's score over {count:,} cases; brighter is better.",
+        result.total,
     )
-    return Panel(f"Every head on {label}", head_map(result.scores, quantity), caption, provenance)
+    return Panel(msg("Every head on {label}", label=label), head_map(result.scores, quantity), caption, provenance)
 
 
 def best(run: Run, view: View) -> Panel:
     result, label, quantity, provenance = _on_label(run, view)
-    title = f"The best heads on {label}"
+    title = msg("The best heads on {label}", label=label)
     baseline = next(iter(result.baselines.items()))
     chart = best_heads(result.scores, quantity, above=0, digits=1, baseline=baseline)
     if not chart.rows:
-        return Panel(title, None, "No head gets any of these right.", provenance)
+        return Panel(title, None, msg("No head gets any of these right."), provenance)
     caption = sentences(
-        "Only a head that passes the dashed baseline has found something.", origin(run.model, chart.heads[0])
+        msg("Only a head that passes the dashed baseline has found something."), origin(run.model, chart.heads[0])
     )
     return Panel(title, chart, caption, provenance, heads=chart.heads[:1], controls=switch_off_top(chart, view))
 
@@ -118,10 +149,11 @@ def labels(run: Run, view: View) -> Panel:
     for name, result in head_survey(run, view).result().results.items():
         first, score = rank_heads(result.scores, 1)[0]
         baseline, value = next(iter(result.baselines.items()))
-        rows.append((name, result.total, first, f"{score:.1f}", f"{value:.1f}", baseline))
-    table = Table(("label", "count", "best head", "its score", "baseline", "baseline is"), rows)
-    caption = "Scores are in percent. Save gives every head's score on every label."
-    return Panel("Every label", table, caption, _provenance(run, view, "score in percent"), size="wide")
+        rows.append((label_name(name), result.total, first, f"{score:.1f}", f"{value:.1f}", baseline))
+    columns = msg("label"), msg("count"), msg("best head"), msg("its score"), msg("baseline"), msg("baseline is")
+    table = Table(columns, rows)
+    caption = msg("Scores are in percent. Save gives every head's score on every label.")
+    return Panel(msg("Every label"), table, caption, _provenance(run, view, msg("score in percent")), size="wide")
 
 
 def worst(run: Run, view: View) -> Panel | None:
@@ -140,10 +172,10 @@ def worst(run: Run, view: View) -> Panel | None:
         for miss, (_, f1, text) in zip(misses, rows, strict=True)
     ]
     return Panel(
-        "The parser's worst sentences",
+        msg("The parser's worst sentences"),
         None,
-        "Click one to see its tree beside the treebank's.",
-        _provenance(run, view, "labelled F1"),
+        msg("Click one to see its tree beside the treebank's."),
+        _provenance(run, view, msg("labelled F1")),
         size="wide",
         controls=buttons,
         behind=Table(("sentence", "labelled F1", "words"), rows).table,
@@ -165,9 +197,14 @@ def arcs(run: Run, view: View) -> Panel:
     assert isinstance(shown, Dependencies)
     every = map(Dependency, range(len(shown.words)), shown.heads, shown.relations)
     gold = [each for each in every if each.head >= 0 and label in (ALL, each.relation)]
-    caption = "Above: the word that each word attends to most. Below: the treebank. Solid blue arcs are in both, and dashed orange ones in one only. Pale ones start at a word that isn't judged."
+    caption = msg(
+        "The arcs above go to the word that each word attends to most, and those below are the treebank's. Solid blue arcs are in both, and dashed orange ones in one only. Pale ones start at a word that isn't judged."
+    )
     if not gold:
-        caption = f"Each arrow goes to the word that a word attends to most. This sentence has no {label} to check them against."
+        caption = msg(
+            "Each arrow goes to the word that a word attends to most. This sentence has no {label} to check them against.",
+            label=label_name(label),
+        )
     words = run.under(for_many_texts(run)).of_words(shown.words)
     panel = arcs_panel(words, arcs_head(run, view), caption, gold, direction(run, view))
     return replace(panel, provenance=panel.provenance._replace(run=None))  # the banner isn't about this sentence

@@ -1,5 +1,6 @@
 from typing import get_args
 
+from ...language import msg
 from ...model.sites import Head
 from ...panels import Run, Setting, View, for_many_texts, limits
 from ...panels.codecs import FILE, HEAD, TEXT, number_up_to, one_of, whole_number
@@ -12,7 +13,7 @@ _BUNDLED = {"trees": "examples.ptb", "dependencies": "examples.conllu"}
 
 
 def treebank(view: View) -> File:
-    return view[UPLOAD] or shipped("the bundled examples (model-labelled)", _BUNDLED[view[KIND]])
+    return view[UPLOAD] or shipped(msg("the bundled examples (model-labelled)"), _BUNDLED[view[KIND]])
 
 
 def direction(run: Run, view: View) -> Direction:
@@ -26,7 +27,7 @@ def head_survey(run: Run, view: View) -> HeadSurvey:
 
 
 def _has_label(label: str, run: Run, view: View) -> str:
-    return limits.unless(label in head_survey(run, view).result().results, "this treebank has no such label")
+    return limits.unless(label in head_survey(run, view).result().results, msg("this treebank has no such label"))
 
 
 UPLOAD = Setting[File | None]("upload", None, FILE, is_subject=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...language import msg
 from ...model.corpus import BATCH_TOKENS
 from ...model.costs import multiply_adds
 from ...model.errors import InputError
@@ -21,6 +22,7 @@ from ...syntax.tree import Tree
 from ...syntax.treebank import describe_dropped, read_treebank
 
 _COST_OF_SCORING = 2e8  # one sentence's trees or arcs take as long as this many multiply-adds
+_SAMPLE_WORDS = 400
 
 
 class Summary(NamedTuple):
@@ -29,6 +31,7 @@ class Summary(NamedTuple):
     longest: int  # in words
     first_with: dict[str, int]  # the first sentence that has each relation
     dropped: str
+    sample: str  # of its words, to tell their language
 
     @property
     def of_trees(self) -> bool:
@@ -41,7 +44,7 @@ class Contents(Request[Summary]):
 
     treebank: File
 
-    label = "Reading the treebank"
+    label = msg("Reading the treebank")
 
     @property
     def cost(self) -> float:
@@ -52,16 +55,19 @@ class Contents(Request[Summary]):
         stream = io.BytesIO(content)
         lengths: list[int] = []
         first_with: dict[str, int] = {}
+        sample: list[str] = []
         dropped: Counter[str] = Counter()
         sentences: Iterator[Tree | Dependencies] = read_treebank(read_lines(stream), dropped)
         for index, sentence in enumerate(sentences):
             progress(stream.tell() / len(content))
             lengths.append(len(sentence.words))
+            sample += sentence.words[: _SAMPLE_WORDS - len(sample)]
             for relation in sentence.relations if isinstance(sentence, Dependencies) else ():
                 first_with.setdefault(relation, index)
         if not lengths:
             raise InputError(NO_SENTENCES)
-        return Summary(len(lengths), sum(lengths), min(max(lengths), MAX_WORDS), first_with, describe_dropped(dropped))
+        longest = min(max(lengths), MAX_WORDS)
+        return Summary(len(lengths), sum(lengths), longest, first_with, describe_dropped(dropped), " ".join(sample))
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,7 @@ class HeadSurvey(Request[Survey]):
 
     @property
     def label(self) -> str:
-        return f"Score every head on {self._summary.sentences:,} sentences"
+        return msg("Score every head on {count:,} sentences", count=self._summary.sentences)
 
     @property
     def cost(self) -> float:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ...language import listed, msg
 from ..checkpoint import Settings
 from ..config import Config
 from ..errors import LoadError
@@ -52,9 +53,15 @@ FAMILIES = {
 def convert_config(settings: Settings) -> Config:
     family = settings.get("model_type")
     if family is None:
-        raise LoadError("config.json has no model_type, so this isn't a transformers checkpoint.")
+        raise LoadError(msg("config.json has no model_type, so this isn't a transformers checkpoint."))
     if not isinstance(family, str) or family not in FAMILIES:
-        raise LoadError(f"Headscope doesn't support the architecture {family!r}. It runs {', '.join(FAMILIES)}.")
+        raise LoadError(
+            msg(
+                "Headscope doesn't support the architecture {family}. It runs {families}.",
+                family=repr(family),
+                families=listed(FAMILIES),
+            )
+        )
     settings.only("quantization_config")
     settings.only("compression_config")  # its older name
     if _has_own_code(settings):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from ...language import msg
 from ..checkpoint import Settings
 from ..errors import LoadError
 
@@ -35,5 +36,7 @@ def _family(settings: Settings, tensors: Collection[str]) -> str:
     if "encoder.layer.0.attention.self.query.weight" in tensors and like_bert:
         return "bert"
     raise LoadError(
-        'config.json has no model_type, and the weights don\'t make it plain. Add one, such as "model_type": "bert".'
+        msg(
+            'config.json has no model_type, and the weights don\'t make it plain. Add one, such as "model_type": "bert".'
+        )
     )

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import torch
 
+from ...language import msg, msg_in
 from ..checkpoint import Settings
 from ..config import Config, Task, TaskKind
 from ..errors import LoadError
@@ -71,7 +72,7 @@ def convert_task(weights: Weights, config: Config, settings: Settings) -> Task |
     labels = _labels(settings, kind, len(weights.ours["task.out.weight"]))
     if head.out.startswith("discriminator"):
         # Its one logit is the lead of "replaced" over "original".
-        labels = "original", "replaced"
+        labels = msg_in("a token's class", "original"), msg_in("a token's class", "replaced")
         for name in "task.out.weight", "task.out.bias":
             weights.ours[name] = torch.cat([torch.zeros_like(weights.ours[name]), weights.ours[name]])
     return Task(
@@ -88,10 +89,10 @@ def convert_task(weights: Weights, config: Config, settings: Settings) -> Task |
 
 def _labels(settings: Settings, kind: TaskKind, count: int) -> tuple[str, ...]:
     if kind == "answer":
-        return "start", "end"
+        return msg_in("of an answer", "start"), msg_in("of an answer", "end")
     names = settings.get("id2label", {})
     if not isinstance(names, dict):
-        raise LoadError('config.json needs id2label to look like {"0": "negative", "1": "positive"}.')
+        raise LoadError(msg('config.json needs id2label to look like {{"0": "negative", "1": "positive"}}.'))
     return tuple(str(names.get(str(at), f"LABEL_{at}")) for at in range(count))
 
 

@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from torch import Tensor
 
+from ...language import msg
 from ..errors import LoadError
 
 # Task classes wrap the bare model in one of these.
@@ -28,7 +29,7 @@ class Weights:
         for name in names:
             if name in self.theirs:
                 return self.theirs[name]
-        raise LoadError(f"The weights have no tensor {names[0]}, which config.json calls for.")
+        raise LoadError(msg("The weights have no tensor {name}, which config.json calls for.", name=names[0]))
 
     def take(self, name: str) -> Tensor:
         """For a tensor that will be copied in another order, and so can then be freed."""

@@ -3,20 +3,21 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ...language import msg
 from ..tree import Bracket, Tree
 
 # A head that is taught one of these looks from the first word to the second.
 RELATIONS = {
-    "subject": "from a subject to its verb or predicate",
-    "auxiliary": "from an auxiliary to its main verb or predicate",
-    "marker": "from “that”, “because” or “to” to the verb of the clause that it opens",
-    "adverb": "from an adverb to the word that it modifies",
-    "verb-modifier": "from the noun of a prepositional phrase to the verb that the phrase attaches to",
-    "noun-modifier": "from a phrase or clause to the noun that it attaches to",
-    "clause": "from the verb of a subordinate clause to the verb above it",
-    "conjunct": "from a conjunct to the first conjunct",
-    "coordinator": "from “and”, “or” or “but” to the conjunct after it",
-    "punctuation": "from a mark to the head of the phrase that it sets off",
+    "subject": msg("from a subject to its verb or predicate"),
+    "auxiliary": msg("from an auxiliary to its main verb or predicate"),
+    "marker": msg("from “that”, “because” or “to” to the verb of the clause that it opens"),
+    "adverb": msg("from an adverb to the word that it modifies"),
+    "verb-modifier": msg("from the noun of a prepositional phrase to the verb that the phrase attaches to"),
+    "noun-modifier": msg("from a phrase or clause to the noun that it attaches to"),
+    "clause": msg("from the verb of a subordinate clause to the verb above it"),
+    "conjunct": msg("from a conjunct to the first conjunct"),
+    "coordinator": msg("from “and”, “or” or “but” to the conjunct after it"),
+    "punctuation": msg("from a mark to the head of the phrase that it sets off"),
 }
 _BE = {"am", "is", "are", "was", "were", "be", "been", "being", "'s", "'m", "'re"}
 _VERBS = "VB", "MD", "TO"
