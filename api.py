@@ -58,15 +58,19 @@ def load(
     progress: Callable[[float, str], object] | None = None,
     memory: int | None = None,
     revision: str | None = None,
+    segment: bool = False,
 ) -> Model:
     """Open the bundled model, a Hugging Face model by name, or a local folder.
 
     `device` is "cpu", "cuda" or "mps"; "auto" takes the best present. `progress(share, text)` follows downloads.
     A run that would take more than `memory` bytes, by default all that is free, is refused. `revision` is a branch,
-    a tag or a commit, and does what `name@revision` does.
+    a tag or a commit, and does what `name@revision` does. With `segment`, Chinese and other text without spaces is cut
+    into words.
     """
     if revision is not None:
         name = f"{os.fspath(name or BUNDLED)}@{revision}"
     model = loading.load(name, device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
+    if segment:
+        model = loading.segmenting(model)
     find_parser(model)  # refuses another model's
     return replace(model, memory=memory, draw=lambda trace: figures.explorer(trace)._repr_html_())

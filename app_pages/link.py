@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote_plus
 
+from ..language import msg, transformed
 from ..model.errors import InputError
 from ..panels import Setting, View
 from ..toys.recipe import is_toy, read_name
@@ -37,15 +38,19 @@ def read_link(link: Mapping[str, str]) -> tuple[dict[Setting[Any], Any], list[st
     for name, text in link.items():
         if name == _OMITTED:
             lost = [each for each in text.split(",") if each in SETTINGS]
-            notices += [f"A link can't hold so long a value for {each}. Enter it again." for each in lost]
+            notices += [
+                msg("A link can't hold so long a value for {each}. Enter it again.", each=each) for each in lost
+            ]
             values |= {SETTINGS[each]: "" for each in lost if isinstance(SETTINGS[each].default, str)}
         elif name not in SETTINGS:
-            notices.append(f"The link has an unknown parameter, {shorten(name, 40)}, which was ignored.")
+            notices.append(msg("The link has an unknown parameter, {name}, which was ignored.", name=shorten(name, 40)))
         else:
             try:
                 values[SETTINGS[name]] = SETTINGS[name].codec.read(text)
             except ValueError as error:
-                notices.append(refusal(name, text, shorten(str(error), 120).rstrip(".")))
+                notices.append(
+                    refusal(name, text, transformed(shorten(str(error), 120), lambda reason: reason.rstrip(".。")))
+                )
     with suppress(InputError):  # loading the model says what is wrong with its name
         if is_toy(values.get(View.model, "")):  # it can't read the usual first sentence
             values.setdefault(View.text, TASKS[read_name(values[View.model])[0].task].samples[0])
@@ -53,4 +58,9 @@ def read_link(link: Mapping[str, str]) -> tuple[dict[Setting[Any], Any], list[st
 
 
 def refusal(name: str, text: str, reason: str) -> str:
-    return f"The link's {name}={shorten(text, 40)} was replaced by the default: {reason}."
+    return msg(
+        "The link's {name}={text} was replaced by the default: {reason}.",
+        name=name,
+        text=shorten(text, 40),
+        reason=reason,
+    )

@@ -1,5 +1,6 @@
 """The pages, grouped by the question that they answer. A new page needs a folder, and its place here."""
 
+from ..language import msg
 from ..panels import Page, View, declared_in
 from .attention.page import PAGE as attention
 from .block_by_hand.page import PAGE as block_by_hand
@@ -17,9 +18,9 @@ from .why.page import PAGE as why
 
 MENU: dict[str, list[Page]] = {
     "": [attention, positions, residual_stream, syntax, learn],  # one click away
-    "How is it built?": [whole_model, block_by_hand, train],
-    "What do heads do?": [heads, treebank],
-    "Why this answer?": [predictions, why, experiments],
+    msg("How is it built?"): [whole_model, block_by_hand, train],
+    msg("What do heads do?"): [heads, treebank],
+    msg("Why this answer?"): [predictions, why, experiments],
 }
 
 PAGES = {page.path: page for pages in MENU.values() for page in pages}

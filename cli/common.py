@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..model.errors import InputError
 from ..model.files import write_whole
-from ..model.loading import DTYPES, load
+from ..model.loading import DTYPES, load, segmenting
 from ..model.memory import default_budget
 from ..model.model import Model
 from ..model.progress import progress_bar, report
@@ -22,6 +22,8 @@ def load_model(arguments: Namespace) -> Model:
     model = load(
         arguments.model, device=arguments.device, dtype=DTYPES[arguments.dtype], max_tokens=arguments.max_tokens
     )
+    if arguments.segment:
+        model = segmenting(model)
     return replace(model, memory=arguments.memory or default_budget())
 
 

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
+from ..language import languages
 from ..model.errors import HeadscopeError
 from ..model.memory import read_size
 from .destination import check_destination
@@ -129,12 +130,16 @@ def build_parser() -> argparse.ArgumentParser:
         )
     for command in export, parse, heads, scan, pairs:
         _add_common(command)
+        command.add_argument(
+            "--segment", action="store_true", help="cut Chinese, and other text without spaces, into words"
+        )
     _add_train(commands.add_parser("train", help="train a parser on your treebank; run it again to resume"))
     _add_toy(commands.add_parser("toy", help="train a toy model from random weights, in seconds"))
 
     slides = commands.add_parser("slides", help="write a lesson as one offline HTML file")
     slides.add_argument("lesson", help="a built-in lesson's name, or a TOML file")
-    slides.add_argument("--language", choices=("en", "zh"), default="en")
+    slides.add_argument("--language", choices=languages(), default="en")
+    slides.set_defaults(segment=True)  # as in the app
     slides.add_argument("--output", type=Path, required=True, metavar="FILE.html")
     return parser
 
@@ -182,7 +187,9 @@ def _add_train(train: argparse.ArgumentParser) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    defaults = argparse.Namespace(model=None, device="auto", dtype="float32", max_tokens=512, memory=None)
+    defaults = argparse.Namespace(
+        model=None, device="auto", dtype="float32", max_tokens=512, memory=None, segment=False
+    )
     arguments = build_parser().parse_args(argv, defaults)
     try:
         check_destination(arguments)

@@ -9,7 +9,6 @@ from ..model.progress import progress_bar, report
 from ..model.reading import read_texts
 from ..model.scripts import cannot_read
 from ..model.sites import check_head, parse_head
-from ..model.words import split_words
 from ..syntax.corpus import process
 from ..syntax.induction import PHRASE, TAG, Induction, default_induction, induce
 from ..syntax.parser import require_parser
@@ -26,7 +25,7 @@ def run(arguments: Namespace) -> None:
     def words_of(line: str) -> list[str]:
         if arguments.pretokenized:
             return [unescape(word) for word in line.split()]
-        return [line[start:end] for start, end in split_words(line, model.tokenizer.special_tokens)]
+        return model.tokenizer.words_of(line)
 
     if arguments.method == "parser":
         if arguments.heads or arguments.bias is not None:

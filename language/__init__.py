@@ -1,5 +1,13 @@
 """Messages, which are English until they are drawn, and the catalogues that translate them."""
 
-from .catalogue import ENGLISH, current_language, in_language, language_name, languages
+from .catalogue import (
+    ENGLISH,
+    bound_to_language,
+    current_language,
+    in_language,
+    language_name,
+    languages,
+    nearest_language,
+)
 from .message import Message, msg, msg_in, plural, transformed, translated
 from .phrasing import any_of, capitalised, each_of, joined, listed, sentences

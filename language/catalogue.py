@@ -1,17 +1,20 @@
 """The languages that Headscope speaks, and the one that is being drawn in. Each is a gettext file."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, wraps
 from gettext import GNUTranslations, NullTranslations
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 from babel import Locale
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 
+P = ParamSpec("P")
+T = TypeVar("T")
 ENGLISH = "en"
 FOLDER = Path(__file__).parents[1] / "assets" / "languages"
 
@@ -52,3 +55,21 @@ def in_language(language: str) -> Iterator[None]:
         yield
     finally:
         _language.reset(token)
+
+
+def bound_to_language(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a function that is called later, or on another thread, draw in the language of now."""
+    language = current_language()
+
+    @wraps(function)
+    def bound(*arguments: P.args, **named: P.kwargs) -> T:
+        with in_language(language):
+            return function(*arguments, **named)
+
+    return bound
+
+
+def nearest_language(locale: str | None) -> str:
+    """Choose a language for a browser's locale, such as zh-TW."""
+    language = (locale or "").partition("-")[0].lower()
+    return language if language in languages() else ENGLISH

@@ -11,6 +11,7 @@ from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from ..language import msg
 from .errors import InputError, first_line
 from .lazy import lazy
 from .words import Span, shared_length
@@ -53,7 +54,9 @@ class ChatTemplate:
         try:
             return self._compiled.render(given | dict(self.special_tokens))
         except Exception as error:  # a template can fail in any way
-            raise InputError(f"The model's chat template refuses these messages: {first_line(error)}.") from None
+            raise InputError(
+                msg("The model's chat template refuses these messages: {reason}.", reason=first_line(error))
+            ) from None
 
     def places(self, messages: Messages) -> list[tuple[str, Span]]:
         """Each message's role and its place in that text: the part that changes when the message does."""
@@ -70,4 +73,4 @@ def check_messages(messages: Messages) -> None:
         return isinstance(each, Mapping) and all(isinstance(each.get(field), str) for field in ("role", "content"))
 
     if not isinstance(messages, list | tuple) or not messages or not all(map(is_message, messages)):
-        raise InputError('Give a list of messages, such as [{"role": "user", "content": "Hi"}].')
+        raise InputError(msg('Give a list of messages, such as [{{"role": "user", "content": "Hi"}}].'))

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import regex
 
+from ..language import joined, msg
+from .segmentation import without_stray_spaces
 from .words import Span
 
 _MARKS = regex.compile(r"\p{M}+")
@@ -72,7 +74,7 @@ class Encoding:
         unknown = [piece for piece in typed if piece.unknown and piece.spelling != word.label]
         if not unknown:
             return ""
-        return " (unknown)" if unknown == typed else " (partly unknown)"
+        return msg(" (unknown)") if unknown == typed else msg(" (partly unknown)")
 
 
 def preceded_by(added: Sequence[Piece], encoding: Encoding) -> Encoding:
@@ -161,7 +163,9 @@ def _labels(pieces: Sequence[Piece], text: str) -> list[str]:
             label = "".join(c if c.isprintable() or len(label) > 1 else f"U+{ord(c):04X}" for c in label)
             if len(group) > 1:
                 label += f" ({number}/{len(group)})"
-            labels.append(f"{label} (unknown)" if piece.unknown and typed != piece.spelling else label)
+            labels.append(
+                joined("", [label, msg(" (unknown)")]) if piece.unknown and typed != piece.spelling else label
+            )
     return labels
 
 
@@ -177,4 +181,7 @@ def _words(pieces: Sequence[Piece], text: str, spans: Sequence[Span], first: int
             groups[-1][1], groups[-1][3] = max(high, groups[-1][1]), at + 1
         else:
             groups.append([low, high, at, at + 1])
-    return [Unit(text[starts[low] : ends[high]], start, end, False) for low, high, start, end in groups]
+    return [
+        Unit(without_stray_spaces(text[starts[low] : ends[high]]), start, end, False)
+        for low, high, start, end in groups
+    ]

@@ -4,17 +4,20 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ..language import msg
 from .chat import Messages, check_messages
 from .config import Config
 from .encoding import Encoding, Piece, first_tokens, followed_by, preceded_by, with_roles
 from .errors import InputError, TooLongError
 from .generation import Written
 from .lazy import lazy
+from .segmentation import Segmenter
 from .tokenizing.tokenizer import Tokenizer
 
 DEFAULT_MAX_TOKENS = 512
 # Text longer than this for each allowed token is refused unread, so that a huge paste costs nothing.
 CHARACTERS_PER_TOKEN = 100
+TEXT = msg("text")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,43 +39,55 @@ class Inputs:
         mask = self.tokenizer.mask_token or ""
         return next(piece.id for piece in self.tokenizer.encode(mask).pieces if piece.spelling == mask)
 
+    def cutting_as(self, corrected: str) -> "Inputs":
+        """Give these inputs with a user's corrections to how Chinese is cut into words."""
+        segmenter = Segmenter(corrected)
+        return replace(self, tokenizer=self.tokenizer.segmenting(segmenter)) if corrected else self
+
     def encode(self, text: str, pair: str | None = None, written: Sequence[int] = ()) -> Encoding:
         """Encode a text or a pair. `written` are the ids of the end of `text`, where the model wrote that itself."""
         if pair is not None and not self.config.takes_pair:
             raise InputError(
-                f"Only an encoder or a classifier takes a sentence pair, and {self.model_name} is neither."
+                msg(
+                    "Only an encoder or a classifier takes a sentence pair, and {model_name} is neither.",
+                    model_name=self.model_name,
+                )
             )
-        self._check_text(text, "text")
+        self._check_text(text, TEXT)
         if pair is not None:
-            self._check_text(pair, "second sentence")
+            self._check_text(pair, msg("second sentence"))
         encoding = self.tokenizer.encode_continued(text, written) if written else self.tokenizer.encode(text, pair)
         if not encoding.words:
-            raise InputError("Type a sentence: the tokenizer finds nothing to read in this text.")
-        return self.checked(encoding, "text" if pair is None else "pair of sentences")
+            raise InputError(msg("Type a sentence: the tokenizer finds nothing to read in this text."))
+        return self.checked(encoding, TEXT if pair is None else msg("pair of sentences"))
 
     def encode_words(self, words: Sequence[str]) -> Encoding:
-        self._check_text(" ".join(words), "sentence")
-        return self.checked(self.tokenizer.encode_words(words), "sentence")
+        self._check_text(" ".join(words), msg("sentence"))
+        return self.checked(self.tokenizer.encode_words(words), msg("sentence"))
 
     def encode_chat(self, messages: Messages) -> Encoding:
         if not self.can_chat:
-            raise InputError(f"{self.model_name} has no chat template. Use run() or generate().")
+            raise InputError(
+                msg("{model_name} has no chat template. Use run() or generate().", model_name=self.model_name)
+            )
         check_messages(messages)
-        self._check_text(" ".join(message["content"] for message in messages), "conversation")
-        return self.checked(self.tokenizer.encode_chat(messages), "conversation")
+        self._check_text(" ".join(message["content"] for message in messages), msg("conversation"))
+        return self.checked(self.tokenizer.encode_chat(messages), msg("conversation"))
 
     def encode_target(self, target: str) -> Encoding:
         """Encode what the decoder reads: its start token, then the target without its end token."""
         if not self.config.decoder:
-            raise InputError(f"Only an encoder-decoder takes a target, and {self.model_name} isn't one.")
+            raise InputError(
+                msg("Only an encoder-decoder takes a target, and {model_name} isn't one.", model_name=self.model_name)
+            )
         start = self._start_pieces()[:1]  # the tokenizer adds any other itself
         if isinstance(target, str) and not target.strip():
             return preceded_by(start, Encoding((), (), ()))
-        self._check_text(target, "target")
+        self._check_text(target, msg("target"))
         whole = self.target_tokenizer.encode(target)
         if whole.units[-1].added:
             whole = Encoding(whole.pieces[:-1], whole.labels[:-1], whole.units[:-1], next_label=whole.labels[-1])
-        return self.checked(preceded_by(start, whole), "target")
+        return self.checked(preceded_by(start, whole), msg("target"))
 
     def encode_written_target(self, written: Written) -> Encoding:
         """Encode a target from the very ids that the model wrote, which their text may not split into again."""
@@ -85,7 +100,7 @@ class Inputs:
         answer = self.target_tokenizer.encode_ids(ids)
         if any(piece.role for piece in encoding.pieces):
             answer = with_roles(answer, [("assistant", (0, sys.maxsize))])
-        return self.checked(followed_by(first_tokens(encoding, count), answer), "text with its answer")
+        return self.checked(followed_by(first_tokens(encoding, count), answer), msg("text with its answer"))
 
     def masked(self, text: Encoding, position: int) -> Encoding:
         """Put the mask token in place of one token."""
@@ -100,24 +115,46 @@ class Inputs:
         """Return an encoding if the model can read it. `what` names it in the error."""
         if len(encoding) > self.token_limit:
             hard = self.token_limit == self.config.n_positions
-            reason = "the model's number of positions" if hard else "--max-tokens raises it"
-            raise TooLongError(f"The {what} has {len(encoding)} tokens; the limit is {self.token_limit} ({reason}).")
+            reason = msg("the model's number of positions") if hard else msg("--max-tokens raises it")
+            raise TooLongError(
+                msg(
+                    "The {what} has {count} tokens; the limit is {limit} ({reason}).",
+                    what=what,
+                    count=len(encoding),
+                    limit=self.token_limit,
+                    reason=reason,
+                )
+            )
         for piece in encoding.pieces:
             if piece.id >= max(self.config.vocab_size, self.config.output.vocab_size):
-                raise InputError(f"The tokenizer knows {piece.spelling!r}, but the model has no embedding for it.")
+                raise InputError(
+                    msg(
+                        "The tokenizer knows {spelling!r}, but the model has no embedding for it.",
+                        spelling=piece.spelling,
+                    )
+                )
         return encoding
 
     def _check_text(self, text: str, what: str) -> None:
         if not isinstance(text, str):
-            raise InputError(f"The {what} must be a string, not a {type(text).__name__}.")
+            raise InputError(msg("The {what} must be a string, not a {name}.", what=what, name=type(text).__name__))
         if len(text) > CHARACTERS_PER_TOKEN * max(self.token_limit, DEFAULT_MAX_TOKENS):
-            raise TooLongError(f"The {what} has {len(text):,} characters; the limit is {self.token_limit} tokens.")
+            raise TooLongError(
+                msg(
+                    "The {what} has {count:,} characters; the limit is {token_limit} tokens.",
+                    what=what,
+                    count=len(text),
+                    token_limit=self.token_limit,
+                )
+            )
         if not text.strip():
-            raise InputError(f"Type a sentence: the {what} is empty.")
+            raise InputError(msg("Type a sentence: the {what} is empty.", what=what))
         try:
             text.encode()
         except UnicodeEncodeError as error:
-            raise InputError(f"The {what} has a broken character at position {error.start}.") from None
+            raise InputError(
+                msg("The {what} has a broken character at position {start}.", what=what, start=error.start)
+            ) from None
 
     def _start_pieces(self) -> list[Piece]:
         return [Piece(id_, self.target_tokenizer.spelling(id_), special=True) for id_ in self.config.start_ids]

@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from ..language import listed, msg, sentences
 from . import native
 from .catalogue import BUNDLED, canonical
 from .checkpoint import Settings, damaged, read_json, read_optional_json, read_tensors, read_weights, refuse_adapter
@@ -22,6 +23,7 @@ from .errors import InputError, LoadError
 from .inputs import DEFAULT_MAX_TOKENS
 from .model import Model
 from .origins import read_origins
+from .segmentation import Segmenter
 from .tokenizing.by_word import WordTokenizer
 from .tokenizing.loading import load_tokenizers
 from .tokenizing.tokenizer import Tokenizer
@@ -40,6 +42,13 @@ _GENERATION = (
 )
 
 
+def segmenting(model: Model) -> Model:
+    """Give a model that cuts Chinese, and other text without spaces, into words."""
+    source = model.tokenizer.segmenting(Segmenter())
+    target = source if model.target_tokenizer is model.tokenizer else model.target_tokenizer.segmenting(Segmenter())
+    return replace(model, tokenizer=source, target_tokenizer=target)
+
+
 @within_gpu_memory()
 def load(
     name: str | os.PathLike[str] | None = None,
@@ -51,11 +60,13 @@ def load(
 ) -> Model:
     name = BUNDLED if name is None else os.fspath(name).strip()
     if not name:
-        raise LoadError("Give a Hugging Face name or a folder.")
+        raise LoadError(msg("Give a Hugging Face name or a folder."))
     if max_tokens < 1:
-        raise InputError(f"The token limit must be at least 1, not {max_tokens}.")
+        raise InputError(msg("The token limit must be at least 1, not {max_tokens}.", max_tokens=max_tokens))
     if dtype not in DTYPES.values():
-        raise InputError(f"The dtype must be one of torch.{', torch.'.join(DTYPES)}, not {dtype!r}.")
+        raise InputError(
+            msg("The dtype must be one of {known}, not {given}.", known=listed(DTYPES.values()), given=repr(dtype))
+        )
     place = choose_device(device, dtype)
     folder = native.ASSETS / "bundled" if name == BUNDLED else Path(os.path.expanduser(name))
     settings_known = True
@@ -63,9 +74,11 @@ def load(
         if ("@" in name and os.path.isdir(os.path.expanduser(name.rpartition("@")[0]))) or name.startswith(
             f"{BUNDLED}@"
         ):
-            raise LoadError(f"{name.rpartition('@')[0]} isn't on Hugging Face, so it has no revisions.")
+            raise LoadError(
+                msg("{name} isn't on Hugging Face, so it has no revisions.", name=name.rpartition("@")[0])
+            )
         if folder.is_absolute() or name.startswith("."):
-            raise LoadError(f"There is no folder {name}. Give the folder that holds config.json.")
+            raise LoadError(msg("There is no folder {name}. Give the folder that holds config.json.", name=name))
         from .hub import fetch  # slow to import, and the bundled model doesn't need it
 
         name = canonical(name)
@@ -113,7 +126,12 @@ def _pieces_of(folder: Path, config: Config) -> WordTokenizer:
     tokenizer = WordTokenizer(read_sentencepiece(folder / native.VOCABULARY).serialized_model_proto())
     if (size := tokenizer.processor.get_piece_size()) != config.vocab_size:
         raise LoadError(
-            f"{folder / native.VOCABULARY} is another model's: it has {size} pieces, not {config.vocab_size}."
+            msg(
+                "{folder} is another model's: it has {size} pieces, not {vocab_size}.",
+                folder=folder / native.VOCABULARY,
+                size=size,
+                vocab_size=config.vocab_size,
+            )
         )
     return tokenizer
 
@@ -131,10 +149,21 @@ def _assemble_from(tensors: dict[str, Tensor], config: Config, device: torch.dev
         found = tuple(tensors[name].shape) if name in tensors else None
         if found != shapes.get(name):
             raise LoadError(
-                f"The weights don't fit the config: {name} has shape {found}, and needs {shapes.get(name)}."
+                msg(
+                    "The weights don't fit the config: {name} has shape {found}, and needs {needed}.",
+                    name=name,
+                    found=found,
+                    needed=shapes.get(name),
+                )
             )
         if not _is_plain(tensors[name]):
-            raise LoadError(f"{name} is quantised to {tensors[name].dtype}. Headscope needs the model's full weights.")
+            raise LoadError(
+                msg(
+                    "{name} is quantised to {dtype}. Headscope needs the model's full weights.",
+                    name=name,
+                    dtype=tensors[name].dtype,
+                )
+            )
     tied = defaultdict(list)
     for name in tensors:
         tied[id(tensors[name])].append(name)
@@ -185,7 +214,14 @@ def _check_fits(settings: Settings, device: torch.device, dtype: torch.dtype) ->
     needed = sum(tensor.numel() for tensor in own) * dtype.itemsize
     free = free_bytes(device)
     if needed > free:
-        advice = " With --dtype bfloat16 it would fit." if needed * 2 / dtype.itemsize <= free else ""
+        advice = msg("With --dtype bfloat16 it would fit.") if needed * 2 / dtype.itemsize <= free else ""
         raise LoadError(
-            f"This model needs about {needed / 1e9:.2f} GB of memory, and {free / 1e9:.2f} GB is free.{advice}"
+            sentences(
+                msg(
+                    "This model needs about {needed:.2f} GB of memory, and {free:.2f} GB is free.",
+                    needed=needed / 1000000000.0,
+                    free=free / 1000000000.0,
+                ),
+                advice,
+            )
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from ..language import msg
 from .average_token import AverageToken
 from .chat import Messages
 from .config import Config
@@ -45,7 +46,9 @@ class Model:
 
     def __repr__(self) -> str:
         config = self.config
-        return f"<Model {self.name}: {config.architecture}, {config.n_layers} layers of {config.n_heads} heads>"
+        return (
+            f"<Model {self.name}: {config.architecture}, {config.n_layers} layers of {config.n_heads} heads>"  # English
+        )
 
     @property
     def config(self) -> Config:
@@ -59,7 +62,8 @@ class Model:
     def described(self) -> str:
         """Its name, and whether its weights are held in 16 bits."""
         held = self.network.blocks.token_table.dtype
-        return f"{self.name} ({str(held).removeprefix('torch.')} weights)" if held.itemsize < 4 else self.name
+        kind = str(held).removeprefix("torch.")
+        return msg("{model} ({kind} weights)", model=self.name, kind=kind) if held.itemsize < 4 else self.name
 
     @property
     def token_limit(self) -> int:
@@ -116,7 +120,7 @@ class Model:
         experiment = Experiment() if experiment is None else experiment
         if ablate is not None:
             if experiment and experiment.by != "zero":
-                raise InputError("ablate= zeroes heads. To use their mean, list them in the experiment instead.")
+                raise InputError(msg("ablate= zeroes heads. To use their mean, list them in the experiment instead."))
             experiment = replace(experiment, heads=[*experiment.heads, *Experiment(ablate).heads], by="zero")
         source = self.inputs.encode(text, pair)
         kept = self.tracer.hooks_to_keep(keep)

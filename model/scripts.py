@@ -4,7 +4,6 @@ import regex
 
 from .catalogue import CATALOGUE
 from .model import Model
-from .words import split_words
 
 _SCRIPTS = {"English": r"\p{Latin}", "Chinese": r"\p{Han}"}
 _ENOUGH_CHARACTERS = 2000
@@ -28,7 +27,7 @@ def cannot_read(model: Model, text: str) -> bool:
     if language := language_of(model):
         return not is_written_in(language, text, model)
     start = text[:_ENOUGH_CHARACTERS]
-    pieces = model.tokenizer.split([start], [split_words(start)])
+    pieces = model.tokenizer.split([start], [model.tokenizer.word_spans(start)])
     spans = [piece.span for piece in pieces if piece.unknown and piece.span]
     unknown = "".join(start[slice(*span)] for span in set(spans))
     return 2 * sum(map(str.isalpha, unknown)) > sum(map(str.isalpha, start))

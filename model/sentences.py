@@ -5,11 +5,15 @@ from collections.abc import Sequence
 import nupunkt
 import regex
 
+from .segmentation import CJK
 from .words import TITLES, Span, straighten
 
 _PARAGRAPH = regex.compile(r"\n\s*\n")
-_CLOSERS = {'"', "'", "''", ")", "]", "」", "』", "）"}
-_FULL_WIDTH_STOPS = "。！？"
+_CLOSERS = {'"', "'", "''", ")", "]", "」", "』", "）", "》", "】"}
+_FULL_WIDTH_STOPS = "。．｡！？"
+_NEVER_FIRST = f",;:.)]!?，、；：…{_FULL_WIDTH_STOPS}"
+_OPENERS = "“‘"
+_UNSPACED = regex.compile(CJK)
 _TITLE = regex.compile(rf"(?:{TITLES})\.")
 # A capitalised plural before a lower-case word is seldom the rest of a name: "in the U.S. Shares fell".
 _PLURAL_SUBJECT = regex.compile(r"\p{Lu}\p{Ll}+[^s\W]s \p{Ll}")
@@ -20,16 +24,20 @@ def sentence_starts(text: str, spans: Sequence[Span]) -> list[int]:
 
     A stop that stands alone before a capital is sure. Punkt decides the rest: abbreviations, dots and lower case.
     """
-    text = straighten(text)
+    typed, text = text, straighten(text)
     by_punkt = {start for start, _ in nupunkt.sent_spans(text)}
-    starts, stop, previous_end = [0], "", 0
+    starts = [0]
+    stop = last_letter = ""
+    previous_end = 0
     for at, (start, end) in enumerate(spans):
         word, gap = text[start:end], text[previous_end:start]
-        closes = not gap and word in _CLOSERS
-        if not stop or closes or word[0] in ",;:.)]!?":
+        closes = not gap and word in _CLOSERS and typed[start] not in _OPENERS
+        if not stop or closes or word[0] in _NEVER_FIRST:
             opens = False
         elif stop[-1] in _FULL_WIDTH_STOPS:
-            opens = True
+            opens = not (stop == "．" and word[0].isdigit())  # a decimal point
+        elif _UNSPACED.match(word) and _UNSPACED.match(last_letter):  # Chinese that was typed with English stops
+            opens = stop == "." or stop[0] in "!?"
         elif not gap or _TITLE.fullmatch(stop):
             opens = False
         elif stop == "." or stop[0] in "!?":
@@ -40,5 +48,7 @@ def sentence_starts(text: str, spans: Sequence[Span]) -> list[int]:
             starts.append(at)
         if not closes:
             stop = word if word[-1] in f".!?…{_FULL_WIDTH_STOPS}" else ""
+        if word[-1].isalnum():
+            last_letter = word[-1]
         previous_end = end
     return starts if spans else []

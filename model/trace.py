@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
+from ..language import msg
 from .attention import per_query_head
 from .config import Config
 from .encoding import Encoding
@@ -211,7 +212,7 @@ class Trace:
         """A head's "q", "k", "v" or "z" as attention used them, after any rotation: [token, d_head]."""
         check_head(self.config, head)
         if kind not in ("q", "k", "v", "z"):
-            raise InputError(f"A head has 'q', 'k', 'v' and 'z' vectors, not {kind!r}.")
+            raise InputError(msg("A head has 'q', 'k', 'v' and 'z' vectors, not {kind!r}.", kind=kind))
         site = SITES[head.site]
         rotated = site.hook(head.layer, f"rot_{kind}")
         values = self[rotated if rotated in self else site.hook(head.layer, kind)]

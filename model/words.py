@@ -2,15 +2,17 @@
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import pairwise, zip_longest
 
 import regex
+
+from .segmentation import CJK, RUN, Segmenter, places, without_stray_spaces
 
 Span = tuple[int, int]  # half-open, as everywhere in Headscope
 
 _STRAIGHT = str.maketrans(dict.fromkeys("“”„", '"') | dict.fromkeys("‘’`´ʼ＇", "'"))
 INVISIBLE = "\u00ad\u2060"  # a soft hyphen and a word joiner only tell a typesetter where a word may break
-_CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_\u200c{INVISIBLE}]--{_CJK}]"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_\u200c{INVISIBLE}]--{CJK}]"
 _CLITIC = r"(?i:n't|'(?:s|m|d|re|ve|ll))\b"
 # These come before a name or a number, and so never end a sentence.
 TITLES = r"Mrs?|Ms|Messrs|Drs?|Prof|Rev|Fr|Hon|Pres|Gov|Sens?|Reps?|Gen|Lt|Col|Maj|Capt|Sgt|Cpl|Pvt|Adm|Cmdr|Brig|Mt|Ft|vs|cf"
@@ -20,7 +22,7 @@ _OPENER = r"The|This|That|Then|There|They|He|She|It|We|You|So|But|And|In|If"  # 
 _MONTH = r"Jan|Feb|Aug|Sept?|Oct|Nov|Dec"
 _NUMBERED = r"[Nn]os?|[Vv]ol|pp?|Mar|Apr|Jun|Jul|Art|Sec|Ch|Eq"  # words or names too, unless a number follows
 _PREFIX = r"(?i:e|co|de|re|un|ex|pre|non|mid|anti|semi|post|multi|inter)-(?=\p{L})"
-_SPACED_CJK = regex.compile(rf"{_CJK} +{_CJK}")
+_SPACED_CJK = regex.compile(rf"{CJK} +{CJK}")
 _PLAIN = str.maketrans("\u00a0\u202f", "  ", INVISIBLE)
 
 
@@ -35,7 +37,7 @@ def plain_word(word: str) -> str:
 
 
 @lru_cache(maxsize=32)
-def _word_pattern(whole: tuple[str, ...], spaced_cjk: bool) -> regex.Pattern[str]:
+def _word_pattern(whole: tuple[str, ...], unspaced: str) -> regex.Pattern[str]:
     run = rf"(?:(?!{_CLITIC}){_LETTER})+"
     choices = [
         *map(regex.escape, whole),
@@ -49,22 +51,39 @@ def _word_pattern(whole: tuple[str, ...], spaced_cjk: bool) -> regex.Pattern[str
         r"\d+(?:[.,:/]\d+)+",
         _CLITIC,
         r"(?i:can(?=not\b)|gon(?=na\b)|wan(?=na\b)|got(?=ta\b))",
+        unspaced,
         rf"(?:{_PREFIX})?{run}(?:(?:&|(?!{_CLITIC})'){run})*",
-        _CJK + ("+" if spaced_cjk else ""),
         r"\.{2,}|-{2,}|[!?]+|''",
         r"(?=\S)\X",
     ]
     return regex.compile("|".join(choices), regex.V1)
 
 
-def split_words(text: str, whole: Collection[str] = ()) -> list[Span]:
+def split_words(text: str, whole: Collection[str] = (), segmenter: Segmenter | None = None) -> list[Span]:
     """Find the words of `text`, never splitting a string of `whole`.
 
-    Chinese and Japanese characters are a word each, unless the text groups them with spaces.
+    Without a segmenter, Chinese and Japanese characters are a word each, unless the text groups them with spaces.
     """
     present = tuple(sorted((token for token in whole if token in text), key=lambda token: (-len(token), token)))
-    pattern = _word_pattern(present, bool(_SPACED_CJK.search(text)))
-    return [match.span() for match in pattern.finditer(straighten(text))]
+    if segmenter is None:
+        pattern = _word_pattern(present, f"{CJK}+" if _SPACED_CJK.search(text) else CJK)
+        return [match.span() for match in pattern.finditer(straighten(text))]
+    found = list(_word_pattern(present, f"(?P<run>{RUN.pattern})").finditer(straighten(text)))
+    runs = [match for match in found if match["run"]]
+    spans = [match.span() for match in found if not match["run"]]
+    for run, words in zip(runs, segmenter.cut([run[0] for run in runs]), strict=True):
+        spans += places(words, run[0], run.start())
+    return sorted(spans)
+
+
+def words_at(text: str, spans: Sequence[Span]) -> list[str]:
+    return [without_stray_spaces(text[start:end]) for start, end in spans]
+
+
+def spaced_out(text: str, spans: Sequence[Span]) -> str:
+    """Write a text with a space between any two of its words that touch, and none within a word."""
+    gaps = (text[end:start] or " " for (_, end), (start, _) in pairwise(spans))
+    return "".join(word + gap for word, gap in zip_longest(words_at(text, spans), gaps, fillvalue=""))
 
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:

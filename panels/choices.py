@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..analysis.maps import Tick, ticks
+from ..language import joined, msg, msg_in, transformed
 from ..model.catalogue import model_title
 from ..model.config import Config
 from ..model.encoding import Encoding
@@ -16,11 +17,17 @@ from .run import Run
 from .setting import Setting
 from .view import View
 
-UNIT = Choice(View.unit, "Unit", {"piece": "Pieces", "word": "Words"}, style="tabs")
+UNIT = Choice(
+    View.unit, msg_in("pieces or words", "Unit"), {"piece": msg("Pieces"), "word": msg("Words")}, style="tabs"
+)
 SPECIAL = Choice(
     View.special,
-    "Special tokens",
-    {"shown": "Show", "renormalised": "Hide, and renormalise rows", "hidden": "Hide, and keep the weights"},
+    msg("Special tokens"),
+    {
+        "shown": msg("Show"),
+        "renormalised": msg("Hide, and renormalise rows"),
+        "hidden": msg("Hide, and keep the weights"),
+    },
     width=280,
 )
 
@@ -42,7 +49,7 @@ def encoder_head(run: Run, view: View) -> Head:
 
 
 def token_axis(run: Run, stack: StackName = "blocks") -> Axis:
-    return Axis("token", token_names(run.encodings[stack]))
+    return Axis(msg("token"), token_names(run.encodings[stack]))
 
 
 def token_names(encoding: Encoding) -> list[str]:
@@ -53,8 +60,8 @@ def word_names(run: Run) -> list[str]:
     """Name each word. The first of a chat's message, or of a second text, says so."""
     words = [tick for tick in ticks(run.source, "word") if not tick.special]
     second = next((tick for tick in words if tick.part), None)
-    marked = (tick._replace(role="second text") if tick is second else tick for tick in words)
-    return [with_role(tick, tick.name.replace("\n", "↵")) for tick in marked]
+    marked = (tick._replace(role=msg("second text")) if tick is second else tick for tick in words)
+    return [with_role(tick, transformed(tick.name, lambda name: name.replace("\n", "↵"))) for tick in marked]
 
 
 def number(setting: Setting[Any], label: str, count: int, value: int | None = None) -> Choice:
@@ -62,54 +69,59 @@ def number(setting: Setting[Any], label: str, count: int, value: int | None = No
 
 
 def token_choice(setting: Setting[Any], label: str, axis: Sequence[Tick], at: int) -> Choice:
-    options = {axis[row].start: f"{row}: {text}" for row, text in enumerate(tick_names(axis))}
+    options = {axis[row].start: joined(": ", [row, text]) for row, text in enumerate(tick_names(axis))}
     return Choice(setting, label, options, axis[at].start, width=200)
 
 
 def bias_slider(setting: Setting[Any], value: float) -> Slider:
-    meaning = (
+    meaning = msg(
         "Higher values favour cutting near the start of a phrase, as English often does. At 0 only attention decides."
     )
-    return Slider(setting, "Right-branching bias λ", (0.0, 3.0, 0.25), float(value), meaning)
+    return Slider(setting, msg("Right-branching bias λ"), (0.0, 3.0, 0.25), float(value), meaning)
 
 
 def model_buttons(*names: str) -> list[Button]:
     offered = current_host().offered
-    return [Button(f"Open {model_title(name)}", {View.model: name}) for name in names if name in offered]
+    return [
+        Button(msg("Open {model}", model=model_title(name)), {View.model: name}) for name in names if name in offered
+    ]
 
 
 def site(run: Run, view: View) -> Choice | None:
     titles = {name: SITE_TITLES[name] for name in site_names(run.model.config)}
-    return Choice(View.site, "Part of the model", titles, style="tabs") if len(titles) > 1 else None
+    return Choice(View.site, msg("Part of the model"), titles, style="tabs") if len(titles) > 1 else None
 
 
 def stack(run: Run, view: View) -> Choice | None:
     """Choose the encoder or the decoder, and stay in the same layer."""
     if not run.model.config.decoder:
         return None
-    titles = {"self": "Encoder", "cross" if view.site == "cross" else "decoder": "Decoder"}
+    titles = {"self": msg("Encoder"), "cross" if view.site == "cross" else "decoder": msg("Decoder")}
     return Choice(
-        View.site, "Part of the model", titles, style="tabs", also={View.layer: view.layer, View.head: view.head}
+        View.site, msg("Part of the model"), titles, style="tabs", also={View.layer: view.layer, View.head: view.head}
     )
 
 
 def layer(run: Run, view: View) -> Choice:
-    return number(View.layer, "Layer", site_config(run.model.config, view.site).n_layers)
+    return number(View.layer, msg("Layer"), site_config(run.model.config, view.site).n_layers)
 
 
 def head(run: Run, view: View) -> Choice:
-    return number(View.head, "Head", site_config(run.model.config, view.site).n_heads)
+    return number(View.head, msg("Head"), site_config(run.model.config, view.site).n_heads)
 
 
 def encoder_layer_number(run: Run, view: View) -> Choice:
-    return number(View.layer, "Layer", run.model.config.n_layers, encoder_head(run, view).layer)
+    return number(View.layer, msg("Layer"), run.model.config.n_layers, encoder_head(run, view).layer)
 
 
 def encoder_head_number(run: Run, view: View) -> Choice:
-    return number(View.head, "Head", run.model.config.n_heads, encoder_head(run, view).head)
+    return number(View.head, msg("Head"), run.model.config.n_heads, encoder_head(run, view).head)
 
 
 def sentence_choice(run: Run, index: int) -> Choice | None:
     count = len(run.sentences)
-    options = {at: f"{at + 1} of {count}: {shorten(' '.join(words), 50)}" for at, words in enumerate(run.sentences)}
-    return Choice(View.sentence, "Which sentence", options, index, width=380) if count > 1 else None
+    options = {
+        at: msg("{number} of {count}: {sentence}", number=at + 1, count=count, sentence=shorten(" ".join(words), 50))
+        for at, words in enumerate(run.sentences)
+    }
+    return Choice(View.sentence, msg("Which sentence"), options, index, width=380) if count > 1 else None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from ..language import listed, msg
 from ..model.experiment import Layer, Link
 from ..model.sites import parse_head
 from ..syntax.tree import Bracket
@@ -19,7 +20,7 @@ class Codec(NamedTuple):
 def one_of(*options: str) -> Codec:
     def read(text: str) -> str:
         if text not in options:
-            raise ValueError(f"it must be one of {', '.join(filter(None, options))}")
+            raise ValueError(msg("it must be one of {options}", options=listed(filter(None, options))))
         return text
 
     return Codec(read)
@@ -28,7 +29,7 @@ def one_of(*options: str) -> Codec:
 def whole_number(least: int = 0, most: int = 100_000) -> Codec:
     def read(text: str) -> int:
         if not re.fullmatch(r"[0-9]{1,9}", text) or not least <= int(text) <= most:
-            raise ValueError(f"it must be a whole number from {least} to {most:,}")
+            raise ValueError(msg("it must be a whole number from {least} to {most:,}", least=least, most=most))
         return int(text)
 
     return Codec(read)
@@ -37,7 +38,7 @@ def whole_number(least: int = 0, most: int = 100_000) -> Codec:
 def number_up_to(most: float) -> Codec:
     def read(text: str) -> float:
         if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text) or float(text) > most:
-            raise ValueError(f"it must be a number from 0 to {most}")
+            raise ValueError(msg("it must be a number from 0 to {most}", most=most))
         return float(text)
 
     return Codec(read)
@@ -47,7 +48,7 @@ def list_of(item: Codec, most: int = 2000, repeats: bool = False) -> Codec:
     def read(text: str) -> tuple[Any, ...]:
         parts = text.split(",") if text else []
         if len(parts) > most:
-            raise ValueError(f"it may list at most {most}")
+            raise ValueError(msg("it may list at most {most}", most=most))
         values = map(item.read, parts)
         return tuple(values if repeats else dict.fromkeys(values))
 
@@ -60,7 +61,7 @@ def list_of(item: Codec, most: int = 2000, repeats: bool = False) -> Codec:
 def _matched(pattern: str, text: str, example: str) -> tuple[Any, ...]:
     match = re.fullmatch(pattern, text.strip())
     if not match:
-        raise ValueError(f"it must look like {example}")
+        raise ValueError(msg("it must look like {example}", example=example))
     return match.groups()
 
 

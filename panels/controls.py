@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from ..language import msg
 from ..model.errors import HeadscopeError
 from .setting import Changes, Setting
 
@@ -36,7 +37,7 @@ class Several:
     _: KW_ONLY
     style: Literal["menu", "buttons"] = "menu"
     most: int | None = None
-    placeholder: str = "none"
+    placeholder: str = msg("none")
     width: int | None = None
 
 
@@ -67,6 +68,7 @@ class Text:
     placeholder: str = ""
     width: int | None = None  # None: as wide and as tall as it needs
     also: Changes = field(default_factory=dict)
+    value: str | None = None
 
 
 @dataclass(frozen=True)

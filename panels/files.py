@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from ..language import msg
 from ..model.errors import TooLongError
 from ..model.native import ASSETS
 from ..model.reading import read_lines, read_texts
@@ -20,7 +21,9 @@ class File(NamedTuple):
 
     def read(self) -> bytes:
         if self.content is None:
-            raise Prompt(f"A link can't hold a file. Upload {shorten(self.name, 80)} again to see its results.")
+            raise Prompt(
+                msg("A link can't hold a file. Upload {name} again to see its results.", name=shorten(self.name, 80))
+            )
         return self.content
 
     def open(self) -> io.BytesIO:
@@ -40,5 +43,11 @@ def shipped(name: str, path: str) -> File:
 
 def pasted(name: str, text: str) -> File | None:
     if len(text) > MAX_UPLOAD_MB * 1_000_000:
-        raise TooLongError(f"You pasted {len(text):,} characters, and the limit is {MAX_UPLOAD_MB} million.")
+        raise TooLongError(
+            msg(
+                "You pasted {count:,} characters, and the limit is {most} million.",
+                count=len(text),
+                most=MAX_UPLOAD_MB,
+            )
+        )
     return File(name, text.encode(errors="replace")) if text.strip() else None

@@ -42,4 +42,4 @@ class FinishedRun(Run):
     def described_experiment(self) -> str:
         if not self.given.hooks:
             return str(self.experiment)
-        return f"{self.experiment}; custom hooks" if self.experiment else "custom hooks"
+        return f"{self.experiment}; custom hooks" if self.experiment else "custom hooks"  # English: only the API has them

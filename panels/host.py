@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..language import msg
 from ..model.catalogue import CATALOGUE
-from ..model.loading import load
+from ..model.loading import load, segmenting
 from ..model.model import Model
 from ..scheduling.request import Progress, Request, Results, current_results, remembered
 from ..toys.recipe import Recipe, is_toy, read_name
@@ -20,7 +21,7 @@ class ToyTraining(Request[Training]):
     recipe: Recipe
 
     grows = True
-    label = "Training the toy model"
+    label = msg("Training the toy model")
     held_bytes = 100_000_000
 
     @property
@@ -55,7 +56,7 @@ class Host(Results):
         return self._models[name]
 
     def load(self, name: str) -> Model:
-        return load(name)
+        return segmenting(load(name))
 
     def let_browser_draw(self) -> None:
         """Give way to a browser that has just been sent the page's main picture. Here there is none."""

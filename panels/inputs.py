@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..model.catalogue import CHINESE_BERT, model_title
+from ..language import msg, plural, sentences
+from ..model.catalogue import BUNDLED, CHINESE_BERT, model_title
+from ..model.errors import HeadscopeError
 from ..model.scripts import is_written_in, language_of
+from ..model.segmentation import RUN, same_runs
+from ..model.words import spaced_out
 from ..toys.recipe import is_toy, read_name
 from .choices import model_buttons
 from .controls import Button, Choice, Prompt, Text
@@ -24,20 +28,48 @@ def second_text_box(run: Run, view: View) -> Text | None:
     if not run.model.config.takes_pair:
         return None
     if (task := run.model.config.task) and task.kind == "answer":
-        return Text(View.second_text, "Passage", "The text that holds the answer to the question above")
-    return Text(View.second_text, "Second sentence", "The model reads both sentences as one input")
+        return Text(View.second_text, msg("Passage"), msg("The text that holds the answer to the question above"))
+    return Text(View.second_text, msg("Second sentence"), msg("The model reads both sentences as one input"))
 
 
 def target_box(run: Run, view: View) -> Text | None:
-    box = Text(View.target, "Target", "Leave this empty, and the model writes its own")
+    box = Text(View.target, msg("Target"), msg("Leave this empty, and the model writes its own"))
     return box if run.model.config.writes_target else None
 
 
 def system_box(run: Run, view: View) -> Text | None:
-    return None if run.system is None else Text(View.system, "System message", "Leave this empty for the model's own")
+    return (
+        None
+        if run.system is None
+        else Text(View.system, msg("System message"), msg("Leave this empty for the model's own"))
+    )
 
 
-FURTHER_BOXES = {"Pair": second_text_box, "Target": target_box, "System": system_box}  # by the button that opens each
+def _typed(run: Run) -> list[str]:
+    return [text for text in (run.text, run.second_text) if text]
+
+
+def cuts_box(run: Run, view: View) -> Text | None:
+    """Show where Chinese was cut into words, and let the visitor move the cuts."""
+    tokenizer = run.model.tokenizer
+    if not tokenizer.segmenter or not any(map(RUN.search, _typed(run))):
+        return None
+    try:
+        run.prompt  # noqa: B018  # refuses a huge text before it is cut
+    except HeadscopeError:  # the page says why
+        return None
+    as_cut = "\n".join(spaced_out(text, tokenizer.word_spans(text)) for text in _typed(run))
+    label = msg("Spaces show where the text is cut into words. Add or remove one, and press Enter.")
+    return Text(View.cuts, label, value=view.cuts or as_cut)
+
+
+# By the button that opens each.
+FURTHER_BOXES = {
+    msg("Pair"): second_text_box,
+    msg("Target"): target_box,
+    msg("System"): system_box,
+    msg("Cuts"): cuts_box,
+}
 
 
 def snapshot_slider(run: Run, view: View) -> Choice | None:
@@ -46,19 +78,26 @@ def snapshot_slider(run: Run, view: View) -> Choice | None:
     recipe, step = read_name(view.model)
     training = ToyTraining(recipe).result()
     names = {recipe.name(each.step): str(each.step) for each in training.snapshots}
-    return Choice(View.model, "Training step", names, recipe.name(training.at(step).step), style="slider", width=420)
+    return Choice(
+        View.model, msg("Training step"), names, recipe.name(training.at(step).step), style="slider", width=420
+    )
 
 
 def continued(run: Run, view: View) -> View:
     """Give the view once a decoder has written on. The tokens before stay, and so does all that points at them."""
     answer = run.write(_CONTINUATION_TOKENS)
     if not answer.ids and answer.stop_id is None:
-        raise Prompt(f"The model can't add a token, since the text has reached the limit of {run.model.token_limit}.")
+        raise Prompt(
+            msg(
+                "The model can't add a token, since the text has reached the limit of {token_limit}.",
+                token_limit=run.model.token_limit,
+            )
+        )
     if not answer.ids and run.model.inputs.can_chat:
-        message = "The model ends the text here. It was trained to answer in a chat."
-        raise Prompt(message, Button("Ask it in a chat", {View.chat: True}))
+        message = msg("The model ends the text here. It was trained to answer in a chat.")
+        raise Prompt(message, Button(msg("Ask it in a chat"), {View.chat: True}))
     if not answer.ids:
-        raise Prompt("The model ends the text here, so it adds nothing.")
+        raise Prompt(msg("The model ends the text here, so it adds nothing."))
     spell = run.model.tokenizer.spell
     written = *view.written, *answer.ids
     text = view.text.removesuffix(spell(view.written)) + spell(written)
@@ -75,11 +114,19 @@ def note_on_answer(run: Run, view: View) -> Note | None:
         return None
     written, text = run.write(), own_answer_text(run)
     if written.stop_id is not None:
-        return Note(f"The model wrote: “{text}”")
+        return Note(msg("The model wrote: “{text}”", text=text))
     if len(run.output_encoding) >= run.model.token_limit:
-        return Note(f"The model reached the token limit before it finished: “{text}”")
-    go_on = Button("Let it go on", {View.length: 2 * len(written.ids)}, "edit_note")
-    return Note(f"The model was stopped after {len(written.ids)} tokens, before it finished: “{text}”", [go_on])
+        return Note(msg("The model reached the token limit before it finished: “{text}”", text=text))
+    go_on = Button(msg("Let it go on"), {View.length: 2 * len(written.ids)}, "edit_note")
+    return Note(
+        plural(
+            "The model was stopped after {count} token, before it finished: “{text}”",
+            "The model was stopped after {count} tokens, before it finished: “{text}”",
+            len(written.ids),
+            text=text,
+        ),
+        [go_on],
+    )
 
 
 def _note_on_language(run: Run, view: View) -> Note | None:
@@ -87,17 +134,33 @@ def _note_on_language(run: Run, view: View) -> Note | None:
     language = language_of(run.model)
     if not language or is_written_in(language, run.text, run.model):
         return None
-    message = f"{model_title(run.model.name)} reads {language}, so what it makes of this text means little."
-    if is_written_in("Chinese", run.text, run.model):
-        return Note(f"{message} Chinese BERT fits it.", model_buttons(CHINESE_BERT))
-    return Note(f"{message} A multilingual model, such as FacebookAI/xlm-roberta-base, fits it.")
+    model = model_title(run.model.name)
+    if language == "Chinese":  # English: an id
+        message = msg("{model} reads Chinese, so what it makes of this text means little.", model=model)
+    else:
+        message = msg("{model} reads English, so what it makes of this text means little.", model=model)
+    if is_written_in("Chinese", run.text, run.model):  # English: an id
+        return Note(sentences(message, msg("Chinese BERT fits it.")), model_buttons(CHINESE_BERT))
+    if is_written_in("English", run.text, run.model):  # English: an id
+        return Note(message, model_buttons(BUNDLED))
+    advice = msg("A multilingual model, such as FacebookAI/xlm-roberta-base, fits it.")
+    return Note(sentences(message, advice))
+
+
+def _note_on_cuts(run: Run, view: View) -> Note | None:
+    if not view.cuts or same_runs(view.cuts, "\n".join(_typed(run))):
+        return None
+    message = msg(
+        "Your cuts have other characters than the text, and are left out where they differ. Change only the spaces."
+    )
+    return Note(message, [Button(msg("Cut automatically"), {View.cuts: ""})])
 
 
 def _note_on_unread_text(run: Run, view: View) -> Note | None:
     if not view.second_text.strip() or run.second_text is not None:
         return None
-    message = f"{model_title(run.model.name)} reads one text, so your second sentence is left out."
-    return Note(message, [Button("Forget it", {View.second_text: ""})])
+    message = msg("{model} reads one text, so your second sentence is left out.", model=model_title(run.model.name))
+    return Note(message, [Button(msg("Forget it"), {View.second_text: ""})])
 
 
 def _note_on_trailing_space(run: Run, view: View) -> Note | None:
@@ -106,8 +169,10 @@ def _note_on_trailing_space(run: Run, view: View) -> Note | None:
         return None
     if run.source.labels[run.source.open_length - 1].strip("␣"):  # the tokenizer dropped it
         return None
-    message = "Your text ends in a space. This model expects a space at the start of the next word, so it predicts badly after one."
-    return Note(message, [Button("Remove the space", {View.text: run.text.rstrip(" ")})])
+    message = msg(
+        "Your text ends in a space. This model expects a space at the start of the next word, so it predicts badly after one."
+    )
+    return Note(message, [Button(msg("Remove the space"), {View.text: run.text.rstrip(" ")})])
 
 
-NOTES = (_note_on_language, _note_on_unread_text, _note_on_trailing_space, note_on_answer)
+NOTES = (_note_on_language, _note_on_cuts, _note_on_unread_text, _note_on_trailing_space, note_on_answer)

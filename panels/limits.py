@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ..language import msg
 from ..model.experiment import Layer, Link
 from ..model.sites import SITES, Head, StackName, site_config, site_names
 from ..syntax.parser import find_parser
@@ -20,31 +21,33 @@ def unless(holds: object, reason: str) -> str:
 
 
 def below(value: int, count: int) -> str:
-    return unless(value < count, f"here it must be 0 to {count - 1}")
+    return unless(value < count, msg("here it must be 0 to {last}", last=count - 1))
 
 
 def chat(_on: bool, run: Run, view: View) -> str:
-    return unless(run.model.inputs.can_chat, "this model has no chat template")
+    return unless(run.model.inputs.can_chat, msg("this model has no chat template"))
 
 
 def written(ids: tuple[int, ...], run: Run, view: View) -> str:
     config = run.model.config
     known = config.architecture == "decoder" and not view.chat and max(ids) < config.vocab_size
-    return unless(known and view.text.endswith(run.model.tokenizer.spell(ids)), "the text doesn't end in those tokens")
+    return unless(
+        known and view.text.endswith(run.model.tokenizer.spell(ids)), msg("the text doesn't end in those tokens")
+    )
 
 
-def parts(listed: Sequence[Head | Layer], run: Run, view: View) -> str:
+def parts(named: Sequence[Head | Layer], run: Run, view: View) -> str:
     def exists(part: Head | Layer) -> bool:
         if part.site not in site_names(run.model.config):
             return False
         stack = site_config(run.model.config, part.site)
         return part.layer < stack.n_layers and (isinstance(part, Layer) or part.head < stack.n_heads)
 
-    return unless(all(map(exists, listed)), "this model doesn't have them all")
+    return unless(all(map(exists, named)), msg("this model doesn't have them all"))
 
 
 def encoder_heads(heads: Sequence[Head], run: Run, view: View) -> str:
-    return unless(all(head.site == "self" for head in heads), "only an encoder's heads serve") or parts(
+    return unless(all(head.site == "self" for head in heads), msg("only an encoder's heads serve")) or parts(
         heads, run, view
     )
 
@@ -55,16 +58,16 @@ def _length(run: Run, stack: StackName) -> int:
 
 def links(blocked: Sequence[Link], run: Run, view: View) -> str:
     if any(link.site not in site_names(run.model.config) for link in blocked):
-        return "this model doesn't have them all"
+        return msg("this model doesn't have them all")
     ends = [(SITES[link.site].stack, link.query) for link in blocked]
     ends += [(SITES[link.site].key_stack, link.key) for link in blocked]
     # Sorting puts the source first, which must fit before a target can be written.
     fit = all(token < _length(run, stack) for stack, token in sorted(ends))
-    return unless(fit, "this text doesn't have those tokens")
+    return unless(fit, msg("this text doesn't have those tokens"))
 
 
 def site(name: str, run: Run, view: View) -> str:
-    return unless(name in site_names(run.model.config), "this model doesn't have it")
+    return unless(name in site_names(run.model.config), msg("this model doesn't have it"))
 
 
 def layer(number: int, run: Run, view: View) -> str:
@@ -100,13 +103,13 @@ def phrase(bracket: Bracket, run: Run, view: View) -> str:
         return ""  # it is kept for a model that has one
     labels = {label for chain in parser.network.config.labels for label in chain.split("+")}
     inside = bracket.start < bracket.end <= len(run.sentences[view.sentence or 0])
-    return unless(bracket.label in labels and inside, "this sentence doesn't have it")
+    return unless(bracket.label in labels and inside, msg("this sentence doesn't have it"))
 
 
 def watched(name: str, run: Run, view: View) -> str:
     if run.model.labels:
-        return unless(name in run.model.labels, "this model has no such class")
-    return unless(run.model.config.task or run.model.network.head, "this model predicts no classes or words")
+        return unless(name in run.model.labels, msg("this model has no such class"))
+    return unless(run.model.config.task or run.model.network.head, msg("this model predicts no classes or words"))
 
 
 def rival(name: str, run: Run, view: View) -> str:

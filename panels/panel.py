@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from ..language import joined, msg, transformed
 from ..model.experiment import Experiment
 from ..model.sites import Head, site_names
 from ..viz.axes import shorten
@@ -37,22 +38,34 @@ class Provenance(NamedTuple):
 
     @property
     def lines(self) -> tuple[str, ...]:
-        names = "Model: {}", "Text: {}", "Experiment: {}", "Measure: {}"
-        values = (shorten(" ".join(value.split()), 400) for value in self.fields.values())
-        return tuple(name.format(value) for name, value in zip(names, values, strict=True) if value)
+        model, text, experiment, measure = (shorten(transformed(each, _one_line), 400) for each in self.fields.values())
+        lines = (
+            model and msg("Model: {model}", model=model),
+            text and msg("Text: {text}", text=text),
+            experiment and msg("Experiment: {experiment}", experiment=experiment),
+            measure and msg("Measure: {measure}", measure=measure),
+        )
+        return tuple(filter(None, lines))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def of_run(run: Run, measure: str = "") -> Provenance:
     text = run.text if run.second_text is None else f"{run.text} | {run.second_text}"
-    text = f"system: {run.system} | user: {text}" if run.system else text
+    if run.system:
+        text = msg("system: {system} | user: {user}", system=run.system, user=text)
     if (run.model.config.writes_target or run.system is not None or run.going_on) and run.answer_ids:
-        text += f" → {run.model.target_tokenizer.decode(run.answer_ids).strip()}"
+        text = joined(" → ", [text, run.model.target_tokenizer.decode(run.answer_ids).strip()])
     return Provenance(run.model.described, text, run.described_experiment, measure, run.remark, run)
 
 
 def of_runs(first: Run, second: Run, measure: str) -> Provenance:
     a, b = of_run(first), of_run(second)
-    model, text, experiment = (x if x == y else f"A: {x}; B: {y}" for x, y in zip(a[:3], b[:3], strict=True))
+    model, text, experiment = (
+        x if x == y else msg("A: {a}; B: {b}", a=x, b=y) for x, y in zip(a[:3], b[:3], strict=True)
+    )
     return Provenance(model, text, experiment, measure, a.remark or b.remark, first)
 
 
@@ -62,7 +75,9 @@ def for_many_texts(run: Run) -> Experiment:
 
 
 def of_file(run: Run, file: File, kind: str, measure: str, outcome: Callable[[], str] | None = None) -> Provenance:
-    plain = run.unblocked(f"Blocked links count the tokens of your own text, so they don't apply to {kind}.")
+    plain = run.unblocked(
+        msg("Blocked links count the tokens of your own text, so they don't apply to {kind}.", kind=kind)
+    )
     return Provenance(run.model.name, file.name, str(plain.experiment), measure, plain.remark, outcome=outcome)
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..analysis.maps import AttentionMaps, attention_maps
 from ..analysis.readings import hooks_read
+from ..language import msg
 from ..model.costs import Lengths, kept_numbers, lengths_of, multiply_adds
 from ..model.encoding import Encoding
 from ..model.experiment import Experiment
@@ -79,7 +80,7 @@ class Writing(Request[Written]):
     experiment: Experiment
     most_tokens: int
 
-    label = "Writing"
+    label = msg("Writing")
 
     @property
     def _stack(self) -> StackName:
@@ -110,7 +111,7 @@ class Writing(Request[Written]):
 
     def status(self, so_far: Sequence[int]) -> str:
         text = self.model.target_tokenizer.spell(so_far).strip()
-        return text and f"The model is writing: “{text}”"
+        return text and msg("The model is writing: “{text}”", text=text)
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Maps(Request[AttentionMaps]):
     run: Run
     options: MapOptions
 
-    label = "Reading the attention"
+    label = msg("Reading the attention")
 
     @property
     def is_shared(self) -> bool:

@@ -10,6 +10,7 @@ from ..analysis.maps import AttentionMaps
 from ..analysis.measures import Measure
 from ..analysis.predictions import predicted_positions
 from ..analysis.residual import overflowed
+from ..language import msg
 from ..model.costs import lengths_of, multiply_adds
 from ..model.encoding import Encoding
 from ..model.errors import InputError
@@ -20,7 +21,7 @@ from ..model.model import Model
 from ..model.sentences import sentence_starts
 from ..model.sites import StackName
 from ..model.trace import Trace
-from ..model.words import split_words
+from ..model.words import words_at
 from ..scheduling.request import remembered, remembered_for_page
 from ..syntax.parser import Parse, encode_sentence, require_parser
 from .controls import Prompt
@@ -40,6 +41,7 @@ class Run:
     length: int | None = None  # the most that it writes
     written: tuple[int, ...] = ()  # the ids of the end of `text`, where a decoder wrote that
     words: tuple[str, ...] | None = None  # where `text` was given as a parser's words
+    cuts: str = ""  # the visitor's own cutting of Chinese into words
     starts: tuple[int, ...] | None = None  # the words that start a sentence, where the visitor has said
     system: str | None = None  # with any string, `text` is a user's message, and `written` fixes the answer
     going_on: tuple[int, tuple[int, ...]] | None = None  # after so many tokens of the last stack come these instead
@@ -56,6 +58,7 @@ class Run:
             target=view.target.strip() or None if model.config.writes_target else None,
             length=view.length,
             written=view.written,
+            cuts=view.cuts,
             starts=view.starts,
             system=view.system if view.chat and model.inputs.can_chat else None,
         )
@@ -66,10 +69,10 @@ class Run:
         if self.words:
             return encode_sentence(self.model, self.words)
         if not self.text.strip():
-            raise Prompt("Type a sentence above and press Enter, or pick an example.")
+            raise Prompt(msg("Type a sentence above and press Enter, or pick an example."))
         if self.system is None:
-            return _encoded(self.model, self.text, self.second_text, self.written)
-        return _encoded_chat(self.model, self.system, self.text)
+            return _encoded(self.model, self.cuts, self.text, self.second_text, self.written)
+        return _encoded_chat(self.model, self.cuts, self.system, self.text)
 
     @property
     def source(self) -> Encoding:
@@ -190,7 +193,7 @@ class Run:
     @lazy
     def sentences(self) -> list[list[str]]:
         self.prompt  # noqa: B018  # refuses a huge text before it is split
-        words, starts = _split(self.model, self.text, self.second_text)
+        words, starts = _split(self.model, self.cuts, self.text, self.second_text)
         if self.starts is not None:
             starts = sorted({0, *(at for at in self.starts if at < len(words))})
         return [words[start:end] for start, end in pairwise([*starts, len(words)])]
@@ -205,14 +208,15 @@ class Run:
 
 
 @remembered
-def _encoded(model: Model, text: str, second_text: str | None, written: tuple[int, ...]) -> Encoding:
-    return model.inputs.encode(text, second_text, written)
+def _encoded(model: Model, cuts: str, text: str, second_text: str | None, written: tuple[int, ...]) -> Encoding:
+    return model.inputs.cutting_as(cuts).encode(text, second_text, written)
 
 
 @remembered
-def _encoded_chat(model: Model, system: str, message: str) -> Encoding:
+def _encoded_chat(model: Model, cuts: str, system: str, message: str) -> Encoding:
     said = ("system", system), ("user", message)
-    return model.inputs.encode_chat([{"role": role, "content": text} for role, text in said if text.strip()])
+    messages = [{"role": role, "content": text} for role, text in said if text.strip()]
+    return model.inputs.cutting_as(cuts).encode_chat(messages)
 
 
 @remembered_for_page
@@ -220,7 +224,9 @@ def _trace(run: Run) -> Trace:
     trace = ForwardPass(run.model, run.experiment, run.encodings).result()
     if run.experiment and overflowed(trace):
         raise InputError(
-            "Under this experiment the numbers grow past what floating point can hold, so there is nothing to draw."
+            msg(
+                "Under this experiment the numbers grow past what floating point can hold, so there is nothing to draw."
+            )
         )
     return replace(trace, encodings=run.encodings)
 
@@ -231,14 +237,14 @@ def _parse(run: Run, probe: int | None) -> Parse:
 
 
 @remembered
-def _split(model: Model, *texts: str | None) -> tuple[list[str], list[int]]:
+def _split(model: Model, cuts: str, *texts: str | None) -> tuple[list[str], list[int]]:
     """Give the treebank words of the texts, and which of them seem to start a sentence."""
     words: list[str] = []
     starts: list[int] = []
     for text in filter(None, texts):
-        spans = split_words(text, model.tokenizer.special_tokens)
+        spans = model.inputs.cutting_as(cuts).tokenizer.word_spans(text)
         starts += [len(words) + at for at in sentence_starts(text, spans)]
-        words += [text[start:end] for start, end in spans]
+        words += words_at(text, spans)
     return words, starts
 
 
@@ -248,7 +254,7 @@ def _sentence(run: Run, index: int) -> Run:
     if not run.experiment.blocked:
         return alone
     links = _links_within(run, alone.source, sum(map(len, run.sentences[:index])))
-    remark = "A tree is made from its sentence alone, so blocked links that reach outside it don't apply."
+    remark = msg("A tree is made from its sentence alone, so blocked links that reach outside it don't apply.")
     experiment = replace(run.experiment, blocked=links) or Experiment()
     return replace(alone, experiment=experiment, remark=remark if len(links) < len(run.experiment.blocked) else "")
 

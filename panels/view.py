@@ -17,7 +17,7 @@ from .codecs import BRACKET, FLAG, HEAD, INDEX, LAYER, LINK, TEXT, Codec, list_o
 from .setting import Changes, Setting, Shared
 
 T = TypeVar("T")
-FIRST_SENTENCE = "The little girl who found the ball opened the garden door."
+FIRST_SENTENCE = "The little girl who found the ball opened the garden door."  # English
 _MODEL_NAME = Codec(lambda text: canonical(text.strip()) or BUNDLED)
 _TOKEN_IDS = list_of(whole_number(most=9_999_999), repeats=True)
 
@@ -47,7 +47,8 @@ class View:
     _INPUT = (model, text, second_text, target, chat, system)
     written = Shared[tuple[int, ...]]("written", (), _TOKEN_IDS, resets_with=_INPUT, limit=limits.written)
     length = Shared[int | None]("length", None, whole_number(least=1), resets_with=_INPUT)  # the most that is written
-    starts = Shared[tuple[int, ...] | None]("starts", None, list_of(INDEX), resets_with=(text, second_text))
+    cuts = Shared("cuts", "", TEXT, resets_with=(text, second_text), is_subject=True)  # Chinese, spaced into words
+    starts = Shared[tuple[int, ...] | None]("starts", None, list_of(INDEX), resets_with=(text, second_text, cuts))
 
     # The experiment
     heads_off = Shared[tuple[Head, ...]]("ablate", (), list_of(HEAD), resets_with=(model,), limit=limits.parts)
@@ -76,9 +77,9 @@ class View:
     special = Shared("special", "shown", one_of("shown", "renormalised", "hidden"))
 
     # The selection: the output that is watched
-    sentence = Shared[int | None]("sentence", None, INDEX, resets_with=(*_INPUT, starts), limit=limits.sentence)
+    sentence = Shared[int | None]("sentence", None, INDEX, resets_with=(*_INPUT, cuts, starts), limit=limits.sentence)
     phrase = Shared[Bracket | None](
-        "phrase", None, BRACKET, resets_with=(*_INPUT, starts, sentence), limit=limits.phrase
+        "phrase", None, BRACKET, resets_with=(*_INPUT, cuts, starts, sentence), limit=limits.phrase
     )
     position = Shared[int | None]("position", None, INDEX, resets_with=_INPUT, limit=limits.position)
     watch = Shared("watch", "", TEXT, resets_with=(*_INPUT, position), limit=limits.watched)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any, ClassVar, Generic, NamedTuple, ParamSpec, Protocol, TypeVar
 
+from ..language import msg
 from ..model.errors import HeadscopeError
 
 T = TypeVar("T")
@@ -36,7 +37,7 @@ class Request(Generic[T]):
 
     @property
     def label(self) -> str:
-        return "Running the model"
+        return msg("Running the model")
 
     @property
     def cost(self) -> float:

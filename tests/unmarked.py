@@ -22,13 +22,14 @@ def _is_marker(node):
 
 
 def _texts(node):
-    """Every string but docstrings, assertions and the messages themselves."""
+    """Every string but docstrings, assertions, types, keys and the messages themselves."""
     if isinstance(node, ast.Assert) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
         return
     if isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str)):
         yield node
         return
-    children = ast.iter_child_nodes(node)
+    types_and_keys = [getattr(node, field, None) for field in ("annotation", "returns", "slice")]
+    children = [child for child in ast.iter_child_nodes(node) if child not in types_and_keys]
     if _is_marker(node):
         children = [*node.args[1 if node.func.id == "msg" else 2 :], *node.keywords]
     for child in children:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from ..app_pages.banner import headline, outcome
+from ..language import msg
 from ..panels import Button, defaults
 from ..panels.view import EXPERIMENT
 from .layout import Layout
@@ -30,7 +31,7 @@ def over(layout: Layout, visitor: Session) -> Iterator[None]:
         paragraph(headline(view), "hs-strong", heads=view.heads_off)
     if not visitor.presenting:
         with buttons:
-            widgets.show(Button("Reset", defaults(*EXPERIMENT), "undo"))
+            widgets.show(Button(msg("Reset"), defaults(*EXPERIMENT), "undo"))
     yield
     with words, layout.messages.explained():
         lines, button = outcome(layout.run, view, layout.panels)

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from ..language import current_language, language_name, languages, msg, translated
 from ..panels import Setting, Text, View, inputs
 from ..panels.examples import examples
 from .layout import Layout
@@ -9,8 +10,26 @@ from .session import Session
 from .widgets import Widgets
 
 
+def language_menu(visitor: Session) -> None:
+    """web/page.css puts it in the page's header."""
+
+    def picked() -> None:
+        visitor.change({View.language: st.session_state["hs-language"]})
+
+    name = language_name(current_language())
+    st.menu_button(
+        name,
+        languages(),
+        format_func=language_name,
+        key="hs-language",
+        on_click=picked,
+        icon=":material/translate:",
+        type="tertiary",
+    )
+
+
 def sentence_box(visitor: Session) -> None:
-    box = Text(View.text, "Sentence", "Type a sentence and press Enter")
+    box = Text(View.text, msg("Sentence"), msg("Type a sentence and press Enter"))
     Widgets("header").text(box, f"hs-text-sentence-{visitor.page}", labelled=False)
 
 
@@ -23,13 +42,13 @@ def buttons(visitor: Session, layout: Layout) -> bool:
     model, view = layout.run.model, layout.view
     for label, make in inputs.FURTHER_BOXES.items():
         if (box := make(layout.run, view)) and not _is_open(visitor, box):
-            st.button(label, icon=":material/add:", on_click=visitor.opened.add, args=(box.setting,))
+            st.button(translated(label), icon=":material/add:", on_click=visitor.opened.add, args=(box.setting,))
     can_continue = model.config.causal and not model.config.task and not view.chat
-    write_on = can_continue and st.button("Continue", icon=":material/edit_note:")
+    write_on = can_continue and st.button(translated(msg("Continue")), icon=":material/edit_note:")
     if model.inputs.can_chat:
         st.session_state["hs-chat"] = view.chat
         st.container(height=40, border=False, width="content", vertical_alignment="center").toggle(
-            "Chat", key="hs-chat", on_change=visitor.change, args=({View.chat: not view.chat},)
+            translated(msg("Chat")), key="hs-chat", on_change=visitor.change, args=({View.chat: not view.chat},)
         )
     offered = examples(model)
 
@@ -37,8 +56,14 @@ def buttons(visitor: Session, layout: Layout) -> bool:
         visitor.opened.clear()
         visitor.change(offered[st.session_state["hs-examples"]].changes(model))
 
-    titles = [example.title for example in offered]
-    st.menu_button("Examples", range(len(titles)), format_func=titles.__getitem__, key="hs-examples", on_click=picked)
+    titles = [translated(example.title) for example in offered]
+    st.menu_button(
+        translated(msg("Examples")),
+        range(len(titles)),
+        format_func=titles.__getitem__,
+        key="hs-examples",
+        on_click=picked,
+    )
     return write_on
 
 
@@ -51,4 +76,11 @@ def further_boxes(visitor: Session, layout: Layout) -> None:
         if (box := make(layout.run, layout.view)) and _is_open(visitor, box):
             layout.control(box)
             key = f"hs-remove-{label}"
-            st.button("Remove", key, icon=":material/close:", type="tertiary", on_click=remove, args=(box.setting,))
+            st.button(
+                translated(msg("Remove")),
+                key,
+                icon=":material/close:",
+                type="tertiary",
+                on_click=remove,
+                args=(box.setting,),
+            )

@@ -10,6 +10,7 @@ from typing import Any
 
 from streamlit.delta_generator import DeltaGenerator
 
+from ..language import msg
 from ..model.memory import check_room
 from ..model.model import Model
 from ..panels.host import Host
@@ -125,12 +126,14 @@ class AppHost(Host):
     def _check_approved(self, request: Request[Any], is_long: bool) -> None:
         approve = partial(self.jobs.approve, request.digest)
         if request.digest in self.jobs.cancelled:
-            raise NeedsClick("You cancelled this.", "Start it again", approve)
+            raise NeedsClick(msg("You cancelled this."), msg("Start it again"), approve)
         seconds = request.cost / self.scheduler.speed
         is_wanted = request.digest in self.jobs.approved or self.scheduler.task_of(request)
         if (is_long or seconds > _WARNED_SECONDS) and not is_wanted:
             raise NeedsClick(
-                f"This takes about {progress.duration(seconds)}, so it waits for you.", request.label, approve
+                msg("This takes about {time}, so it waits for you.", time=progress.duration(seconds)),
+                request.label,
+                approve,
             )
 
     def let_browser_draw(self) -> None:
@@ -153,8 +156,11 @@ class AppHost(Host):
         """Load a model. One that only a link or a lesson names waits for a click, unless it is open already."""
         chosen, approved = flags.current(), self.session.approved_models
         if not (chosen.shared or name in chosen.offered or name in approved or models.loaded([name])):
-            message = f"This view asks for the model {shorten(name, 120)}, which isn't in the catalogue. Loading it reads a folder, or downloads its files."
-            raise NeedsClick(message, "Load this model", partial(approved.add, name))
+            message = msg(
+                "This view asks for the model {name}, which isn't in the catalogue. Loading it reads a folder, or downloads its files.",
+                name=shorten(name, 120),
+            )
+            raise NeedsClick(message, msg("Load this model"), partial(approved.add, name))
         loading = models.request(name)
         if not loading.result.done():
             with self._bar() as show:

@@ -42,6 +42,13 @@ SELECTORS = {
     "tag": "[data-tag]",
     "typing_hint": _test_id("InputInstructions"),
     "progress": _test_id("stProgress"),
+    "uploader": _test_id("stFileUploaderDropzone"),
+    "options": '[role="listbox"]',
+    "field_error": f'{_test_id("stTooltipErrorContent")}, {_test_id("stNumberInput")} [role="alert"]',
+    "main_menu": _test_id("stMainMenuPopover"),
+    "all_pages": _test_id("stSidebarNavViewButton"),
+    "status": f"{_test_id('stStatusWidget')}, {_test_id('stConnectionStatus')}",
+    "dialog": _test_id("stDialog"),
     "stale": '[data-stale="true"]',
 }
 

@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..language import msg
 from ..panels import View
 from ..scheduling.request import Request
 from ..scheduling.task import Subscription, Task
@@ -61,4 +62,7 @@ class Jobs:
             digest for digest, job in self.elsewhere().items() if job.page == page and job.view.subject != view.subject
         ]
         stopped = (job.label for job in map(self.background.pop, void) if job.running)
-        return [f"“{label}” was for the old text, model or experiment, so it has stopped." for label in stopped]
+        return [
+            msg("“{label}” was for the old text, model or experiment, so it has stopped.", label=label)
+            for label in stopped
+        ]

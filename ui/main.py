@@ -3,22 +3,25 @@
 import streamlit as st
 
 from ..app_pages import head_actions
+from ..language import current_language, in_language, msg, translated
 from ..model.native import ASSETS
 from ..model.sites import SITES, parse_head
 from ..panels import Page
-from . import components, internals, learn, navigation, progress, screen, server, session
+from . import components, header, internals, learn, navigation, progress, screen, server, session
 from .session import LEARN, Session
+from .streamlit_words import streamlit_words
 from .text import plain
 from .widgets import Widgets
 
+_NAME = "Headscope"  # English
 _MOST_NOTICES = 6
 _KEY = "hs-hidden-page"
 
 
 def main() -> None:
-    st.set_page_config("Headscope", str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state="collapsed")
+    st.set_page_config(_NAME, str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state="collapsed")
     st.logo(str(ASSETS / "logo.svg"), size="large")
-    with server.scheduler().page_turn():
+    with server.scheduler().page_turn(), in_language(session.current().language):
         navigation.chosen_page(show).run()
 
 
@@ -32,8 +35,10 @@ def show(path: str) -> None:
     if path != page.path:  # or a reload would open the former path's view again
         navigation.go_to(page.path)
     visitor.jobs.in_place = set()
-    st.set_page_config(f"{page.title} · Headscope")
+    st.set_page_config(f"{translated(page.title)} · {_NAME}")
     _mount_script(visitor, page)
+    if not visitor.presenting:
+        header.language_menu(visitor)
     notices = st.container()
     if page.path == LEARN:
         learn.show(visitor)
@@ -56,20 +61,23 @@ def _mount_script(visitor: Session, page: Page) -> None:
     sites = () if page.path == LEARN else SITES
     data = {
         "presenting": visitor.presenting,
-        "group": navigation.group_of(page),
-        "title": page.title,
-        "skip": "Skip to the answer",
+        "group": translated(navigation.group_of(page)),
+        "title": translated(page.title),
+        "language": current_language(),
+        "streamlitWords": streamlit_words(),
+        "skip": translated(msg("Skip to the answer")),
         "browser": visitor.browser,
         "experiment": str(visitor.view.experiment or ""),
         "saveInTheme": visitor.save_in_theme,
         "selectors": internals.SELECTORS,
         "heads": {
-            "title": "Head {head}",
+            "title": translated(msg("Head {head}", head="{head}")),
             "off": list(map(str, visitor.view.heads_off)),
             "actions": {
-                site: [(name, each.label) for name, each in head_actions.offered(site).items()] for site in sites
+                site: [(name, translated(each.label)) for name, each in head_actions.offered(site).items()]
+                for site in sites
             },
-            "switchOn": ("on", head_actions.ACTIONS["on"].label),
+            "switchOn": ("on", translated(head_actions.ACTIONS["on"].label)),
         },
     }
     components.mount("page", key=_KEY, data=data, on_head_change=_head_clicked)

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 
 import torch
 
+from ..language import listed, msg
 from ..model.catalogue import BUNDLED, model_title
 from ..model.devices import release
 from ..model.errors import LoadError
-from ..model.loading import DTYPES, load
+from ..model.loading import DTYPES, load, segmenting
 from ..model.model import Model
 from . import flags, heap, server
 
@@ -42,10 +43,10 @@ def loaded(names: Collection[str]) -> list[str]:
 def request(name: str) -> Loading:
     chosen = flags.current()
     if chosen.shared and name not in chosen.offered:
-        raise LoadError(f"This server offers only: {', '.join(map(model_title, chosen.offered))}.")
+        raise LoadError(msg("This server offers only: {models}.", models=listed(map(model_title, chosen.offered))))
     with _lock:
         known = _models.pop(name, None)
-        _models[name] = known or Loading((0.0, f"Opening {model_title(name)}…"))
+        _models[name] = known or Loading((0.0, msg("Opening {model}…", model=model_title(name))))
         if known is None:
             threading.Thread(target=_load, args=(name, _models[name]), daemon=True).start()
         return _models[name]
@@ -63,7 +64,7 @@ def _load(name: str, loading: Loading) -> None:
         )
         _make_room(model.device)
         heap.resize(model.room.run_bytes({"blocks": _USUAL_TOKENS}, model.tracer.basic_hooks))
-        loading.result.set_result(replace(model, memory=chosen.memory))
+        loading.result.set_result(replace(segmenting(model), memory=chosen.memory))
     except Exception as error:  # handed to every visitor who waits
         with _lock:
             _models.pop(name, None)

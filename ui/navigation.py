@@ -7,23 +7,25 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from ..app_pages.menu import MENU, PAGES
+from ..language import translated
 from ..panels import Page
 
 
 def chosen_page(show: Callable[[str], None]) -> StreamlitPage:
     by_path = st.session_state["pages"] = {}
-    groups: dict[str, list[StreamlitPage]] = {group: [] for group in MENU}
+    groups: dict[str, list[StreamlitPage]] = {}
     for group, pages in MENU.items():
+        listed = groups[translated(group)] = []
         for page in pages:
             for path in page.path, *page.former_paths:
                 by_path[path] = st.Page(
                     partial(show, path),
-                    title=page.title,
+                    title=translated(page.title),
                     url_path=path,
                     default=path == "attention",
                     visibility="visible" if path == page.path else "hidden",
                 )
-                groups[group].append(by_path[path])
+                listed.append(by_path[path])
     return st.navigation(groups, position="top")
 
 

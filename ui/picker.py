@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from ..language import joined, msg, sentences, translated
 from ..model.catalogue import BUNDLED, CATALOGUE, canonical, model_title
 from ..model.errors import HeadscopeError, LoadError
 from ..model.model import Model
@@ -15,18 +16,19 @@ from .session import LEARN, Session
 from .text import plain
 
 _OTHER = "\0other"
+_ARCHITECTURES = {"encoder": msg("encoder"), "decoder": msg("decoder"), "encoder-decoder": msg("encoder-decoder")}
 
 
 def _describe(name: str) -> str:
     if name == _OTHER:
-        return "Another model or folder…"
+        return msg("Another model or folder…")
     dtype = flags.current().dtype
-    held = "" if dtype == "float32" else f" · {dtype}"
+    held = [] if dtype == "float32" else [dtype]
     if name not in CATALOGUE:
-        return model_title(name) + held
+        return joined(" · ", [model_title(name), *held])
     entry = CATALOGUE[name]
-    size = f"{entry.megabytes} MB" if entry.megabytes else "built in"
-    return f"{entry.title}{held} · {entry.architecture} · {size}"
+    size = f"{entry.megabytes} MB" if entry.megabytes else msg("built in")
+    return joined(" · ", [entry.title, *held, _ARCHITECTURES[entry.architecture], size])
 
 
 def menu(visitor: Session) -> None:
@@ -43,8 +45,15 @@ def menu(visitor: Session) -> None:
         if visitor.typed_model is None:
             visitor.change({View.model: st.session_state[key]})
 
+    titles = {name: translated(_describe(name)) for name in names}
     st.selectbox(
-        "Model", names, format_func=_describe, key=key, on_change=picked, label_visibility="collapsed", width=305
+        translated(msg("Model")),
+        names,
+        format_func=titles.__getitem__,
+        key=key,
+        on_change=picked,
+        label_visibility="collapsed",
+        width=305,
     )
 
 
@@ -60,10 +69,10 @@ def name_box(visitor: Session) -> None:
             visitor.change({View.model: canonical(name)})
 
     st.text_input(
-        "Hugging Face name or local folder",
+        translated(msg("Hugging Face name or local folder")),
         key=key,
         on_change=typed,
-        placeholder="such as distilbert/distilgpt2, or EleutherAI/pythia-70m@step1000",
+        placeholder=translated(msg("such as distilbert/distilgpt2, or EleutherAI/pythia-70m@step1000")),
     )
 
 
@@ -77,14 +86,14 @@ def load(visitor: Session, view: View, host: Host) -> Model:
         raise
     except HeadscopeError as error:
         if visitor.page == LEARN and not wanted:
-            raise LoadError(f"This lesson needs {model_title(name)}. {error}") from None
+            raise LoadError(sentences(msg("This lesson needs {model}.", model=model_title(name)), str(error))) from None
         if name == view.model == BUNDLED:
             raise
         if not wanted:  # a link's model, or one that has since gone
             visitor.advance(view, view.change({View.model: BUNDLED}))
         if visitor.wanted_model == wanted:
             visitor.wanted_model = None
-        visitor.load_error = f"{error} Still showing {model_title(visitor.view.model)}."
+        visitor.load_error = sentences(str(error), msg("Still showing {model}.", model=model_title(visitor.view.model)))
         st.rerun()  # so that the picker names the model in use
     if wanted:
         if visitor.wanted_model == wanted and visitor.advance(view, with_model(view, model, wanted), moved=True):

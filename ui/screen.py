@@ -8,6 +8,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from ..app_pages.learn.steps import SLIDE_PANELS
+from ..language import msg, translated
 from ..model.catalogue import BUNDLED
 from ..model.errors import HeadscopeError
 from ..panels import AnyControl, Page, Run, inputs
@@ -141,11 +142,13 @@ def _notes(layout: Layout, place: DeltaGenerator, errors: DeltaGenerator) -> Non
 
 
 def _save_menu(place: DeltaGenerator) -> Any:
-    return place.popover("Save", icon=":material/download:", key="hs-save", on_change="rerun")
+    return place.popover(translated(msg("Save")), icon=":material/download:", key="hs-save", on_change="rerun")
 
 
 def _switch_off_menu(place: DeltaGenerator, layout: Layout) -> None:
-    menu = place.popover("Switch off", icon=":material/science:", key="hs-switch-off", on_change="rerun")
+    menu = place.popover(
+        translated(msg("Switch off")), icon=":material/science:", key="hs-switch-off", on_change="rerun"
+    )
     if menu.open:
         with menu, st.container(horizontal=True, vertical_alignment="bottom", width=520):
             widgets = Widgets("switches")

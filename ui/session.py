@@ -10,6 +10,7 @@ import streamlit as st
 from ..app_pages.experiments.settings import MODEL_B
 from ..app_pages.learn.settings import LESSON, PLACE, PRESENT, SLIDE
 from ..app_pages.link import read_link, refusal, write_link
+from ..language import ENGLISH, current_language, languages, msg, nearest_language
 from ..panels import Button, Changes, Page, Setting, declared_in
 from ..panels.files import File
 from ..panels.fit import Misfit
@@ -27,6 +28,7 @@ LEARN = "learn"
 @dataclass
 class Session:
     browser: str = field(default_factory=uploads.browser_token)
+    browser_language: str = field(default_factory=lambda: nearest_language(st.context.locale))
     page: str = ""  # empty until the first run
     own_view: View = field(default_factory=View)
     lesson_view: View | None = None  # lessons have their own, so they never disturb the visitor's
@@ -61,10 +63,25 @@ class Session:
 
     @view.setter
     def view(self, view: View) -> None:
+        language = view.values_of(View.language)  # which the two views share
         if self.page == LEARN:
             self.lesson_view = view
+            self.own_view = self.own_view.replace(language)
         else:
             self.own_view = view
+            self.lesson_view = self.lesson_view and self.lesson_view.replace(language)
+
+    @property
+    def _comes_by_link(self) -> bool:
+        return not self.page or internals.came_through_history()
+
+    @property
+    def language(self) -> str:
+        """The language of this run. The menu needs it before the rest of a link is read."""
+        if not self._comes_by_link:
+            return self.view.language
+        linked = st.query_params.get(View.language.name)
+        return linked if linked in languages() else self.browser_language
 
     @property
     def presenting(self) -> bool:
@@ -102,9 +119,15 @@ class Session:
         went = {each: old[each] for each in EXPERIMENT if each not in asked and not new[each]}
         if experiment := View({**went, View.replacement: old.replacement}).experiment:
             lost = shorten(str(experiment), 200)
-            self.notices.append(f"This was for the old text or model, and is cleared: {lost}. Back restores it.")
+            self.notices.append(
+                msg("This was for the old text or model, and is cleared: {lost}. Back restores it.", lost=lost)
+            )
+        if old.cuts != new.cuts and View.cuts not in asked:
+            self.notices.append(
+                msg("Your cuts between words were for the old text, and are cleared. Back restores them.")
+            )
         if old.starts != new.starts and View.starts not in asked:
-            self.notices.append("Your sentence splits were for the old text, and are cleared. Back restores them.")
+            self.notices.append(msg("Your sentence splits were for the old text, and are cleared. Back restores them."))
         if old.model != new.model or new.watch or new.versus:
             self.offer = None
         elif old.text != new.text:
@@ -112,6 +135,7 @@ class Session:
 
     def return_to(self, page: Page, then: View) -> None:
         """Bring back what a page showed at an earlier time, and leave what it doesn't read as it is now."""
+        then = then.replace(self.view.values_of(View.language))
         self.page = page.path
         shared = declared_in(View) if page.reads_text(then) else (View.model, View.site, *EXPERIMENT)
         self.view = then if page.path == LEARN else self.view.change(then.values_of(*shared, *page.settings))
@@ -125,11 +149,18 @@ class Session:
             if self.given_by.get(misfit.setting) == "link":
                 self.notices.append(refusal(name, misfit.written, reason))
             elif self.given_by.get(misfit.setting) == "lesson":
-                self.notices.append(f"This step's {name} = {misfit.written} was replaced by the default: {reason}.")
+                self.notices.append(
+                    msg(
+                        "This step's {name} = {written} was replaced by the default: {reason}.",
+                        name=name,
+                        written=misfit.written,
+                        reason=reason,
+                    )
+                )
 
     def arrive(self, page: str, opening: Changes) -> None:
         """Come to a page. The URL is read only when the visitor comes by it, since it may lag behind the view."""
-        by_link = not self.page or internals.came_through_history()
+        by_link = self._comes_by_link
         if by_link or page != self.page:
             self.given_by = {}
             self.offer = None
@@ -139,7 +170,7 @@ class Session:
             for setting, value in values.items():
                 if isinstance(value, File):
                     values[setting] = self._upload(setting, value.name)
-            self.view = View({**values, **opening})
+            self.view = View({**values, **opening, View.language: current_language()})
             self.given_by = dict.fromkeys(values, "link")
             self.notices += notices
             if page == LEARN:  # a link that we wrote has the text, and all the rest of the step's view
@@ -154,6 +185,8 @@ class Session:
 
     def update_link(self) -> None:
         link = write_link(self.view)
+        if self.browser_language != ENGLISH:  # or a reload would go back to the browser's
+            link[View.language.name] = self.view.language
         if link != st.query_params.to_dict():
             st.query_params.from_dict(link)
 

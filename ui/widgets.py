@@ -5,14 +5,16 @@ from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
+from wcwidth import width as width_of
 
+from ..language import bound_to_language, translated
 from ..panels import Button, Choice, Control, Download, Group, Ordinal, Several, Slider, Text, Upload
 from ..panels.files import File
 from . import internals, session, uploads
 from .text import plain
 
 Bound = Choice | Several | Slider | Ordinal | Text
-_LETTER_WIDTH = 7  # in pixels, on average
+_LETTER_WIDTH = 7  # in pixels, on average; a Chinese character takes two
 
 
 def row(key: str | None = None) -> DeltaGenerator:
@@ -21,6 +23,11 @@ def row(key: str | None = None) -> DeltaGenerator:
 
 def icon(name: str | None) -> str | None:
     return f":material/{name}:" if name else None
+
+
+def _wording(control: Choice | Several) -> Callable[[Any], str]:
+    """Streamlit words the options again outside the script's run, where no language is set."""
+    return {value: translated(text) for value, text in control.options.items()}.__getitem__
 
 
 class Widgets:
@@ -55,13 +62,14 @@ class Widgets:
                 self._several(control, key)
             case Slider(label=label, limits=(least, most, step)):
                 bound = self._bound(control, key, self._value(control))
-                st.slider(label, least, most, step=step, help=control.help, width=self._width(label, 260), **bound)
+                tip = translated(control.help) if control.help else None
+                st.slider(translated(label), least, most, step=step, help=tip, width=self._width(label, 260), **bound)
             case Ordinal(first=first):
                 bound = self._bound(control, key, self._value(control) + first, lambda shown: (shown or first) - first)
                 last = control.count - 1 + first
-                st.number_input(control.label, first, last, width=self._width(control.label, 170), **bound)
+                st.number_input(translated(control.label), first, last, width=self._width(control.label, 170), **bound)
             case Download():
-                file = control.content, control.file_name, control.mime
+                file = bound_to_language(control.content), control.file_name, control.mime
                 st.download_button(plain(control.label), *file, key=key, on_click="ignore", icon=icon("download"))
             case Text():
                 self.text(control, key)
@@ -75,11 +83,10 @@ class Widgets:
 
     def _width(self, label: str, width: int) -> int:
         """Add room for a label that web/page.css puts beside its control."""
-        return width + _LETTER_WIDTH * len(label) if self.labels_beside else width
+        return width + _LETTER_WIDTH * width_of(translated(label)) if self.labels_beside else width
 
     def _value(self, control: Bound) -> Any:
-        given = None if isinstance(control, Text) else control.value
-        return self.visitor.view[control.setting] if given is None else given
+        return self.visitor.view[control.setting] if control.value is None else control.value
 
     def _bound(
         self, control: Bound, key: str, shown: Any, stored: Callable[[Any], Any] | None = None
@@ -106,11 +113,11 @@ class Widgets:
             # When an option's wording changes, the browser may send back the old words in place of a value.
             return control.setting.codec.read(value) if control.typed and value else current
 
-        given = control.label, list(control.options)
-        shared = {"format_func": control.options.__getitem__, **self._bound(control, key, current, stored)}
-        label: Any = "collapsed" if control.style in ("tabs", "bare menu") else "visible"
+        given = translated(control.label), list(control.options)
+        shared = {"format_func": _wording(control), **self._bound(control, key, current, stored)}
+        label: Any = "collapsed" if control.style in ("tabs", "bare menu") else "visible"  # English
         width = self._width(control.label if label == "visible" else "", control.width)
-        if control.style in ("menu", "bare menu"):
+        if control.style in ("menu", "bare menu"):  # English
             st.selectbox(*given, width=width, label_visibility=label, accept_new_options=control.typed, **shared)
         elif control.style == "slider":
             st.select_slider(*given, width=width, **shared)
@@ -118,9 +125,9 @@ class Widgets:
             st.segmented_control(*given, required=True, wrap=True, label_visibility=label, **shared)
 
     def _several(self, control: Several, key: str) -> None:
-        given = control.label, list(control.options)
+        given = translated(control.label), list(control.options)
         shared = {
-            "format_func": control.options.__getitem__,
+            "format_func": _wording(control),
             **self._bound(control, key, [*self._value(control)], tuple),
         }
         if control.style == "buttons":
@@ -129,7 +136,7 @@ class Widgets:
         st.multiselect(
             *given,
             max_selections=control.most,
-            placeholder=control.placeholder,
+            placeholder=translated(control.placeholder),
             width=self._width(control.label, control.width) if control.width else "stretch",
             filter_mode="prefix",  # with this and the next, typing 1.3 and Enter takes that head and not 11.3 too
             select_all=False,
@@ -137,12 +144,12 @@ class Widgets:
         )
 
     def text(self, control: Text, key: str, labelled: bool = True) -> None:
-        shared = {"placeholder": control.placeholder, **self._bound(control, key, self._value(control))}
+        shared = {"placeholder": translated(control.placeholder), **self._bound(control, key, self._value(control))}
         if control.width:
-            st.text_input(control.label, width=control.width, autocomplete="off", **shared)
+            st.text_input(translated(control.label), width=control.width, autocomplete="off", **shared)
         else:  # web/page.js makes Enter send it
             label: Any = "visible" if labelled else "collapsed"
-            st.text_area(control.label, height="content", label_visibility=label, **shared)
+            st.text_area(translated(control.label), height="content", label_visibility=label, **shared)
 
     def _upload(self, control: Upload, key: str) -> None:
         visitor = self.visitor
@@ -169,4 +176,4 @@ def upload_box(label: str, key: str, most_megabytes: int, take: Callable[[File],
             internals.forget_upload(file.file_id)
             take(File(file.name, file.getvalue()))
 
-    st.file_uploader(label, key=key, on_change=uploaded, max_upload_size=most_megabytes)
+    st.file_uploader(translated(label), key=key, on_change=uploaded, max_upload_size=most_megabytes)

@@ -8,6 +8,7 @@ from typing import Any
 import tokenizers
 from tokenizers.processors import TemplateProcessing
 
+from ...language import msg
 from ..chat import ChatTemplate
 from ..checkpoint import Settings, damaged, read_json, read_optional_json
 from ..errors import LoadError
@@ -33,7 +34,10 @@ def tokenizer_files(files: Collection[str], where: object) -> list[str]:
     """Those of a checkpoint's files that its tokenizer may need."""
     if WHOLE not in files and "bpe.codes" in files:
         raise LoadError(
-            f"{where} has a fastBPE tokenizer (bpe.codes), as PhoBERT and BERTweet do, which Headscope doesn't support."
+            msg(
+                "{where} has a fastBPE tokenizer (bpe.codes), as PhoBERT and BERTweet do, which Headscope doesn't support.",
+                where=where,
+            )
         )
     vocabulary = [WHOLE] if WHOLE in files else sorted(VOCABULARY_FILES.intersection(files))
     if not vocabulary:
@@ -42,7 +46,13 @@ def tokenizer_files(files: Collection[str], where: object) -> list[str]:
 
 
 def _missing(where: object, name: str) -> LoadError:
-    return LoadError(f"{where} has no {name}. Save the tokenizer beside the model with tokenizer.save_pretrained().")
+    return LoadError(
+        msg(
+            "{where} has no {name}. Save the tokenizer beside the model with tokenizer.save_pretrained().",
+            where=where,
+            name=name,
+        )
+    )
 
 
 def load_tokenizers(folder: Path, config: Settings, as_saved: bool = False) -> tuple[Tokenizer, Tokenizer]:
@@ -75,7 +85,11 @@ def _class_name(options: Settings, config: Settings, saved: dict[str, Any]) -> s
     if named and named not in (*CLASSES, *AS_SAVED, MARIAN):
         known = ", ".join([*CLASSES, MARIAN, "PreTrainedTokenizerFast"])
         raise LoadError(
-            f"Headscope doesn't support the tokenizer {named[:80]}, and would misread text. It has {known}."
+            msg(
+                "Headscope doesn't support the tokenizer {named}, and would misread text. It has {known}.",
+                named=named[:80],
+                known=known,
+            )
         )
     # `transformers` knows these two names to be wrong on the hub.
     if family == "qwen2":
@@ -89,14 +103,20 @@ def _class_name(options: Settings, config: Settings, saved: dict[str, Any]) -> s
 
 def _require(folder: Path, files: Collection[str], name: str) -> None:
     if absent := [file for file in files if not (folder / file).exists()]:
-        raise _missing(folder, f"{absent[0]}, which its {name} needs")
+        raise _missing(folder, msg("{file}, which its {tokenizer} needs", file=absent[0], tokenizer=name))
 
 
 def _marian(folder: Path, options: Settings) -> tuple[Tokenizer, Tokenizer]:
     _require(folder, _MARIAN_FILES, MARIAN)
     known = set(marian.SPECIAL_TOKENS.values())
     if others := [str(token) for token in added_tokens(folder, options, {}, {}) if str(token) not in known]:
-        raise LoadError(f"Headscope doesn't support added tokens in a {MARIAN}, and this one adds {others[0]!r}.")
+        raise LoadError(
+            msg(
+                "Headscope doesn't support added tokens in a {marian}, and this one adds {others!r}.",
+                marian=MARIAN,
+                others=others[0],
+            )
+        )
     source = read_json(folder / "vocab.json")
     target = read_json(folder / "target_vocab.json") if options.get("separate_vocabs") else source
     return marian.MarianTokenizer(folder / "source.spm", source), marian.MarianTokenizer(folder / "target.spm", target)
@@ -146,7 +166,15 @@ def _vocabulary(folder: Path, name: str, options: Settings, saved: dict[str, Any
         path = folder / kind.files[0]
         vocabulary = _READERS[path.suffix](path)
     if vocabulary.kind != kind.kind:
-        raise LoadError(f"{folder} has a {vocabulary.kind} vocabulary, and its {name} needs a {kind.kind} one.")
+        raise LoadError(
+            msg(
+                "{folder} has a {found} vocabulary, and its {name} needs a {needed} one.",
+                folder=folder,
+                found=vocabulary.kind,
+                name=name,
+                needed=kind.kind,
+            )
+        )
     if kind.renumber and not saved:
         vocabulary.pieces = kind.renumber(vocabulary.pieces, options)
     return vocabulary

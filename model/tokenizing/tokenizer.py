@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import accumulate
 
+from ...language import msg
 from ..chat import ChatTemplate, Messages
 from ..encoding import Encoding, Piece, describe, with_roles
 from ..lazy import lazy
-from ..words import Span, plain_word, shared_length, split_words
+from ..segmentation import Segmenter
+from ..words import Span, plain_word, shared_length, split_words, words_at
 
 
 class Tokenizer(ABC):
@@ -17,6 +20,7 @@ class Tokenizer(ABC):
     start_token: str | None = None  # as its settings name them, whether or not it adds them
     end_token: str | None = None
     chat_template: ChatTemplate | None = None
+    segmenter: Segmenter | None = None
 
     @abstractmethod
     def split(self, texts: Sequence[str], words: Sequence[Sequence[Span]]) -> list[Piece]:
@@ -32,9 +36,21 @@ class Tokenizer(ABC):
         """Look a piece up by the vocabulary's own spelling. Only models that predict pieces need this."""
         return None
 
+    def segmenting(self, segmenter: Segmenter) -> "Tokenizer":
+        """Give this tokenizer with Chinese cut into words. Only the grouping of its tokens changes."""
+        changed = copy(self)
+        changed.segmenter = segmenter
+        return changed
+
+    def word_spans(self, text: str) -> list[Span]:
+        return split_words(text, self.special_tokens, self.segmenter)
+
+    def words_of(self, text: str) -> list[str]:
+        return words_at(text, self.word_spans(text))
+
     def encode(self, text: str, pair: str | None = None) -> Encoding:
         texts = [text] if pair is None else [text, pair]
-        words = [split_words(each, self.special_tokens) for each in texts]
+        words = list(map(self.word_spans, texts))
         return describe(self.split(texts, words), texts, words)
 
     def encode_words(self, words: Sequence[str]) -> Encoding:
@@ -69,7 +85,7 @@ class Tokenizer(ABC):
         """What the template makes of the messages. It writes the special tokens itself."""
         assert self.chat_template is not None
         text = self.chat_template.render(messages)
-        words = split_words(text, self.special_tokens)
+        words = self.word_spans(text)
         pieces = [piece for piece in self.split([text], [words]) if piece.span]
         # A line break would go with the next word, and so a message's first word would take some of the template.
         breaks = [
@@ -80,7 +96,7 @@ class Tokenizer(ABC):
         return with_roles(describe(pieces, [text], [sorted([*words, *breaks])]), self.chat_template.places(messages))
 
     def _described(self, text: str, pieces: Sequence[Piece]) -> Encoding:
-        return describe(pieces, [text], [split_words(text, self.special_tokens) or [(0, len(text))]])
+        return describe(pieces, [text], [self.word_spans(text) or [(0, len(text))]])
 
     def _written_pieces(self, ids: Sequence[int], offset: int) -> list[Piece]:
         text, pieces, start = self.spell(ids), [], 0
@@ -108,7 +124,7 @@ class Tokenizer(ABC):
         """A readable name for a token that nobody typed, such as a prediction. A dot joins it to the word before."""
         text = self.spell([token_id])
         if "\ufffd" in text:
-            return f"part of a character (#{token_id})"
+            return msg("part of a character (#{number})", number=token_id)
         if text[:1].isalnum():
             return f"·{text}"
         return text.strip() or ("↵" if "\n" in text else "␣")

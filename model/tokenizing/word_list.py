@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import regex
 
+from ...language import msg
 from ..encoding import Piece
 from ..errors import InputError
+from ..segmentation import Segmenter
 from ..words import Span
 from .tokenizer import Tokenizer
 
@@ -30,9 +32,18 @@ class WordListTokenizer(Tokenizer):
             for found in self._pattern.finditer(text):
                 if (token_id := self.ids.get((found[1] or "").lower())) is None:
                     known = " ".join(self.words[2:])
-                    raise InputError(f"This toy model doesn't know “{found[0][:40]}”. Its words are: {known}")
+                    raise InputError(
+                        msg(
+                            "This toy model doesn't know “{word}”. Its words are: {known}",
+                            word=found[0][:40],
+                            known=known,
+                        )
+                    )
                 pieces.append(Piece(token_id, self.words[token_id], found.span(), part))
         return [*pieces, Piece(1, END, part=len(texts) - 1, special=True)] if self.closes else pieces
+
+    def segmenting(self, segmenter: Segmenter) -> Tokenizer:
+        return self  # its tokens are its words
 
     def decode(self, ids: Sequence[int], keep_special: bool = False) -> str:
         return self.spell([each for each in ids if keep_special or each > 1]).strip()

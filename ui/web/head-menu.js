@@ -1,6 +1,6 @@
 // The page's one menu for a head. It lies outside Streamlit's elements, so that it outlives the rerun that a choice causes.
 
-import { clamp, filled, make } from "../../viz/web/dom.js";
+import { clamp, make } from "../../viz/web/dom.js";
 import { actionsFor } from "../../viz/web/heads.js";
 
 /** @import { HeadMenuData } from "../../viz/web/types.js" */
@@ -34,7 +34,7 @@ export class HeadMenu {
       };
       return make("button", { role: "menuitem", tabindex: -1, click }, label);
     });
-    element.ariaLabel = filled(data.title, { head });
+    element.ariaLabel = data.title;
     element.replaceChildren(make("strong", { "aria-hidden": true }, element.ariaLabel), ...this.items);
     const theme = getComputedStyle(themed);
     for (const name of MENU_THEME) element.style.setProperty(name, theme.getPropertyValue(name));

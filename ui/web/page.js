@@ -5,6 +5,7 @@ import { offerHeads } from "./choosing.js";
 import { outliveButton } from "./focus.js";
 import { guidePopovers } from "./popovers.js";
 import { present } from "./presenting.js";
+import { speak } from "./streamlit-words.js";
 import { showTheWay } from "./wayfinding.js";
 
 /** @import { Mount, PageData } from "../../viz/web/types.js" */
@@ -77,6 +78,7 @@ export default function (mount) {
   window.addEventListener("click", unlistMenu); // a click may unfold more of it
   unlistMenu();
   markGroup(data.group);
+  speak(data.language, data.streamlitWords);
   present(data.presenting);
   offerHeads(mount);
   guidePopovers(selectors);

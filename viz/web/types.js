@@ -165,6 +165,8 @@
  * @property {string} browser
  * @property {string} experiment
  * @property {string} skip
+ * @property {string} language
+ * @property {Record<string, Record<string, string>>} streamlitWords by selector, and then by their English
  */
 
 /**

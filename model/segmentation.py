@@ -1,0 +1,68 @@
+"""Cutting Chinese, and other scripts that are written without spaces, into words. docs/models.md gives the scores."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import regex
+
+CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
+_UNSPACED = rf"[{CJK}\p{{Line_Break=Complex_Context}}]"  # the last are Thai, Lao, Khmer and Burmese
+RUN = regex.compile(rf"{_UNSPACED}+(?:[ \u3000]+{_UNSPACED}+)*", regex.V1)  # from one punctuation mark to the next
+_SPACE_WITHIN = regex.compile(rf"(?<={_UNSPACED}) +(?={_UNSPACED})", regex.V1)
+_CHINESE = regex.compile(r"\p{Han}+")
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    corrected: str = ""  # a text with spaces between its words, which decides wherever it has the same run
+
+    def cut(self, runs: Sequence[str]) -> list[list[str]]:
+        """Cut the runs of one text into words, leaving out their spaces."""
+        typed = [run.split() for run in runs]
+        corrections = {_unspaced(run): run.split() for run in RUN.findall(self.corrected)}
+        found = typed if _is_spaced_throughout(typed) else list(map(_cut_past_spaces, runs))
+        return [corrections.get(_unspaced(run), words) for run, words in zip(runs, found, strict=True)]
+
+
+def places(words: Sequence[str], run: str, start: int) -> Iterator[tuple[int, int]]:
+    """Find a run's words in the text, in which the run begins at `start`."""
+    characters = [at for at, character in enumerate(run, start) if not character.isspace()]
+    count = 0
+    for word in words:
+        yield characters[count], characters[count + len(word) - 1] + 1
+        count += len(word)
+
+
+def without_stray_spaces(word: str) -> str:
+    return _SPACE_WITHIN.sub("", word)
+
+
+def same_runs(first: str, second: str) -> bool:
+    """Tell whether two texts differ at most in how their runs are spaced, and in what lies between runs."""
+    return list(map(_unspaced, RUN.findall(first))) == list(map(_unspaced, RUN.findall(second)))
+
+
+def _unspaced(run: str) -> str:
+    return "".join(run.split())
+
+
+def _is_spaced_throughout(typed: Sequence[Sequence[str]]) -> bool:
+    """Tell whether the writer has made more cuts than are left for the dictionary to make."""
+    made = sum(len(groups) - 1 for groups in typed)
+    return made > 0 and made > sum(len(_by_dictionary(group)) - 1 for groups in typed for group in groups)
+
+
+def _cut_past_spaces(run: str) -> list[str]:
+    """A full-width space is set on purpose, as after a heading, so only the plain one can be stray."""
+    return [word for part in run.replace(" ", "").split() for word in _by_dictionary(part)]
+
+
+def _by_dictionary(text: str) -> list[str]:
+    """Each library is imported when it is first needed, since its dictionary takes memory."""
+    if _CHINESE.fullmatch(text):
+        import rjieba
+
+        return rjieba.cut(text)
+    from icu4py.breakers import WordBreaker
+
+    return list(WordBreaker(text, "und"))
