@@ -3,7 +3,7 @@
 import csv
 import io
 
-from pair_layouts import KEYS, PAIRS, workbook
+from pair_layouts import KEYS, PAIRS, sheet, workbook
 
 from pages import choose, hosting, messages, open_page, panel, panels, saved_rows, upload, widget
 
@@ -71,3 +71,12 @@ def test_a_workbook_is_a_corpus_too(run, tmp_path):
         for name in ("a.xlsx", "a.txt")
     ]
     assert shown[0][1:] == shown[1][1:] != []
+
+
+def test_one_column_cannot_be_both_good_and_bad(checkpoint):
+    folder = str(checkpoint("gpt2"))
+    with hosting(models=[folder]):
+        app = open_page("experiments", model=folder, experiment="pairs", pairs=sheet(GROUPED))
+        choose(choose(app, "Good", "source_sentence"), "Bad", "source_sentence")
+    assert messages(app.info) == "The good and the bad sentence can't be the same column. Choose the two above."
+    assert [each.title for each in panels(app)] == ["The start of your file"]

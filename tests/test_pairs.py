@@ -7,13 +7,14 @@ import pytest
 import torch
 
 import headscope
+from headscope.app_pages.experiments import pair_sets
 from headscope.model.sites import Head
 from headscope.pairs import effects
 from headscope.pairs.pair import Pair
 from headscope.pairs.scoring import Accuracy, ask, is_right, margins, score_pairs
 
 from checkpoints import original
-from pages import hosting, messages, open_page, panel, saved_rows
+from pages import hosting, messages, open_page, panel, saved_rows, words
 
 PAIRS = [
     ("The cat sat on the mat.", "The cat ran on the mat."),
@@ -146,3 +147,21 @@ def test_every_study_draws_under_an_experiment(checkpoint):
         assert "This set needs a language model" in messages(
             open_page("experiments", experiment="pairs", pair_set="objects").info
         )
+
+
+def test_two_pairs_get_whole_ticks_a_full_axis_and_a_true_banner(checkpoint):
+    folder = str(checkpoint("gpt2"))
+    rows = [("good", "bad", "group"), (*PAIRS[0], "one way"), (*PAIRS[0][::-1], "the other")]  # so one is right
+    with hosting(models=[folder]):
+        app = open_page("experiments", model=folder, experiment="pairs", pairs=sheet(rows), ablate="0.1")
+    assert panel(app, "1 of 2 right").figure.plotly()["layout"]["xaxis"]["tickvals"] == [1, 2]
+    by_group = panel(app, "Accuracy by group").figure.plotly()
+    assert (by_group["layout"]["xaxis"]["range"], by_group["data"][0]["text"]) == ([0, 100], ["0.0", "100.0"])
+    assert "gets right stays at 50%. The mean margin stays at 0.000." in words(app)
+
+
+@pytest.mark.parametrize(
+    ("after", "said"), [(0.5, "from 25% to 50%"), (0.251, "from 25.0% to 25.1%"), (0.2501, "from 25.00% to 25.01%")]
+)
+def test_a_change_in_the_share_has_the_digits_to_show_it(after, said):
+    assert said in pair_sets._share_change(0.25, after)

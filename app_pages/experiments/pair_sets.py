@@ -1,6 +1,7 @@
 """How the model does on a set of minimal pairs."""
 
 from functools import partial
+from itertools import count
 
 from torch import Tensor
 
@@ -35,6 +36,7 @@ from .settings import MODEL_B, NEW_COMPARISON, SECTION
 _FAILURES_SHOWN = 6
 _REASONS_SHOWN = 3
 _GROUPS_SHOWN = 20
+_PAIRS_NUMBERED = 12  # left to itself, so short an axis would have a pair 1.5
 _MARGIN = msg_in("minimal pairs", "margin")
 _GROUP = msg_in("minimal pairs", "group")
 
@@ -73,13 +75,22 @@ def left_out(unusable: list[Unusable]) -> str:
 
 def _outcome(run: Run, view: View) -> str:
     before, after = (Margins(pair_set(each, view)).result() for each in (run.unchanged, run))
-    return msg(
-        "The share of pairs that it gets right goes from {before:.0%} to {after:.0%}, and the mean margin from {old:z.3f} to {new:z.3f}.",
-        before=Accuracy.of(before).share,
-        after=Accuracy.of(after).share,
-        old=float(before.mean()),
-        new=float(after.mean()),
-    )
+    return sentences(_share_change(Accuracy.of(before).share, Accuracy.of(after).share), _margin_change(before, after))
+
+
+def _share_change(before: float, after: float) -> str:
+    if before == after:
+        return msg("The share of pairs that it gets right stays at {share:.0%}.", share=before)
+    written = ((f"{before:.{digits}%}", f"{after:.{digits}%}") for digits in count())
+    old, new = next(two for two in written if two[0] != two[1])  # one pair in a thousand needs a decimal
+    return msg("The share of pairs that it gets right goes from {old} to {new}.", old=old, new=new)
+
+
+def _margin_change(before: Tensor, after: Tensor) -> str:
+    old, new = (f"{margins.mean():z.3f}" for margins in (before, after))
+    if old == new:
+        return msg("The mean margin stays at {margin}.", margin=old)
+    return msg("The mean margin goes from {old} to {new}.", old=old, new=new)
 
 
 def of_pairs(run: Run, view: View, measure: str) -> Provenance:
@@ -119,7 +130,8 @@ def accuracy(run: Run, view: View) -> Panel:
         msg("95% interval"): f"{low:.0%}–{high:.0%}",
         msg("Mean margin"): f"{found.mean():.3f}",
     }
-    axis = Axis(msg("pair, from worst to best"), first=1)
+    ticks = {at: str(at) for at in range(1, right.total + 1)} if right.total <= _PAIRS_NUMBERED else None
+    axis = Axis(msg("pair, from worst to best"), first=1, named=ticks)
     picked = range(right.total - right.right, right.total)
     chart = Lines([Series(_MARGIN, found.sort().values)], axis, msg("margin (nats)"), bars=True, picked=picked)
     caption = sentences(
@@ -155,7 +167,7 @@ def groups(run: Run, view: View) -> Panel | None:
     )
     return Panel(
         msg("Accuracy by group"),
-        Ranking(bars, _GROUP, msg("pairs right (%)"), digits=1, baseline=(msg("guessing"), 50.0)),
+        Ranking(bars, _GROUP, msg("pairs right (%)"), digits=1, baseline=(msg("guessing"), 50.0), limits=(0, 100)),
         caption,
         of_pairs(run, view, msg("accuracy")),
         behind=Table((*columns, msg("mean margin")), rows).table,
