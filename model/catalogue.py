@@ -28,7 +28,7 @@ CATALOGUE = {
     "answerdotai/ModernBERT-base": Entry("ModernBERT", "encoder", 599),
     "albert/albert-base-v2": Entry("ALBERT", "encoder", 47),
     "sentence-transformers/all-MiniLM-L6-v2": Entry("MiniLM", "encoder", 91),
-    CHINESE_BERT: Entry(msg("Chinese BERT"), "encoder", 412, "Chinese"),
+    CHINESE_BERT: Entry(msg("Chinese BERT"), "encoder", 412, "Chinese", opens_on=(4, 9)),
     GPT2: Entry("GPT-2", "decoder", 548),
     "EleutherAI/pythia-70m": Entry("Pythia 70M", "decoder", 166),
     "HuggingFaceTB/SmolLM2-135M-Instruct": Entry("SmolLM2 135M", "decoder", 269),

@@ -1,16 +1,46 @@
-"""The example texts that a model is offered."""
+"""The example texts that a model is offered, in the language that it reads."""
 
 import json
+import re
 from functools import cache
 from typing import NamedTuple
 
 from ..analysis.heads import repeated_random_text
+from ..language import msg
+from ..model.catalogue import CATALOGUE, split_revision
 from ..model.model import Model
 from ..model.native import ASSETS
+from ..model.scripts import is_written_in
 from ..toys.tasks import task_of
 from .controls import Button
 from .setting import Changes, declared_in, defaults
 from .view import FIRST_SENTENCE, View
+
+_USUAL_LANGUAGE = "English"  # English: an id
+_RANDOM_WORDS = 25
+_TITLES = {  # by their kinds in assets/examples.json
+    "object": msg("A verb and its object"),
+    "relative": msg("A relative clause"),
+    "attachment": msg("An ambiguous attachment"),
+    "ambiguity": msg("A sentence with two meanings"),
+    "pronoun": msg("A pronoun to resolve"),
+    "agreement": msg("Agreement at a distance"),
+    "measure": msg("A measure word and its noun"),
+    "garden": msg("A garden path"),
+    "cuts": msg("Two ways to cut it into words"),
+    "question": msg("A question"),
+    "long": msg("A long sentence"),
+    "mask": msg("A masked word"),
+    "pair": msg("A sentence pair"),
+    "drink": msg("Who gets the drink?"),
+    "chat": msg("A question, in a chat"),
+    "review": msg("A review"),
+    "passage": msg("A query and a passage"),
+    "names": msg("Names and places"),
+    "answer": msg("A question and its passage"),
+    "translation": msg("A translation"),
+    "repeats": msg("Repeated random tokens, to find induction heads"),
+}
 
 
 class Example(NamedTuple):
@@ -19,17 +49,44 @@ class Example(NamedTuple):
     needs: frozenset[str] = frozenset()
 
     def changes(self, model: Model) -> Changes:
-        texts = self.settings or {"text": repeated_random_text(model)}
+        texts = self.settings or {"text": _repeated_text(model)}
         mask = model.tokenizer.mask_token or ""
         given = {each: texts[each.name].replace("{mask}", mask) for each in declared_in(View) if each.name in texts}
         chat = {View.chat: True} if "chat" in self.needs else {}
         return {**defaults(View.second_text, View.target, View.text_b, View.watch, View.versus), **given, **chat}
 
+    def is_untouched_in(self, view: View) -> bool:
+        """Whether a view has these texts, with any model's mask token, and no others."""
+        if not self.settings:
+            return False
+        for each in View.text, View.second_text, View.target, View.text_b:
+            parts = map(re.escape, self.settings.get(each.name, "").split("{mask}"))
+            if not re.fullmatch(r"(?:\[MASK\]|<mask>)".join(parts), view[each]):
+                return False
+        return True
+
 
 @cache
-def _examples() -> list[Example]:
+def _examples() -> dict[str, list[Example]]:
+    """By language."""
     stored = json.loads((ASSETS / "examples.json").read_bytes())
-    return [Example(each["title"], each.get("view"), frozenset(each.get("needs", ()))) for each in stored]
+    return {
+        language: [Example(_TITLES[each["kind"]], each.get("view"), frozenset(each.get("needs", ()))) for each in own]
+        for language, own in stored.items()
+    }
+
+
+def _language(name: str) -> str | None:
+    entry = CATALOGUE.get(split_revision(name)[0])
+    return entry.language if entry else None
+
+
+def _repeated_text(model: Model) -> str:
+    language = _language(model.name)
+    if language in (None, _USUAL_LANGUAGE):
+        return repeated_random_text(model, _RANDOM_WORDS)
+    drawn = repeated_random_text(model, 4 * _RANDOM_WORDS).split()  # a Chinese vocabulary has English words too
+    return " ".join([word for word in drawn if language and is_written_in(language, word, model)][:_RANDOM_WORDS] * 2)
 
 
 def _task_trait(model: Model) -> str:
@@ -37,27 +94,40 @@ def _task_trait(model: Model) -> str:
     return "" if task is None else "score" if len(task.labels) == 1 else task.kind
 
 
+def first_sentence(name: str) -> str:
+    """Give the text that a model opens on. It goes by the name, since a link is read before its model is loaded."""
+    return (_examples()[_language(name) or _USUAL_LANGUAGE][0].settings or {})["text"]
+
+
 def examples(model: Model) -> list[Example]:
     if toy := task_of(model.tokenizer):
         return [Example(text, {"text": text}) for text in toy.samples]
-    traits = {model.config.architecture, model.name}
+    traits: set[str] = {model.config.architecture}
     if model.config.language_head and model.tokenizer.mask_token:
         traits.add("mask")
     traits |= {"chat"} if model.inputs.can_chat else set()
     traits = traits - {"decoder", "encoder-decoder"} | {_task_trait(model)} if model.config.task else traits
-    return [example for example in _examples() if example.needs <= traits]
+    return [example for example in _examples()[_language(model.name) or _USUAL_LANGUAGE] if example.needs <= traits]
 
 
 def two_text_buttons(model: Model) -> list[Button]:
     """Offer the example with a text B that suits the model best, if there is one."""
     having_b = [example for example in examples(model) if "other" in (example.settings or {})]
     best = sorted(having_b, key=lambda example: -len(example.needs))[:1]
-    return [Button(f"Try the example “{example.title}”", example.changes(model), "lightbulb") for example in best]
+    return [
+        Button(msg("Try the example “{title}”", title=example.title), example.changes(model), "lightbulb")
+        for example in best
+    ]
 
 
 def with_model(view: View, model: Model, name: str) -> View:
     """Move a view to another model, and to that model's own example unless the visitor has typed something."""
-    view = view.change({View.model: name})
-    own = next((example for example in _examples() if example.needs & {name, _task_trait(model)}), None)
-    own = examples(model)[0] if task_of(model.tokenizer) else own
-    return view.change(own.changes(model)) if own and view.text == FIRST_SENTENCE else view
+    offered = examples(model)
+    own = next((example for example in offered if _task_trait(model) in example.needs), None)
+    is_toy = task_of(model.tokenizer) is not None
+    language = _USUAL_LANGUAGE if is_toy else _language(name)  # a model of unknown language may read either
+    foreign = (example for other, each in _examples().items() if language not in (None, other) for example in each)
+    moved = view.change({View.model: name})
+    if any(example.is_untouched_in(view) for example in foreign) or ((own or is_toy) and view.text == FIRST_SENTENCE):
+        return moved.change((own or offered[0]).changes(model))
+    return moved

@@ -28,7 +28,11 @@ def test_a_lesson_saved_on_windows_reads_the_same(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (NEW.replace("= 2", "= 3"), "reads 1 to 2"),
+        (NEW.replace("= 2", "= 4"), "reads 1 to 3"),
+        (NEW + '[steps.zh]\nsay = "S"', "unknown field, zh"),
+        (NEW.replace("= 2", "= 3") + "[steps.zh]", "Step 1's zh needs say"),
+        (NEW.replace("= 2", "= 3") + '[steps.zh]\nsay = "S"\npanels = []', "unknown field, panels"),
+        (NEW.replace("= 2", "= 3") + '[zh.settings]\nlayer = "two"', "The lesson's zh has a bad layer"),
         (NEW.replace("= 2", '= "2"'), "no quotes, not '2'"),
         (NEW.replace("format_version = 2", ""), "needs the line format_version"),
         (NEW.replace('"S"', '"S'), "line 4"),

@@ -3,10 +3,10 @@
 import pytest
 
 from headscope.app_pages.learn.lessons import bundled_lessons
-from headscope.model.catalogue import GPT2
+from headscope.model.catalogue import CHINESE_BERT, GPT2
 
 from claims.slide import CLAIMS, Slide
-from pages import open_page, panels
+from pages import open_page, panels, words
 
 LESSONS = bundled_lessons()
 STEPS = [
@@ -19,7 +19,7 @@ STEPS = [
 @pytest.mark.parametrize(("lesson", "number"), STEPS)
 def test_a_step_is_true_of_its_slide(lesson, number):
     slide, step = Slide(lesson, number), LESSONS[lesson].steps[number - 1]
-    CLAIMS[lesson, number](slide)
+    CLAIMS[lesson, number, "en"](slide)
     assert set(step.say) == set(step.invite) == {"en", "zh"}
     for app, count in (
         (slide.app, len(step.panels[:2])),
@@ -27,6 +27,19 @@ def test_a_step_is_true_of_its_slide(lesson, number):
     ):
         assert [*app.error, *app.warning, *app.info] == []
         assert len(panels(app)) == count
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize(
+    ("lesson", "number"),
+    [(name, n) for name, lesson in LESSONS.items() for n, step in enumerate(lesson.steps, 1) if step.variants],
+)
+def test_a_steps_chinese_example_is_true_of_its_slide(lesson, number):
+    slide, step = Slide(lesson, number, "zh"), LESSONS[lesson].steps[number - 1].variants["zh"]
+    assert slide.view.model == CHINESE_BERT
+    assert step.say["zh"] + " " + step.invite["zh"] in words(slide.app)
+    assert ([*slide.app.error, *slide.app.warning, *slide.app.info], len(panels(slide.app))) == ([], len(step.panels))
+    CLAIMS[lesson, number, "zh"](slide)
 
 
 def test_all_but_the_last_two_lessons_need_no_download():

@@ -1,11 +1,13 @@
 """The Learn page: a lesson's words over the panels that its step names."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from ..app_pages.learn import steps
-from ..app_pages.learn.handout import handout
+from ..app_pages.learn.handout import BACK, NEXT, handout
 from ..app_pages.learn.lessons import (
     UPLOADED,
     Lesson,
@@ -16,46 +18,32 @@ from ..app_pages.learn.lessons import (
     worded,
 )
 from ..app_pages.learn.settings import LESSON, PRESENT, SLIDE
+from ..language import msg, sentences
+from ..model.catalogue import model_title
 from ..model.errors import HeadscopeError
-from ..panels import Button, Choice, Download, View
+from ..panels import Button, Changes, Choice, Download, View
 from ..panels.files import File
 from ..panels.fit import Misfit
-from ..scheduling.request import remembered
-from . import flags, screen, uploads
+from ..scheduling.request import NotYet, remembered
+from ..toys.recipe import is_toy
+from . import flags, models, screen, uploads
 from .host import AppHost
 from .messages import Messages
 from .session import Session
-from .text import paragraph, plain
+from .text import caption, paragraph, plain
 from .widgets import Widgets, row, upload_box
 
-_WORDS = {
-    "en": {
-        "back": "Back",
-        "next": "Next",
-        "present": "Present",
-        "leave": "Leave",
-        "restore": "Restore this step's example",
-        "mine": "Use my sentence",
-        "own": "Your own lesson",
-        "lesson": "Lesson",
-        "slides": "Slides",
-        "about slides": "This lesson as one HTML file. It needs no server or network, and the arrow keys turn its slides.",
-        "save": "Download",
-    },
-    "zh": {
-        "back": "上一步",
-        "next": "下一步",
-        "present": "演示",
-        "leave": "退出",
-        "restore": "恢复本步的例子",
-        "mine": "用我的句子",
-        "own": "自己的课程",
-        "lesson": "课程",
-        "slides": "幻灯片",
-        "about slides": "把这一课存成一个 HTML 文件。它不需要服务器和网络，用方向键翻页。",
-        "save": "下载",
-    },
-}
+
+@dataclass
+class _Examples:
+    """What a visitor's lessons remember, to choose between a step's examples."""
+
+    language: str = ""  # of the last step that was shown
+    failures: dict[str, str] = field(default_factory=dict)  # why each model didn't load, so that it is tried only once
+
+
+def _examples() -> _Examples:
+    return st.session_state.setdefault("lesson-examples", _Examples())
 
 
 def show(visitor: Session) -> None:
@@ -71,19 +59,22 @@ def show(visitor: Session) -> None:
     if fault:
         visitor.notices.append(fault)
     if name == UPLOADED and UPLOADED not in lessons:
-        st.info(
+        request = msg(
             "This link is to your own lesson, and a link can't hold a file. Choose it again, and you come back to this step."
         )
+        st.info(plain(request))
         _uploader(visitor)
         _way_out(visitor, lessons)
         return
-    view = _arrive(visitor, lessons)
+    view = _find_place(visitor, lessons)
     lesson = lessons[view[LESSON]]
-    step = lesson.steps[view[SLIDE]]
     if not visitor.presenting:
         _menu(visitor, view, lessons)
+    step = lesson.steps[view[SLIDE]]
+    view = _set_up(visitor, view, step)
     _card(visitor, view, lesson, step)
-    screen.show(visitor, steps.as_page(step, view), steps.step_controls(step), "model" in step.controls)
+    shown = steps.in_view(step, view)
+    screen.show(visitor, steps.as_page(shown, view), steps.step_controls(shown), "model" in shown.controls)
 
 
 def _offered() -> tuple[dict[str, Lesson], str]:
@@ -91,70 +82,123 @@ def _offered() -> tuple[dict[str, Lesson], str]:
     try:
         return offered_lessons(flags.current().lessons), ""
     except HeadscopeError as error:
-        return bundled_lessons(), f"The host's lessons can't be offered. {error}"
+        return bundled_lessons(), sentences(msg("The host's lessons can't be offered."), str(error))
 
 
-def _arrive(visitor: Session, lessons: dict[str, Lesson]) -> View:
-    """Apply a step's settings on coming to it. After that the view is the learner's to change."""
+def _find_place(visitor: Session, lessons: dict[str, Lesson]) -> View:
+    """Bring the view to a lesson and a step that there are."""
     asked = view = visitor.view
     misfits = []
     if view[LESSON] not in lessons:
-        misfits.append(Misfit(LESSON, view[LESSON], "there is no such lesson here"))
+        misfits.append(Misfit(LESSON, view[LESSON], msg("there is no such lesson here")))
         view = view.replace({LESSON: next(iter(lessons))})
     count = len(lessons[view[LESSON]].steps)
     if view[SLIDE] >= count:
-        misfits.append(Misfit(SLIDE, view[SLIDE], f"here it must be 0 to {count - 1}"))
+        misfits.append(Misfit(SLIDE, view[SLIDE], msg("here it must be 0 to {last}", last=count - 1)))
         view = view.replace({SLIDE: 0})
     visitor.settle(asked, view, [misfit for misfit in misfits if misfit.value])
-    place = view[LESSON], view[SLIDE]
-    if visitor.step_set_up == place:
-        return view
-    step = lessons[view[LESSON]].steps[view[SLIDE]]
+    return view
+
+
+def _set_up(visitor: Session, view: View, step: LessonStep) -> View:
+    """Apply a step's settings on coming to it. After that the view is the learner's to change."""
     linked = {setting: view[setting] for setting, by in visitor.given_by.items() if by == "link"}
+    has_switched = _has_switched_language(view, step) and View.text not in linked
+    is_new = visitor.step_set_up != (view[LESSON], view[SLIDE])
+    if is_new and View.model in linked:
+        view = _start(visitor, view, steps.in_view(step, view), linked)
+    elif is_new or (has_switched and not steps.has_learners_text(step, view)):
+        view = _start(visitor, view, steps.preferred(step, view.language, _lacking(step)), linked)
+    _examples().language = view.language
+    shown, waiting = steps.in_view(step, view), st.empty()
+    if shown is not step and view.model == steps.step_model(shown) and not _wait_for(visitor, view.model, waiting):
+        view = _start(visitor, view, step, {})
+    return view
+
+
+def _start(visitor: Session, view: View, step: LessonStep, linked: Changes) -> View:
     set_up = steps.step_view(step, view).replace(linked)
     if visitor.advance(view, set_up):
-        visitor.step_set_up = place
+        visitor.step_set_up = view[LESSON], view[SLIDE]
         visitor.wanted_model = None
         visitor.given_by = dict.fromkeys(steps.step_settings(step), "lesson")
         visitor.given_by |= dict.fromkeys(linked, "link")
     return set_up
 
 
+def _has_switched_language(view: View, step: LessonStep) -> bool:
+    """Whether the visitor has just changed to a language, or from one, that has its own example for this step."""
+    both = {_examples().language, view.language}
+    return len(both) == 2 and not both.isdisjoint(step.variants)
+
+
+def _is_lacking(name: str) -> bool:
+    chosen = flags.current()
+    is_refused = chosen.shared and name not in chosen.offered and not is_toy(name)
+    return is_refused or (name in _examples().failures and not models.loaded([name]))
+
+
+def _lacking(step: LessonStep) -> list[str]:
+    return [name for name in map(steps.step_model, step.variants.values()) if _is_lacking(name)]
+
+
+def _wait_for(visitor: Session, name: str, place: DeltaGenerator, can_skip: bool = True) -> bool:
+    """Load the model of a language's own example, show in `place` how that goes, and return whether it is there."""
+    if _is_lacking(name) or is_toy(name) or models.loaded([name]):
+        return not _is_lacking(name)
+    failures = _examples().failures
+    try:
+        with place.container():
+            paragraph(msg("Opening {model}, which is downloaded the first time only.", model=model_title(name)))
+            bar = st.empty()
+            if can_skip:
+                skip = plain(msg("Use the English example meanwhile"))
+                st.button(skip, on_click=failures.update, args=({name: msg("You chose not to wait for it.")},))
+            AppHost(visitor, bar).load(name)
+    except NotYet:  # the page asks for a click
+        pass
+    except HeadscopeError as error:
+        failures[name] = str(error)
+    place.empty()
+    return not _is_lacking(name)
+
+
 def _way_out(visitor: Session, lessons: dict[str, Lesson]) -> None:
     leave = {LESSON: next(iter(lessons)), PRESENT: False}
-    st.button("Open the built-in lessons", key="hs-leave", on_click=visitor.change, args=(leave,))
+    st.button(plain(msg("Open the built-in lessons")), key="hs-leave", on_click=visitor.change, args=(leave,))
 
 
 def _menu(visitor: Session, view: View, lessons: dict[str, Lesson]) -> None:
     widgets = Widgets("lessons")
-    words = _WORDS[view.language]
     numbers = {name: f"{number}. " for number, name in enumerate(bundled_lessons(), 1)}  # which the docs cite
     titles = {name: numbers.get(name, "") + worded(lesson.title, view.language) for name, lesson in lessons.items()}
     with row("hs-lesson-menu"):
-        widgets.show(Choice(LESSON, words["lesson"], titles, width=420))
-        widgets.show(Choice(View.language, "Language", {"en": "English", "zh": "简体中文"}, style="tabs"))
-        widgets.show(Button(words["present"], {PRESENT: True}, "co_present"))
-        with st.popover(words["own"], icon=":material/upload_file:"):
+        widgets.show(Choice(LESSON, msg("Lesson"), titles, width=420))
+        widgets.show(Button(msg("Present"), {PRESENT: True}, "co_present"))
+        with st.popover(plain(msg("Your own lesson")), icon=":material/upload_file:"):
             _uploader(visitor)
         _slides_menu(visitor, view, lessons[view[LESSON]])
 
 
 @remembered
-def _slides(lesson: Lesson, language: str) -> bytes:
-    return handout(lesson, language).encode()
+def _slides(lesson: Lesson, language: str, lacking: tuple[str, ...]) -> bytes:
+    return handout(lesson, language, lacking=lacking).encode()
 
 
 def _slides_menu(visitor: Session, view: View, lesson: Lesson) -> None:
-    words = _WORDS[view.language]
-    menu = st.popover(words["slides"], icon=":material/download:", key="hs-slides", on_change="rerun")
+    menu = st.popover(plain(msg("Slides")), icon=":material/download:", key="hs-slides", on_change="rerun")
     if not menu.open:
         return
     name = Path(visitor.own_lesson.name).stem if view[LESSON] == UPLOADED and visitor.own_lesson else view[LESSON]
     with menu, st.container(width=340), Messages().explained():
-        paragraph(words["about slides"], language=view.language)
+        paragraph(
+            msg("This lesson as one HTML file. It needs no server or network, and the arrow keys turn its slides.")
+        )
+        needed = steps.variant_models(lesson, view.language)
+        lacking = tuple(model for model in needed if not _wait_for(visitor, model, st.empty(), can_skip=False))
         with AppHost(visitor, st.empty(), waits=True).answering():
-            page = _slides(lesson, view.language)
-        Widgets("slides").show(Download(words["save"], f"{name}.html", "text/html", lambda: page))
+            page = _slides(lesson, view.language, lacking)
+        Widgets("slides").show(Download(msg("Download"), f"{name}.html", "text/html", lambda: page))
 
 
 def _uploader(visitor: Session) -> None:
@@ -162,7 +206,7 @@ def _uploader(visitor: Session) -> None:
         try:
             read_lesson(file.read())
         except HeadscopeError as error:
-            visitor.lesson_error = f"{file.name}: {error}"
+            visitor.lesson_error = msg("{name}: {value}", name=file.name, value=error)
             return
         awaited = visitor.view[LESSON] == UPLOADED and visitor.own_lesson is None
         visitor.own_lesson = file
@@ -172,7 +216,7 @@ def _uploader(visitor: Session) -> None:
             visitor.change({LESSON: UPLOADED})  # an edited file opens on the same step
             visitor.step_set_up = None
 
-    upload_box("A lesson file (TOML). docs/lessons.md describes the format.", "hs-lesson-file", 1, take)
+    upload_box(msg("A lesson file (TOML). docs/lessons.md describes the format."), "hs-lesson-file", 1, take)
     if visitor.lesson_error:
         st.error(plain(visitor.lesson_error), icon=":material/error:")
 
@@ -180,7 +224,8 @@ def _uploader(visitor: Session) -> None:
 def _card(visitor: Session, view: View, lesson: Lesson, step: LessonStep) -> None:
     count = len(lesson.steps)
     language = view.language
-    words = _WORDS[language]
+    shown, variant = steps.in_view(step, view), step.variants.get(language)
+    lacks_variant = variant is not None and shown is step and _is_lacking(steps.step_model(variant))
 
     def move(by: int) -> None:
         visitor.change({SLIDE: min(max(visitor.view[SLIDE] + by, 0), count - 1)})
@@ -189,23 +234,38 @@ def _card(visitor: Session, view: View, lesson: Lesson, step: LessonStep) -> Non
         visitor.step_set_up = None
         visitor.given_by = {}
 
-    as_written = steps.step_view(step, view)
-    if view.text != as_written.text:  # a model that the learner chose for their text comes with it
-        model = {View.model: view.model} if view.model != as_written.model else {}
-        visitor.learners_input = {View.text: view.text, **model}
+    def try_again() -> None:
+        _examples().failures.clear()
+        restore()
+
+    if steps.has_learners_text(step, view):  # the model that their text was typed for comes with it
+        is_usual = all(view.model == steps.step_model(each) for each in (step, shown))
+        visitor.learners_input = {View.text: view.text, **({} if is_usual else {View.model: view.model})}
     with st.container(key="hs-lesson", gap=None):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            paragraph(f"{worded(lesson.title, language)} · {view[SLIDE] + 1}/{count}", "hs-lesson-title", language)
-            if not steps.is_as_written(step, view):
-                st.button(words["restore"], icon=":material/undo:", type="tertiary", on_click=restore)
-            elif visitor.learners_input and steps.reads_text(step):
-                Widgets("card").show(Button(words["mine"], visitor.learners_input, "edit", quiet=True))
-            st.button(words["back"], key="hs-back", disabled=view[SLIDE] == 0, on_click=move, args=(-1,))
+            paragraph(f"{worded(lesson.title, language)} · {view[SLIDE] + 1}/{count}", "hs-lesson-title")
+            if variant and shown is step and not lacks_variant:
+                own = msg("Use the example in my language")
+                st.button(plain(own), icon=":material/translate:", type="tertiary", on_click=restore)
+            elif not steps.is_as_written(shown, view):
+                again = msg("Restore this step's example")
+                st.button(plain(again), icon=":material/undo:", type="tertiary", on_click=restore)
+            elif visitor.learners_input and steps.reads_text(shown):
+                Widgets("card").show(Button(msg("Use my sentence"), visitor.learners_input, "edit", quiet=True))
+            st.button(plain(BACK), key="hs-back", disabled=view[SLIDE] == 0, on_click=move, args=(-1,))
             is_last = view[SLIDE] == count - 1
-            st.button(words["next"], key="hs-next", type="primary", disabled=is_last, on_click=move, args=(1,))
+            st.button(plain(NEXT), key="hs-next", type="primary", disabled=is_last, on_click=move, args=(1,))
             if visitor.presenting:
                 leave = {PRESENT: False}
-                st.button(words["leave"], key="hs-leave", type="tertiary", on_click=visitor.change, args=(leave,))
-        paragraph(worded(step.say, language), "hs-say", language)
-        if step.invite:
-            paragraph(worded(step.invite, language), "hs-invite", language)
+                st.button(plain(msg("Leave")), key="hs-leave", type="tertiary", on_click=visitor.change, args=(leave,))
+        paragraph(worded(shown.say, language), "hs-say")
+        if shown.invite:
+            paragraph(worded(shown.invite, language), "hs-invite")
+        if variant and lacks_variant:
+            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+                caption(steps.fallback_note(variant))
+                if failure := _examples().failures.get(steps.step_model(variant)):
+                    label = plain(msg("Try again"))
+                    st.button(
+                        label, icon=":material/refresh:", type="tertiary", help=plain(failure), on_click=try_again
+                    )

@@ -1,12 +1,14 @@
 """A lesson as slides in one HTML file, which needs no server and no network."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from html import escape
 from itertools import islice
 from typing import Any
 
 from latex2mathml.converter import convert
 
+from ...language import in_language, msg, msg_in, sentences, translated
 from ...model.catalogue import model_title
 from ...model.errors import HeadscopeError, InputError
 from ...panels import Panel, View
@@ -21,8 +23,8 @@ from ..menu import PAGE_SETTINGS
 from . import steps
 from .lessons import Lesson, LessonStep, worded
 
-_BUTTONS = {"en": ("Back", "Next"), "zh": ("上一步", "下一步")}
-_BODY = """<noscript>These slides need JavaScript.</noscript>
+BACK, NEXT = msg_in("lesson", "Back"), msg_in("lesson", "Next")
+_BODY = """<noscript>{needs_script}</noscript>
 <script>{plotly}</script>
 <script>(() => {{
 {script}
@@ -30,38 +32,59 @@ showSlides({deck});
 }})();</script>"""
 
 
-def handout(lesson: Lesson, language: str, on_slide: Callable[[], object] = lambda: None) -> str:
-    made = []
-    for number, step in enumerate(lesson.steps, 1):
-        try:
-            made.append(_slide(step, language))
-        except HeadscopeError as error:
-            raise InputError(f"Step {number} can't be drawn. {error}") from None
-        on_slide()
-    title = worded(lesson.title, language)
-    has_charts = any('"chart"' in panel.get("json", "") for slide in made for panel in slide["panels"])
+def handout(
+    lesson: Lesson, language: str, on_slide: Callable[[], object] = lambda: None, lacking: Collection[str] = ()
+) -> str:
+    """A step whose example in this language needs one of the `lacking` models shows its usual example."""
+    with in_language(language):
+        made = []
+        for number, step in enumerate(lesson.steps, 1):
+            try:
+                made.append(_slide(step, language, lacking))
+            except HeadscopeError as error:
+                failure = msg("Step {number} can't be drawn.", number=number)
+                raise InputError(sentences(failure, str(error))) from None
+            on_slide()
+        return _page(worded(lesson.title, language), made, language)
+
+
+def _page(title: str, slides: list[dict[str, Any]], language: str) -> str:
+    has_charts = any('"chart"' in panel.get("json", "") for slide in slides for panel in slide["panels"])
     explorer_style = stylesheet(WEB / "controls.css", WEB / "explorer.css")
-    deck = {"title": title, "buttons": _BUTTONS[language], "slides": made, "explorerStyle": explorer_style}
-    plotly = PLOTLY_JS.read_text("utf-8") if has_charts else ""
-    body = _BODY.format(plotly=plotly, script=bundle(WEB / "slides.js"), deck=json.dumps(deck).replace("<", "\\u003c"))
+    buttons = translated(BACK), translated(NEXT)
+    deck = {"title": title, "buttons": buttons, "slides": slides, "explorerStyle": explorer_style}
+    body = _BODY.format(
+        needs_script=escape(translated(msg("These slides need JavaScript."))),
+        plotly=PLOTLY_JS.read_text("utf-8") if has_charts else "",
+        script=bundle(WEB / "slides.js"),
+        deck=json.dumps(deck).replace("<", "\\u003c"),
+    )
     return offline_page(title, stylesheet(WEB / "panel.css", WEB / "slides.css"), body, language)
 
 
-def _slide(step: LessonStep, language: str) -> dict[str, Any]:
-    view = steps.step_view(step, View())
+def _slide(usual: LessonStep, language: str, lacking: Collection[str]) -> dict[str, Any]:
+    step = steps.preferred(usual, language, lacking)
+    view = steps.step_view(step, View({View.language: language}))
     run, view, misfits = fit(view, current_host().model(view.model), PAGE_SETTINGS)
     for misfit in misfits:
-        raise InputError(f"Its {misfit.setting.name} = {misfit.written} doesn't fit: {misfit.reason}.")
+        name, value, reason = misfit.setting.name, misfit.written, misfit.reason
+        raise InputError(msg("Its {name} = {value} doesn't fit: {reason}.", name=name, value=value, reason=reason))
     makers = (make for section in steps.slide(step, run, view) for make in section.panels)
     made = islice(filter(None, (make(run, view) for make in makers)), steps.SLIDE_PANELS)
     panels = [panel.marked(run, view.chosen_head) for panel in made]
-    sources = (panel.provenance for panel in panels if panel.provenance.model)
+    about = [_source(panel.provenance.model, panel.provenance.text) for panel in panels if panel.provenance.model][:1]
+    notes = [steps.fallback_note(step.variants[language])] if step is usual and language in step.variants else []
+    changed = [headline(view), *outcome(run, view, panels).lines] if view.experiment else []
     return {
         "say": worded(step.say, language),
-        "about": [": ".join(filter(None, [model_title(each.model), each.text])) for each in sources][:1],
-        "changed": [headline(view), *outcome(run, view, panels).lines] if view.experiment else [],
+        "about": [translated(each) for each in (*notes, *about)],
+        "changed": [translated(each) for each in changed],
         "panels": list(map(_panel, panels)),
     }
+
+
+def _source(model: str, text: str) -> str:
+    return msg("{name}: {value}", name=model_title(model), value=text) if text else model_title(model)
 
 
 def _panel(panel: Panel) -> dict[str, Any]:

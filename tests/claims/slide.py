@@ -4,18 +4,20 @@ from functools import cached_property
 
 import torch
 
+from headscope.analysis.maps import tick_at
+
 from pages import figures, open_page, panel, panels, words
 
 CLAIMS = {}
 
 
-def claim(lesson, number):
-    return lambda check: CLAIMS.setdefault((lesson, number), check)
+def claim(lesson, number, language="en"):
+    return lambda check: CLAIMS.setdefault((lesson, number, language), check)
 
 
 class Slide:
-    def __init__(self, lesson, number):
-        self.app = open_page("learn", lesson=lesson, slide=number - 1, present=1)
+    def __init__(self, lesson, number, language="en"):
+        self.app = open_page("learn", lesson=lesson, slide=number - 1, present=1, language=language)
         self.first, self.last = figures(self.app)[0], figures(self.app)[-1]
         self.view, self.banner = self.app.session_state["session"].view, words(self.app)
 
@@ -49,7 +51,8 @@ class Slide:
     @property
     def pinned(self):
         """The pinned token, and its number for each key. Of equal keys the first counts."""
-        maps, token = self.first.maps, self.first.selection.token
+        maps = self.first.maps
+        token = tick_at(maps.queries, self.first.selection.token)
         row = zip(reversed(maps.keys), reversed(self.lines[token].tolist()), strict=True)
         return maps.queries[token].label, {key.label: value for key, value in row}
 
