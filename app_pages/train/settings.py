@@ -8,7 +8,7 @@ from ...toys.tasks import TASKS
 
 BESIDE_NAMES = {
     "": msg_in("second training", "nothing"),
-    "positions": msg("no positions"),
+    "positions": msg_in("training", "no positions"),
     "residual": msg("no residuals"),
     "norm": msg("no layernorm"),
     "depth": msg("one layer"),
