@@ -15,7 +15,7 @@ from headscope.analysis.maps import attention_maps
 from headscope.language import in_language, msg
 from headscope.model.sites import Head
 from headscope.viz import labels, payload
-from headscope.viz.axes import Axis, shorten
+from headscope.viz.axes import Axis, shorten, shorten_quantity
 from headscope.viz.charts import Heatmap, Lines, Ranking, Series
 from headscope.viz.heads import HeadMarks, HeadScatter, head_map, head_ranking
 from headscope.viz.scales import clipping_note
@@ -115,6 +115,7 @@ def test_full_width_characters_take_the_room_of_two_letters():
         "注意力",
         "注意…",
     ]
+    assert shorten_quantity("[NP the little girl] 的降幅", 13) == "[NP th…的降幅"
     chart = Heatmap(VALUES, Axis("x"), Axis("y"), "向量长度变化，按词元平均")
     lines = chart.plotly()["data"][0]["colorbar"]["title"]["text"].split("<br>")
     assert "".join(lines) == chart.quantity

@@ -32,18 +32,29 @@ def hover_line(name: str, variable: str) -> str:
     return translated(name_and_value(literal(name), variable))
 
 
-def shorten(text: str, longest: int = 18) -> str:
-    """Cut a text to the room of so many letters. A full-width character, such as a Chinese one, counts as two."""
+def _fits(text: str, room: int) -> bool:
+    """Room is counted in letters. A full-width character, such as a Chinese one, takes two."""
+    return len(text) <= room and (text.isascii() or width(text, control_codes="ignore") <= room)
 
-    def fits(worded: str, room: int) -> bool:
-        return len(worded) <= room and (worded.isascii() or width(worded, control_codes="ignore") <= room)
+
+def _start(text: str, room: int) -> str:
+    return next(text[:end] for end in range(room, -1, -1) if _fits(text[:end], room))
+
+
+def shorten(text: str, longest: int = 18) -> str:
+    return transformed(text, lambda worded: worded if _fits(worded, longest) else _start(worded, longest - 1) + "…")
+
+
+def shorten_quantity(quantity: str, longest: int) -> str:
+    """Chinese names what is measured last, so there the middle goes."""
 
     def cut(worded: str) -> str:
-        if fits(worded, longest):
-            return worded
-        return next(worded[:end] for end in reversed(range(longest)) if fits(worded[:end], longest - 1)) + "…"
+        if _fits(worded, longest) or _fits(worded[-1], 1):
+            return shorten(worded, longest)
+        end = _start(worded[::-1], longest // 2)[::-1]
+        return f"{_start(worded, longest - 1 - longest // 2)}…{end}"
 
-    return transformed(text, cut)
+    return transformed(quantity, cut)
 
 
 def numbers(values: Tensor | Sequence[float]) -> np.ndarray:

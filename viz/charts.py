@@ -9,7 +9,7 @@ from torch import Tensor
 from wcwidth import wrap
 
 from ..language import translated
-from .axes import COLOURS, GREY, LEGEND_ABOVE, Axis, chart_spec, hover_line, literal, numbers, shorten
+from .axes import COLOURS, GREY, LEGEND_ABOVE, Axis, chart_spec, hover_line, literal, numbers, shorten, shorten_quantity
 from .colouring import ScaleName, colouring
 from .labels import name_and_value
 from .marks import CHOSEN_LINE
@@ -39,7 +39,7 @@ def _colour_title(quantity: str) -> dict[str, str]:
     """Over the colour bar, or along it if that would leave the bar no room."""
     side, lines = "top", wrap(translated(quantity), 12)
     if len(lines) > 3:
-        side, lines = "right", wrap(translated(quantity), 26, max_lines=3, placeholder="…")
+        side, lines = "right", wrap(translated(shorten_quantity(quantity, 70)), 26, max_lines=3, placeholder="…")
     return {"text": "<br>".join(map(literal, lines)), "side": side}
 
 
@@ -73,7 +73,7 @@ class Heatmap:
 
     def plotly(self) -> dict[str, Any]:
         z = numbers(self.values)
-        quantity = hover_line(shorten(self.quantity, 30), "%{z:.4f}")
+        quantity = hover_line(shorten_quantity(self.quantity, 30), "%{z:.4f}")
         colours = colouring(z, self.scale, self.limits)
         ticks = (
             {"tickvals": list(colours.ticks), "ticktext": list(map(translated, colours.ticks.values()))}
@@ -287,7 +287,7 @@ class Ranking:
         height = max(70 + 26 * len(values), 160)
         reach = {"range": list(self.limits)} if self.limits else {"autorangeoptions": {"include": _with_room(values)}}
         layout: dict[str, Any] = {
-            "xaxis": Axis(shorten(self.quantity, 44)).layout() | reach,
+            "xaxis": Axis(shorten_quantity(self.quantity, 44)).layout() | reach,
             "yaxis": names.layout() | {"autorange": "reversed"},
         }
         if self.baseline:

@@ -5,7 +5,7 @@ from math import isnan
 
 from ..language import joined
 from . import svg
-from .axes import COLOURS, shorten
+from .axes import COLOURS, shorten, shorten_quantity
 from .labels import name_and_value
 
 _WIDTH, _LINE, _WORD, _NOTE, _GAP = 470, 48, 17, 13, 4
@@ -43,6 +43,6 @@ def shaded_words(
         parts.append(shade(value, x=left + step * _LEGEND_STEP, y=y, width=_LEGEND_STEP, height=12))
     right = left + _LEGEND_STEPS * _LEGEND_STEP + 5
     parts.append(svg.text(f"{least:.2g}", left - 5, y + 11, _NOTE, text_anchor="end"))
-    end = joined("   ", [f"{most:.2g}", shorten(quantity, 36)])
+    end = joined("   ", [f"{most:.2g}", shorten_quantity(quantity, 36)])
     parts.append(svg.text(end, right, y + 11, _NOTE, text_anchor="start", style="white-space:pre"))
     return svg.drawing(parts, _WIDTH, y + 18, name_and_value(quantity, joined(" ", words)))

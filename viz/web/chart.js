@@ -3,7 +3,7 @@
 
 import { make } from "./dom.js";
 import { EXPORT_FONT, rasterise, vectorCells } from "./save.js";
-import { fitted, inked } from "./fitting.js";
+import { fitted, inked, standUp } from "./fitting.js";
 import { withMargins } from "./margins.js";
 import { enqueue } from "./queue.js";
 import { HeadTargets } from "./targets.js";
@@ -103,7 +103,9 @@ export class Chart {
     const { data, layout } = withMargins(fitted(structuredClone(this.panel.chart), width, height, this.font), width, this.font);
     const { places, panel } = this; // newer ones may come while it draws
     await plotlyHost.Plotly.react(this.plot, inked(data, this.ink), { ...layout, width, height, template: template(this.font) }, plotlyOptions(panel.labels));
-    this.plot.removeAllListeners("plotly_click");
+    for (const event of ["plotly_click", "plotly_afterplot"]) this.plot.removeAllListeners(event);
+    standUp(this.plot);
+    this.plot.on("plotly_afterplot", () => standUp(this.plot));
     this.plot.classList.toggle("hs-pickable", Boolean(panel.pickable));
     this.targets?.show(places, panel.labels);
     if (panel.pickable && !places) this.plot.on("plotly_click", ({ points }) => this.onPick(points[0].customdata));
@@ -115,6 +117,7 @@ export class Chart {
     const layout = { ...this.plot.layout, template: template({ ...this.font, color: ink, family: EXPORT_FONT }) };
     const markup = await plotlyHost.Plotly.toImage({ data: inked(this.plot.data, ink), layout }, { format: "svg", width: null, height: null, imageDataOnly: true });
     const svg = new DOMParser().parseFromString(markup, "image/svg+xml").documentElement;
+    standUp(svg);
     if (format === "svg") await vectorise(svg);
     return svg;
   }

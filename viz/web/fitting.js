@@ -1,6 +1,8 @@
 // Fitting a chart's labels to the room that it has. Plotly itself skips row labels that would fit, and lets those in
 // cells spill.
 
+import { FULL_WIDTH } from "./dom.js";
+
 /** @import { ChartSpec } from "./types.js" */
 
 const SMALLEST_TYPE = 9;
@@ -9,6 +11,9 @@ const [AXES_ACROSS, AXES_DOWN] = [9, 5]; // in ems: what titles, ticks and a col
 const LEGEND_SAMPLE = 5; // in ems too, as is the next
 const TICK_GAP = 1.2;
 const INKED_LABEL = /^(<span[^>]*>)?(.*?)(<\/span>)?$/s;
+const CHINESE_WORD = /\p{sc=Han}{2}/u;
+const ONE_CHARACTER = new RegExp(`^·?${FULL_WIDTH}$`);
+const CHARACTER_MIDDLE = [0.5, 0.38]; // in ems, right of its start and over its baseline
 
 const ruler = document.createElement("canvas").getContext("2d");
 
@@ -48,10 +53,28 @@ function fitLegend({ data, layout }, height, size) {
 function spaceTicks({ data, layout }, width, size, family) {
   const { xaxis, legend, showlegend } = layout;
   const labels = labelsOf(xaxis);
-  if (!labels.some((label) => / |\p{sc=Han}{2}/u.test(label))) return;
+  if (!labels.some((label) => label.includes(" ")) && labels.filter((label) => CHINESE_WORD.test(label)).length < 2) return;
   const beside = showlegend && legend && legend.orientation !== "h" ? emsWide(data.map(({ name = "" }) => name), family) + LEGEND_SAMPLE : 0;
   const across = (width / size - AXES_ACROSS / 2 - beside) / labels.length;
   if (emsWide(labels, family) + TICK_GAP > across) xaxis.tickangle = across > 1.6 ? -45 : -90;
+}
+
+/** Plotly turns all of an axis's labels alike. Where they are single Chinese characters, each is stood up again in its place. */
+export function standUp(svg) {
+  for (const selector of [".xtick text", ".ytitle"]) {
+    const texts = [...svg.querySelectorAll(selector)];
+    const areWords = texts.some((text) => CHINESE_WORD.test(text.textContent));
+    for (const text of texts) {
+      const turned = !areWords && ONE_CHARACTER.test(text.textContent) && text.getAttribute("transform")?.match(/rotate\(-(\d+)/);
+      for (const name of ["rotate", "dy"]) text.removeAttribute(name);
+      if (!turned) continue;
+      const [angle, [across, up]] = [(turned[1] * Math.PI) / 180, CHARACTER_MIDDLE];
+      const shift = (up * Math.cos(angle) - across * Math.sin(angle) - up) * parseFloat(text.style.fontSize);
+      const dot = text.textContent.length > 1 ? "0 " : "";
+      text.setAttribute("rotate", dot + turned[1]);
+      text.setAttribute("dy", dot + shift.toFixed(1));
+    }
+  }
 }
 
 /** Labels that name no ink lie on cells that let the page show through, and take pure black or white by its `ink`. */

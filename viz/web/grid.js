@@ -124,7 +124,8 @@ export class Grid {
     });
     const width = left + columns * (size + GRID_GAP);
     const height = top + rows * (size + GRID_GAP + under);
-    if (!flowing) labels.push([words.headAxis, (left + width) / 2, 0.9 * type], [words.layerAxis, 0.9 * type, (top + height) / 2, true]);
+    const turned = words.layerAxis.length > 1; // a lone Chinese character stays on its feet
+    if (!flowing) labels.push([words.headAxis, (left + width) / 2, 0.9 * type], [words.layerAxis, (turned ? 0.9 : 0.6) * type, (top + height) / 2, turned]);
     return { tiles, labels, size, columns, width, height, type };
   }
 
