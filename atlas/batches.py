@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..analysis.heads import pattern_targets
 from ..analysis.words import pooling_matrix, renormalise
+from ..language import msg
 from ..model.corpus import in_batches
 from ..model.encoding import Encoding
 from ..model.errors import InputError
@@ -135,5 +136,5 @@ def _weights(model: Model, encodings: Sequence[Encoding], experiment: Experiment
     weights[:, -1] = renormalise(visible.tril() if config.causal else visible)
     weights = weights.mul_(real[:, None, :, None])
     if experiment and not weights.isfinite().all():
-        raise InputError("Under this experiment the numbers grow past what floating point can hold.")
+        raise InputError(msg("Under this experiment the numbers grow past what floating point can hold."))
     return weights

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..analysis.words import renormalise
+from ..language import listed, msg
 from ..model.errors import InputError
 from .batches import Attended
 from .word_classes import CLASSES
@@ -26,7 +27,9 @@ def class_kinds(sources: Sequence[str], target: str, reaches: Sequence[str] = _R
     """Number the links from words of these classes to other words of the class `target`."""
     for name in *sources, target:
         if name not in CLASSES:
-            raise InputError(f"There is no class of words {name!r}. Choose from {', '.join(CLASSES)}.")
+            raise InputError(
+                msg("There is no class of words {name!r}. Choose from {classes}.", name=name, classes=listed(CLASSES))
+            )
     pairs = (CLASSES.index(source) * len(CLASSES) + CLASSES.index(target) for source in sources)
     return tuple(len(_BY_TOKEN) + pair * len(_REACHES) + _REACHES.index(reach) for pair in pairs for reach in reaches)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from ..language import msg, sentences
 from ..model.errors import InputError
 from ..model.experiment import Experiment
 from ..model.model import Model
@@ -81,10 +82,12 @@ class Atlas:
 def numbered(texts: Iterable[str]) -> Iterator[Line]:
     """Blank lines are counted, and left out."""
     if isinstance(texts, str):
-        raise InputError("Give a list of texts, or an open file, and not one string.")
+        raise InputError(msg("Give a list of texts, or an open file, and not one string."))
     for number, text in enumerate(texts, 1):
         if not isinstance(text, str):
-            raise InputError(f"Text {number} must be a string, not a {type(text).__name__}.")
+            raise InputError(
+                msg("Text {number} must be a string, not a {kind}.", number=number, kind=type(text).__name__)
+            )
         if text.strip():
             yield number, text.strip()
 
@@ -104,15 +107,15 @@ def _sum_over(
     for (number, _), error in read_all(model, numbered(texts), experiment, use):
         if error:
             count.skipped += 1
-            count.reasons = [*count.reasons, f"Line {number}: {error}"][:_REASONS_KEPT]
+            if len(count.reasons) < _REASONS_KEPT:
+                count.reasons.append(msg("Line {number}: {error}", number=number, error=error))
         else:
             count.texts += 1
         if on_line:
             on_line(number, error)
     if not count.texts:
-        raise InputError(
-            f"There is no text to scan. {count.reasons[0] if count.reasons else 'Give a text on each line.'}"
-        )
+        reason = count.reasons[0] if count.reasons else msg("Give a text on each line.")
+        raise InputError(sentences(msg("There is no text to scan."), reason))
     return count
 
 

@@ -1,45 +1,74 @@
-"""Parts of speech for any model's words, from the bundled model's tagger. They mean something only in English."""
+"""Parts of speech for any model's words, in English from the bundled model's tagger, and in Chinese from jieba."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
 from itertools import accumulate, chain, pairwise
+from typing import NamedTuple
 
+import regex
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from ..language import msg, msg_in
 from ..model.batching import by_length
 from ..model.corpus import BATCH_TOKENS
 from ..model.encoding import Encoding, Piece, Unit
 from ..model.loading import load
 from ..model.model import Model
 from ..syntax.parser import read_words, require_parser
+from .chinese_classes import chinese_classes
 
-# Each class with its plural, and the Penn tags that it takes. The last takes the rest.
-_CLASSES = {
-    "determiner": ("determiners", "DT PDT"),
-    "adjective": ("adjectives", "JJ JJR JJS"),
-    "noun": ("nouns", "NN NNS NNP NNPS"),
-    "pronoun": ("pronouns", "PRP PRP$ WP WP$ WDT EX"),
-    "verb": ("verbs", "VB VBD VBG VBN VBP VBZ MD"),
-    "adverb": ("adverbs", "RB RBR RBS WRB"),
-    "preposition": ("prepositions", "IN TO RP"),
-    "conjunction": ("conjunctions", "CC"),
-    "number": ("numbers", "CD"),
-    "punctuation": ("punctuation", ", . : `` '' -LRB- -RRB- HYPH NFP"),
-    "other": ("other words", ""),
+ENGLISH, CHINESE = "English", "Chinese"  # as the catalogue of models names them
+_PUNCTUATION = msg_in("word class", "punctuation")
+
+
+class WordClass(NamedTuple):
+    name: str
+    plural: str
+    penn_tags: str = ""  # those that it takes in English
+
+
+# By the names that links use. The last takes the rest.
+WORD_CLASSES = {
+    "determiner": WordClass(msg_in("word class", "determiner"), msg("determiners"), "DT PDT"),
+    "adjective": WordClass(msg_in("word class", "adjective"), msg("adjectives"), "JJ JJR JJS"),
+    "noun": WordClass(msg_in("word class", "noun"), msg("nouns"), "NN NNS NNP NNPS"),
+    "pronoun": WordClass(msg_in("word class", "pronoun"), msg("pronouns"), "PRP PRP$ WP WP$ WDT EX"),
+    "verb": WordClass(msg_in("word class", "verb"), msg("verbs"), "VB VBD VBG VBN VBP VBZ MD"),
+    "adverb": WordClass(msg_in("word class", "adverb"), msg("adverbs"), "RB RBR RBS WRB"),
+    "preposition": WordClass(msg_in("word class", "preposition"), msg("prepositions"), "IN TO RP"),
+    "conjunction": WordClass(msg_in("word class", "conjunction"), msg("conjunctions"), "CC"),
+    "number": WordClass(msg_in("word class", "number"), msg_in("word class", "numbers"), "CD"),
+    "measure": WordClass(msg_in("word class", "measure word"), msg("measure words")),
+    "localizer": WordClass(msg_in("word class", "localizer"), msg("localizers")),
+    "particle": WordClass(msg_in("word class", "particle"), msg("particles")),
+    "punctuation": WordClass(_PUNCTUATION, _PUNCTUATION, ", . : `` '' -LRB- -RRB- HYPH NFP"),
+    "other": WordClass(msg_in("word class", "other"), msg_in("word class", "other words")),
 }
-CLASSES = tuple(_CLASSES)
-PLURALS = {name: plural for name, (plural, _) in _CLASSES.items()}
+CLASSES = tuple(WORD_CLASSES)
+_LACKS = {ENGLISH: ("measure", "localizer", "particle"), CHINESE: ("determiner",)}
+_HAN = regex.compile(r"\p{Han}")
+_OTHER_WORD = regex.compile(r"[\p{Hiragana}\p{Katakana}]|[\p{L}--\p{Han}]+", regex.V1)
 _STRETCH = 100  # words that are tagged together
 _LONGEST_WORD = 40  # characters; a URL would be hundreds of pieces
+
+
+def tagged_as(text: str) -> str:
+    """Name the language whose classes a text gets: Chinese if it is mostly in Chinese characters, or else English."""
+    characters = 0 if text.isascii() else len(_HAN.findall(text))
+    return CHINESE if characters and characters > len(_OTHER_WORD.findall(text)) else ENGLISH
+
+
+def classes_in(languages: Collection[str]) -> list[str]:
+    return [name for name in CLASSES if any(name not in _LACKS[language] for language in languages)]
 
 
 @cache
 def _tagger() -> tuple[Model, Tensor]:
     """The model, and the class of each of its tags."""
     model = load(device="cpu")
-    of_tag = {tag: at for at, (_, tags) in enumerate(_CLASSES.values()) for tag in tags.split()}
+    of_tag = {tag: at for at, each in enumerate(WORD_CLASSES.values()) for tag in each.penn_tags.split()}
     tags = require_parser(model).network.config.tags
     return model, torch.tensor([of_tag.get(tag, len(CLASSES) - 1) for tag in tags])
 
@@ -56,9 +85,23 @@ def _encoding(words: Sequence[str]) -> Encoding:
     return Encoding((first, *chain(*inner), last), (), tuple(Unit("", *each, False) for each in bounds))
 
 
-@torch.no_grad()
 def word_classes(texts: Sequence[Sequence[str]]) -> Tensor:
     """[text, word]: indices into CLASSES, padded with 0."""
+    found = pad_sequence([torch.zeros(len(words), dtype=torch.long) for words in texts], True)
+    english = []
+    for row, words in enumerate(texts):
+        if tagged_as(" ".join(words)) == CHINESE:
+            found[row, : len(words)] = torch.tensor([CLASSES.index(name) for name in chinese_classes(words)])
+        else:
+            english.append(row)
+    if english:
+        classes = _english_classes([texts[row] for row in english])
+        found[english, : classes.shape[1]] = classes
+    return found
+
+
+@torch.no_grad()
+def _english_classes(texts: Sequence[Sequence[str]]) -> Tensor:
     model, class_of = _tagger()
     network = require_parser(model).network
     places = [(row, start) for row, words in enumerate(texts) for start in range(0, len(words), _STRETCH)]

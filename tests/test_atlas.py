@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter, defaultdict
 from functools import cache
 from itertools import product
@@ -17,11 +18,12 @@ from headscope.atlas.patterns import describe, headline_examples
 from headscope.atlas.promoted import promoted
 from headscope.atlas.scan import numbered
 from headscope.atlas.search import holding, word_link
-from headscope.atlas.word_classes import CLASSES, word_classes
+from headscope.atlas.word_classes import CLASSES, tagged_as, word_classes
+from headscope.language import translated
 from headscope.model.native import ASSETS
 from headscope.model.sites import Head
 
-from pages import go_to, hosting, messages, open_page, panel, panels, saved_rows, words
+from pages import choose, click, go_to, hosting, messages, open_page, panel, panels, saved_rows, widget, words
 
 TEXTS = [
     "The cat sat on the mat, and the dog ran home.",
@@ -30,6 +32,7 @@ TEXTS = [
     "A dog.",
 ]
 CORPUS = (ASSETS / "corpus.txt").read_text("utf-8").splitlines()
+CHINESE_CORPUS = (ASSETS / "corpus-zh.txt").read_text("utf-8").splitlines()
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2", "llama", "t5"])
@@ -52,7 +55,12 @@ def test_scores_pool_every_token_that_could_show_them(family, tiny):
 @pytest.mark.parametrize("family", ["bert", "gpt2"])
 def test_links_are_those_of_single_runs_without_the_parked_weight(family, tiny):
     model, first = tiny(family), int(family == "gpt2")
-    atlas, by_class, strongest, pairs = headscope.scan(model, TEXTS), torch.zeros(3, 11, 11), {}, Counter()
+    atlas, by_class, strongest, pairs = (
+        headscope.scan(model, TEXTS),
+        torch.zeros(3, len(CLASSES), len(CLASSES)),
+        {},
+        Counter(),
+    )
     for text in TEXTS:
         trace = model.run(text)
         weights = attention_maps(trace, unit="word", hide_special=True, renormalised=False).values[1, 2][first:, first:]
@@ -96,6 +104,7 @@ def test_a_line_follows_the_attention_and_not_the_heads_number(tiny, monkeypatch
     atlas = headscope.scan(tiny("bert"), CORPUS[:30])
     assert describe(atlas, 0, 0) == "Head 0.0 has no clear pattern."
     assert describe(atlas, 0, 1).startswith("Head 0.1 looks at the previous token (1.00")
+    assert translated(describe(atlas, 0, 1), "zh").startswith("0.1 号头看向前一个词元（1.00")
     assert "mostly rests on the first token or a separator (1.00)" in describe(atlas, 0, 2)
     assert atlas.examples(0, 2) == []
     assert (atlas.classes.values - atlas.by_position)[0, 1, :5].abs().max() < 0.25 < atlas.classes.values[0, 1].max()
@@ -185,6 +194,7 @@ def test_the_examples_show_what_the_headline_says(looks, bundled, monkeypatch):
     monkeypatch.setattr("headscope.atlas.batches.Attended", planted)
     atlas = headscope.scan(bundled, STORIES)
     assert looks in describe(atlas, 0, 0)
+    assert not re.search("[A-Za-z]", translated(describe(atlas, 0, 0), "zh"))
     assert {(each.query, each.key) for each in atlas.examples(0, 0)} == {(0, 4)}
     examples = headline_examples(atlas, 0, 0)
     assert len(examples) == 8
@@ -264,5 +274,89 @@ def test_a_search_leads_to_a_profile_and_ranks_nothing_that_isnt_there():
         assert "Type two words" in messages(open_page("heads", **given).info)
         assert [each.figure for each in panels(open_page("heads", **given, to_word="zebra"))] == [None]
         found = panel(open_page("heads", **given, to_word="bridge"), "The heads that look from “the” to “bridge”")
-        assert (len(found.figure.heads) > 1, "only 1" in found.caption) == (True, True)
+        assert (len(found.figure.heads) > 1, "only 1 word." in found.caption) == (True, True)
         assert "Upload mine.txt again" in messages(open_page("heads", corpus_file="mine.txt").info)
+
+
+@pytest.mark.parametrize(
+    ("cut", "expected"),
+    [
+        (
+            "她 把 一本 书 放在 很 旧 的 箱子 里 。",
+            "pronoun preposition measure noun verb adverb adjective particle noun localizer punctuation",
+        ),
+        ("我 买 了 一 把 雨 伞", "pronoun verb particle number measure noun noun"),
+        ("这 条 河 和 30 个 iPhone", "pronoun measure noun conjunction number measure other"),
+        ("他们 摇着 尾巴", "pronoun verb noun"),
+    ],
+)
+def test_chinese_words_get_chinese_classes_however_they_are_cut(cut, expected):
+    chinese, english = word_classes([cut.split(), ["The", "dog"]]).tolist()
+    assert [CLASSES[at] for at in chinese] == expected.split()
+    assert [CLASSES[at] for at in english[:2]] == ["determiner", "noun"]
+
+
+def test_a_text_is_tagged_by_its_script():
+    assert {*map(tagged_as, [*CHINESE_CORPUS, "我喜欢Transformer。"])} == {"Chinese"}
+    assert {*map(tagged_as, [*CORPUS, "She said 你好 to me.", "私は学生です。", "", "？"])} == {"English"}
+    assert len(set(CHINESE_CORPUS)) == len(CHINESE_CORPUS) > 400
+    assert not any(" " in text for text in CHINESE_CORPUS)
+
+
+@pytest.mark.parametrize(("segment", "pair"), [(True, ("一本", "词典")), (False, ("本", "词"))])
+def test_measure_words_are_found_with_and_without_segmenting(segment, pair, checkpoint, monkeypatch):
+    monkeypatch.setattr("headscope.atlas.evidence.LEAST_WEIGHT", 0)
+    model = headscope.load(checkpoint("bert"), device="cpu", segment=segment)
+    atlas = headscope.scan(model, ["她有一本词典。"])
+    assert atlas.class_words[CLASSES.index("measure")] == 1
+    (example,) = atlas.class_examples(0, 0, "measure", "noun")
+    assert example.words[example.query] == pair[0]
+    assert example.words[example.key] in (pair[1], "典")
+
+
+@pytest.fixture
+def chinese_model(checkpoint, monkeypatch):
+    """A tiny model that the page takes for a Chinese one."""
+    monkeypatch.setattr("headscope.app_pages.heads.corpus.language_of", lambda _model: "Chinese")
+    name = str(checkpoint("bert"))
+    with hosting(models=[name]):
+        yield name
+
+
+def scanned(**given):
+    app = open_page("heads", **given)
+    waiting = [each.label for each in app.button if each.label.startswith("Scan")]
+    return click(app, waiting[0]) if waiting else app
+
+
+def test_a_chinese_model_opens_on_chinese(chinese_model):
+    app = scanned(model=chinese_model)
+    assert panel(app, f"{len(CHINESE_CORPUS)} texts from the built-in Chinese corpus")
+    classes = panel(app, "Weight between parts of speech")
+    assert ("measure word" in classes.csv().decode(), "determiner" in classes.csv().decode()) == (True, False)
+    assert "jieba" in classes.caption
+    assert panel(scanned(model=chinese_model, atlas="classes"), "The heads that look from measure words to nouns")
+    assert panel(scanned(model=chinese_model, atlas="words"), "Every head").caption.count("“但是” to “虽然”")
+
+
+def test_the_classes_on_offer_are_those_of_the_corpus():
+    english, chinese = "\n".join(CORPUS[:5]), "\n".join(CHINESE_CORPUS[:5])
+    with hosting():
+        for corpus, given, offered, shown in [
+            (english, {}, (True, False), "pronouns to nouns"),
+            (english, {"from_class": "measure", "to_class": "particle"}, (True, False), "pronouns to nouns"),
+            (chinese, {"from_class": "determiner"}, (False, True), "measure words to nouns"),
+            (chinese, {"from_class": "pronoun", "to_class": "verb"}, (False, True), "pronouns to verbs"),
+            (f"{english}\n{chinese}", {"to_class": "particle"}, (True, True), "pronouns to particles"),
+        ]:
+            app = open_page("heads", atlas="classes", corpus=corpus, **given)
+            assert tuple(name in widget(app, "From").options for name in ("Determiners", "Measure words")) == offered
+            assert panel(app, f"The heads that look from {shown}")
+
+
+def test_a_link_keeps_a_choice_of_chinese_pronouns():
+    with hosting():
+        app = open_page("heads", atlas="classes", corpus="\n".join(CHINESE_CORPUS[:5]))
+        link = choose(app, "From", "chinese_pronoun").query_params
+        link = {name: value if isinstance(value, str) else value[0] for name, value in link.items()}
+        assert panel(open_page("heads", **link), "The heads that look from pronouns to nouns")

@@ -6,8 +6,10 @@ import headscope
 from headscope.analysis.heads import rank_heads
 from headscope.analysis.sweeps import agreement
 from headscope.atlas.patterns import describe, headline_examples
+from headscope.atlas.scan import numbered
+from headscope.atlas.search import holding, word_link
 from headscope.atlas.word_classes import CLASSES, word_classes
-from headscope.model.catalogue import BERT, GPT2
+from headscope.model.catalogue import BERT, CHINESE_BERT, GPT2
 from headscope.model.native import ASSETS
 from headscope.pairs import effects
 from headscope.pairs.reading import read_pairs
@@ -16,6 +18,7 @@ from headscope.pairs.sheets import read_sheet
 
 pytestmark = pytest.mark.pretrained
 CORPUS = (ASSETS / "corpus.txt").read_text("utf-8").splitlines()
+CHINESE_CORPUS = (ASSETS / "corpus-zh.txt").read_text("utf-8").splitlines()
 
 
 def first(scores):
@@ -44,6 +47,20 @@ def test_berts_determiner_and_pronoun_heads():
         assert len(examples) == 8
         for each, kinds in zip(examples, word_classes([each.words for each in examples]), strict=True):
             assert (CLASSES[kinds[each.query]], CLASSES[kinds[each.key]]) == expected
+
+
+def test_chinese_berts_heads_follow_chinese_grammar():
+    model = headscope.load(CHINESE_BERT, device="cpu", segment=True)
+    atlas = headscope.scan(model, CHINESE_CORPUS)
+    assert (atlas.count.skipped, first(atlas.scores["previous"]), first(atlas.scores["duplicate"])) == (0, "6.3", "2.6")
+    beyond_position = (atlas.classes.values - atlas.by_position)[..., CLASSES.index("measure"), CLASSES.index("noun")]
+    assert (first(beyond_position), float(beyond_position.max()) > 0.2) == ("4.9", True)
+    assert "looks from particles to the last verb before them" in describe(atlas, 6, 7)
+    assert "looks from localizers to the last noun before them" in describe(atlas, 5, 11)
+
+    found = word_link(model, holding(numbered(CHINESE_CORPUS), "但是", "虽然"), "但是", "虽然", None, lambda _: None)
+    assert (first(found.weights), found.cases) == ("5.7", 26)
+    assert found.weights.max() > 5 * found.chance
 
 
 def test_the_estimate_follows_exact_patching():

@@ -1,14 +1,19 @@
 from collections.abc import Iterator
 
 from ...analysis.heads import HEAD_SCORES
+from ...language import capitalised, msg, msg_in
 from ...panels import Choice, Page, PanelMaker, Run, Section, View, choices, declared_in
 from . import corpus, profile, search, settings
 
-_SECTIONS = {"profile": "What does this head do?", "classes": "Find by part of speech", "words": "Find by word"}
-_SCORES = {name: score.title.capitalize() for name, score in HEAD_SCORES.items()}
-_SECTION = Choice(settings.SECTION, "Section", _SECTIONS, style="tabs")
-_ACROSS = Choice(settings.ACROSS, "Across", _SCORES, width=175)
-_UP = Choice(settings.UP, "Up", _SCORES, width=175)
+_SECTIONS = {
+    "profile": msg("What does this head do?"),
+    "classes": msg("Find by part of speech"),
+    "words": msg("Find by word"),
+}
+_SCORES = {name: capitalised(score.title) for name, score in HEAD_SCORES.items()}
+_SECTION = Choice(settings.SECTION, msg("Section"), _SECTIONS, style="tabs")
+_ACROSS = Choice(settings.ACROSS, msg_in("axis", "Across"), _SCORES, width=175)
+_UP = Choice(settings.UP, msg_in("axis", "Up"), _SCORES, width=175)
 _PROFILE: dict[str, PanelMaker] = {
     "strongest_links": profile.strongest,
     "head_scatter": profile.scatter,
@@ -21,7 +26,8 @@ _PROFILE: dict[str, PanelMaker] = {
 
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
-    yield Section([_SECTION, corpus.menu], lead="One sentence misleads. Here every head is measured over many texts.")
+    lead = msg("One sentence can mislead, so here every head is measured over many texts.")
+    yield Section([_SECTION, corpus.menu], lead=lead)
     if view[settings.SECTION] == "profile":
         yield Section(
             [choices.encoder_layer_number, choices.encoder_head_number, _ACROSS, _UP], list(_PROFILE.values())
@@ -32,7 +38,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
 
 PAGE = Page(
     "heads",
-    "Heads",
+    msg_in("page", "Heads"),
     _sections,
     declared_in(settings),
     reads_text=lambda _view: False,
