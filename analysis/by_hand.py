@@ -8,14 +8,20 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..language import msg
+from ..language import msg, msg_in
 from ..model.config import Config
 from ..model.experiment import Experiment
 from ..model.loading import assemble
 from ..model.runner import run_batch
 from ..model.transformer import Batch, Resume, Tokens
 
-WORDS = ("the", "cat", "sat", "down")
+# A translation is any sentence of four words, whose first describes its second and whose last can be left out.
+WORDS = (
+    msg_in("example block", "the"),
+    msg_in("example block", "cat"),
+    msg_in("example block", "sat"),
+    msg_in("example block", "down"),
+)
 LIMIT = 20
 CONFIG = Config(1, d_model=4, n_layers=1, n_heads=2, d_head=2, d_mlp=4, n_positions=4, qkv_bias=False, out_bias=False)
 # As the 2017 paper writes them: a row of X times W. A number after Q, K or V is the head.

@@ -13,7 +13,7 @@ from headscope.panels.examples import examples, first_sentence, with_model
 from headscope.panels.view import FIRST_SENTENCE, View
 from headscope.ui import models
 
-from pages import change, click, hosting, open_page, panels, words
+from pages import change, click, hosting, open_page, panels, widget, words
 
 LESSON = """format_version = 3
 title = "T"
@@ -114,3 +114,13 @@ def test_only_an_untouched_example_is_swapped_with_the_models_language(tiny):
             assert with_model(view, old, old.name) == view
             for typed in View.text, View.second_text, View.text_b:
                 assert with_model(view.change({typed: "我的 own"}), new, new.name)[typed] == "我的 own"
+
+
+@pytest.mark.pretrained
+def test_chinese_bert_opens_on_a_verb_that_looks_at_its_object():
+    app = change(open_page("attention"), {View.model: CHINESE_BERT})
+    assert (app.query_params["text"], app.query_params["layer"]) == (first_sentence(CHINESE_BERT), "4")
+    assert (widget(app, "From (query)").value, widget(app, "To (key)").value) == (2, 9)  # 买 and 书
+    model = panels(app)[0].provenance.run.model
+    repeated = examples(model)[-1].changes(model)[View.text].split()
+    assert (len(repeated), all(is_written_in("Chinese", word, model) for word in repeated)) == (50, True)

@@ -1,9 +1,12 @@
 """Each claim that a lesson makes, checked on the panels that its slide really shows."""
 
+import math
+
 import pytest
 
 from headscope.app_pages.learn.lessons import bundled_lessons
 from headscope.model.catalogue import CHINESE_BERT, GPT2
+from headscope.ui import host
 
 from claims.slide import CLAIMS, Slide
 from pages import open_page, panels, words
@@ -34,7 +37,9 @@ def test_a_step_is_true_of_its_slide(lesson, number):
     ("lesson", "number"),
     [(name, n) for name, lesson in LESSONS.items() for n, step in enumerate(lesson.steps, 1) if step.variants],
 )
-def test_a_steps_chinese_example_is_true_of_its_slide(lesson, number):
+def test_a_steps_chinese_example_is_true_of_its_slide(lesson, number, monkeypatch):
+    for name in "LONG", "_WARNED_SECONDS":  # or the corpus would wait for a click
+        monkeypatch.setattr(host, name, math.inf)
     slide, step = Slide(lesson, number, "zh"), LESSONS[lesson].steps[number - 1].variants["zh"]
     assert slide.view.model == CHINESE_BERT
     assert step.say["zh"] + " " + step.invite["zh"] in words(slide.app)

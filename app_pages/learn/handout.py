@@ -15,6 +15,7 @@ from ...panels import Panel, View
 from ...panels.fit import fit
 from ...panels.host import current_host
 from ...panels.wire import PLOTLY_JS, panel_json
+from ...scheduling.request import NotYet
 from ...viz.explorer import Explorer
 from ...viz.offline import offline_page
 from ...viz.scripts import WEB, bundle, stylesheet
@@ -41,6 +42,8 @@ def handout(
         for number, step in enumerate(lesson.steps, 1):
             try:
                 made.append(_slide(step, language, lacking))
+            except NotYet:  # a long scan waits for a click, as it does on the page
+                raise
             except HeadscopeError as error:
                 failure = msg("Step {number} can't be drawn.", number=number)
                 raise InputError(sentences(failure, str(error))) from None

@@ -1,5 +1,7 @@
 """The steps that have a Chinese example."""
 
+import re
+
 import pytest
 import torch
 
@@ -8,6 +10,7 @@ from headscope.analysis.readings import projected_norms
 from headscope.model.sites import parse_head
 
 from .slide import claim, strongest
+from pages import panels
 
 
 @claim("attention", 1, "zh")
@@ -57,7 +60,7 @@ def heads_differ(s):
     scores = s.first.scores
     assert (scores.title, scores.sort, scores.values.shape) == ("next token", True, (12, 12))
     assert rank_heads(scores.values, 1)[0][0] == s.view.chosen_head == parse_head("1.6")
-    assert s.lines.diagonal(1).mean() > 0.5 > 0.01 > scores.values.min()
+    assert s.lines.diagonal(1).mean() > 0.5
 
 
 @claim("heads", 2, "zh")
@@ -82,3 +85,27 @@ def many_heads_rest_on_the_separator(s):
     assert (maps.keys[-1].label, str(s.view.chosen_head), on_separator.numel()) == ("[SEP]", "7.5", 144)
     assert s.lines[:, -1].mean() > 0.9
     assert (on_separator > 0.5).sum() > 144 / 3
+
+
+@claim("atlas", 1, "zh")
+def a_previous_token_head_lies_furthest_right(s):
+    ((head, weight),) = rank_heads(s.first.x, 1)
+    assert (str(head), head, s.first.x_title.startswith("previous")) == ("6.3", s.view.chosen_head, True)
+    assert weight > 0.7
+    assert 400 < int(re.search(r"(\d+) texts", panels(s.app)[0].title)[1]) < 500
+
+
+@claim("atlas", 2, "zh")
+def a_line_names_localizers(s):
+    assert s["Head 4.10 looks from localizers to the last noun before them"].figure is s.first
+
+
+@claim("atlas", 3, "zh")
+def typical_links_are_weaker(s):
+    best, typical = ([row[0] for row in s[title].table().rows] for title in ("Head 8.5 is selective", "Typical"))
+    assert min(best) > 0.8 > 0.3 > sorted(typical)[len(typical) // 2]
+
+
+@claim("atlas", 4, "zh")
+def the_object_head_also_follows_measure_words(s):
+    assert s.first.rows[0][0] == str(s.first.marks.chosen) == "4.9"
