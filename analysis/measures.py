@@ -11,12 +11,12 @@ from torch import Tensor
 from ..language import joined, msg, sentences
 from ..model.errors import InputError
 from ..model.model import Model
+from ..model.segmentation import closed_up, is_unspaced
 from ..model.sites import check_index
 from ..model.trace import Trace
 from ..model.transformer import stack_hook
 from .predictions import predicted_positions
 from .spelling import JOINER, not_one_token, spelt_ids
-from .words import closed_up, is_unspaced
 
 _LONGEST_NAME = 36
 

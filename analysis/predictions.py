@@ -8,10 +8,10 @@ from torch import Tensor
 
 from ..model.encoding import Encoding
 from ..model.model import Model
+from ..model.segmentation import is_unspaced
 from ..model.sites import check_index
 from ..model.trace import Trace
 from ..model.transformer import stack_hook
-from .words import is_unspaced
 
 
 class Prediction(NamedTuple):

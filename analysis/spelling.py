@@ -8,9 +8,9 @@ from ..language import joined, msg
 from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.model import Model
+from ..model.segmentation import is_unspaced
 from ..model.tokenizing.tokenizer import Tokenizer
 from ..model.words import split_words
-from .words import is_unspaced
 
 JOINER = "·"  # as in a token's label, it joins what follows to the text before
 _LINE_BREAKS = "↵", r"\n"  # a one-line box can't hold the real one

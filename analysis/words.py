@@ -2,24 +2,10 @@
 
 from collections.abc import Sequence
 
-import regex
 import torch
 from torch import Tensor
 
 from ..model.words import Span
-
-# Scripts that put no space between words, and the full-width punctuation that goes with them.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u3001-\u303f\uff01-\uff65ー]"
-
-
-def is_unspaced(text: str) -> bool:
-    """Whether any of it is in a script such as Chinese, where advice about spaces makes no sense."""
-    return bool(regex.search(_UNSPACED, text))
-
-
-def closed_up(text: str) -> str:
-    """Take out the spaces that joining words or tokens has put into such a script."""
-    return regex.sub(rf"(?<={_UNSPACED}) | (?={_UNSPACED})", "", text)
 
 
 def pooling_matrix(ranges: Sequence[Span], length: int, mean: bool) -> Tensor:

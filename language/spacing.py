@@ -8,8 +8,11 @@ import regex
 
 _ENDS_IN_HAN = regex.compile(r"\p{Han} ?\Z")
 _STARTS_WITH_HAN = regex.compile(r" ?\p{Han}")
-_ENDS_IN_LATIN = regex.compile(r"[\p{Latin}\d%\]]\Z")
-_STARTS_WITH_LATIN = regex.compile(r"[\p{Latin}\d+−\[-]")
+_ENDS_IN_LATIN = regex.compile(r"[\p{Latin}\p{Greek}\d%)\]]\Z")
+_STARTS_WITH_LATIN = regex.compile(r"[\p{Latin}\p{Greek}\d+−\[-]")
+_ENDS_IN_MARK = regex.compile(r"[，。、；：？！（）] ?\Z")  # full-width, and so with room of its own
+_STARTS_WITH_MARK = regex.compile(r" ?[，。、；：？！（）]")
+_QUOTED = regex.compile(r"\p{Han} “|” \p{Han}")
 
 
 def fill(template: str, slots: Mapping[str, Any]) -> str:
@@ -25,7 +28,8 @@ def fill(template: str, slots: Mapping[str, Any]) -> str:
 
 def _followed(left: str, right: str) -> str:
     end = left[-2:]
-    if _ENDS_IN_HAN.search(end) and _STARTS_WITH_HAN.match(right):
+    at_mark = _ENDS_IN_MARK.search(end) or _STARTS_WITH_MARK.match(right) or _QUOTED.search(end + right[:2])
+    if at_mark or (_ENDS_IN_HAN.search(end) and _STARTS_WITH_HAN.match(right)):
         return left.removesuffix(" ") + right.removeprefix(" ")
     han_then_latin = _ENDS_IN_HAN.search(end) and _STARTS_WITH_LATIN.match(right)
     latin_then_han = _ENDS_IN_LATIN.search(end) and _STARTS_WITH_HAN.match(right)

@@ -7,8 +7,9 @@ from typing import Any
 
 import torch
 
-from ..language import msg
+from ..language import msg, msg_in
 from .average_token import AverageToken
+from .catalogue import BUNDLED
 from .chat import Messages
 from .config import Config
 from .costs import lengths_of
@@ -46,9 +47,7 @@ class Model:
 
     def __repr__(self) -> str:
         config = self.config
-        return (
-            f"<Model {self.name}: {config.architecture}, {config.n_layers} layers of {config.n_heads} heads>"  # English
-        )
+        return f"<Model {self.name}: {config.architecture}, {config.n_layers} layers of {config.n_heads} heads>"
 
     @property
     def config(self) -> Config:
@@ -63,7 +62,8 @@ class Model:
         """Its name, and whether its weights are held in 16 bits."""
         held = self.network.blocks.token_table.dtype
         kind = str(held).removeprefix("torch.")
-        return msg("{model} ({kind} weights)", model=self.name, kind=kind) if held.itemsize < 4 else self.name
+        name = msg_in("the model's name", "bundled") if self.name == BUNDLED else self.name
+        return msg("{model} ({kind} weights)", model=name, kind=kind) if held.itemsize < 4 else name
 
     @property
     def token_limit(self) -> int:

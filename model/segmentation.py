@@ -9,6 +9,7 @@ CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
 _UNSPACED = rf"[{CJK}\p{{Line_Break=Complex_Context}}]"  # the last are Thai, Lao, Khmer and Burmese
 RUN = regex.compile(rf"{_UNSPACED}+(?:[ \u3000]+{_UNSPACED}+)*", regex.V1)  # from one punctuation mark to the next
 _SPACE_WITHIN = regex.compile(rf"(?<={_UNSPACED}) +(?={_UNSPACED})", regex.V1)
+_MARK = r"[\u3001-\u303f\uff01-\uff65]"  # full-width punctuation
 _CHINESE = regex.compile(r"\p{Han}+")
 
 
@@ -35,6 +36,16 @@ def places(words: Sequence[str], run: str, start: int) -> Iterator[tuple[int, in
 
 def without_stray_spaces(word: str) -> str:
     return _SPACE_WITHIN.sub("", word)
+
+
+def is_unspaced(text: str) -> bool:
+    """Tell whether any of a text is in such a script, where advice about spaces makes no sense."""
+    return bool(regex.search(f"{_UNSPACED}|{_MARK}", text, regex.V1))
+
+
+def closed_up(text: str) -> str:
+    """Take out the spaces that joining words or tokens has put into such a script."""
+    return regex.sub(f"(?<={_UNSPACED}|{_MARK}) | (?={_UNSPACED}|{_MARK})", "", text, flags=regex.V1)
 
 
 def same_runs(first: str, second: str) -> bool:

@@ -8,6 +8,7 @@ from ..language import joined, msg, msg_in, transformed
 from ..model.catalogue import model_title
 from ..model.config import Config
 from ..model.encoding import Encoding
+from ..model.segmentation import closed_up
 from ..model.sites import Head, StackName, site_config, site_names
 from ..viz.axes import Axis, shorten, tick_names, with_role
 from ..viz.explorer import SITE_TITLES
@@ -121,7 +122,12 @@ def encoder_head_number(run: Run, view: View) -> Choice:
 def sentence_choice(run: Run, index: int) -> Choice | None:
     count = len(run.sentences)
     options = {
-        at: msg("{number} of {count}: {sentence}", number=at + 1, count=count, sentence=shorten(" ".join(words), 50))
+        at: msg(
+            "{number} of {count}: {sentence}",
+            number=at + 1,
+            count=count,
+            sentence=shorten(closed_up(" ".join(words)), 50),
+        )
         for at, words in enumerate(run.sentences)
     }
     return Choice(View.sentence, msg("Which sentence"), options, index, width=380) if count > 1 else None

@@ -14,7 +14,7 @@ from .choices import model_buttons
 from .controls import Button, Choice, Prompt, Text
 from .host import ToyTraining
 from .run import Run
-from .view import View
+from .view import FIRST_SENTENCE, View
 
 _CONTINUATION_TOKENS = 16
 
@@ -147,6 +147,14 @@ def _note_on_language(run: Run, view: View) -> Note | None:
     return Note(sentences(message, advice))
 
 
+def _note_for_chinese_readers(run: Run, view: View) -> Note | None:
+    """Show a newcomer who reads Chinese the way from the English first sentence."""
+    is_opening = view.language == "zh" and view.model == BUNDLED and view.text == FIRST_SENTENCE
+    if not is_opening or not (buttons := model_buttons(CHINESE_BERT)):
+        return None
+    return Note(msg("This model reads English. For sentences in Chinese, open Chinese BERT."), buttons)
+
+
 def _note_on_cuts(run: Run, view: View) -> Note | None:
     if not view.cuts or same_runs(view.cuts, "\n".join(_typed(run))):
         return None
@@ -175,4 +183,11 @@ def _note_on_trailing_space(run: Run, view: View) -> Note | None:
     return Note(message, [Button(msg("Remove the space"), {View.text: run.text.rstrip(" ")})])
 
 
-NOTES = (_note_on_language, _note_on_cuts, _note_on_unread_text, _note_on_trailing_space, note_on_answer)
+NOTES = (
+    _note_on_language,
+    _note_for_chinese_readers,
+    _note_on_cuts,
+    _note_on_unread_text,
+    _note_on_trailing_space,
+    note_on_answer,
+)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from headscope.analysis.words import closed_up
 from headscope.model.catalogue import CHINESE_BERT
+from headscope.model.segmentation import closed_up
 
 from pages import choose, click, open_page, panel, words
 

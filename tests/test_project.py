@@ -22,6 +22,7 @@ SHIPPED = (
     "assets",
     "atlas",
     "cli",
+    "language",
     "model",
     "pairs",
     "panels",

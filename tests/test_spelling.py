@@ -127,3 +127,10 @@ def test_an_ending_needs_no_dot_where_the_model_expects_one():
     assert headscope.token_measure(model.run("We live in an age of global"), "ization").name == "log P(·ization)"
     with pytest.raises(headscope.HeadscopeError, match="type ·ache"):
         headscope.token_measure(model.run("He has an"), "ache")
+
+
+def test_nothing_is_said_of_spaces_until_a_token_is_typed(checkpoint):
+    model = str(checkpoint("bert"))
+    with hosting(models=[model]):
+        for text in "The [MASK] sat.", "A dog [MASK].", "[MASK] ran home.":
+            assert "is read with" not in words(open_page("why", model=model, text=text))

@@ -36,6 +36,7 @@ CASES = [
     ("why", CHAT, "system", "The dog"),
     ("why", CHAT, "length", 3),
     ("why", {"text": "The cat sat"}, "written", "sat"),
+    ("why", {"text": "小猫过了马路", "cuts": "小 猫 过了马路"}, "cuts", "小猫 过了 马路"),
     ("syntax", TWO, "starts", "4"),
     ("experiments", PATCH, "other", "The cat saw the dog."),
     ("experiments", {}, "ablate", "0.1"),

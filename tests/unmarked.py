@@ -6,9 +6,18 @@ import re
 from headscope.language.extraction import MARKERS, ROOT, source_files
 
 # The commands and the API speak English.
-_NEVER_ON_A_PAGE = ("cli/", "syntax/training/", "model/training/", "language/", "api.py", "figures.py", "__")
+_NEVER_ON_A_PAGE = (
+    "cli/",
+    "syntax/training/",
+    "model/training/",
+    "language/",
+    "api.py",
+    "figures.py",
+    "viz/foreign.py",
+    "__",
+)
 _WRITES_LABELS = ("app_pages/", "panels/", "ui/", "viz/")
-_PROSE = re.compile(r"(?<![\w<=-])[A-Za-z][a-z']+,? [a-z']{2,}(?![\w=(-])")
+_PROSE = re.compile(r"(?<![\w<=-])[A-Za-z][A-Za-z'-]+[,:]? (?:a |\{\} )?[A-Za-z][a-z']+(?![\w=(-])")
 _LABEL = re.compile(r"[A-Z][a-z]{2,}[.:?…]? ?")
 _EXCUSE = "# English"  # ends a line whose text no page shows, or that must stay as it is
 
@@ -41,9 +50,10 @@ def unmarked_in(path):
     lines = path.read_text("utf-8").splitlines()
     for node in _texts(ast.parse(path.read_bytes())):
         is_raw = lines[node.lineno - 1].encode()[node.col_offset :].startswith((b"r", b"fr"))  # a pattern, or LaTeX
-        if is_raw or any(_EXCUSE in line for line in lines[node.lineno - 1 : node.end_lineno]):
+        is_markup = ast.unparse(node).lstrip("f'\"").startswith(("(S ", "<"))  # a tree in brackets, a tag or a repr
+        if is_raw or is_markup or any(_EXCUSE in line for line in lines[node.lineno - 1 : node.end_lineno]):
             continue
         parts = [part.value for part in ast.walk(node) if isinstance(getattr(part, "value", None), str)]
         is_label = name.startswith(_WRITES_LABELS) and any(map(_LABEL.fullmatch, parts))
-        if is_label or any(map(_PROSE.search, parts)) or any(map(_is_marker, ast.walk(node))):
+        if is_label or _PROSE.search("{}".join(parts)) or any(map(_is_marker, ast.walk(node))):
             yield f"{name}:{node.lineno}: {ast.unparse(node)[:70]}"

@@ -10,7 +10,7 @@ from ...language import msg
 from ..chat import ChatTemplate, Messages
 from ..encoding import Encoding, Piece, describe, with_roles
 from ..lazy import lazy
-from ..segmentation import Segmenter
+from ..segmentation import Segmenter, is_unspaced
 from ..words import Span, plain_word, shared_length, split_words, words_at
 
 
@@ -125,6 +125,6 @@ class Tokenizer(ABC):
         text = self.spell([token_id])
         if "\ufffd" in text:
             return msg("part of a character (#{number})", number=token_id)
-        if text[:1].isalnum():
+        if text[:1].isalnum() and not is_unspaced(text[0]):
             return f"·{text}"
         return text.strip() or ("↵" if "\n" in text else "␣")

@@ -3,8 +3,8 @@
 from ...analysis.maps import ticks
 from ...analysis.outputs import likeliest_spans, span_text, task_of
 from ...analysis.predictions import is_hidden_alone, predicted_positions, with_mask
-from ...analysis.words import is_unspaced
 from ...language import msg, msg_in, sentences
+from ...model.segmentation import is_unspaced
 from ...viz import shorten
 from .. import choices
 from ..controls import Button, Choice, Control, Group, Text

@@ -7,9 +7,9 @@ from ...analysis.measures import Measure, answer_measure, token_measure, vector_
 from ...analysis.outputs import label_measure, likeliest_spans, lone_probability, span_measure, span_text, task_of
 from ...analysis.predictions import Prediction
 from ...analysis.spelling import JOINER, as_typed, named_pieces, not_one_token, spelt_ids
-from ...analysis.words import is_unspaced
 from ...language import msg, sentences
 from ...model.errors import HeadscopeError, InputError
+from ...model.segmentation import is_unspaced
 from ...model.trace import Trace
 from ...scheduling.request import remembered, remembered_for_page
 from ...syntax.phrases import phrase_measure
@@ -247,7 +247,7 @@ def _reading(run: Run, typed: str, ids: list[int]) -> str:
     tokenizer, word = run.model.target_tokenizer, shorten(typed.strip().removeprefix(JOINER), 40)
     is_spaced = tokenizer.spell(ids).startswith(" ")
     is_usual = (word[:1].isalnum() and not typed.startswith(" ")) if is_spaced else word in ",.;:!?"
-    if not ids or (is_usual and len(ids) == 1):
+    if not typed.strip() or (is_usual and len(ids) == 1):
         return ""
     pieces = named_pieces(run.model, ids)
     is_plain = pieces == f"“{word}”"

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from headscope.model.sites import Head
 from headscope.panels.wire import PLOTLY_JS
+from headscope.viz import labels
 from headscope.viz.axes import Axis
 from headscope.viz.charts import Lines, Series
 from headscope.viz.heads import HeadScatter, head_maps, head_ranking
@@ -19,7 +20,14 @@ from driving import PHONE, link, settle, visit
 
 def show_panel(page, links_heads=True, **fields):
     """One panel on a page with no server. The heads that it asks for gather in `window.asked`."""
-    panel = {"title": "A panel", "caption": "", "facts": [], "copies": [], "about": []} | fields
+    panel = {
+        "title": "A panel",
+        "caption": "",
+        "facts": [],
+        "copies": [],
+        "about": [],
+        "labels": labels.PANEL | labels.CHART | labels.HEAD_CHART,
+    } | fields
     if not page.evaluate("Boolean(window.Panel)"):
         page.add_style_tag(content=stylesheet(WEB / "panel.css"))
         page.add_script_tag(content=f"{bundle(WEB / 'panel.js')}\nwindow.Panel = Panel;")
