@@ -74,9 +74,7 @@ def load(
         if ("@" in name and os.path.isdir(os.path.expanduser(name.rpartition("@")[0]))) or name.startswith(
             f"{BUNDLED}@"
         ):
-            raise LoadError(
-                msg("{name} isn't on Hugging Face, so it has no revisions.", name=name.rpartition("@")[0])
-            )
+            raise LoadError(msg("{name} isn't on Hugging Face, so it has no revisions.", name=name.rpartition("@")[0]))
         if folder.is_absolute() or name.startswith("."):
             raise LoadError(msg("There is no folder {name}. Give the folder that holds config.json.", name=name))
         from .hub import fetch  # slow to import, and the bundled model doesn't need it

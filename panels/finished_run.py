@@ -42,4 +42,5 @@ class FinishedRun(Run):
     def described_experiment(self) -> str:
         if not self.given.hooks:
             return str(self.experiment)
-        return f"{self.experiment}; custom hooks" if self.experiment else "custom hooks"  # English: only the API has them
+        hooks = "custom hooks"  # English: only the API has them
+        return f"{self.experiment}; {hooks}" if self.experiment else hooks

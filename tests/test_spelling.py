@@ -1,5 +1,7 @@
 """A typed word means the token that the model could write at that place."""
 
+import re
+
 import pytest
 import transformers as hf
 
@@ -130,7 +132,8 @@ def test_an_ending_needs_no_dot_where_the_model_expects_one():
 
 
 def test_nothing_is_said_of_spaces_until_a_token_is_typed(checkpoint):
-    model = str(checkpoint("bert"))
-    with hosting(models=[model]):
-        for text in "The [MASK] sat.", "A dog [MASK].", "[MASK] ran home.":
-            assert "is read with" not in words(open_page("why", model=model, text=text))
+    folder = str(checkpoint("gpt2"))
+    with hosting(models=[folder]):
+        said = [words(open_page("why", model=folder, text=text)) for text in ("The cat", "A dog ran", "She saw the")]
+    assert any(re.search("is “[^·]", each) for each in said)  # some first choice starts with a space
+    assert not any("is read with" in each for each in said)

@@ -138,9 +138,10 @@ _MERGES, _END = ("vocab.json", "merges.txt"), "<|endoftext|>"
 _BERT_TOKENS = _named(unk="[UNK]", sep="[SEP]", pad="[PAD]", cls="[CLS]", mask="[MASK]")
 _ROBERTA_TOKENS = _named(bos="<s>", eos="</s>", unk="<unk>", sep="</s>", pad="<pad>", cls="<s>", mask="<mask>")
 _BERT_FRAMES = "cls $A sep", "cls $A sep $B:1 sep:1"
+_ROBERTA_FRAMES = "cls $A sep", "cls $A sep sep $B sep"  # English
 _FAIRSEQ_FRAMES = "bos $A eos", "bos $A eos eos $B eos"  # English
 _BERT = TokenizerClass("WordPiece", ("vocab.txt",), _word_piece, _BERT_TOKENS, _BERT_FRAMES, False)
-_ROBERTA = TokenizerClass("BPE", _MERGES, _bytes, _ROBERTA_TOKENS, ("cls $A sep", "cls $A sep sep $B sep"), False)  # English
+_ROBERTA = TokenizerClass("BPE", _MERGES, _bytes, _ROBERTA_TOKENS, _ROBERTA_FRAMES, False)
 
 CLASSES = {
     "AlbertTokenizer": TokenizerClass(
