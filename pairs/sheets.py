@@ -24,6 +24,7 @@ from .rows import (
 )
 
 _DELIMITERS = "\t", ";", "|", ","  # of two that fit equally, the one that prose uses less
+_BETWEEN_SENTENCES = re.compile(" / |(?<=[。！？])[；，]")  # a slash, or a Chinese mark where no sentence has one
 _SAMPLE = 50  # rows
 _MOST_JSON_NAMES = 100
 
@@ -115,8 +116,8 @@ def _delimited_sheet(lines: list[str], wanted: Sequence[str]) -> Sheet:
     best = max(fits, key=fits.__getitem__)
     if any(fits[best]):
         return cut(lines, best)
-    slashed = [line.replace(" / ", "\t") for line in lines]
-    return cut(slashed, "\t") if cut(slashed[:_SAMPLE], "\t").holds_pairs else _whole_lines(lines)
+    parted = [_BETWEEN_SENTENCES.sub("\t", line) for line in lines]
+    return cut(parted, "\t") if cut(parted[:_SAMPLE], "\t").holds_pairs else _whole_lines(lines)
 
 
 def _fit(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, ...]:

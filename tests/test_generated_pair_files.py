@@ -5,10 +5,11 @@ import json
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pair_layouts import REGIONS, climp, read, regions, sheet, suite, workbook
 
 from headscope.model.errors import InputError
 from headscope.pairs.pair import Unusable
+
+from pair_layouts import REGIONS, climp, read, regions, sheet, suite, workbook
 
 _WORDS = (
     'the a dog cats keys is are runs here she Well well, no, yes; 5" "go" "Stop," it\'s 1,000 猫 这 é good bad'.split()

@@ -6,11 +6,12 @@ import json
 import zipfile
 
 import pytest
-from pair_layouts import KEYS, PAIRS, REGIONS, climp, read, regions, sheet, suite, workbook
 
 from headscope.model.errors import InputError
 from headscope.pairs.pair import Pair, Undecided, Unusable
 from headscope.pairs.sheets import read_sheet
+
+from pair_layouts import KEYS, PAIRS, REGIONS, climp, read, regions, sheet, suite, workbook
 
 
 def texts(found):
@@ -221,3 +222,10 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused():
         archive.writestr("xl/padding.xml", b" " * 50_000_001)
     with pytest.raises(InputError, match="unpacks to 50 MB, and the limit is 50 MB"):
         read(saved.getvalue())
+
+
+def test_a_chinese_mark_parts_two_sentences_only_after_a_closing_one():
+    for mark in "；，":
+        assert texts(read(f"他买了一本书。{mark}他买了一条书。")) == [("他买了一本书。", "他买了一条书。")]
+        pair = f"他来了{mark}她来了。", f"他来了{mark}她来过了。"
+        assert texts(read("\n".join(pair), order="good-first")) == [pair]

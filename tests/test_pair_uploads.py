@@ -3,9 +3,8 @@
 import csv
 import io
 
-from pair_layouts import KEYS, PAIRS, sheet, workbook
-
 from pages import choose, hosting, messages, open_page, panel, panels, saved_rows, upload, widget
+from pair_layouts import KEYS, PAIRS, sheet, workbook
 
 GROUPED = [
     ("source_sentence", "target_sentence", "level", "phenomenon"),

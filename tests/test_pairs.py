@@ -8,13 +8,17 @@ import torch
 
 import headscope
 from headscope.app_pages.experiments import pair_sets
+from headscope.model.native import ASSETS
 from headscope.model.sites import Head
 from headscope.pairs import effects
+from headscope.pairs.built_in import SETS
 from headscope.pairs.pair import Pair
+from headscope.pairs.reading import read_pairs
 from headscope.pairs.scoring import Accuracy, ask, is_right, margins, score_pairs
+from headscope.pairs.sheets import read_sheet
 
 from checkpoints import original
-from pages import hosting, messages, open_page, panel, saved_rows, words
+from pages import hosting, messages, open_page, panel, panels, saved_rows, widget, words
 
 PAIRS = [
     ("The cat sat on the mat.", "The cat ran on the mat."),
@@ -165,3 +169,21 @@ def test_two_pairs_get_whole_ticks_a_full_axis_and_a_true_banner(checkpoint):
 )
 def test_a_change_in_the_share_has_the_digits_to_show_it(after, said):
     assert said in pair_sets._share_change(0.25, after)
+
+
+@pytest.mark.parametrize("name", [name for name, each in SETS.items() if each.language == "Chinese"])
+def test_a_chinese_set_can_be_patched_character_by_character(name):
+    pairs = list(read_pairs(read_sheet("set.tsv", ASSETS / "pairs" / f"{name}.tsv")))
+    assert len({pair.good for pair in pairs}) == 24
+    for pair in pairs:
+        assert " " not in "".join(pair[1:])
+        for other in pair.bad, pair.contrast:
+            assert 1 <= sum(ours != theirs for ours, theirs in zip(pair.good, other, strict=True)) <= 2
+
+
+def test_a_set_in_another_language_is_refused_and_leads_to_a_model_that_reads_it():
+    app = open_page("experiments", experiment="pairs", pair_set="zh-objects")
+    assert "This set is in Chinese, which Headscope parser doesn't read" in messages(app.info)
+    assert not panels(app)
+    assert widget(app, "Open Chinese BERT")
+    assert panel(open_page("experiments", experiment="pairs"), "Every pair").provenance.text.startswith("prepositional")

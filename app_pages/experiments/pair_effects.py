@@ -141,7 +141,7 @@ def strongest(run: Run, view: View) -> Panel:
         )
     errors = [float(averaged.error[head[:2]]) for head in heads] if count > 1 else None
     chart = head_ranking([(head, float(averaged.mean[head[:2]])) for head in heads], found.quantity, errors=errors)
-    caption = sentences(on_errors, found.swept.note, left_out)
+    caption = sentences(pair_sets.language_warning(run, view), on_errors, found.swept.note, left_out)
     return Panel(title, chart, caption, provenance, heads=[largest], controls=switch_off_top(chart, view))
 
 
@@ -196,6 +196,7 @@ def top_heads_off(run: Run, view: View) -> Panel:
     }
     facts = {name: f"{is_right(each).float().mean():.0%}" for name, each in margins.items()}
     caption = sentences(
+        pair_sets.language_warning(run, view),
         msg("The top heads, in order: {heads}.", heads=listed(ranked)),
         msg("They were chosen by an estimate on these same pairs, so they may matter less on other pairs."),
         msg("The {count} grey lines each switch off as many other heads, picked at random.", count=RANDOM_DRAWS),

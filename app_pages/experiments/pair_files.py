@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from ...language import msg, msg_in, sentences, transformed
 from ...model.errors import InputError, TooLongError
+from ...model.scripts import language_of
+from ...pairs.built_in import SETS, first_set
 from ...pairs.in_columns import plain_columns
 from ...pairs.pair import Pair, Undecided, Unusable
-from ...pairs.questions import scores_sentences
 from ...pairs.reading import Layout, layout_of, read_pairs
 from ...pairs.sheets import Sheet, read_sheet
 from ...panels import Button, Choice, Group, Panel, Prompt, Run, Text, Upload, View, defaults, of_file
@@ -19,17 +20,13 @@ from .settings import ALTERNATE, BAD_COLUMN, GOOD_COLUMN, PAIR_SET, PAIRS_UPLOAD
 
 MAX_PAIRS = 2000
 _MOST_ROWS = 10 * MAX_PAIRS  # a pair may take many, and past this a file is refused unread
-SETS = {
-    "agreement": msg("Agreement with attractors"),
-    "objects": msg("Indirect objects"),
-    "attachment": msg("Prepositional attachment"),
-}
 ROW = msg_in("of a file", "row")
 PAIR_COLUMNS = ROW, msg_in("sentence", "good"), msg_in("sentence", "bad")
 _ORDERS = {"good-first": msg_in("line", "The first"), "bad-first": msg_in("line", "The second")}
 _UNCHOSEN = {"": msg("Choose…")}
 _ADVICE = {"columns": msg("Choose the two above."), "order": msg("Choose it above.")}
 _EXAMPLE = "The keys are here.;The keys is here."  # English, as the model is
+_CHINESE_EXAMPLE = "他买了一本书。；他买了一条书。"
 _ROWS_SHOWN = 3
 _COLUMNS_SHOWN = 8
 
@@ -93,7 +90,7 @@ class FilePairs(_OverFile, Request[list[Pair | Unusable]]):
 
 
 def set_name(run: Run, view: View) -> str:
-    return view[PAIR_SET] or ("agreement" if scores_sentences(run.model) else "attachment")
+    return view[PAIR_SET] or first_set(run.model)
 
 
 def is_own(view: View) -> bool:
@@ -102,8 +99,14 @@ def is_own(view: View) -> bool:
 
 def source(run: Run, view: View) -> File:
     name = set_name(run, view)
-    ours = shipped(msg("{pairs} (model-written)", pairs=transformed(SETS[name], str.lower)), f"pairs/{name}.tsv")
+    ours = shipped(
+        msg("{pairs} (model-written)", pairs=transformed(SETS[name].title, _uncapitalised)), f"pairs/{name}.tsv"
+    )
     return view[PAIRS_UPLOAD] or pasted(msg("the pasted pairs"), view[PASTED_PAIRS]) or ours
+
+
+def _uncapitalised(title: str) -> str:
+    return title[:1].lower() + title[1:]
 
 
 def _columns(outline: Outline, view: View) -> tuple[str, str]:
@@ -124,14 +127,16 @@ def file_pairs(run: Run, view: View) -> FilePairs:
 
 
 def choice(run: Run, view: View) -> Choice | None:
-    return None if is_own(view) else Choice(PAIR_SET, msg("Set of pairs"), SETS, set_name(run, view), width=250)
+    titles = {name: each.title for name, each in SETS.items()}
+    return None if is_own(view) else Choice(PAIR_SET, msg("Set of pairs"), titles, set_name(run, view), width=250)
 
 
 def menu(run: Run, view: View) -> Group:
+    example = _CHINESE_EXAMPLE if language_of(run.model) == "Chinese" else _EXAMPLE  # English: an id
     upload = view[PAIRS_UPLOAD]
     paste = msg("Paste a good and a bad sentence on each row, or a sentence on each line")
     controls = [
-        None if upload else Text(PASTED_PAIRS, paste, _EXAMPLE),
+        None if upload else Text(PASTED_PAIRS, paste, example),
         Upload(
             PAIRS_UPLOAD,
             msg("Upload up to {count:,} pairs: CSV, TSV, .xlsx, JSON or plain text", count=MAX_PAIRS),

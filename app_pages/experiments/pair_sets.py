@@ -7,9 +7,11 @@ from torch import Tensor
 
 from ...analysis.spelling import as_typed
 from ...language import msg, msg_in, sentences
-from ...model.catalogue import BERT, BUNDLED, GPT2
+from ...model.catalogue import BERT, BUNDLED, CHINESE_BERT, GPT2, model_title
 from ...model.errors import InputError
+from ...model.scripts import cannot_read
 from ...model.words import shared_length
+from ...pairs.built_in import SETS
 from ...pairs.pair import Unusable
 from ...pairs.questions import check_can_score, names_phrase, scores_sentences, without_brackets
 from ...pairs.reading import NO_PAIRS
@@ -50,6 +52,8 @@ def pair_set(run: Run, view: View) -> PairSet:
         check_can_score(model)
     except InputError as error:
         raise Prompt(str(error), *others) from None
+    if not is_own(view):
+        _check_language(run, view)
     asked, unusable = pairs.result()[:2]
     if not asked and not is_own(view):
         if set_name(run, view) == "attachment":
@@ -61,6 +65,31 @@ def pair_set(run: Run, view: View) -> PairSet:
         message = sentences(msg("No pair can be used."), _reasons(unusable)) if unusable else NO_PAIRS
         raise InputError(message) if scores_sentences(model) else Prompt(message, *others)
     return pairs
+
+
+def _check_language(run: Run, view: View) -> None:
+    if not cannot_read(run.model, source(run, view).read().decode()):
+        return
+    name, model = set_name(run, view), model_title(run.model.name)
+    if SETS[name].language == "Chinese":  # English: an id
+        message = msg(
+            "This set is in Chinese, which {model} doesn't read, so its scores would mean nothing.", model=model
+        )
+        readers = choices.model_buttons(CHINESE_BERT)
+    else:
+        message = msg(
+            "This set is in English, which {model} doesn't read, so its scores would mean nothing.", model=model
+        )
+        readers = choices.model_buttons(*((BUNDLED,) if name == "attachment" else (GPT2, BERT)))
+    raise Prompt(sentences(message, msg("Choose another set, or another model.")), *readers)
+
+
+def language_warning(run: Run, view: View) -> str:
+    """The visitor's own pairs are scored in any language, since only they know what they are testing."""
+    if not cannot_read(run.model, " ".join(each.pair.good for each in pair_set(run, view).result().asked)):
+        return ""
+    model = model_title(run.model.name)
+    return msg("{model} doesn't seem to read the language of these pairs, so its scores may mean nothing.", model=model)
 
 
 def _reasons(unusable: list[Unusable]) -> str:
@@ -135,6 +164,7 @@ def accuracy(run: Run, view: View) -> Panel:
     picked = range(right.total - right.right, right.total)
     chart = Lines([Series(_MARGIN, found.sort().values)], axis, msg("margin (nats)"), bars=True, picked=picked)
     caption = sentences(
+        language_warning(run, view),
         _meaning(run, asked),
         msg("A pair is right if its margin is above 0."),
         msg("The interval includes 50%, so the model may only be guessing.") if low <= 0.5 <= high else "",

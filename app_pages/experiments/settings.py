@@ -2,6 +2,7 @@ from ...analysis.sweeps import HEAD_PARTS
 from ...model.catalogue import canonical
 from ...model.config import Config
 from ...model.sites import site_config
+from ...pairs.built_in import SETS
 from ...pairs.reading import ORDERS
 from ...panels import Run, Setting, View
 from ...panels.codecs import FILE, FLAG, INDEX, TEXT, Codec, one_of
@@ -29,9 +30,7 @@ HEAD_B = Setting[int | None](
 # Set for a new comparison, which then chooses the head that it ranks first.
 NEW_COMPARISON = Setting("new_comparison", False, FLAG, resets_with=(View.layer, View.head), in_links=False)
 
-PAIR_SET = Setting(
-    "pair_set", "", one_of("", "agreement", "objects", "attachment"), resets_with=(View.model,), is_subject=True
-)
+PAIR_SET = Setting("pair_set", "", one_of("", *SETS), resets_with=(View.model,), is_subject=True)
 PASTED_PAIRS = Setting("pairs", "", TEXT, is_subject=True)
 PAIRS_UPLOAD = Setting[File | None]("pairs_file", None, FILE, is_subject=True)
 _OWN_PAIRS = PASTED_PAIRS, PAIRS_UPLOAD

@@ -1,0 +1,29 @@
+"""The sets of pairs in assets/pairs, and the one that a model opens on."""
+
+from typing import NamedTuple
+
+from ..language import msg
+from ..model.model import Model
+from ..model.scripts import language_of
+from .questions import scores_sentences
+
+
+class BuiltIn(NamedTuple):
+    title: str
+    language: str = "English"
+
+
+SETS = {
+    "agreement": BuiltIn(msg("Agreement with attractors")),
+    "objects": BuiltIn(msg("Indirect objects")),
+    "attachment": BuiltIn(msg("Prepositional attachment")),
+    "zh-classifiers": BuiltIn(msg("Classifiers in Chinese"), "Chinese"),
+    "zh-reflexives": BuiltIn(msg("Reflexives in Chinese"), "Chinese"),
+    "zh-objects": BuiltIn(msg("Indirect objects in Chinese"), "Chinese"),
+}
+
+
+def first_set(model: Model) -> str:
+    if language_of(model) == "Chinese":
+        return "zh-classifiers"
+    return "agreement" if scores_sentences(model) else "attachment"
