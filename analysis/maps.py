@@ -104,8 +104,8 @@ class AttentionMaps:
             return msg("Head {head}", head=Head(layer, head, self.site))
         return {
             "self": msg("Mean of layer {layer}", layer=layer),
-            "decoder": msg("Mean of layer decoder {layer}", layer=layer),
-            "cross": msg("Mean of layer cross {layer}", layer=layer),
+            "decoder": msg("Mean of decoder layer {layer}", layer=layer),
+            "cross": msg("Mean of cross-attention layer {layer}", layer=layer),
         }[self.site]
 
     def masked(self, layer: int) -> Tensor:

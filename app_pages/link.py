@@ -8,7 +8,6 @@ from urllib.parse import quote_plus
 from ..language import msg, transformed
 from ..model.errors import InputError
 from ..panels import Setting, View
-from ..panels.examples import first_sentence
 from ..toys.recipe import is_toy, read_name
 from ..toys.tasks import TASKS
 from ..viz import shorten
@@ -55,8 +54,6 @@ def read_link(link: Mapping[str, str]) -> tuple[dict[Setting[Any], Any], list[st
     with suppress(InputError):  # loading the model says what is wrong with its name
         if is_toy(values.get(View.model, "")):  # it can't read the usual first sentence
             values.setdefault(View.text, TASKS[read_name(values[View.model])[0].task].samples[0])
-    if View.model in values and (text := first_sentence(values[View.model])) != View.text.default:
-        values.setdefault(View.text, text)
     return values, notices
 
 

@@ -28,7 +28,7 @@ def read_treebank(lines: Iterable[str], dropped: Counter[str] | None = None) -> 
 
 def describe_dropped(dropped: Counter[str]) -> str:
     counts = joined(msg("; "), (msg("{kind}: {count:,}", kind=kind, count=count) for kind, count in dropped.items()))
-    return msg("Left out on reading, {counts}.", counts=counts) if dropped else ""
+    return msg("Some of the file was left out ({counts}).", counts=counts) if dropped else ""
 
 
 def read_one_tree(text: str, most_characters: int, dropped: Counter[str] | None = None) -> Tree:

@@ -6,6 +6,9 @@ from hypothesis import settings
 
 import headscope
 from headscope.cli.main import main
+from headscope.model import hub
+from headscope.model.catalogue import CHINESE_BERT
+from headscope.model.errors import LoadError
 from headscope.toys.tasks import TASKS
 
 pytest.register_assert_rewrite("claims")
@@ -51,6 +54,19 @@ def run(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def no_chinese_bert(request, monkeypatch):
+    """A Chinese lesson would download it. Outside the pretrained tests, it falls back to its English example."""
+
+    def fetch(name, *rest, fetch=hub.fetch):
+        if name == CHINESE_BERT:
+            raise LoadError("These tests download nothing.")
+        return fetch(name, *rest)
+
+    if not request.node.get_closest_marker("pretrained"):
+        monkeypatch.setattr(hub, "fetch", fetch)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -105,6 +105,6 @@ def test_a_log_gets_a_line_of_progress_only_now_and_then(capsys, monkeypatch):
 def test_no_file_is_read_or_written_in_the_systems_code_page(tmp_path):
     """Under the C locale, Python's default encoding is ASCII, which is stricter than any of Windows'."""
     locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    command = sys.executable, "-m", "headscope", "slides", "attention", "--language=zh", f"--output={tmp_path}/a.html"
+    command = sys.executable, "-m", "headscope", "slides", "hand", "--language=zh", f"--output={tmp_path}/a.html"
     subprocess.run(command, env=os.environ | locale, check=True)
     assert "注意力" in (tmp_path / "a.html").read_text(encoding="utf-8")

@@ -53,7 +53,9 @@ def test_an_estimate_is_marked_until_the_exact_sweep_replaces_it(monkeypatch):
     monkeypatch.setattr(host, "_BARELY_A_WAIT", 0)
     with hosting():
         app = open_page("experiments", text="An estimate comes first.")
-        assert "This is exact. The estimate that stands in" in panel(app, "Effect of switching off each head").caption
+        assert (
+            "This is exact. The quick estimate that is shown" in panel(app, "Effect of switching off each head").caption
+        )
         monkeypatch.setattr(host, "_WARNED_SECONDS", 0)
         monkeypatch.setattr(scheduler, "TINY", 2e8)
         app = open_page("experiments", text="Then it waits.")

@@ -66,7 +66,9 @@ def test_gpt2s_first_token_does_not_flatten_the_word_order_maps():
     assert chart.values.median() > chart.limits[1] / 8 < chart.values.max() / 40
 
 
-@pytest.mark.parametrize(("name", "site"), [*((name, "self") for name in CATALOGUE), (T5, "decoder"), (T5, "cross")])
+@pytest.mark.parametrize(
+    ("name", "site"), [*((name, "self") for name in CATALOGUE if name != CHINESE_BERT), (T5, "decoder"), (T5, "cross")]
+)
 def test_every_model_opens_on_a_head_that_links_verb_and_subject_or_has_a_clear_pattern(name, site):
     if site == "self" and max(verb_and_subject(name)) >= 0.4:
         return

@@ -45,6 +45,7 @@ SELECTORS = {
     "uploader": _test_id("stFileUploaderDropzone"),
     "options": '[role="listbox"]',
     "field_error": f'{_test_id("stTooltipErrorContent")}, {_test_id("stNumberInput")} [role="alert"]',
+    "main_menu_button": _test_id("stMainMenu"),
     "main_menu": _test_id("stMainMenuPopover"),
     "all_pages": _test_id("stSidebarNavViewButton"),
     "status": f"{_test_id('stStatusWidget')}, {_test_id('stConnectionStatus')}",

@@ -1,10 +1,8 @@
 """The Learn page: a lesson's words over the panels that its step names."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from ..app_pages.learn import steps
 from ..app_pages.learn.handout import BACK, NEXT, handout
@@ -19,31 +17,17 @@ from ..app_pages.learn.lessons import (
 )
 from ..app_pages.learn.settings import LESSON, PRESENT, SLIDE
 from ..language import msg, sentences
-from ..model.catalogue import model_title
 from ..model.errors import HeadscopeError
-from ..panels import Button, Changes, Choice, Download, View
+from ..panels import Button, Choice, Download, View
 from ..panels.files import File
 from ..panels.fit import Misfit
-from ..scheduling.request import NotYet, remembered
-from ..toys.recipe import is_toy
-from . import flags, models, screen, uploads
+from ..scheduling.request import remembered
+from . import flags, lesson_setup, screen, uploads
 from .host import AppHost
 from .messages import Messages
 from .session import Session
 from .text import caption, paragraph, plain
 from .widgets import Widgets, row, upload_box
-
-
-@dataclass
-class _Examples:
-    """What a visitor's lessons remember, to choose between a step's examples."""
-
-    language: str = ""  # of the last step that was shown
-    failures: dict[str, str] = field(default_factory=dict)  # why each model didn't load, so that it is tried only once
-
-
-def _examples() -> _Examples:
-    return st.session_state.setdefault("lesson-examples", _Examples())
 
 
 def show(visitor: Session) -> None:
@@ -71,7 +55,7 @@ def show(visitor: Session) -> None:
     if not visitor.presenting:
         _menu(visitor, view, lessons)
     step = lesson.steps[view[SLIDE]]
-    view = _set_up(visitor, view, step)
+    view = lesson_setup.set_up(visitor, view, step)
     _card(visitor, view, lesson, step)
     shown = steps.in_view(step, view)
     screen.show(visitor, steps.as_page(shown, view), steps.step_controls(shown), "model" in shown.controls)
@@ -98,69 +82,6 @@ def _find_place(visitor: Session, lessons: dict[str, Lesson]) -> View:
         view = view.replace({SLIDE: 0})
     visitor.settle(asked, view, [misfit for misfit in misfits if misfit.value])
     return view
-
-
-def _set_up(visitor: Session, view: View, step: LessonStep) -> View:
-    """Apply a step's settings on coming to it. After that the view is the learner's to change."""
-    linked = {setting: view[setting] for setting, by in visitor.given_by.items() if by == "link"}
-    has_switched = _has_switched_language(view, step) and View.text not in linked
-    is_new = visitor.step_set_up != (view[LESSON], view[SLIDE])
-    if is_new and View.model in linked:
-        view = _start(visitor, view, steps.in_view(step, view), linked)
-    elif is_new or (has_switched and not steps.has_learners_text(step, view)):
-        view = _start(visitor, view, steps.preferred(step, view.language, _lacking(step)), linked)
-    _examples().language = view.language
-    shown, waiting = steps.in_view(step, view), st.empty()
-    if shown is not step and view.model == steps.step_model(shown) and not _wait_for(visitor, view.model, waiting):
-        view = _start(visitor, view, step, {})
-    return view
-
-
-def _start(visitor: Session, view: View, step: LessonStep, linked: Changes) -> View:
-    set_up = steps.step_view(step, view).replace(linked)
-    if visitor.advance(view, set_up):
-        visitor.step_set_up = view[LESSON], view[SLIDE]
-        visitor.wanted_model = None
-        visitor.given_by = dict.fromkeys(steps.step_settings(step), "lesson")
-        visitor.given_by |= dict.fromkeys(linked, "link")
-    return set_up
-
-
-def _has_switched_language(view: View, step: LessonStep) -> bool:
-    """Whether the visitor has just changed to a language, or from one, that has its own example for this step."""
-    both = {_examples().language, view.language}
-    return len(both) == 2 and not both.isdisjoint(step.variants)
-
-
-def _is_lacking(name: str) -> bool:
-    chosen = flags.current()
-    is_refused = chosen.shared and name not in chosen.offered and not is_toy(name)
-    return is_refused or (name in _examples().failures and not models.loaded([name]))
-
-
-def _lacking(step: LessonStep) -> list[str]:
-    return [name for name in map(steps.step_model, step.variants.values()) if _is_lacking(name)]
-
-
-def _wait_for(visitor: Session, name: str, place: DeltaGenerator, can_skip: bool = True) -> bool:
-    """Load the model of a language's own example, show in `place` how that goes, and return whether it is there."""
-    if _is_lacking(name) or is_toy(name) or models.loaded([name]):
-        return not _is_lacking(name)
-    failures = _examples().failures
-    try:
-        with place.container():
-            paragraph(msg("Opening {model}, which is downloaded the first time only.", model=model_title(name)))
-            bar = st.empty()
-            if can_skip:
-                skip = plain(msg("Use the English example meanwhile"))
-                st.button(skip, on_click=failures.update, args=({name: msg("You chose not to wait for it.")},))
-            AppHost(visitor, bar).load(name)
-    except NotYet:  # the page asks for a click
-        pass
-    except HeadscopeError as error:
-        failures[name] = str(error)
-    place.empty()
-    return not _is_lacking(name)
 
 
 def _way_out(visitor: Session, lessons: dict[str, Lesson]) -> None:
@@ -195,7 +116,9 @@ def _slides_menu(visitor: Session, view: View, lesson: Lesson) -> None:
             msg("This lesson as one HTML file. It needs no server or network, and the arrow keys turn its slides.")
         )
         needed = steps.variant_models(lesson, view.language)
-        lacking = tuple(model for model in needed if not _wait_for(visitor, model, st.empty(), can_skip=False))
+        lacking = tuple(
+            model for model in needed if not lesson_setup.wait_for(visitor, model, st.empty(), can_skip=False)
+        )
         with AppHost(visitor, st.empty(), waits=True).answering():
             page = _slides(lesson, view.language, lacking)
         Widgets("slides").show(Download(msg("Download"), f"{name}.html", "text/html", lambda: page))
@@ -225,7 +148,7 @@ def _card(visitor: Session, view: View, lesson: Lesson, step: LessonStep) -> Non
     count = len(lesson.steps)
     language = view.language
     shown, variant = steps.in_view(step, view), step.variants.get(language)
-    lacks_variant = variant is not None and shown is step and _is_lacking(steps.step_model(variant))
+    lacks_variant = variant is not None and shown is step and lesson_setup.is_lacking(steps.step_model(variant))
 
     def move(by: int) -> None:
         visitor.change({SLIDE: min(max(visitor.view[SLIDE] + by, 0), count - 1)})
@@ -235,7 +158,7 @@ def _card(visitor: Session, view: View, lesson: Lesson, step: LessonStep) -> Non
         visitor.given_by = {}
 
     def try_again() -> None:
-        _examples().failures.clear()
+        lesson_setup.memory().failures.clear()
         restore()
 
     if steps.has_learners_text(step, view):  # the model that their text was typed for comes with it
@@ -264,7 +187,7 @@ def _card(visitor: Session, view: View, lesson: Lesson, step: LessonStep) -> Non
         if variant and lacks_variant:
             with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
                 caption(steps.fallback_note(variant))
-                if failure := _examples().failures.get(steps.step_model(variant)):
+                if failure := lesson_setup.memory().failures.get(steps.step_model(variant)):
                     label = plain(msg("Try again"))
                     st.button(
                         label, icon=":material/refresh:", type="tertiary", help=plain(failure), on_click=try_again

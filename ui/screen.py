@@ -8,7 +8,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from ..app_pages.learn.steps import SLIDE_PANELS
-from ..language import msg, translated
+from ..language import msg, msg_in, translated
 from ..model.catalogue import BUNDLED
 from ..model.errors import HeadscopeError
 from ..panels import AnyControl, Page, Run, inputs
@@ -147,7 +147,7 @@ def _save_menu(place: DeltaGenerator) -> Any:
 
 def _switch_off_menu(place: DeltaGenerator, layout: Layout) -> None:
     menu = place.popover(
-        translated(msg("Switch off")), icon=":material/science:", key="hs-switch-off", on_change="rerun"
+        translated(msg_in("menu", "Switch off")), icon=":material/science:", key="hs-switch-off", on_change="rerun"
     )
     if menu.open:
         with menu, st.container(horizontal=True, vertical_alignment="bottom", width=520):

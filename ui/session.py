@@ -11,7 +11,9 @@ from ..app_pages.experiments.settings import MODEL_B
 from ..app_pages.learn.settings import LESSON, PLACE, PRESENT, SLIDE
 from ..app_pages.link import read_link, refusal, write_link
 from ..language import ENGLISH, current_language, languages, msg, nearest_language
+from ..model.catalogue import BUNDLED
 from ..panels import Button, Changes, Page, Setting, declared_in
+from ..panels.examples import first_sentence
 from ..panels.files import File
 from ..panels.fit import Misfit
 from ..panels.view import EXPERIMENT, View
@@ -170,7 +172,8 @@ class Session:
             for setting, value in values.items():
                 if isinstance(value, File):
                     values[setting] = self._upload(setting, value.name)
-            self.view = View({**values, **opening, View.language: current_language()})
+            text = {} if page == LEARN else {View.text: first_sentence(values.get(View.model, BUNDLED))}
+            self.view = View({**text, **values, **opening, View.language: current_language()})
             self.given_by = dict.fromkeys(values, "link")
             self.notices += notices
             if page == LEARN:  # a link that we wrote has the text, and all the rest of the step's view

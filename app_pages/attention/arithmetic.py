@@ -37,7 +37,7 @@ def steps(run: Run, view: View) -> Panel:
         heads = [merging(head).value for head in range(maps.values.shape[1])]
         rows = [(maps.title(view.layer, head), maps.quantity, value) for head, value in enumerate(heads)]
         rows.append((msg("Mean"), msg("of the {count} heads", count=len(heads)), sum(heads) / len(heads)))
-        caption = msg("Turn Layer mean off to follow one head from its q and k.")
+        caption = msg("Choose one head, to follow it from its q and k.")
     else:
         rows = [*_head_rows(run, view, by_piece), *_merging_rows(cell, by_piece, merging(view.head))]
         caption = msg(

@@ -3,22 +3,7 @@
 from playwright.sync_api import expect
 
 from driving import PHONE, link, settle, visit
-from english import english_in
-
-_VISIBLE_TEXT = """(root) => {
-  const texts = [];
-  const read = (node) => {
-    if (node.nodeType === Node.TEXT_NODE && node.parentElement?.checkVisibility()) texts.push(node.nodeValue);
-    if (node.matches?.("style, script, .katex, [data-testid=stIconMaterial], [role=img][translate=no]")) return;
-    [...(node.shadowRoot?.childNodes ?? []), ...node.childNodes].forEach(read);
-  };
-  read(root);
-  return texts;
-}"""
-
-
-def english_on(page, given=""):
-    return english_in(page.locator("body").evaluate(_VISIBLE_TEXT), [given])
+from english import english_in, english_in_browser
 
 
 def switch_to(page, name):
@@ -31,14 +16,14 @@ def test_a_chinese_browser_gets_chinese_until_it_chooses_english(new_page, url):
     page = new_page(locale="zh-CN")
     visit(page, url, "residual", text="小猫过了马路。")
     assert (page.title(), page.locator("html").get_attribute("lang")) == ("残差流 · Headscope", "zh")
-    assert english_on(page) == set()
+    assert english_in_browser(page) == set()
     page.get_by_role("link", name="注意力", exact=True).first.click()
     settle(page)
-    assert english_on(page) == set()
+    assert english_in_browser(page) == set()
 
     switch_to(page, "English")
     expect(page.get_by_role("link", name="Residual stream").first).to_be_visible()
-    assert "All heads" in english_on(page)
+    assert "All heads" in english_in_browser(page)
     page.reload()
     settle(page)
     assert (page.title(), link(page)["text"]) == ("Attention · Headscope", "小猫过了马路。")

@@ -7,6 +7,7 @@ from headscope.app_pages.learn.lessons import bundled_lessons
 from headscope.model.catalogue import GPT2
 
 from driving import click, settle, type_sentence, visit
+from english import english_in_browser
 
 SCREENS = (1280, 720), (1024, 768), (1920, 1080)
 LESSONS = [
@@ -62,6 +63,18 @@ def test_every_step_fits_every_screen(lesson, page, url):
                     faults[number, language, width] = found
         page.keyboard.press("PageDown")
     assert faults == {}
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize("lesson", ["attention", "hand", "heads"])
+def test_the_first_lessons_fit_the_screen_and_need_no_english(lesson, page, url):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    visit(page, url, "learn", lesson=lesson, present=1, language="zh")
+    for number in range(1, len(bundled_lessons()[lesson].steps) + 1):
+        at_step(page, number)
+        settle(page)
+        assert (number, page.evaluate(FAULTS), english_in_browser(page)) == (number, [], set())
+        page.keyboard.press("PageDown")
 
 
 def test_the_keys_work_after_any_control(page, url):
