@@ -14,6 +14,7 @@ from .analysis.measures import answer_measure, token_measure
 from .analysis.outputs import label_measure, span_measure
 from .analysis.sweeps import head_effects, patch_heads, patch_stream
 from .atlas.scan import scan
+from .language import in_english
 from .model import loading
 from .model.catalogue import BUNDLED
 from .model.errors import HeadscopeError
@@ -69,7 +70,8 @@ def load(
     """
     if revision is not None:
         name = f"{os.fspath(name or BUNDLED)}@{revision}"
-    model = loading.load(name, device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
+    report = (lambda share, text: progress(share, in_english(text))) if progress else None
+    model = loading.load(name, device=device, dtype=dtype, max_tokens=max_tokens, progress=report)
     if segment:
         model = loading.segmenting(model)
     find_parser(model)  # refuses another model's

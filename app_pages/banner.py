@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
 
 
 def headline(view: View) -> str:
-    return msg("You are looking at a changed model: {changes}.", changes=shorten(str(view.experiment), 300))
+    return msg("You are looking at a changed model: {changes}.", changes=shorten(view.experiment.message, 300))
 
 
 def outcome(page_run: Run, view: View, panels: Sequence[Panel]) -> Outcome:

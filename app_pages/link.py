@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote_plus
 
-from ..language import msg, transformed
+from ..language import message_of, msg, transformed
 from ..model.errors import InputError
 from ..panels import Setting, View
 from ..toys.recipe import is_toy, read_name
@@ -49,7 +49,9 @@ def read_link(link: Mapping[str, str]) -> tuple[dict[Setting[Any], Any], list[st
                 values[SETTINGS[name]] = SETTINGS[name].codec.read(text)
             except ValueError as error:
                 notices.append(
-                    refusal(name, text, transformed(shorten(str(error), 120), lambda reason: reason.rstrip(".。")))
+                    refusal(
+                        name, text, transformed(shorten(message_of(error), 120), lambda reason: reason.rstrip(".。"))
+                    )
                 )
     with suppress(InputError):  # loading the model says what is wrong with its name
         if is_toy(values.get(View.model, "")):  # it can't read the usual first sentence

@@ -9,6 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..model.experiment import Experiment
 from ..model.model import Model
+from ..model.segmentation import is_unspaced, without_stray_spaces
 from ..model.words import split_words, straighten
 from .batches import Attended, Line, read_all
 
@@ -27,6 +28,8 @@ def holding(lines: Iterable[Line], first: str, second: str) -> list[Line]:
     """Those that may have both words. A model's word can be several of a treebank's, as "didn't" is."""
 
     def has(text: str, word: str) -> bool:
+        if is_unspaced(word):  # where it is cut is the model's to say
+            return word in without_stray_spaces(text)
         return word in text and any(text.startswith(word, start) for start, _ in split_words(text))
 
     return [line for line in lines if all(has(_folded(line[1]), _folded(word)) for word in (first, second))]

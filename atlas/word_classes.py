@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from ..language import msg, msg_in
+from ..language import CHINESE, ENGLISH, msg, msg_in
 from ..model.batching import by_length
 from ..model.corpus import BATCH_TOKENS
 from ..model.encoding import Encoding, Piece, Unit
@@ -19,7 +19,6 @@ from ..model.model import Model
 from ..syntax.parser import read_words, require_parser
 from .chinese_classes import chinese_classes
 
-ENGLISH, CHINESE = "English", "Chinese"  # as the catalogue of models names them
 _PUNCTUATION = msg_in("word class", "punctuation")
 
 

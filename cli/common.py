@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from babel import Locale
+
 from ..model.errors import InputError
 from ..model.files import write_whole
 from ..model.loading import DTYPES, load, segmenting
@@ -41,7 +43,7 @@ def counting(doing: str, things: str, one: str) -> Iterator[Callable[[int, Input
 
 
 def unread_script(model: Model) -> str:
-    known = f" (it knows {language})" if (language := language_of(model)) else ""
+    known = f" (it knows {Locale(language).english_name})" if (language := language_of(model)) else ""
     return f"a script that this model doesn't read{known}, so its result means little"
 
 

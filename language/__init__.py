@@ -1,6 +1,7 @@
 """Messages, which are English until they are drawn, and the catalogues that translate them."""
 
 from .catalogue import (
+    CHINESE,
     ENGLISH,
     bound_to_language,
     current_language,
@@ -9,5 +10,5 @@ from .catalogue import (
     languages,
     nearest_language,
 )
-from .message import Message, msg, msg_in, plural, transformed, translated
+from .message import Message, in_english, message_of, msg, msg_in, plural, transformed, translated
 from .phrasing import any_of, capitalised, each_of, joined, listed, sentences

@@ -15,7 +15,7 @@ from babel.messages.pofile import read_po
 
 P = ParamSpec("P")
 T = TypeVar("T")
-ENGLISH = "en"
+ENGLISH, CHINESE = "en", "zh"
 FOLDER = Path(__file__).parents[1] / "assets" / "languages"
 
 _language = ContextVar("language", default=ENGLISH)
@@ -29,7 +29,7 @@ def languages() -> tuple[str, ...]:
 @cache
 def language_name(language: str) -> str:
     """Name a language as its speakers do."""
-    return Locale.parse(language).language_name or language
+    return Locale.parse(language).display_name or language
 
 
 @cache
@@ -71,5 +71,5 @@ def bound_to_language(function: Callable[P, T]) -> Callable[P, T]:
 
 def nearest_language(locale: str | None) -> str:
     """Choose a language for a browser's locale, such as zh-TW."""
-    language = (locale or "").partition("-")[0].lower()
-    return language if language in languages() else ENGLISH
+    regional = (locale or "").replace("-", "_")
+    return next((each for each in (regional, regional.partition("_")[0]) if each in languages()), ENGLISH)

@@ -21,7 +21,7 @@ class Message(str):
         return message
 
     def __str__(self) -> str:
-        return self  # so that str(error) is still a message
+        return self  # so that what `__str__` gives, as a head's does, is still a message
 
     def __deepcopy__(self, _memo: object) -> "Message":
         return self
@@ -33,6 +33,17 @@ class Message(str):
 def translated(text: str, language: str | None = None) -> str:
     """Word a message in the language that is being drawn in. Any other string, such as a user's, stays as it is."""
     return text.worded(language or current_language()) if isinstance(text, Message) else text
+
+
+def in_english(text: str) -> str:
+    """Give a plain string, as the API does. Libraries that store data refuse a subclass."""
+    return translated(text, ENGLISH)
+
+
+def message_of(value: object) -> str:
+    """Give what `str` does, but translatable. An error or an experiment keeps that as its `message`."""
+    message = getattr(value, "message", None)
+    return message if isinstance(message, str) else str(value)
 
 
 def msg(english: str, /, **slots: object) -> str:
@@ -59,7 +70,9 @@ def transformed(text: str, change: Callable[[str], str]) -> str:
 
 def _filled(template: Callable[[str], str], slots: Mapping[str, object]) -> Message:
     # Only numbers and strings are kept, so that a message keeps no model or traceback alive.
-    kept: dict[str, Any] = {name: each if hasattr(each, "__float__") else str(each) for name, each in slots.items()}
+    kept: dict[str, Any] = {
+        name: each if hasattr(each, "__float__") else message_of(each) for name, each in slots.items()
+    }
 
     def worded(language: str) -> str:
         values = {name: translated(each, language) for name, each in kept.items()}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from .message import Message, msg, msg_in, transformed, translated
+from .message import Message, message_of, msg, msg_in, transformed, translated
 
 
 def joined(separator: str, parts: Iterable[object]) -> str:
     """Do what `separator.join` does, and keep every part translatable."""
-    texts = [str(part) for part in parts]
+    texts = list(map(message_of, parts))
     return Message(lambda language: translated(separator, language).join(translated(each, language) for each in texts))
 
 

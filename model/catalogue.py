@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..language import msg
+from ..language import CHINESE, ENGLISH, msg
 
 BUNDLED = "bundled"
 BERT = "google-bert/bert-base-uncased"
@@ -15,7 +15,7 @@ class Entry(NamedTuple):
     title: str
     architecture: str
     megabytes: int  # to download
-    language: str = "English"
+    language: str = ENGLISH
     opens_on: tuple[int, int] | None = None  # a layer and head; otherwise one is measured
 
 
@@ -28,7 +28,7 @@ CATALOGUE = {
     "answerdotai/ModernBERT-base": Entry("ModernBERT", "encoder", 599),
     "albert/albert-base-v2": Entry("ALBERT", "encoder", 47),
     "sentence-transformers/all-MiniLM-L6-v2": Entry("MiniLM", "encoder", 91),
-    CHINESE_BERT: Entry(msg("Chinese BERT"), "encoder", 412, "Chinese", opens_on=(4, 9)),
+    CHINESE_BERT: Entry(msg("Chinese BERT"), "encoder", 412, CHINESE, opens_on=(4, 9)),
     GPT2: Entry("GPT-2", "decoder", 548),
     "EleutherAI/pythia-70m": Entry("Pythia 70M", "decoder", 166),
     "HuggingFaceTB/SmolLM2-135M-Instruct": Entry("SmolLM2 135M", "decoder", 269),
@@ -48,6 +48,12 @@ def model_title(name: str) -> str:
         return name
     title = CATALOGUE[repository].title
     return msg("{model} at {revision}", model=title, revision=revision) if revision else title
+
+
+def catalogue_language(name: str) -> str | None:
+    """Only a catalogue model's language is known."""
+    entry = CATALOGUE.get(split_revision(name)[0])
+    return entry.language if entry else None
 
 
 def canonical(name: str) -> str:

@@ -1,8 +1,17 @@
 """Errors that the user can mend. Each message is one line that names the cause."""
 
+from ..language import in_english
+
 
 class HeadscopeError(Exception):
     """Base of every error that the user can mend."""
+
+    @property
+    def message(self) -> str:
+        return str(self.args[0]) if self.args else ""
+
+    def __str__(self) -> str:
+        return in_english(self.message)
 
 
 class InputError(HeadscopeError, ValueError):
@@ -15,9 +24,6 @@ class TooLongError(InputError):
 
 class UnknownHookError(HeadscopeError, KeyError):
     """A hook name that the model doesn't have."""
-
-    def __str__(self) -> str:
-        return str(self.args[0])  # KeyError would put quotes round the message
 
 
 class LoadError(HeadscopeError):

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from ..language import joined, listed, msg, plural
+from ..language import in_english, joined, listed, msg, plural
 from .config import Config
 from .errors import InputError
 from .hooks import Hook, HookPoint
@@ -79,6 +79,10 @@ class Experiment:
         return any((self.heads, self.attention_layers, self.mlp_layers, self.blocked, self.off))
 
     def __str__(self) -> str:
+        return in_english(self.message)
+
+    @property
+    def message(self) -> str:
         changes = [
             msg("{parts} zeroed", parts=parts) if self.by == "zero" else msg("{parts} set to the mean", parts=parts)
             for parts in self._switched_off()

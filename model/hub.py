@@ -14,7 +14,7 @@ import huggingface_hub as hub
 from huggingface_hub import errors
 from tqdm import tqdm
 
-from ..language import msg, sentences
+from ..language import message_of, msg, sentences
 from .catalogue import split_revision
 from .checkpoint import ADAPTER_CONFIG, WEIGHT_FILES, choose_weight_file, refuse_adapter, shard_names
 from .errors import LoadError, first_line
@@ -62,7 +62,7 @@ def fetch(name: str, check: Callable[[Path], object], progress: Progress | None 
         if folder and (settings_known or (folder / WHOLE).exists()):
             return Fetched(folder, settings_known)
         lacking = msg("The cached copy lacks {file}, without which text may be misread.", file=_TOKENIZER_SETTINGS)
-        raise LoadError(sentences(str(error), lacking if folder else "")) from None
+        raise LoadError(sentences(message_of(error), lacking if folder else "")) from None
 
 
 def _download(name: str, cached: Path | None, check: Callable[[Path], object], progress: Progress | None) -> Path:

@@ -2,16 +2,16 @@
 
 import regex
 
-from .catalogue import CATALOGUE
+from ..language import CHINESE, ENGLISH
+from .catalogue import catalogue_language
 from .model import Model
 
-_SCRIPTS = {"English": r"\p{Latin}", "Chinese": r"\p{Han}"}
+_SCRIPTS = {ENGLISH: r"\p{Latin}", CHINESE: r"\p{Han}"}
 _ENOUGH_CHARACTERS = 2000
 
 
 def language_of(model: Model) -> str | None:
-    """Only a catalogue model's language is known."""
-    return CATALOGUE[model.name].language if model.name in CATALOGUE else None
+    return catalogue_language(model.name)
 
 
 def is_written_in(language: str, text: str, model: Model) -> bool:

@@ -1,4 +1,4 @@
-"""Cutting Chinese, and other scripts that are written without spaces, into words. docs/models.md gives the scores."""
+"""Cutting Chinese, and other scripts that are written without spaces, into words. docs/languages.md gives the scores."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,9 +20,13 @@ class Segmenter:
     def cut(self, runs: Sequence[str]) -> list[list[str]]:
         """Cut the runs of one text into words, leaving out their spaces."""
         typed = [run.split() for run in runs]
-        corrections = {_unspaced(run): run.split() for run in RUN.findall(self.corrected)}
         found = typed if _is_spaced_throughout(typed) else list(map(_cut_past_spaces, runs))
-        return [corrections.get(_unspaced(run), words) for run, words in zip(runs, found, strict=True)]
+        unused = RUN.findall(self.corrected)  # each serves once, so that two like runs can be cut in two ways
+        for at, run in enumerate(runs):
+            if correction := next((each for each in unused if _unspaced(each) == _unspaced(run)), None):
+                unused.remove(correction)
+                found[at] = correction.split()
+        return found
 
 
 def places(words: Sequence[str], run: str, start: int) -> Iterator[tuple[int, int]]:
@@ -48,9 +52,8 @@ def closed_up(text: str) -> str:
     return regex.sub(f"(?<={_UNSPACED}|{_MARK}) | (?={_UNSPACED}|{_MARK})", "", text, flags=regex.V1)
 
 
-def same_runs(first: str, second: str) -> bool:
-    """Tell whether two texts differ at most in how their runs are spaced, and in what lies between runs."""
-    return list(map(_unspaced, RUN.findall(first))) == list(map(_unspaced, RUN.findall(second)))
+def runs_in(text: str) -> set[str]:
+    return set(map(_unspaced, RUN.findall(text)))
 
 
 def _unspaced(run: str) -> str:
@@ -58,9 +61,9 @@ def _unspaced(run: str) -> str:
 
 
 def _is_spaced_throughout(typed: Sequence[Sequence[str]]) -> bool:
-    """Tell whether the writer has made more cuts than are left for the dictionary to make."""
+    """Tell whether the writer has made several cuts, and more than are left for the dictionary to make."""
     made = sum(len(groups) - 1 for groups in typed)
-    return made > 0 and made > sum(len(_by_dictionary(group)) - 1 for groups in typed for group in groups)
+    return made > 1 and made > sum(len(_by_dictionary(group)) - 1 for groups in typed for group in groups)
 
 
 def _cut_past_spaces(run: str) -> list[str]:

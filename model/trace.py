@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
-from ..language import msg
+from ..language import in_english, msg
 from .attention import per_query_head
 from .config import Config
 from .encoding import Encoding
@@ -67,7 +67,7 @@ class Trace:
     @property
     def tokens(self) -> list[str]:
         """A label for each token, spelt as it was typed."""
-        return list(self.encodings["blocks"].labels)
+        return list(map(in_english, self.encodings["blocks"].labels))
 
     @property
     def token_ids(self) -> list[int]:
@@ -81,7 +81,7 @@ class Trace:
     @property
     def target_tokens(self) -> list[str] | None:
         """What an encoder-decoder's decoder read."""
-        return list(self.encodings["decoder"].labels) if "decoder" in self.encodings else None
+        return list(map(in_english, self.encodings["decoder"].labels)) if "decoder" in self.encodings else None
 
     @property
     def attention(self) -> Tensor:

@@ -37,7 +37,7 @@ def plain_word(word: str) -> str:
 
 
 @lru_cache(maxsize=32)
-def _word_pattern(whole: tuple[str, ...], unspaced: str) -> regex.Pattern[str]:
+def _word_pattern(whole: tuple[str, ...], spaced_cjk: bool) -> regex.Pattern[str]:
     run = rf"(?:(?!{_CLITIC}){_LETTER})+"
     choices = [
         *map(regex.escape, whole),
@@ -51,8 +51,8 @@ def _word_pattern(whole: tuple[str, ...], unspaced: str) -> regex.Pattern[str]:
         r"\d+(?:[.,:/]\d+)+",
         _CLITIC,
         r"(?i:can(?=not\b)|gon(?=na\b)|wan(?=na\b)|got(?=ta\b))",
-        unspaced,
         rf"(?:{_PREFIX})?{run}(?:(?:&|(?!{_CLITIC})'){run})*",
+        CJK + ("+" if spaced_cjk else ""),
         r"\.{2,}|-{2,}|[!?]+|''",
         r"(?=\S)\X",
     ]
@@ -64,13 +64,12 @@ def split_words(text: str, whole: Collection[str] = (), segmenter: Segmenter | N
 
     Without a segmenter, Chinese and Japanese characters are a word each, unless the text groups them with spaces.
     """
-    present = tuple(sorted((token for token in whole if token in text), key=lambda token: (-len(token), token)))
     if segmenter is None:
-        pattern = _word_pattern(present, f"{CJK}+" if _SPACED_CJK.search(text) else CJK)
+        present = tuple(sorted((token for token in whole if token in text), key=lambda token: (-len(token), token)))
+        pattern = _word_pattern(present, bool(_SPACED_CJK.search(text)))
         return [match.span() for match in pattern.finditer(straighten(text))]
-    found = list(_word_pattern(present, f"(?P<run>{RUN.pattern})").finditer(straighten(text)))
-    runs = [match for match in found if match["run"]]
-    spans = [match.span() for match in found if not match["run"]]
+    spans = split_words(RUN.sub(lambda run: " " * len(run[0]), text), whole)
+    runs = list(RUN.finditer(text))
     for run, words in zip(runs, segmenter.cut([run[0] for run in runs]), strict=True):
         spans += places(words, run[0], run.start())
     return sorted(spans)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..language import msg
+from ..language import CHINESE, ENGLISH, msg
 from ..model.model import Model
 from ..model.scripts import language_of
 from .questions import scores_sentences
@@ -10,20 +10,20 @@ from .questions import scores_sentences
 
 class BuiltIn(NamedTuple):
     title: str
-    language: str = "English"
+    language: str = ENGLISH
 
 
 SETS = {
     "agreement": BuiltIn(msg("Agreement with attractors")),
     "objects": BuiltIn(msg("Indirect objects")),
     "attachment": BuiltIn(msg("Prepositional attachment")),
-    "zh-classifiers": BuiltIn(msg("Classifiers in Chinese"), "Chinese"),
-    "zh-reflexives": BuiltIn(msg("Reflexives in Chinese"), "Chinese"),
-    "zh-objects": BuiltIn(msg("Indirect objects in Chinese"), "Chinese"),
+    "zh-classifiers": BuiltIn(msg("Classifiers in Chinese"), CHINESE),
+    "zh-reflexives": BuiltIn(msg("Reflexives in Chinese"), CHINESE),
+    "zh-objects": BuiltIn(msg("Indirect objects in Chinese"), CHINESE),
 }
 
 
 def first_set(model: Model) -> str:
-    if language_of(model) == "Chinese":
+    if language_of(model) == CHINESE:
         return "zh-classifiers"
     return "agreement" if scores_sentences(model) else "attachment"

@@ -11,7 +11,7 @@ from torch import Tensor
 from ..analysis.direct import direct_effects, why_no_split
 from ..analysis.measures import token_measure
 from ..analysis.sweeps import Replacement, patch_heads, replaced_heads, switched_off
-from ..language import msg, sentences
+from ..language import message_of, msg, sentences
 from ..model.batching import by_length
 from ..model.corpus import BATCH_TOKENS
 from ..model.errors import InputError
@@ -51,7 +51,7 @@ def _average(asked: Sequence[Asked], effects_of: Callable[[Asked], Tensor], prog
         try:
             found.append(effects_of(each))
         except _Unsuited as error:
-            left_out.append(Unusable(each.pair.row, str(error)))
+            left_out.append(Unusable(each.pair.row, message_of(error)))
         progress(done / len(asked))
     if not found:
         raise InputError(sentences(msg("No pair of this set will do."), str(left_out[0])))
@@ -111,7 +111,7 @@ def patching(
         try:
             sources, intos = questions(model, pair.good, pair.contrast or pair.bad, experiment.looks_ahead("blocks"))
         except InputError as error:
-            raise _Unsuited(str(error)) from None
+            raise _Unsuited(message_of(error)) from None
         if [len(q.encoding) for q in sources] != [len(q.encoding) for q in intos]:
             raise _Unsuited(msg("patching needs two sentences with as many tokens as each other."))
         return torch.stack(list(map(change, sources, intos))).sum(0)

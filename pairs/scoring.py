@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..language import msg
+from ..language import message_of, msg
 from ..model.batching import by_length
 from ..model.corpus import BATCH_TOKENS
 from ..model.errors import InputError
@@ -43,7 +43,7 @@ def ask(model: Model, pair: Pair | Unusable, experiment: Experiment) -> Asked | 
         asked = Asked(pair, *questions(model, pair.good, pair.bad, experiment.looks_ahead("blocks")))
         model.room.check({"blocks": max(len(each.encoding) for _, each in asked.signed)}, ())
     except InputError as error:
-        return Unusable(pair.row, str(error))
+        return Unusable(pair.row, message_of(error))
     return asked
 
 

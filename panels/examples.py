@@ -6,8 +6,8 @@ from functools import cache
 from typing import NamedTuple
 
 from ..analysis.heads import repeated_random_text
-from ..language import msg
-from ..model.catalogue import CATALOGUE, split_revision
+from ..language import ENGLISH, msg
+from ..model.catalogue import catalogue_language
 from ..model.model import Model
 from ..model.native import ASSETS
 from ..model.scripts import is_written_in
@@ -16,7 +16,6 @@ from .controls import Button
 from .setting import Changes, declared_in, defaults
 from .view import FIRST_SENTENCE, View
 
-_USUAL_LANGUAGE = "English"  # English: an id
 _RANDOM_WORDS = 25
 _TITLES = {  # by their kinds in assets/examples.json
     "object": msg("A verb and its object"),
@@ -76,14 +75,9 @@ def _examples() -> dict[str, list[Example]]:
     }
 
 
-def _language(name: str) -> str | None:
-    entry = CATALOGUE.get(split_revision(name)[0])
-    return entry.language if entry else None
-
-
 def _repeated_text(model: Model) -> str:
-    language = _language(model.name)
-    if language in (None, _USUAL_LANGUAGE):
+    language = catalogue_language(model.name)
+    if language in (None, ENGLISH):
         return repeated_random_text(model, _RANDOM_WORDS)
     drawn = repeated_random_text(model, 4 * _RANDOM_WORDS).split()  # a Chinese vocabulary has English words too
     return " ".join([word for word in drawn if language and is_written_in(language, word, model)][:_RANDOM_WORDS] * 2)
@@ -96,7 +90,7 @@ def _task_trait(model: Model) -> str:
 
 def first_sentence(name: str) -> str:
     """Give the text that a model opens on. It goes by the name, since a link is read before its model is loaded."""
-    return (_examples()[_language(name) or _USUAL_LANGUAGE][0].settings or {})["text"]
+    return (_examples()[catalogue_language(name) or ENGLISH][0].settings or {})["text"]
 
 
 def examples(model: Model) -> list[Example]:
@@ -107,7 +101,7 @@ def examples(model: Model) -> list[Example]:
         traits.add("mask")
     traits |= {"chat"} if model.inputs.can_chat else set()
     traits = traits - {"decoder", "encoder-decoder"} | {_task_trait(model)} if model.config.task else traits
-    return [example for example in _examples()[_language(model.name) or _USUAL_LANGUAGE] if example.needs <= traits]
+    return [example for example in _examples()[catalogue_language(model.name) or ENGLISH] if example.needs <= traits]
 
 
 def two_text_buttons(model: Model) -> list[Button]:
@@ -125,7 +119,7 @@ def with_model(view: View, model: Model, name: str) -> View:
     offered = examples(model)
     own = next((example for example in offered if _task_trait(model) in example.needs), None)
     is_toy = task_of(model.tokenizer) is not None
-    language = _USUAL_LANGUAGE if is_toy else _language(name)  # a model of unknown language may read either
+    language = ENGLISH if is_toy else catalogue_language(name)  # a model of unknown language may read either
     foreign = (example for other, each in _examples().items() if language not in (None, other) for example in each)
     moved = view.change({View.model: name})
     if any(example.is_untouched_in(view) for example in foreign) or ((own or is_toy) and view.text == FIRST_SENTENCE):

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..language import msg, plural, sentences
+from ..language import CHINESE, ENGLISH, msg, plural, sentences
 from ..model.catalogue import BUNDLED, CHINESE_BERT, model_title
 from ..model.errors import HeadscopeError
 from ..model.scripts import is_written_in, language_of
-from ..model.segmentation import RUN, same_runs
+from ..model.segmentation import RUN, runs_in
 from ..model.words import spaced_out
 from ..toys.recipe import is_toy, read_name
 from .choices import model_buttons
@@ -45,22 +45,31 @@ def system_box(run: Run, view: View) -> Text | None:
     )
 
 
-def _typed(run: Run) -> list[str]:
-    return [text for text in (run.text, run.second_text) if text]
+def _typed(run: Run, view: View) -> list[str]:
+    return [text for text in (run.text, run.second_text, view.text_b, run.system) if text]
+
+
+def _as_cut(run: Run, texts: Sequence[str]) -> str:
+    tokenizer = run.model.inputs.cutting_as(run.cuts).tokenizer
+    return "\n".join(spaced_out(text, tokenizer.word_spans(text)) for text in texts)
+
+
+def _has_other_characters(run: Run, view: View) -> bool:
+    """Tell whether the visitor's cuts have a run that none of their texts has."""
+    return not runs_in(view.cuts) <= runs_in("\n".join(_typed(run, view)))
 
 
 def cuts_box(run: Run, view: View) -> Text | None:
     """Show where Chinese was cut into words, and let the visitor move the cuts."""
-    tokenizer = run.model.tokenizer
-    if not tokenizer.segmenter or not any(map(RUN.search, _typed(run))):
+    if not run.model.tokenizer.segmenter or not any(map(RUN.search, _typed(run, view))):
         return None
     try:
         run.prompt  # noqa: B018  # refuses a huge text before it is cut
     except HeadscopeError:  # the page says why
         return None
-    as_cut = "\n".join(spaced_out(text, tokenizer.word_spans(text)) for text in _typed(run))
+    shown = view.cuts if _has_other_characters(run, view) else _as_cut(run, _typed(run, view))
     label = msg("Spaces show where the text is cut into words. Add or remove one, and press Enter.")
-    return Text(View.cuts, label, value=view.cuts or as_cut)
+    return Text(View.cuts, label, value=shown)
 
 
 # By the button that opens each.
@@ -102,7 +111,8 @@ def continued(run: Run, view: View) -> View:
     written = *view.written, *answer.ids
     text = view.text.removesuffix(spell(view.written)) + spell(written)
     kept = view.values_of(View.query, View.key, View.blocked)
-    return view.change({View.text: text, View.written: written, **kept})
+    cuts = view.cuts and " ".join([_as_cut(run, [view.text]), _as_cut(run, [text[len(view.text) :]])])
+    return view.change({View.text: text, View.written: written, View.cuts: cuts, **kept})
 
 
 def own_answer_text(run: Run) -> str:
@@ -135,13 +145,13 @@ def _note_on_language(run: Run, view: View) -> Note | None:
     if not language or is_written_in(language, run.text, run.model):
         return None
     model = model_title(run.model.name)
-    if language == "Chinese":  # English: an id
+    if language == CHINESE:
         message = msg("{model} reads Chinese, so what it makes of this text means little.", model=model)
     else:
         message = msg("{model} reads English, so what it makes of this text means little.", model=model)
-    if is_written_in("Chinese", run.text, run.model):  # English: an id
+    if is_written_in(CHINESE, run.text, run.model):
         return Note(sentences(message, msg("Chinese BERT fits it.")), model_buttons(CHINESE_BERT))
-    if is_written_in("English", run.text, run.model):  # English: an id
+    if is_written_in(ENGLISH, run.text, run.model):
         return Note(message, model_buttons(BUNDLED))
     advice = msg("A multilingual model, such as FacebookAI/xlm-roberta-base, fits it.")
     return Note(sentences(message, advice))
@@ -156,7 +166,7 @@ def _note_for_chinese_readers(run: Run, view: View) -> Note | None:
 
 
 def _note_on_cuts(run: Run, view: View) -> Note | None:
-    if not view.cuts or same_runs(view.cuts, "\n".join(_typed(run))):
+    if not view.cuts or not _has_other_characters(run, view):
         return None
     message = msg(
         "Your cuts have other characters than the text, and are left out where they differ. Change only the spaces."

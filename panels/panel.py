@@ -78,7 +78,7 @@ def of_file(run: Run, file: File, kind: str, measure: str, outcome: Callable[[],
     plain = run.unblocked(
         msg("Blocked links count the tokens of your own text, so they don't apply to {kind}.", kind=kind)
     )
-    return Provenance(run.model.described, file.name, str(plain.experiment), measure, plain.remark, outcome=outcome)
+    return Provenance(run.model.described, file.name, plain.experiment.message, measure, plain.remark, outcome=outcome)
 
 
 @dataclass(frozen=True, eq=False)

@@ -204,7 +204,7 @@ class Run:
 
     @property
     def described_experiment(self) -> str:
-        return str(self.experiment)
+        return self.experiment.message
 
 
 @remembered

@@ -22,7 +22,6 @@ from ..model.lazy import lazy
 from ..model.model import Model
 from ..model.runner import pad, run_batch
 from ..model.trace import Trace
-from ..model.words import split_words
 from .chart import LabelledSpan, marginals, ranked_trees, span_index, span_list, surest_trees
 from .network import ParserConfig, SpanNetwork, case_ids
 from .tree import Bracket, Tree
@@ -227,7 +226,7 @@ def _read_parser(folder: Path, _modified: int) -> Parser:
 def as_sentence(trace: Trace) -> Trace:
     """A trace's text as one sentence of treebank words, under the same experiment and hooks."""
     model, text = trace.model, " ".join(trace.words)
-    words = [text[start:end] for start, end in split_words(text, model.tokenizer.special_tokens)]
+    words = model.inputs.cutting_as(text if model.tokenizer.segmenter else "").tokenizer.words_of(text)
     encoding = encode_sentence(model, words)  # refuses a sentence over the limit
     # A pretrained model's tokens can straddle treebank words, as "didn" does; then it must read them split.
     # It must also read curly quotes as straight ones.

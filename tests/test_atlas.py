@@ -297,8 +297,8 @@ def test_chinese_words_get_chinese_classes_however_they_are_cut(cut, expected):
 
 
 def test_a_text_is_tagged_by_its_script():
-    assert {*map(tagged_as, [*CHINESE_CORPUS, "我喜欢Transformer。"])} == {"Chinese"}
-    assert {*map(tagged_as, [*CORPUS, "She said 你好 to me.", "私は学生です。", "", "？"])} == {"English"}
+    assert {*map(tagged_as, [*CHINESE_CORPUS, "我喜欢Transformer。"])} == {"zh"}
+    assert {*map(tagged_as, [*CORPUS, "She said 你好 to me.", "私は学生です。", "", "？"])} == {"en"}
     assert len(set(CHINESE_CORPUS)) == len(CHINESE_CORPUS) > 400
     assert not any(" " in text for text in CHINESE_CORPUS)
 
@@ -317,7 +317,7 @@ def test_measure_words_are_found_with_and_without_segmenting(segment, pair, chec
 @pytest.fixture
 def chinese_model(checkpoint, monkeypatch):
     """A tiny model that the page takes for a Chinese one."""
-    monkeypatch.setattr("headscope.app_pages.heads.corpus.language_of", lambda _model: "Chinese")
+    monkeypatch.setattr("headscope.app_pages.heads.corpus.language_of", lambda _model: "zh")
     name = str(checkpoint("bert"))
     with hosting(models=[name]):
         yield name

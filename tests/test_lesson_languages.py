@@ -100,7 +100,7 @@ def test_slides_use_the_chinese_example_or_say_why_not(run, checkpoint, tmp_path
 def test_a_chinese_model_has_only_chinese_examples(tiny):
     model = replace(tiny("bert"), name=CHINESE_BERT)
     offered = [example.changes(model) for example in examples(model) if example.settings]
-    assert all(is_written_in("Chinese", text, model) for changes in offered for text in changes.values())
+    assert all(is_written_in("zh", text, model) for changes in offered for text in changes.values())
     assert (offered[0][View.text], first_sentence(BUNDLED)) == (first_sentence(CHINESE_BERT), FIRST_SENTENCE)
 
 
@@ -123,4 +123,4 @@ def test_chinese_bert_opens_on_a_verb_that_looks_at_its_object():
     assert (widget(app, "From (query)").value, widget(app, "To (key)").value) == (2, 9)  # 买 and 书
     model = panels(app)[0].provenance.run.model
     repeated = examples(model)[-1].changes(model)[View.text].split()
-    assert (len(repeated), all(is_written_in("Chinese", word, model) for word in repeated)) == (50, True)
+    assert (len(repeated), all(is_written_in("zh", word, model) for word in repeated)) == (50, True)

@@ -90,13 +90,22 @@ def test_a_third_language_is_one_file(tmp_path, monkeypatch):
 
 def test_a_message_is_english_until_it_is_drawn():
     error = InputError(msg("Open {model}", model=Head(1, 2, "cross")))
-    said = sentences(str(error), capitalised(shorten(any_of([msg("text"), "{x}"]), 40)))
+    said = sentences(error.message, capitalised(shorten(any_of([msg("text"), "{x}"]), 40)))
     with in_language("zh"):
         assert (said, f"{said}") == ("Open cross 1.2 Text or {x}",) * 2
         assert translated(said) == translated(copy.deepcopy(said)) == "打开交叉 1.2 文本或{x}"
         assert parse_head(str(Head(1, 2, "cross"))) == (1, 2, "cross")
     assert translated(said) == said
     assert str(pickle.loads(pickle.dumps(error))) == "Open cross 1.2"
+
+
+def test_the_api_gives_plain_strings(tiny):
+    """torch.load and YAML refuse a subclass."""
+    trace = tiny("bert").run("A 🙂.", ablate=[(0, 1)])
+    with pytest.raises(InputError) as error:
+        tiny("bert").run(" ")
+    assert "🙂 (unknown)" in trace.tokens
+    assert set(map(type, [*trace.tokens, *trace.words, str(trace.experiment), str(error.value)])) == {str}
 
 
 def test_a_users_text_is_never_translated():

@@ -171,7 +171,7 @@ def test_a_change_in_the_share_has_the_digits_to_show_it(after, said):
     assert said in pair_sets._share_change(0.25, after)
 
 
-@pytest.mark.parametrize("name", [name for name, each in SETS.items() if each.language == "Chinese"])
+@pytest.mark.parametrize("name", [name for name, each in SETS.items() if each.language == "zh"])
 def test_a_chinese_set_can_be_patched_character_by_character(name):
     pairs = list(read_pairs(read_sheet("set.tsv", ASSETS / "pairs" / f"{name}.tsv")))
     assert len({pair.good for pair in pairs}) == 24

@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import headscope
+from headscope.atlas.search import holding
 from headscope.model.segmentation import Segmenter
 from headscope.model.sentences import sentence_starts
 from headscope.model.words import spaced_out, split_words, words_at
 
-from pages import choose, click, figures, hosting, messages, open_page, widget, words
+from pages import choose, click, figures, hosting, messages, open_page, panel, widget, words
 
 TEXT = "那个捡到球的小女孩过了马路，打开了花园的门。"
 CUT = "那个 捡 到 球 的 小女孩 过 了 马路 ， 打开 了 花园 的 门 。"
@@ -32,6 +33,8 @@ def cut(text, corrected=""):
         ("我們喜歡音樂", "我們 喜歡 音樂"),
         ("私は日本語を勉強", "私 は 日本語 を 勉強"),
         ("ฉันชอบกินข้าว", "ฉัน ชอบ กิน ข้าว"),
+        ("详见https://a.org。发到b@a.org谢谢", "详见 https://a.org 。 发到 b@a.org 谢谢"),
+        ("过马 路", "过 马路"),
         ("She didn't go.", "She did n't go ."),
     ],
 )
@@ -63,6 +66,35 @@ def test_a_correction_changes_only_its_own_clause():
     corrected = CUT.replace("捡 到", "捡到").replace("小女孩", "小 女孩")
     assert cut(TEXT, corrected) == corrected.split()
     assert cut("马路很宽", corrected) == cut("马路很宽")
+    two_ways = "南京 市长 江大桥 ， 南京市 长江 大桥"
+    assert cut(two_ways.replace(" ", ""), two_ways) == two_ways.split()
+
+
+def test_a_parse_keeps_the_traces_words():
+    trace = headscope.load(device="cpu", segment=True).run("谢谢，再见。")
+    assert list(headscope.parse(trace).words) == trace.words == ["谢谢", "，", "再见", "。"]
+
+
+def test_each_message_of_a_chat_is_spaced_or_not_by_itself(checkpoint):
+    messages = [{"role": "system", "content": TEXT}, {"role": "user", "content": "研究生 命 起源"}]
+    chat = headscope.load(checkpoint("chat"), device="cpu", segment=True).inputs.encode_chat(messages)
+    assert {"马路", "研究生", "命"} <= {word.label for word in chat.words}
+
+
+def test_a_search_finds_words_past_a_stray_space():
+    lines = list(enumerate(["今天 小猫过马路。", "小猫过马 路", "小狗过马路"]))
+    assert holding(lines, "小猫", "马路") == lines[:2]
+
+
+def test_corrections_reach_side_b_and_outlast_a_continuation(checkpoint):
+    folder, text, cuts = str(checkpoint("gpt2")), "南京市长江大桥", "南京 市长 江大桥"
+    with hosting(models=[folder]):
+        link = {"text": text, "cuts": cuts, "unit": "word"}
+        compared = open_page("experiments", experiment="compare", other_model=folder, **link)
+        sides = [panel(compared, side).figure for side in ("A: ", "B: ")]
+        assert [[word for word in side.x.labels if "<" not in word] for side in sides] == [cuts.split()] * 2
+        longer = click(open_page("attention", model=folder, **link), "Continue")
+        assert [tick.label for tick in figures(longer)[0].maps.keys][:3] == cuts.split()
 
 
 @pytest.mark.parametrize(

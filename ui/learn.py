@@ -16,7 +16,7 @@ from ..app_pages.learn.lessons import (
     worded,
 )
 from ..app_pages.learn.settings import LESSON, PRESENT, SLIDE
-from ..language import msg, sentences
+from ..language import message_of, msg, sentences
 from ..model.errors import HeadscopeError
 from ..panels import Button, Choice, Download, View
 from ..panels.files import File
@@ -66,7 +66,7 @@ def _offered() -> tuple[dict[str, Lesson], str]:
     try:
         return offered_lessons(flags.current().lessons), ""
     except HeadscopeError as error:
-        return bundled_lessons(), sentences(msg("The host's lessons can't be offered."), str(error))
+        return bundled_lessons(), sentences(msg("The host's lessons can't be offered."), message_of(error))
 
 
 def _find_place(visitor: Session, lessons: dict[str, Lesson]) -> View:

@@ -10,7 +10,7 @@ from ..app_pages.learn.lessons import (
     LessonStep,
 )
 from ..app_pages.learn.settings import LESSON, SLIDE
-from ..language import msg
+from ..language import message_of, msg
 from ..model.catalogue import model_title
 from ..model.errors import HeadscopeError
 from ..panels import Changes, View
@@ -92,6 +92,6 @@ def wait_for(visitor: Session, name: str, place: DeltaGenerator, can_skip: bool 
     except NotYet:  # the page asks for a click
         pass
     except HeadscopeError as error:
-        failures[name] = str(error)
+        failures[name] = message_of(error)
     place.empty()
     return not is_lacking(name)

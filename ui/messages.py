@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
+from ..language import message_of
 from ..model.errors import HeadscopeError
 from ..panels import Prompt
 from . import progress
@@ -32,7 +33,7 @@ class Messages:
                     self._say(error)
 
     def _say(self, error: Exception) -> None:
-        message = plain(str(error))
+        message = plain(message_of(error))
         if isinstance(error, UnderWay):
             progress.in_place(self.widgets.visitor, error.digest)
         elif isinstance(error, NeedsClick):

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ..language import joined, msg, sentences, translated
+from ..language import joined, message_of, msg, sentences, translated
 from ..model.catalogue import BUNDLED, CATALOGUE, canonical, model_title
 from ..model.errors import HeadscopeError, LoadError
 from ..model.model import Model
@@ -86,14 +86,18 @@ def load(visitor: Session, view: View, host: Host) -> Model:
         raise
     except HeadscopeError as error:
         if visitor.page == LEARN and not wanted:
-            raise LoadError(sentences(msg("This lesson needs {model}.", model=model_title(name)), str(error))) from None
+            raise LoadError(
+                sentences(msg("This lesson needs {model}.", model=model_title(name)), message_of(error))
+            ) from None
         if name == view.model == BUNDLED:
             raise
         if not wanted:  # a link's model, or one that has since gone
             visitor.advance(view, view.change({View.model: BUNDLED}))
         if visitor.wanted_model == wanted:
             visitor.wanted_model = None
-        visitor.load_error = sentences(str(error), msg("Still showing {model}.", model=model_title(visitor.view.model)))
+        visitor.load_error = sentences(
+            message_of(error), msg("Still showing {model}.", model=model_title(visitor.view.model))
+        )
         st.rerun()  # so that the picker names the model in use
     if wanted:
         if visitor.wanted_model == wanted and visitor.advance(view, with_model(view, model, wanted), moved=True):

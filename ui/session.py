@@ -120,7 +120,7 @@ class Session:
     def _say_what_is_lost(self, old: View, new: View, asked: Collection[Setting[Any]]) -> None:
         went = {each: old[each] for each in EXPERIMENT if each not in asked and not new[each]}
         if experiment := View({**went, View.replacement: old.replacement}).experiment:
-            lost = shorten(str(experiment), 200)
+            lost = shorten(experiment.message, 200)
             self.notices.append(
                 msg("This was for the old text or model, and is cleared: {lost}. Back restores it.", lost=lost)
             )

@@ -18,10 +18,10 @@ def plain(text: str) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", _REWRITTEN.sub("\u2060", " ".join(translated(text).split())))
 
 
-def paragraph(text: str, style: str = "", language: str = "", heads: Sequence[Head] = ()) -> None:
+def paragraph(text: str, style: str = "", heads: Sequence[Head] = ()) -> None:
     """Write a paragraph, in which each of `heads` is a link."""
     markup = _with_links(escape(translated(text)), heads) if heads else escape(translated(text))
-    st.html(f'<p class="hs-text {style}" lang="{language or current_language()}">{markup}</p>')
+    st.html(f'<p class="hs-text {style}" lang="{current_language()}">{markup}</p>')
 
 
 def _with_links(markup: str, heads: Sequence[Head]) -> str:

@@ -65,7 +65,7 @@ def _run_of_b(run: Run, view: View) -> Run:
     if _is_same_model(view):
         return replace(run.unchanged, remark=remark)
     plain = {View.text: text or view.text, View.second_text: view.second_text, View.target: "" if text else view.target}
-    return replace(Run.of_view(View(plain), current_host().model(view[MODEL_B])), remark=remark)
+    return replace(Run.of_view(View(plain), current_host().model(view[MODEL_B])), cuts=view.cuts, remark=remark)
 
 
 @remembered_for_page

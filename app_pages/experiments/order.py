@@ -82,7 +82,7 @@ def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:
             "Without positions an encoder can't tell the order, so this is only rounding error, which the layers have magnified."
         )
     provenance = of_run(run, msg("relative change of each vector in the order {order}", order=shuffled))
-    provenance = provenance._replace(experiment=str(variant.experiment), remark=variant.remark, run=None)
+    provenance = provenance._replace(experiment=variant.experiment.message, remark=variant.remark, run=None)
     facts = {msg("Largest change"): f"{float(moved.max()):.4f}"}
     return Panel(title, chart, sentences(meaning, clipping_note(moved, limits)), provenance, facts=facts)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
-from ...language import msg, msg_in, sentences, transformed
+from ...language import CHINESE, message_of, msg, msg_in, sentences, transformed
 from ...model.errors import InputError, TooLongError
 from ...model.scripts import language_of
 from ...pairs.built_in import SETS, first_set
@@ -55,7 +55,7 @@ class _OverFile:
             return read_sheet(self.file.name, self.file.open(), most_rows=_MOST_ROWS)
         except TooLongError as error:
             advice = msg("This page takes {count:,} pairs; see the command headscope pairs.", count=MAX_PAIRS)
-            raise TooLongError(sentences(str(error), advice)) from None
+            raise TooLongError(sentences(message_of(error), advice)) from None
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class FilePairs(_OverFile, Request[list[Pair | Unusable]]):
         try:
             pairs = read_pairs(self.sheet(), self.columns, self.order)
         except Undecided as error:
-            raise Prompt(sentences(str(error), _ADVICE[error.about])) from None
+            raise Prompt(sentences(message_of(error), _ADVICE[error.about])) from None
         read = list(islice(pairs, MAX_PAIRS + 1))
         if len(read) > MAX_PAIRS:
             raise InputError(
@@ -132,7 +132,7 @@ def choice(run: Run, view: View) -> Choice | None:
 
 
 def menu(run: Run, view: View) -> Group:
-    example = _CHINESE_EXAMPLE if language_of(run.model) == "Chinese" else _EXAMPLE  # English: an id
+    example = _CHINESE_EXAMPLE if language_of(run.model) == CHINESE else _EXAMPLE
     upload = view[PAIRS_UPLOAD]
     paste = msg("Paste a good and a bad sentence on each row, or a sentence on each line")
     controls = [

@@ -6,7 +6,7 @@ from itertools import count
 from torch import Tensor
 
 from ...analysis.spelling import as_typed
-from ...language import msg, msg_in, sentences
+from ...language import CHINESE, message_of, msg, msg_in, sentences
 from ...model.catalogue import BERT, BUNDLED, CHINESE_BERT, GPT2, model_title
 from ...model.errors import InputError
 from ...model.scripts import cannot_read
@@ -51,7 +51,7 @@ def pair_set(run: Run, view: View) -> PairSet:
     try:
         check_can_score(model)
     except InputError as error:
-        raise Prompt(str(error), *others) from None
+        raise Prompt(message_of(error), *others) from None
     if not is_own(view):
         _check_language(run, view)
     asked, unusable = pairs.result()[:2]
@@ -71,7 +71,7 @@ def _check_language(run: Run, view: View) -> None:
     if not cannot_read(run.model, source(run, view).read().decode()):
         return
     name, model = set_name(run, view), model_title(run.model.name)
-    if SETS[name].language == "Chinese":  # English: an id
+    if SETS[name].language == CHINESE:
         message = msg(
             "This set is in Chinese, which {model} doesn't read, so its scores would mean nothing.", model=model
         )

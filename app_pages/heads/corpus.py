@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ...atlas.batches import batch_bytes
 from ...atlas.patterns import describe
 from ...atlas.scan import Atlas, scan
-from ...atlas.word_classes import CHINESE, ENGLISH, tagged_as
-from ...language import msg, plural, sentences
+from ...atlas.word_classes import tagged_as
+from ...language import CHINESE, ENGLISH, msg, plural, sentences
 from ...model.corpus import BATCH_TOKENS
 from ...model.costs import multiply_adds
 from ...model.errors import HeadscopeError

@@ -11,8 +11,8 @@ from ...atlas.patterns import FEWEST_CASES, clear_patterns, describe, headline_e
 from ...atlas.promoted import LEAST_GAIN, can_promote, promoted
 from ...atlas.scan import Atlas
 from ...atlas.sums import REACH
-from ...atlas.word_classes import CHINESE, CLASSES, ENGLISH, WORD_CLASSES, classes_in
-from ...language import listed, msg, msg_in, plural, sentences
+from ...atlas.word_classes import CLASSES, WORD_CLASSES, classes_in
+from ...language import CHINESE, ENGLISH, listed, msg, msg_in, plural, sentences
 from ...model.sites import Head
 from ...panels import Changes, Panel, Provenance, Run, View, choosing, defaults, for_many_texts, heads_off
 from ...panels.choices import encoder_head

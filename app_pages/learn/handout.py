@@ -8,7 +8,7 @@ from typing import Any
 
 from latex2mathml.converter import convert
 
-from ...language import in_language, msg, msg_in, sentences, translated
+from ...language import in_language, message_of, msg, msg_in, sentences, translated
 from ...model.catalogue import model_title
 from ...model.errors import HeadscopeError, InputError
 from ...panels import Panel, View
@@ -46,7 +46,7 @@ def handout(
                 raise
             except HeadscopeError as error:
                 failure = msg("Step {number} can't be drawn.", number=number)
-                raise InputError(sentences(failure, str(error))) from None
+                raise InputError(sentences(failure, message_of(error))) from None
             on_slide()
         return _page(worded(lesson.title, language), made, language)
 

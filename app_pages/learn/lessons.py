@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from ...language import ENGLISH, languages, listed, msg, msg_in, sentences, transformed
+from ...language import ENGLISH, languages, listed, message_of, msg, msg_in, sentences, transformed
 from ...model.errors import InputError, TooLongError
 from ...model.native import ASSETS
 from ..menu import SETTINGS
@@ -191,7 +191,7 @@ def _settings(owner: Mapping[str, Any], where: str) -> dict[str, Any]:
                 ",".join(str(int(part) if isinstance(part, bool) else part) for part in parts)
             )
         except ValueError as error:
-            reason = transformed(str(error), lambda text: text.rstrip(".。"))
+            reason = transformed(message_of(error), lambda text: text.rstrip(".。"))
             raise InputError(
                 msg("{where} has a bad {setting}: {reason}.", where=where, setting=name, reason=reason)
             ) from None

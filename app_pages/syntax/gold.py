@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from ...language import msg, sentences
+from ...language import CHINESE, msg, sentences
 from ...model.scripts import language_of
 from ...panels import Button, Panel, Prompt, Run, Text, View, of_run
 from ...syntax import induction
@@ -29,7 +29,7 @@ BOX = Text(GOLD, msg("A gold tree in Penn brackets"), "(S (NP (PRP She)) (VP (VB
 
 def _gold(run: Run, view: View, dropped: Counter[str] | None = None) -> tuple[Tree, Run]:
     if not view[GOLD].strip():
-        brackets = _CHINESE_EXAMPLE if language_of(run.model) == "Chinese" else _EXAMPLE  # English: an id
+        brackets = _CHINESE_EXAMPLE if language_of(run.model) == CHINESE else _EXAMPLE
         example = Button(msg("Try an example tree"), {GOLD: brackets}, "lightbulb")
         raise Prompt(msg("Paste a tree and press Enter. The model parses that tree's own words."), example)
     gold = read_one_tree(view[GOLD], _MOST_CHARACTERS, dropped)

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 
-from ...language import msg, sentences
+from ...language import CHINESE, msg, sentences
 from ...model.catalogue import model_title
 from ...model.scripts import cannot_read, language_of
 from ...panels import (
@@ -45,7 +45,7 @@ def _shown(run: Run, view: View) -> str:
 def _without_parser(run: Run) -> str:
     if find_parser(run.model):
         return ""
-    if language_of(run.model) == "Chinese":  # English: an id
+    if language_of(run.model) == CHINESE:
         return msg(
             "There is no parser for Chinese yet, so there are no phrase labels, runner-up trees or trees by layer. The trees and arcs here come from attention alone, and are often wrong."
         )

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from ...language import msg, msg_in, sentences
+from ...language import CHINESE, msg, msg_in, sentences
 from ...model.catalogue import CHINESE_BERT, model_title
 from ...model.scripts import cannot_read, is_written_in, language_of
 from ...panels import Button, Choice, Control, Group, Ordinal, Page, Run, Section, Upload, View, choices, declared_in
@@ -52,7 +52,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
 
 
 def _lead(run: Run, view: View) -> str:
-    if view[UPLOAD] or language_of(run.model) != "Chinese":  # English: an id
+    if view[UPLOAD] or language_of(run.model) != CHINESE:
         return _LEAD
     advice = msg(
         "The bundled sentences are English, and {model} reads Chinese. To score its heads, upload a Chinese treebank, such as a CoNLL-U file from Universal Dependencies.",
@@ -65,7 +65,7 @@ def _better_model(run: Run, view: View) -> Iterator[Section]:
     if not view[UPLOAD]:
         return
     sample = scores.contents(view).sample
-    if cannot_read(run.model, sample) and is_written_in("Chinese", sample, run.model):  # English: an id
+    if cannot_read(run.model, sample) and is_written_in(CHINESE, sample, run.model):
         lead = msg("This treebank is in Chinese, which {model} doesn't read.", model=model_title(run.model.name))
         yield Section(choices.model_buttons(CHINESE_BERT), lead=lead)
 

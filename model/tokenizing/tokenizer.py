@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise
 
 from ...language import msg
 from ..chat import ChatTemplate, Messages
@@ -85,7 +85,8 @@ class Tokenizer(ABC):
         """What the template makes of the messages. It writes the special tokens itself."""
         assert self.chat_template is not None
         text = self.chat_template.render(messages)
-        words = self.word_spans(text)
+        places = self.chat_template.places(messages)
+        words = self._words_by_message(text, [span for _, span in places])
         pieces = [piece for piece in self.split([text], [words]) if piece.span]
         # A line break would go with the next word, and so a message's first word would take some of the template.
         breaks = [
@@ -93,7 +94,14 @@ class Tokenizer(ABC):
             for piece in pieces
             if piece.span and "\n" in text[slice(*piece.span)] and text[slice(*piece.span)].isspace()
         ]
-        return with_roles(describe(pieces, [text], [sorted([*words, *breaks])]), self.chat_template.places(messages))
+        return with_roles(describe(pieces, [text], [sorted([*words, *breaks])]), places)
+
+    def _words_by_message(self, text: str, messages: Sequence[Span]) -> list[Span]:
+        """One message may be spaced into words and another not, so each is cut by itself."""
+        if not (self.segmenter and is_unspaced(text)):
+            return self.word_spans(text)
+        parts = pairwise(sorted({0, len(text), *chain(*messages)}))
+        return [(at + start, at + end) for at, until in parts for start, end in self.word_spans(text[at:until])]
 
     def _described(self, text: str, pieces: Sequence[Piece]) -> Encoding:
         return describe(pieces, [text], [self.word_spans(text) or [(0, len(text))]])
