@@ -15,7 +15,7 @@ from ..model.loading import assemble
 from ..model.runner import run_batch
 from ..model.transformer import Batch, Resume, Tokens
 
-# A translation is any sentence of four words, whose first describes its second and whose last can be left out.
+# A translation is any sentence of four words, whose first is tied to its second and whose last can be left out.
 WORDS = (
     msg_in("example block", "the"),
     msg_in("example block", "cat"),

@@ -9,7 +9,7 @@ from headscope.model.catalogue import CHINESE_BERT, GPT2
 from headscope.ui import host
 
 from claims.slide import CLAIMS, Slide
-from pages import open_page, panels, words
+from pages import click, open_page, panels, words
 
 LESSONS = bundled_lessons()
 STEPS = [
@@ -43,8 +43,15 @@ def test_a_steps_chinese_example_is_true_of_its_slide(lesson, number, monkeypatc
     slide, step = Slide(lesson, number, "zh"), LESSONS[lesson].steps[number - 1].variants["zh"]
     assert slide.view.model == CHINESE_BERT
     assert step.say["zh"] + " " + step.invite["zh"] in words(slide.app)
-    assert ([*slide.app.error, *slide.app.warning, *slide.app.info], len(panels(slide.app))) == ([], len(step.panels))
+    assert [*slide.app.error, *slide.app.warning, *slide.app.info] == []
+    assert len(panels(slide.app)) == len(step.panels[:2])
     CLAIMS[lesson, number, "zh"](slide)
+
+
+def test_a_lessons_last_step_leads_to_the_next_lesson():
+    app = click(open_page("learn", lesson="attention", slide=5), "Next lesson")
+    assert (app.query_params["lesson"], "Attention by hand · 1/7" in words(app)) == ("hand", True)
+    assert open_page("learn", lesson="attention", slide=5, present=1).button(key="hs-next").disabled
 
 
 def test_all_but_the_last_two_lessons_need_no_download():

@@ -1,5 +1,6 @@
 """The Learn page: a lesson's words over the panels that its step names."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import streamlit as st
@@ -56,7 +57,8 @@ def show(visitor: Session) -> None:
         _menu(visitor, view, lessons)
     step = lesson.steps[view[SLIDE]]
     view = lesson_setup.set_up(visitor, view, step)
-    _card(visitor, view, lesson, step)
+    following = dict(pairwise(each for each in lessons if each != UPLOADED))
+    _card(visitor, view, lesson, step, following.get(view[LESSON]))
     shown = steps.in_view(step, view)
     screen.show(visitor, steps.as_page(shown, view), steps.step_controls(shown), "model" in shown.controls)
 
@@ -144,7 +146,7 @@ def _uploader(visitor: Session) -> None:
         st.error(plain(visitor.lesson_error), icon=":material/error:")
 
 
-def _card(visitor: Session, view: View, lesson: Lesson, step: LessonStep) -> None:
+def _card(visitor: Session, view: View, lesson: Lesson, step: LessonStep, next_lesson: str | None) -> None:
     count = len(lesson.steps)
     language = view.language
     shown, variant = steps.in_view(step, view), step.variants.get(language)
@@ -175,9 +177,14 @@ def _card(visitor: Session, view: View, lesson: Lesson, step: LessonStep) -> Non
                 st.button(plain(again), icon=":material/undo:", type="tertiary", on_click=restore)
             elif visitor.learners_input and steps.reads_text(shown):
                 Widgets("card").show(Button(msg("Use my sentence"), visitor.learners_input, "edit", quiet=True))
-            st.button(plain(BACK), key="hs-back", disabled=view[SLIDE] == 0, on_click=move, args=(-1,))
             is_last = view[SLIDE] == count - 1
-            st.button(plain(NEXT), key="hs-next", type="primary", disabled=is_last, on_click=move, args=(1,))
+            with st.container(horizontal=True, gap="xsmall", width="content"):  # on a phone they wrap together
+                st.button(plain(BACK), key="hs-back", disabled=view[SLIDE] == 0, on_click=move, args=(-1,))
+                if is_last and next_lesson and not visitor.presenting:  # a clicker must not run on into it
+                    label, onward = plain(msg("Next lesson")), {LESSON: next_lesson}
+                    st.button(label, key="hs-next-lesson", type="primary", on_click=visitor.change, args=(onward,))
+                else:
+                    st.button(plain(NEXT), key="hs-next", type="primary", disabled=is_last, on_click=move, args=(1,))
             if visitor.presenting:
                 leave = {PRESENT: False}
                 st.button(plain(msg("Leave")), key="hs-leave", type="tertiary", on_click=visitor.change, args=(leave,))

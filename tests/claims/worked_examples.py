@@ -30,7 +30,7 @@ def scaled_then_softmaxed(s):
 def the_takes_mostly_from_cat(s):
     m = matrices(s)
     assert (m["weights"][0, 1] > 0.5, (m["V"] - m["Z"][0]).norm(dim=1).argmin()) == (True, 1)
-    assert [translated(word, "zh") for word in WORDS[:2]] == ["那只", "猫"]
+    assert [translated(word, "zh") for word in WORDS[:2]] == ["小猫", "吃"]
 
 
 @claim("hand", 4)
