@@ -148,8 +148,17 @@ def strongest_link(
         return row, int(values[row].argmax()) if column is None else column
     if column is not None:
         return int(values[:, column].argmax()), column
-    telling = values.masked_fill(_dull(maps), -torch.inf)
+    telling = values.masked_fill(_dull(maps) | _within_word(maps), -torch.inf)
     return divmod(int((telling if telling.isfinite().any() else values).argmax()), len(maps.keys))
+
+
+def _within_word(maps: AttentionMaps) -> Tensor:
+    """[query, key]: where both are pieces of one word."""
+
+    def word_starts(axis: Sequence[Tick]) -> Tensor:
+        return torch.tensor([0 if tick.continues else tick.start for tick in axis]).cummax(0).values
+
+    return (word_starts(maps.queries)[:, None] == word_starts(maps.keys)) & (maps.site != "cross")
 
 
 def _dull(maps: AttentionMaps) -> Tensor:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import regex
 
-from ..language import joined, msg
+from ..language import joined, msg, sentences
 from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.model import Model
@@ -77,9 +77,11 @@ def named_pieces(model: Model, ids: Sequence[int]) -> str:
 
 
 def not_one_token(model: Model, word: str, ids: Sequence[int]) -> str:
-    return msg(
+    said = msg(
         "“{word}” isn't one token of this model: it is read as {pieces}.", word=word, pieces=named_pieces(model, ids)
     )
+    is_chinese = regex.fullmatch(r"\p{Han}{2,}", word)
+    return sentences(said, msg("Type just one character, such as “{first}”.", first=word[0]) if is_chinese else "")
 
 
 def _text_before(model: Model, encoding: Encoding, position: int) -> str:

@@ -5,7 +5,6 @@ from functools import cache, lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
-import regex
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -16,6 +15,7 @@ from ..model.corpus import BATCH_TOKENS
 from ..model.encoding import Encoding, Piece, Unit
 from ..model.loading import load
 from ..model.model import Model
+from ..model.scripts import majority_of
 from ..syntax.parser import read_words, require_parser
 from .chinese_classes import chinese_classes
 
@@ -47,16 +47,13 @@ WORD_CLASSES = {
 }
 CLASSES = tuple(WORD_CLASSES)
 _LACKS = {ENGLISH: ("measure", "localizer", "particle"), CHINESE: ("determiner",)}
-_HAN = regex.compile(r"\p{Han}")
-_OTHER_WORD = regex.compile(r"[\p{Hiragana}\p{Katakana}]|[\p{L}--\p{Han}]+", regex.V1)
 _STRETCH = 100  # words that are tagged together
 _LONGEST_WORD = 40  # characters; a URL would be hundreds of pieces
 
 
 def tagged_as(text: str) -> str:
     """Name the language whose classes a text gets: Chinese if it is mostly in Chinese characters, or else English."""
-    characters = 0 if text.isascii() else len(_HAN.findall(text))
-    return CHINESE if characters and characters > len(_OTHER_WORD.findall(text)) else ENGLISH
+    return CHINESE if not text.isascii() and majority_of(CHINESE, text) > 0 else ENGLISH
 
 
 def classes_in(languages: Collection[str]) -> list[str]:

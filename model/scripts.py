@@ -7,6 +7,8 @@ from .catalogue import catalogue_language
 from .model import Model
 
 _SCRIPTS = {ENGLISH: r"\p{Latin}", CHINESE: r"\p{Han}"}
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}]"
+_WORD_START = regex.compile(rf"({_UNSPACED}|\p{{L}})(?:(?<!{_UNSPACED})[\p{{L}}--{_UNSPACED}]*)?", regex.V1)
 _ENOUGH_CHARACTERS = 2000
 
 
@@ -14,12 +16,18 @@ def language_of(model: Model) -> str | None:
     return catalogue_language(model.name)
 
 
+def majority_of(language: str, text: str) -> int:
+    """Count the words in this language's script, less those in others. A Chinese character counts as a word."""
+    initials = "".join(_WORD_START.findall(text))
+    return 2 * len(regex.findall(_SCRIPTS[language], initials)) - len(initials)
+
+
 def is_written_in(language: str, text: str, model: Model) -> bool:
-    """Tell whether at least half of a text's letters are of this language's script."""
+    """Tell whether at least half of a text's words are in this language's script."""
     start = text[:_ENOUGH_CHARACTERS]
     for token in model.tokenizer.special_tokens:
         start = start.replace(token, "")
-    return 2 * len(regex.findall(_SCRIPTS[language], start)) >= len(regex.findall(r"\p{L}", start))
+    return majority_of(language, start) >= 0
 
 
 def cannot_read(model: Model, text: str) -> bool:

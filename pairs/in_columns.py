@@ -12,9 +12,9 @@ from .sheets import Sheet
 
 _NAMES_LISTED = 12
 _WHICH = {
-    "column": msg("This file doesn't say which column has the good sentence, and which the bad one."),
-    "field": msg("This file doesn't say which field has the good sentence, and which the bad one."),
-    "condition": msg("This file doesn't say which condition has the good sentence, and which the bad one."),
+    "column": msg("The table doesn't say which column has the good sentence, and which the bad one."),
+    "field": msg("The data doesn't say which field has the good sentence, and which the bad one."),
+    "condition": msg("The data doesn't say which condition has the good sentence, and which the bad one."),
 }
 _THE_SAME = {
     "column": msg("The good and the bad sentence can't be the same column."),
@@ -69,9 +69,9 @@ def _chosen_columns(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, int]:
 
 def _has_no(kind: str, name: str) -> str:
     return {
-        "column": msg("This file has no column “{name}”.", name=name),
-        "field": msg("This file has no field “{name}”.", name=name),
-        "condition": msg("This file has no condition “{name}”.", name=name),
+        "column": msg("The table has no column “{name}”.", name=name),
+        "field": msg("The data has no field “{name}”.", name=name),
+        "condition": msg("The data has no condition “{name}”.", name=name),
     }[kind]
 
 

@@ -51,6 +51,9 @@ def about_lines(sheet: Sheet) -> Undecided:
         question = sentences(
             msg("If “{mark}” does separate two sentences, put good{mark}bad on a first line.", mark=mark), question
         )
+    else:
+        separator = msg("To put a pair on one line, end both sentences with a full stop, and put “;” between them.")
+        question = sentences(separator, question)
     return Undecided(sentences(msg("No line holds a pair of sentences."), question), "order")
 
 

@@ -36,5 +36,5 @@ def read_pairs(sheet: Sheet, columns: Sequence[str] = (), order: str = "") -> It
     if layout in ("lines", "starred"):
         return alternating(sheet, order)
     if order and layout == "columns":
-        raise Undecided(msg("This file has several columns of text, and not one sentence on each line."), "columns")
+        raise Undecided(msg("There are several columns of text, and not one sentence on each line."), "columns")
     return labelled(sheet) if layout == "labelled" else side_by_side(sheet, columns)

@@ -24,7 +24,9 @@ from .rows import (
 )
 
 _DELIMITERS = "\t", ";", "|", ","  # of two that fit equally, the one that prose uses less
-_BETWEEN_SENTENCES = re.compile(" / |(?<=[。！？])[；，]")  # a slash, or a Chinese mark where no sentence has one
+_BETWEEN_SENTENCES = re.compile(
+    " / |(?<=[。！？])[；，]|(?<=[.!?])；"
+)  # a slash, or a Chinese mark where no sentence has one
 _SAMPLE = 50  # rows
 _MOST_JSON_NAMES = 100
 

@@ -1,6 +1,9 @@
 """What the model reads besides the sentence, what it writes itself, and a word where it can't read the text."""
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from ..language import CHINESE, ENGLISH, msg, plural, sentences
@@ -16,12 +19,15 @@ from .host import ToyTraining
 from .run import Run
 from .view import FIRST_SENTENCE, View
 
+CUT_AUTOMATICALLY = msg("Cut automatically")
 _CONTINUATION_TOKENS = 16
+_LIKE_A_MASK = re.compile(r"[\[【［] ?(?:mask|ｍａｓｋ) ?[\]】］]", re.IGNORECASE)
 
 
 class Note(NamedTuple):
     text: str
     buttons: Sequence[Button] = ()
+    warns: bool = False  # that the whole page means little
 
 
 def second_text_box(run: Run, view: View) -> Text | None:
@@ -52,6 +58,27 @@ def _typed(run: Run, view: View) -> list[str]:
 def _as_cut(run: Run, texts: Sequence[str]) -> str:
     tokenizer = run.model.inputs.cutting_as(run.cuts).tokenizer
     return "\n".join(spaced_out(text, tokenizer.word_spans(text)) for text in texts)
+
+
+def _shared_start(first: str, second: str) -> int:
+    return sum(takewhile(bool, map(eq, first, second)))
+
+
+def cuts_after_edit(run: Run, view: View, text: str, second_text: str) -> str:
+    """Carry the visitor's cuts over to texts in which one stretch is replaced."""
+    tokenizer = run.model.inputs.cutting_as(run.cuts).tokenizer
+
+    def carried(old: str, new: str) -> str:
+        ends = {end for _, end in tokenizer.word_spans(old)}
+        spaced = [character + " " * (at in ends) for at, character in enumerate(old, 1)]
+        before = _shared_start(old, new)
+        after = _shared_start(old[before:][::-1], new[before:][::-1])
+        return " ".join(
+            "".join([*spaced[:before], new[before : len(new) - after], *spaced[len(old) - after :]]).split()
+        )
+
+    edits = (run.text, text), (run.second_text, second_text), (view.text_b, view.text_b)
+    return view.cuts and "\n".join(carried(old, new) for old, new in edits if old)
 
 
 def _has_other_characters(run: Run, view: View) -> bool:
@@ -150,11 +177,11 @@ def _note_on_language(run: Run, view: View) -> Note | None:
     else:
         message = msg("{model} reads English, so what it makes of this text means little.", model=model)
     if is_written_in(CHINESE, run.text, run.model):
-        return Note(sentences(message, msg("Chinese BERT fits it.")), model_buttons(CHINESE_BERT))
+        return Note(sentences(message, msg("Chinese BERT fits it.")), model_buttons(CHINESE_BERT), warns=True)
     if is_written_in(ENGLISH, run.text, run.model):
-        return Note(message, model_buttons(BUNDLED))
+        return Note(message, model_buttons(BUNDLED), warns=True)
     advice = msg("A multilingual model, such as FacebookAI/xlm-roberta-base, fits it.")
-    return Note(sentences(message, advice))
+    return Note(sentences(message, advice), warns=True)
 
 
 def _note_for_chinese_readers(run: Run, view: View) -> Note | None:
@@ -171,7 +198,18 @@ def _note_on_cuts(run: Run, view: View) -> Note | None:
     message = msg(
         "Your cuts have other characters than the text, and are left out where they differ. Change only the spaces."
     )
-    return Note(message, [Button(msg("Cut automatically"), {View.cuts: ""})])
+    return Note(message, [Button(CUT_AUTOMATICALLY, {View.cuts: ""})])
+
+
+def _note_on_mask(run: Run, view: View) -> Note | None:
+    """A Chinese input method types 【MASK】 for [MASK]."""
+    mask = run.model.tokenizer.mask_token
+    typed = [each for each in _LIKE_A_MASK.findall(f"{run.text}\n{run.second_text or ''}") if each != mask]
+    if not mask or not typed:
+        return None
+    message = msg("The model reads “{typed}” as ordinary text. Only {mask} hides a token.", typed=typed[0], mask=mask)
+    mended = {each: _LIKE_A_MASK.sub(lambda _: mask, view[each]) for each in (View.text, View.second_text)}
+    return Note(message, [Button(msg("Change it to {mask}", mask=mask), {**view.values_of(View.cuts), **mended})])
 
 
 def _note_on_unread_text(run: Run, view: View) -> Note | None:
@@ -197,6 +235,7 @@ NOTES = (
     _note_on_language,
     _note_for_chinese_readers,
     _note_on_cuts,
+    _note_on_mask,
     _note_on_unread_text,
     _note_on_trailing_space,
     note_on_answer,

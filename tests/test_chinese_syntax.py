@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from headscope.language import translated
+from headscope.language import message_of, translated
 from headscope.model.catalogue import CHINESE_BERT
 from headscope.model.errors import InputError
 from headscope.syntax.treebank import describe_dropped, read_treebank
@@ -71,7 +71,7 @@ def test_a_treebanks_faults_are_told_in_chinese():
     assert "数据之外的行：1" in translated(describe_dropped(dropped), "zh")
     with pytest.raises(InputError) as refusal:
         list(read_treebank([GOLD[:-1]]))
-    assert translated(str(refusal.value), "zh").startswith("第 1 行：")
+    assert translated(message_of(refusal.value), "zh").startswith("第 1 行：")
 
 
 @pytest.mark.pretrained

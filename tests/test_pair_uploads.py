@@ -78,4 +78,4 @@ def test_one_column_cannot_be_both_good_and_bad(checkpoint):
         app = open_page("experiments", model=folder, experiment="pairs", pairs=sheet(GROUPED))
         choose(choose(app, "Good", "source_sentence"), "Bad", "source_sentence")
     assert messages(app.info) == "The good and the bad sentence can't be the same column. Choose the two above."
-    assert [each.title for each in panels(app)] == ["The start of your file"]
+    assert [each.title for each in panels(app)] == ["The start of what you pasted"]

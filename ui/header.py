@@ -77,7 +77,7 @@ def further_boxes(visitor: Session, layout: Layout) -> None:
             layout.control(box)
             key = f"hs-remove-{label}"
             st.button(
-                translated(msg("Remove")),
+                translated(inputs.CUT_AUTOMATICALLY if box.setting is View.cuts else msg("Remove")),
                 key,
                 icon=":material/close:",
                 type="tertiary",

@@ -135,7 +135,8 @@ def _notes(layout: Layout, place: DeltaGenerator, errors: DeltaGenerator) -> Non
     for make in inputs.NOTES:
         with errors, layout.messages.explained():
             if note := make(layout.run, layout.view):
-                with place, st.container(horizontal=True, vertical_alignment="center", key=f"hs-note-{make.__name__}"):
+                key = f"hs-note-{'warning' if note.warns else 'plain'}-{make.__name__}"
+                with place, st.container(horizontal=True, vertical_alignment="center", key=key):
                     paragraph(note.text)
                     for button in note.buttons:
                         layout.control(button)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..analysis.maps import AttentionMaps
 from ..language import msg, sentences, translated
+from ..model.catalogue import model_title
 from ..model.errors import TooLongError
 from ..model.files import write_whole
 from . import payload
@@ -90,7 +91,7 @@ class Explorer:
         return f'<div id="{host}">{escape(translated(unscripted))}</div>\n<script>{script}</script>'
 
     def page(self) -> str:
-        title = msg("Attention in {model}", model=self.maps.model) if self.maps.model else msg("Attention")
+        title = msg("Attention in {model}", model=model_title(self.maps.model)) if self.maps.model else msg("Attention")
         return offline_page(title, _STYLE, f"<h1>{escape(translated(title))}</h1>\n{self.fragment()}")
 
     def save(self, path: str | Path) -> None:

@@ -42,7 +42,7 @@ CONTROLS = (
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
     on_head = "" if view.single_head is None else known_line(run, view) or origin(run.model, view.chosen_head)
-    yield Section(lead=sentences(_WELCOME, on_head, _on_windows(run, view)), heads=[view.chosen_head])
+    yield Section(lead=sentences(_WELCOME, on_head, _on_windows(run, view), _on_unknown(run)), heads=[view.chosen_head])
     yield Section([*CONTROLS, _FIRST_LESSON], [explorer.all_heads])
     panels = [explorer.heatmap, arithmetic.steps, vectors.query_and_key, vectors.linking_heads]
     panels += [vectors.scores, vectors.softmax, values.value_vectors, values.weighted_sum]
@@ -54,6 +54,14 @@ def _on_windows(run: Run, view: View) -> str:
     config = run.model.config
     windows = felt_windows(config, view.site, len(run.encodings[SITES[view.site].key_stack]))
     return "" if view.reading == "rollout" else describe_windows(windows, site_config(config, view.site).causal)
+
+
+def _on_unknown(run: Run) -> str:
+    if not any(encoding.doubt(word) for encoding in run.encodings.values() for word in encoding.words):
+        return ""
+    return msg(
+        "A token marked “(unknown)” isn't in the model's vocabulary, so the model reads the same stand-in for every such token."
+    )
 
 
 def _overlay(run: Run, view: View) -> Several:

@@ -208,8 +208,5 @@ def preview(run: Run, view: View) -> Panel | None:
         name if not name.isdecimal() else msg("column {number}", number=name)
         for name in (sheet.names[at] for at in columns)
     ]
-    return (
-        Panel(msg("The start of your file"), Table((ROW, *names), rows), "", provenance, size="wide", is_result=False)
-        if rows
-        else None
-    )
+    title = msg("The start of your file") if view[PAIRS_UPLOAD] else msg("The start of what you pasted")
+    return Panel(title, Table((ROW, *names), rows), "", provenance, size="wide", is_result=False) if rows else None

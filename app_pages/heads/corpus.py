@@ -11,7 +11,7 @@ from ...atlas.batches import batch_bytes
 from ...atlas.patterns import describe
 from ...atlas.scan import Atlas, scan
 from ...atlas.word_classes import tagged_as
-from ...language import CHINESE, ENGLISH, msg, plural, sentences
+from ...language import CHINESE, ENGLISH, msg, plural
 from ...model.corpus import BATCH_TOKENS
 from ...model.costs import multiply_adds
 from ...model.errors import HeadscopeError
@@ -171,6 +171,9 @@ def known_line(run: Run, view: View) -> str:
     with suppress(HeadscopeError):  # the Heads page says what is wrong with the corpus
         found = _scan(run, view).so_far(start=False).value
         if found and view.site == "self":
-            where = msg("That was measured over {corpus}.", corpus=source(run, view).name)
-            return sentences(describe(found, view.layer, view.head), where)
+            return msg(
+                "Measured over {corpus}, and not on this sentence: {finding}",
+                corpus=source(run, view).name,
+                finding=describe(found, view.layer, view.head),
+            )
     return ""

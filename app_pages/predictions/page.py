@@ -31,7 +31,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
 
 
 def _position(run: Run, view: View) -> Group:
-    return language_position(run, language.position(run, view))
+    return language_position(run, view, language.position(run, view))
 
 
 def _why(run: Run, view: View) -> Button | None:

@@ -11,7 +11,7 @@ from ...syntax.parser import find_parser
 from ...syntax.phrases import unmatched
 from ...syntax.scoring import Score
 from ...syntax.tree import Tree
-from ...syntax.treebank import describe_dropped, read_one_tree
+from ...syntax.treebank import SHORT_CHINESE_TREE, SHORT_TREE, describe_dropped, read_one_tree
 from ...viz import Table, trees
 from .induced import of_induction, sentence_gaps
 from .parses import if_unreadable, tree_panel
@@ -24,15 +24,23 @@ _EXAMPLE = (
 _CHINESE_EXAMPLE = (
     "(IP (NP (PN 我)) (VP (VV 喜欢) (NP (CP (IP (NP (PN 她)) (VP (VV 写))) (DEC 的)) (NP (NN 小说)))) (PU 。))"
 )
-BOX = Text(GOLD, msg("A gold tree in Penn brackets"), "(S (NP (PRP She)) (VP (VBD left)) (. .))")
+
+
+def _short_tree(run: Run, view: View) -> str:
+    return SHORT_CHINESE_TREE if CHINESE in (language_of(run.model), view.language) else SHORT_TREE
+
+
+def box(run: Run, view: View) -> Text:
+    return Text(GOLD, msg("A gold tree in Penn brackets"), _short_tree(run, view))
 
 
 def _gold(run: Run, view: View, dropped: Counter[str] | None = None) -> tuple[Tree, Run]:
     if not view[GOLD].strip():
-        brackets = _CHINESE_EXAMPLE if language_of(run.model) == CHINESE else _EXAMPLE
+        # The model parses this one, so its language comes before the page's.
+        brackets = _CHINESE_EXAMPLE if (language_of(run.model) or view.language) == CHINESE else _EXAMPLE
         example = Button(msg("Try an example tree"), {GOLD: brackets}, "lightbulb")
         raise Prompt(msg("Paste a tree and press Enter. The model parses that tree's own words."), example)
-    gold = read_one_tree(view[GOLD], _MOST_CHARACTERS, dropped)
+    gold = read_one_tree(view[GOLD], _MOST_CHARACTERS, dropped, _short_tree(run, view))
     remark = msg("Blocked links count the tokens of the text at the top, so they don't apply to the gold tree's words.")
     return gold, run.unblocked(remark).of_words(gold.words)
 

@@ -68,7 +68,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
     lead = sentences(_without_parser(run), _LEADS.get(shown, ""))
     if shown == "gold":
         yield Section([_section], lead=lead)
-        yield Section([gold.BOX], [gold.scores, gold.gold_tree, gold.predicted_tree])
+        yield Section([gold.box], [gold.scores, gold.gold_tree, gold.predicted_tree])
         yield Section([induced.heads, induced.bias])
     elif shown == "runners":
         yield Section([_section, _sentence], lead=lead)
@@ -163,7 +163,7 @@ PAGE = Page(
         settings.RANK: parses.rank,
         settings.TREE_HEADS: induced.heads,
         settings.BIAS: induced.bias,
-        settings.GOLD: gold.BOX,
+        settings.GOLD: gold.box,
         View.sentence: _sentence,
         View.phrase: watching.phrase,
     },

@@ -9,6 +9,7 @@ from ...syntax.parser import MAX_WORDS
 from ...syntax.penn import MAX_DEPTH
 from ...viz import shorten
 from . import scores, settings
+from .meanings import meaning_of
 from .settings import ARCS_HEAD, BIAS, DIRECTION, KIND, LABEL, SENTENCE, UPLOAD, direction, head_survey
 
 _LEAD = msg("Which heads follow the grammar? Every head is scored against sentences whose structure is known.")
@@ -20,19 +21,6 @@ _LIMITS = msg(
     depth=MAX_DEPTH,
     words=MAX_WORDS,
 )
-_RELATIONS = {  # the commonest of Universal Dependencies, in a school grammar's words
-    "nsubj": msg_in("relation", "subject"),
-    "obj": msg_in("relation", "object"),
-    "iobj": msg_in("relation", "indirect object"),
-    "det": msg_in("relation", "determiner"),
-    "amod": msg_in("relation", "adjective"),
-    "advmod": msg_in("relation", "adverb"),
-    "aux": msg_in("relation", "auxiliary"),
-    "case": msg_in("relation", "preposition"),
-    "nummod": msg_in("relation", "numeral"),
-    "clf": msg_in("relation", "measure word"),
-    "punct": msg_in("relation", "punctuation"),
-}
 
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
@@ -71,8 +59,8 @@ def _better_model(run: Run, view: View) -> Iterator[Section]:
 
 
 def _option(label: str, count: int) -> str:
-    if label in _RELATIONS:
-        return msg("{label}: {meaning} ({count:,})", label=label, meaning=_RELATIONS[label], count=count)
+    if meaning := meaning_of(label):
+        return msg("{label}: {meaning} ({count:,})", label=label, meaning=meaning, count=count)
     return msg("{label} ({count:,})", label=scores.label_name(label), count=count)
 
 

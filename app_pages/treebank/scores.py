@@ -19,6 +19,7 @@ from ...viz import Table, head_map, shorten
 from ...viz.trees import Dependency
 from ..syntax import settings as syntax
 from ..syntax.induced import arcs_panel
+from .meanings import meaning_of
 from .settings import ARCS_HEAD, BIAS, LABEL, SENTENCE, UPLOAD, direction, head_survey, treebank
 from .surveys import Contents, Summary
 
@@ -138,22 +139,27 @@ def best(run: Run, view: View) -> Panel:
     chart = best_heads(result.scores, quantity, above=0, digits=1, baseline=baseline)
     if not chart.rows:
         return Panel(title, None, msg("No head gets any of these right."), provenance)
-    caption = sentences(
-        msg("Only a head that passes the dashed baseline has found something."), origin(run.model, chart.heads[0])
-    )
+    if cannot_read(run.model, contents(view).sample):
+        on_line = msg("The model doesn't read these sentences, so even a bar past the dashed baseline means little.")
+    else:
+        on_line = msg("Only a head that passes the dashed baseline has found something.")
+    caption = sentences(on_line, origin(run.model, chart.heads[0]))
     return Panel(title, chart, caption, provenance, heads=chart.heads[:1], controls=switch_off_top(chart, view))
 
 
 def labels(run: Run, view: View) -> Panel:
     rows: list[Sequence[object]] = []
-    for name, result in head_survey(run, view).result().results.items():
+    results = head_survey(run, view).result().results
+    for name, result in results.items():
         first, score = rank_heads(result.scores, 1)[0]
         baseline, value = next(iter(result.baselines.items()))
         rows.append((label_name(name), result.total, first, f"{score:.1f}", f"{value:.1f}", baseline))
     columns = msg("label"), msg("count"), msg("best head"), msg("its score"), msg("baseline"), msg("baseline is")
-    table = Table(columns, rows)
+    spelt_out = [(row[0], meaning_of(name), *row[1:]) for name, row in zip(results, rows, strict=True)]
+    table = Table((columns[0], msg_in("of a label", "meaning"), *columns[1:]), spelt_out)
     caption = msg("Scores are in percent. Save gives every head's score on every label.")
-    return Panel(msg("Every label"), table, caption, _provenance(run, view, msg("score in percent")), size="wide")
+    provenance = _provenance(run, view, msg("score in percent"))
+    return Panel(msg("Every label"), table, caption, provenance, size="wide", behind=Table(columns, rows).table)
 
 
 def worst(run: Run, view: View) -> Panel | None:

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
 from ...language import msg, sentences
+from ...model.errors import HeadscopeError
 from ...panels import Choice, Page, Run, Section, View, declared_in
 from ...panels.watching import controls as watching
 from ...panels.watching.outputs import kind
-from ...panels.watching.watched import lead, watches_answer
+from ...panels.watching.watched import lead, watched, watches_answer
 from ..experiments import sweeps
 from . import direct, settings, words
 
@@ -26,6 +27,10 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
     if watches_answer(run, view):
         panels = [words.effects, words.answer_map, words.attention_alone]
     yield Section([watching.WATCHING, _METHOD], panels, said)
+    try:
+        watched(run, view)
+    except HeadscopeError:  # the panels above have said why, so a heading would stand over nothing
+        return
     if reason := direct.why_not(run, view):
         how = sentences(reason, msg("So each head is switched off in turn instead."))
         yield Section(

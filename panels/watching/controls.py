@@ -8,7 +8,9 @@ from ...model.segmentation import is_unspaced
 from ...viz import shorten
 from .. import choices
 from ..controls import Button, Choice, Control, Group, Text
+from ..inputs import cuts_after_edit
 from ..run import Run
+from ..setting import Changes
 from ..view import View
 from . import outputs
 from .outputs import kind
@@ -22,15 +24,15 @@ from .watched import (
 )
 
 
-def language_position(run: Run, at: int) -> Group:
+def language_position(run: Run, view: View, at: int) -> Group:
     """Choose where the language head is read, and offer to hide the word there."""
     causal = run.model.config.output.causal
     label = msg("Predict after") if causal else msg("Predict at")
     choice = choices.token_choice(View.position, label, ticks(run.output_encoding), at)
-    return Group("position", [choice, None if causal or at in run.asked_positions else _hide(run, at)])
+    return Group("position", [choice, None if causal or at in run.asked_positions else _hide(run, view, at)])
 
 
-def _hide(run: Run, at: int) -> Button | None:
+def _hide(run: Run, view: View, at: int) -> Button | None:
     mask = run.model.tokenizer.mask_token
     masked = mask and with_mask([run.text, run.second_text or ""], run.source, at, mask)
     if not masked:
@@ -39,7 +41,9 @@ def _hide(run: Run, at: int) -> Button | None:
     masks = predicted_positions(run.model, run.model.tokenizer.encode(text, second or None))
     new_mask = masks[sum(each < at for each in run.asked_positions)]
     label = msg("Hide this token") if is_hidden_alone(run.source, at) else msg("Hide this word")
-    return Button(label, {View.text: text, View.second_text: second, View.position: new_mask}, "visibility_off")
+    cuts = cuts_after_edit(run, view, text, second)
+    changes: Changes = {View.text: text, View.second_text: second, View.cuts: cuts, View.position: new_mask}
+    return Button(label, changes, "visibility_off")
 
 
 def nothing_hidden(run: Run) -> str:
@@ -90,7 +94,7 @@ def _watches_token(run: Run, view: View) -> bool:
 def _position(run: Run, view: View) -> Control | None:
     if (at := outputs.tagged_position(run, view)) is not None:
         return choices.token_choice(View.position, msg("The tag of"), ticks(run.source), at)
-    return language_position(run, watched_position(run, view)) if _watches_token(run, view) else None
+    return language_position(run, view, watched_position(run, view)) if _watches_token(run, view) else None
 
 
 def watch(run: Run, view: View) -> Control | None:

@@ -10,6 +10,7 @@ const SMALLEST_ROW_TYPE = 0.8; // of the chart's own
 const [AXES_ACROSS, AXES_DOWN] = [9, 5]; // in ems: what titles, ticks and a colour bar take
 const LEGEND_SAMPLE = 5; // in ems too, as is the next
 const TICK_GAP = 1.2;
+export const LINE = 1.3; // in ems
 const INKED_LABEL = /^(<span[^>]*>)?(.*?)(<\/span>)?$/s;
 const CHINESE_WORD = /\p{sc=Han}{2}/u;
 const ONE_CHARACTER = new RegExp(`^·?${FULL_WIDTH}$`);
@@ -59,6 +60,16 @@ function spaceTicks({ data, layout }, width, size, family) {
   if (emsWide(labels, family) + TICK_GAP > across) xaxis.tickangle = across > 1.6 ? -45 : -90;
 }
 
+/** Plotly draws every tick that is named, however close. Where even upright ones would overprint, some are left out. */
+function thinNamedTicks(xaxis, width, size) {
+  const { tickvals, ticktext } = xaxis;
+  if (!ticktext || tickvals.length < 3) return;
+  const apart = (LINE * size * (tickvals.at(-1) - tickvals[0])) / (width - (AXES_ACROSS * size) / 1.5);
+  const kept = [];
+  tickvals.forEach((value, at) => (!at || value - tickvals[kept.at(-1)] >= apart) && kept.push(at));
+  if (kept.length < tickvals.length) Object.assign(xaxis, { tickvals: kept.map((at) => tickvals[at]), ticktext: kept.map((at) => ticktext[at]), tickangle: -90 });
+}
+
 /** Plotly turns all of an axis's labels alike. Where they are single Chinese characters, each is stood up again in its place. */
 export function standUp(svg) {
   for (const selector of [".xtick text", ".ytitle"]) {
@@ -88,6 +99,7 @@ export function inked(data, ink) {
 export function fitted(chart, width, height, { size, family }) {
   fitLegend(chart, height, size);
   spaceTicks(chart, width, size, family);
+  thinNamedTicks(chart.layout.xaxis, width, size);
   const { xaxis, yaxis, showlegend } = chart.layout;
   const [rows, columns] = [labelsOf(yaxis), labelsOf(xaxis)];
   if (!rows.length) return chart;
@@ -97,6 +109,8 @@ export function fitted(chart, width, height, { size, family }) {
   const down = (height - (AXES_DOWN + slanted + (showlegend ? 1.5 : 0)) * size) / rows.length;
   const rowType = Math.min(size, Math.max(down, SMALLEST_ROW_TYPE * size));
   Object.assign(yaxis, { tickfont: { size: rowType }, dtick: Math.ceil((0.95 * rowType) / Math.max(down, 0.5)) });
+  const areCharacters = 2 * columns.filter((label) => ONE_CHARACTER.test(label)).length > columns.length;
+  if (areCharacters && across >= SMALLEST_ROW_TYPE * size) Object.assign(xaxis, { tickfont: { size: Math.min(size, across) }, dtick: 1 });
 
   const [cells] = chart.data;
   if (cells.type !== "heatmap" || !cells.text) return chart;

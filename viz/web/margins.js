@@ -1,12 +1,11 @@
 // Margins that are wide enough from the start. Plotly can find them itself, but it draws the whole chart again for each
 // one that it widens, which doubles its time. So it is left to do that only where these guesses fall short.
 
-import { emsWide, labelsOf } from "./fitting.js";
+import { LINE, emsWide, labelsOf } from "./fitting.js";
 
 /** @import { ChartSpec } from "./types.js" */
 
-const LINE = 1.3; // in ems, as is the next
-const NUMBER = 2.4; // as wide as "−0.25"
+const NUMBER = 2.4; // in ems: as wide as "−0.25"
 const AXIS_GAPS = 18; // in pixels, round an axis's labels and title
 const HEATMAP_TICKS = 9;
 const BAR_GAPS = 44; // the colour bar itself, and the room on both sides of it

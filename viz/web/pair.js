@@ -29,18 +29,26 @@ export function isWord(tick) {
   return !tick.special && /[\p{L}\p{N}]/u.test(tick.label);
 }
 
+/** Where each token's word starts. @param {Tick[]} ticks */
+function wordStarts(ticks) {
+  let start = 0;
+  return ticks.map((tick) => (start = tick.continues ? start : tick.start));
+}
+
 /**
  * As `strongest_link` in analysis/heads.py, for a head that the server hasn't been asked about. Null with no two words.
  * @param {Bulk} bulk @returns {Pair | null}
  */
 export function strongestLink({ queries, keys, causal, site }, values) {
   const columns = keys.map((_, key) => key).filter((key) => isWord(keys[key]) && !(causal && key === 0));
+  const [queryWords, keyWords] = [queries, keys].map(wordStarts);
   let link = null;
   let strongest = -Infinity;
   queries.forEach((tick, query) => {
     for (const key of isWord(tick) ? columns : []) {
       const value = values[query * keys.length + key];
-      if (value <= strongest || (key === query && site !== "cross")) continue;
+      const isOneWord = site !== "cross" && (key === query || keyWords[key] === queryWords[query]);
+      if (value <= strongest || isOneWord) continue;
       strongest = value;
       link = { query, key };
     }

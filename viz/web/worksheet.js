@@ -5,6 +5,14 @@ import { filled, make } from "./dom.js";
 /** @import { PanelData, SheetCell, SheetGrid } from "./types.js" */
 
 const READOUT_HEIGHT = 44; // two lines, at 16 px
+const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const STEPS = { ArrowUp: 1, ArrowDown: -1 };
+
+/** Read what a Chinese input method types too. A browser's own box for numbers would drop the 。 of １。５. */
+function typedNumber(typed) {
+  const plain = typed.trim().replace(/[！-～]/g, (wide) => wide.normalize("NFKC")).replace("。", ".").replace("−", "-");
+  return DECIMAL.test(plain) ? Number(plain) : NaN;
+}
 
 export class Worksheet {
   constructor(parent, onPick) {
@@ -67,7 +75,8 @@ export class Worksheet {
       const change = ({ target }) => this.edit(id, target);
       const input = ({ target }) => (target.isBeingTyped = true);
       const blur = ({ target }) => (target.isBeingTyped = false);
-      return make("td", { ...own, class: "hs-given" }, make("input", { type: "number", step: "any", min: -limit, max: limit, required: "", "aria-label": id, change, input, blur }));
+      const keydown = (event) => this.step(id, event);
+      return make("td", { ...own, class: "hs-given" }, make("input", { type: "text", autocomplete: "off", "aria-label": id, change, input, blur, keydown }));
     };
     const label = (text) => make("th", {}, text);
     const head = columns.length ? [make("tr", {}, ...(rows.length ? ["", ...columns] : columns).map(label))] : [];
@@ -75,16 +84,25 @@ export class Worksheet {
     return make("table", {}, make("caption", {}, title), ...head, ...body);
   }
 
+  step(id, event) {
+    const stepped = typedNumber(event.target.value) + STEPS[event.key];
+    if (event.isComposing || !(Math.abs(stepped) <= this.limits.get(id))) return;
+    event.preventDefault();
+    event.target.value = stepped;
+    this.edit(id, event.target);
+  }
+
   edit(id, input) {
     input.isBeingTyped = false;
     const value = this.unsent.get(id) ?? this.cells.get(id).text;
-    const { valid } = input.validity;
+    const typed = typedNumber(input.value);
+    const valid = Math.abs(typed) <= this.limits.get(id);
     this.refusal.textContent = valid ? "" : filled(this.labels.refused, { limit: this.limits.get(id), value });
     if (!valid) {
       input.value = value;
       return;
     }
-    input.value = Math.round(100 * input.valueAsNumber) / 100;
+    input.value = Math.round(100 * typed) / 100;
     this.unsent.set(id, input.value);
     this.onPick([...this.unsent].map((edit) => edit.join("=")).join(","));
   }
