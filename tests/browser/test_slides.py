@@ -66,7 +66,7 @@ def test_every_step_fits_every_screen(lesson, page, url):
 
 
 @pytest.mark.pretrained
-@pytest.mark.parametrize("lesson", ["attention", "hand", "heads"])
+@pytest.mark.parametrize("lesson", ["attention", "hand", "heads", "block", "residual"])
 def test_the_first_lessons_fit_the_screen_and_need_no_english(lesson, page, url):
     page.set_viewport_size({"width": 1280, "height": 720})
     visit(page, url, "learn", lesson=lesson, present=1, language="zh")
