@@ -28,6 +28,7 @@ __all__ = [  # noqa: F405
     "phrase_measure",
     "scan",
     "show",
+    "sources",
     "span_measure",
     "token_measure",
 ]

@@ -12,6 +12,7 @@ from .analysis.direct import direct_effects
 from .analysis.heads import head_scores
 from .analysis.measures import answer_measure, token_measure
 from .analysis.outputs import label_measure, span_measure
+from .analysis.sources import sources
 from .analysis.sweeps import head_effects, patch_heads, patch_stream
 from .atlas.scan import scan
 from .language import in_english
@@ -19,7 +20,6 @@ from .model import loading
 from .model.catalogue import BUNDLED
 from .model.errors import HeadscopeError
 from .model.experiment import Experiment
-from .model.inputs import DEFAULT_MAX_TOKENS
 from .model.model import Model
 from .model.trace import Trace
 from .syntax.parser import find_parser, parse
@@ -45,6 +45,7 @@ __all__ = [
     "phrase_measure",
     "scan",
     "show",
+    "sources",
     "span_measure",
     "token_measure",
 ]
@@ -55,7 +56,7 @@ def load(
     *,
     device: str = "auto",
     dtype: torch.dtype = torch.float32,
-    max_tokens: int = DEFAULT_MAX_TOKENS,
+    max_tokens: int | None = None,
     progress: Callable[[float, str], object] | None = None,
     memory: int | None = None,
     revision: str | None = None,

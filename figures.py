@@ -135,7 +135,7 @@ def heatmap(
 
 
 def query_and_key(trace: Trace, layer: int, head: int, query: int, key: int, *, site: str = "self") -> go.Figure:
-    for token, count in zip((query, key), trace.pattern(site).shape[-2:], strict=True):
+    for token, count in zip((query, key), trace.shape(site), strict=True):
         check_index(token, count, "token")
     view = _view(trace, site, layer, head).replace({View.query: query, View.key: key})
     return _as_chart(_panel(attention_vectors.query_and_key, trace, view))

@@ -1,4 +1,4 @@
-"""Which words an output depends on. Both methods fade words' embeddings into a stand-in, and leave positions be."""
+"""Which words or passages an output depends on. Both methods fade embeddings into a stand-in, and leave positions be."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,9 +11,13 @@ from ..model.devices import within_gpu_memory
 from ..model.errors import InputError
 from ..model.hooks import Hook, HookPoint
 from ..model.model import Model
+from ..model.passages import PASSAGE_UNITS, passages
 from ..model.runner import run_batch
 from ..model.trace import Trace
+from ..model.words import Span
+from .excerpts import mean_row
 from .measures import Measure, MeasureLike, as_measure
+from .removal import can_remove, falls_without
 from .sweeps import Progress, sweep_rows
 
 METHODS = ("occlusion", "integrated")
@@ -35,23 +39,43 @@ class Attribution(NamedTuple):
         return abs(float(self.values.sum()) - self.change)
 
 
-def attribute(trace: Trace, measure: MeasureLike, method: str = "occlusion") -> Tensor:
-    """One value for each of `trace.words`: how much that word raises the measure."""
-    return attribution(trace, as_measure(measure, trace), method).values
+def attribute(trace: Trace, measure: MeasureLike, method: str = "occlusion", *, unit: str = "word") -> Tensor:
+    """One value for each of `trace.words`, `trace.sentences` or `trace.paragraphs`: how much it raises the measure."""
+    return attribution(trace, as_measure(measure, trace), method, unit=unit).values
+
+
+def spans_of(trace: Trace, unit: str) -> list[Span]:
+    """Give the tokens of each word, or of each sentence or paragraph that the model was given."""
+    source = trace.encodings["blocks"]
+    if unit == "word":
+        return [(word.start, word.end) for word in source.words]
+    if unit not in PASSAGE_UNITS:
+        known = listed(["word", *PASSAGE_UNITS])
+        raise InputError(msg("There is no unit {unit}. Choose from {units}.", unit=repr(unit), units=known))
+    return [(each.start, each.end) for each in passages(source, unit) if not each.is_answer]
 
 
 def attribution(
-    trace: Trace, measure: Measure, method: str, progress: Progress = None, words: Sequence[int] | None = None
+    trace: Trace,
+    measure: Measure,
+    method: str,
+    progress: Progress = None,
+    words: Sequence[int] | None = None,
+    unit: str = "word",
 ) -> Attribution:
-    """Occlusion tries only `words`, if they are given, and leaves the others at 0."""
+    """Occlusion tries only `words`, if they are given, and leaves the others at 0. It takes a passage right out."""
     if method not in METHODS:
         raise InputError(
             msg("There is no method {method!r}. Choose from {methods}.", method=method, methods=listed(METHODS))
         )
+    spans = spans_of(trace, unit)
     if method == "integrated":
-        return _integrated(trace, measure, progress)
-    values, tried = torch.zeros(len(trace.words)), list(range(len(trace.words)) if words is None else words)
-    values[tried] = occlusion(trace, measure, tried, progress)
+        return _integrated(trace, measure, spans, progress)
+    values, tried = torch.zeros(len(spans)), list(range(len(spans)) if words is None else words)
+    if unit != "word" and can_remove(trace, measure):
+        values[tried] = torch.tensor(list(map(float, falls_without(trace, measure, [spans[at] for at in tried]))))
+    else:
+        values[tried] = occlusion(trace, measure, [spans[at] for at in tried], progress)
     return Attribution(values, measure.resolution)
 
 
@@ -66,26 +90,26 @@ def stand_in(model: Model) -> tuple[Tensor, str]:
 
 
 @torch.no_grad()
-def occlusion(trace: Trace, measure: Measure, words: Sequence[int], progress: Progress = None) -> Tensor:
-    """[word, ...]: how far the measure falls when that word alone is removed."""
+def occlusion(trace: Trace, measure: Measure, spans: Sequence[Span], progress: Progress = None) -> Tensor:
+    """[span, ...]: how far the measure falls when those tokens alone are replaced by the stand-in."""
     # The whole text rides in the batch too, so that it is rounded as the others are.
-    presence = 1 - torch.eye(len(trace.words) + 1)[[len(trace.words), *words], :-1]
+    presence = torch.cat([torch.ones(1, len(spans)), 1 - torch.eye(len(spans))])
     results = []
     for rows in presence.split(sweep_rows(trace.encodings)):
-        results.append(_measured(trace, measure, rows))
+        results.append(_measured(trace, measure, spans, rows))
         if progress:
             progress(sum(map(len, results)) / len(presence))
     measured = torch.cat(results).float()
     return measured[0] - measured[1:]
 
 
-def _measured(trace: Trace, measure: Measure, presence: Tensor) -> Tensor:
-    """The measure for each row of `presence` [row, word], where 1 is the word itself and 0 its stand-in."""
+def _measured(trace: Trace, measure: Measure, spans: Sequence[Span], presence: Tensor) -> Tensor:
+    """The measure for each row of `presence` [row, span], where 1 is those tokens themselves and 0 their stand-in."""
     model, encoding = trace.model, trace.encodings["blocks"]
-    owner = torch.full((len(encoding),), len(encoding.words))
-    for at, word in enumerate(encoding.words):
-        owner[word.start : word.end] = at
-    by_token = torch.nn.functional.pad(presence, (0, 1), value=1)[:, owner]  # added tokens always stay
+    owner = torch.full((len(encoding),), len(spans))
+    for at, (start, end) in enumerate(spans):
+        owner[start:end] = at
+    by_token = torch.nn.functional.pad(presence, (0, 1), value=1)[:, owner]  # other tokens always stay
     blank = stand_in(model)[0] * model.config.embed_scale
 
     def fading(shares: Tensor) -> Callable[[Tensor, HookPoint], Tensor]:
@@ -110,7 +134,7 @@ def gradient_rows(tokens: int) -> int:
     return max(1, 512 // tokens)
 
 
-def _integrated(trace: Trace, measure: Measure, progress: Progress) -> Attribution:
+def _integrated(trace: Trace, measure: Measure, spans: Sequence[Span], progress: Progress) -> Attribution:
     """Sundararajan et al. (2017), by Simpson's rule.
 
     The measure's true change over each stretch of the path is known, so steps are added only where they are needed.
@@ -122,7 +146,7 @@ def _integrated(trace: Trace, measure: Measure, progress: Progress) -> Attributi
         size = gradient_rows(sum(map(len, trace.encodings.values())))
         for start in range(0, len(places), size):
             some = places[start : start + size]
-            found, gradients = _with_slopes(trace, measure, some)
+            found, gradients = _with_slopes(trace, measure, spans, some)
             heights.update(zip(some, found.tolist(), strict=True))
             slopes.update(zip(some, gradients.double(), strict=True))
             if progress:  # how many are needed isn't known, so this only nears the end
@@ -153,11 +177,11 @@ def _integrated(trace: Trace, measure: Measure, progress: Progress) -> Attributi
         stretches += halves
 
 
-def _with_slopes(trace: Trace, measure: Measure, places: list[float]) -> tuple[Tensor, Tensor]:
+def _with_slopes(trace: Trace, measure: Measure, spans: Sequence[Span], places: list[float]) -> tuple[Tensor, Tensor]:
     """At each share of the way from no words to all: the measure, and its gradient for each word's presence."""
     with within_gpu_memory(), torch.inference_mode(False), torch.enable_grad():
-        presence = torch.tensor(places)[:, None].repeat(1, len(trace.words)).requires_grad_()
-        found = _measured(trace, measure, presence)
+        presence = torch.tensor(places)[:, None].repeat(1, len(spans)).requires_grad_()
+        found = _measured(trace, measure, spans, presence)
         if not found.requires_grad:
             raise InputError(
                 msg("Integrated gradients need a measure that returns a tensor, with no float() or .item().")
@@ -165,8 +189,9 @@ def _with_slopes(trace: Trace, measure: Measure, places: list[float]) -> tuple[T
         return found.detach(), torch.autograd.grad(found.sum(), presence)[0]
 
 
-def attention_by_word(trace: Trace, measure: Measure) -> Tensor:
-    """[word]: the last layer's mean attention from where the measure is read."""
-    weights = trace.pattern("cross" if trace.config.decoder else "self")[-1].mean(0)
-    to_tokens = weights[list(measure.positions) or slice(None)].mean(0)
-    return torch.stack([to_tokens[word.start : word.end].sum() for word in trace.encodings["blocks"].words]).float()
+def attention_by_word(trace: Trace, measure: Measure, unit: str = "word") -> Tensor:
+    """[word], or [passage]: the last layer's mean attention from where the measure is read."""
+    attention = trace.attention_in("cross" if trace.config.decoder else "self", trace.config.output.n_layers - 1)
+    rows = [range(at, at + 1) for at in measure.positions] or [attention.sight.queries]
+    to_tokens = torch.stack([mean_row(attention, each) for each in rows]).mean((0, 1))
+    return torch.stack([to_tokens[start:end].sum() for start, end in spans_of(trace, unit)]).float()

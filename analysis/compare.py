@@ -13,7 +13,8 @@ from ..model.encoding import Encoding
 from ..model.experiment import Experiment
 from ..model.model import Model
 from ..model.runner import pad, run_batch
-from .maps import AttentionMaps, Tick
+from .maps import AttentionMaps
+from .ticks import Tick
 
 
 def align(first: Sequence[Tick], second: Sequence[Tick]) -> list[tuple[int, int]]:

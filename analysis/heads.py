@@ -9,11 +9,16 @@ import torch
 from torch import Tensor
 
 from ..language import listed, msg, msg_in
+from ..model.costs import is_long
 from ..model.errors import InputError
 from ..model.model import Model
-from ..model.sites import SITES, Head, StackName
+from ..model.sites import SITES, Head, StackName, site_config
 from ..model.trace import Trace
-from .maps import AttentionMaps, Tick, attention_maps, ticks
+from .maps import AttentionMaps, attention_maps
+from .sweeps import Progress
+from .ticks import Tick, ticks
+
+_SCORED_ROWS = 256
 
 
 class HeadScore(NamedTuple):
@@ -39,8 +44,49 @@ HEAD_SCORES = {
 
 def head_scores(trace: Trace, site: str = "self") -> dict[str, Tensor]:
     """Every score of HEAD_SCORES, each [layer, head]."""
+    if is_long(*trace.shape(site)):
+        return scores_by_blocks(trace, site, list(HEAD_SCORES))
     maps = attention_maps(trace, site=site)
     return {name: head_score(trace, maps, name) for name in HEAD_SCORES}
+
+
+def scores_by_blocks(trace: Trace, site: str, names: Sequence[str], progress: Progress = None) -> dict[str, Tensor]:
+    """Give `head_score` by piece, from a few rows at a time."""
+    place, config = SITES[site], site_config(trace.config, site)
+    query_ids, key_ids = (torch.tensor(trace.encodings[stack].ids) for stack in (place.stack, place.key_stack))
+    special = torch.tensor([piece.special for piece in trace.encodings[place.key_stack].pieces])
+    cross = site == "cross"
+    totals = {name: torch.zeros(config.n_layers, config.n_heads) for name in names}
+    counts = dict.fromkeys(names, 0)
+    layers = [trace.attention_in(site, layer) for layer in range(config.n_layers)]
+    for rows in torch.arange(len(query_ids)).split(_SCORED_ROWS):
+        offsets = torch.arange(len(key_ids)) - rows[:, None]
+        targets = pattern_targets(query_ids[rows, None] == key_ids, special, offsets, config.causal, cross)
+        factors = {name: _factors(name, targets, offsets, cross).float() for name in names if name != "entropy"}
+        for name in names:
+            counts[name] += int(targets[name].any(-1).sum()) if name in targets else len(rows)
+        first = int(rows[0])
+        for attention in layers:
+            for queries, keys, block in attention.blocks(range(first, first + len(rows))):
+                cells = slice(queries.start - first, queries.stop - first), slice(keys.start, keys.stop)
+                for name, factor in factors.items():
+                    totals[name][attention.layer] += block.flatten(1).float() @ factor[cells].flatten()
+                if "entropy" in names:
+                    totals["entropy"][attention.layer] += torch.special.entr(block).sum((1, 2)) / math.log(2)
+        if progress:
+            done = (first + len(rows)) / len(query_ids)
+            progress(done**2 if config.causal else done)
+    return {name: totals[name].clamp(min=0) / max(counts[name], 1) for name in names}
+
+
+def _factors(name: str, targets: dict[str, Tensor], offsets: Tensor, cross: bool) -> Tensor:
+    """[query, key]: what each weight counts for in a score."""
+    if name == "distance":
+        return offsets.abs()
+    if name == "duplicate" and not cross:
+        # A head that matches any identical token, itself included, hasn't noticed a repeat.
+        return targets[name].int() - (targets["self"] & targets[name].any(-1, keepdim=True)).int()
+    return targets[name]
 
 
 def head_score(trace: Trace, maps: AttentionMaps, name: str) -> Tensor:
@@ -63,12 +109,8 @@ def head_score(trace: Trace, maps: AttentionMaps, name: str) -> Tensor:
         raise InputError(
             msg("There is no head score {name}. Choose from {names}.", name=repr(name), names=listed(HEAD_SCORES))
         )
-    able = targets[name].any(-1)
-    total = _weighted_sum(weights, targets[name])
-    if name == "duplicate" and not cross:
-        # A head that matches any identical token, itself included, hasn't noticed a repeat.
-        total = (total - _weighted_sum(weights, targets["self"] & able[:, None])).clamp(min=0)
-    return total / able.sum().clamp(min=1)
+    total = _weighted_sum(weights, _factors(name, targets, offsets, cross)).clamp(min=0)
+    return total / targets[name].any(-1).sum().clamp(min=1)
 
 
 def _weighted_sum(weights: Tensor, factors: Tensor) -> Tensor:

@@ -1,59 +1,19 @@
-"""Attention as it is shown: one reading, by piece or by word, with labelled axes."""
+"""Attention as it is shown: one reading, in one unit, with labelled axes."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from ..language import joined, msg, msg_in, sentences, transformed
-from ..model.encoding import Encoding
-from ..model.errors import InputError
-from ..model.sites import Head, check_index, get_site, site_config
+from ..language import msg, sentences
+from ..model.sites import Head, check_index, site_config
 from ..model.trace import Trace
 from .readings import READINGS, SHARES, read_attention
+from .ticks import Tick, axes, rows_write
 from .windows import Windows, describe_window, describe_windows, felt_windows
 from .words import merge, renormalise
-
-_UNWRITTEN = "…"  # what follows a target that has no end token
-_ROLES = {
-    "system": msg_in("chat role", "system"),
-    "user": msg_in("chat role", "user"),
-    "assistant": msg_in("chat role", "assistant"),
-    "": msg_in("chat role", "template"),
-}
-
-
-class Tick(NamedTuple):
-    """One row or column: a token, or a word that covers positions `start` to `end`.
-
-    A target's row belongs to what it writes, which is the token one position later. By word, it covers the positions
-    that write a word, and has that word's label. By piece, its label is the token read, and `writes` the one written.
-    """
-
-    label: str
-    start: int
-    end: int
-    special: bool = False  # of a target's row: it writes no word
-    continues: bool = False  # a later piece of a word
-    part: int = 0  # which sentence of a pair
-    role: str = ""  # in a chat, on the first of each message
-    writes: str = ""  # of a target's row by piece: the token that the decoder is choosing while it reads this one
-    doubt: str = ""  # of a word: " (unknown)" or " (partly unknown)". A piece's label says so itself
-
-    @property
-    def name(self) -> str:
-        """The label, with a dot if it goes on from the piece before."""
-        if self.continues:
-            return transformed(self.label, lambda label: f"·{label}")
-        return joined("", [self.label, self.doubt]) if self.doubt else self.label
-
-    @property
-    def title(self) -> str:
-        """What to call it in a sentence: a target's row goes by what it writes, and any other by its name."""
-        return self.writes or self.name
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,51 +98,6 @@ class AttentionMaps:
         return replace(self, note=sentences(self.note, remark))
 
 
-def ticks(encoding: Encoding, unit: str = "piece") -> tuple[Tick, ...]:
-    found = _ticks(encoding, unit)
-    roles = [encoding.pieces[tick.end - 1].role for tick in found]
-    if not any(roles):
-        return found
-    return tuple(
-        tick._replace(role=_ROLES.get(role, role)) if role != before else tick
-        for tick, role, before in zip(found, roles, [None, *roles], strict=False)
-    )
-
-
-def _ticks(encoding: Encoding, unit: str) -> tuple[Tick, ...]:
-    pieces = encoding.pieces
-    if unit == "word":
-        return tuple(
-            Tick(u.label, u.start, u.end, u.added, False, pieces[u.start].part, doubt=encoding.doubt(u))
-            for u in encoding.units
-        )
-    if unit != "piece":
-        raise InputError(msg("Attention is shown by 'piece' or by 'word', not by {unit}.", unit=repr(unit)))
-    return tuple(
-        Tick(encoding.labels[at], at, at + 1, u.added, at > u.start, pieces[at].part)
-        for u in encoding.units
-        for at in range(u.start, u.end)
-    )
-
-
-def _writing_ticks(target: Encoding, unit: str) -> tuple[Tick, ...]:
-    """Make the rows of a target. Nothing writes its start token, and its last position writes what none reads."""
-    read = ticks(target, unit)
-    end = Tick(target.next_label or _UNWRITTEN, len(target), len(target) + 1, special=True)
-    written = (*read[1:], end)
-    if unit == "word":
-        return tuple(word._replace(start=word.start - 1, end=word.end - 1) for word in written)
-    return tuple(
-        tick._replace(writes=following.name, special=following.special)
-        for tick, following in zip(read, written, strict=True)
-    )
-
-
-def tick_at(axis: Sequence[Tick], token: int | None) -> int | None:
-    """The row or column that covers a token, if it is shown."""
-    return next((at for at, tick in enumerate(axis) if token is not None and tick.start <= token < tick.end), None)
-
-
 def attention_maps(
     trace: Trace,
     *,
@@ -196,27 +111,60 @@ def attention_maps(
 
     `site` is "self", "decoder" or "cross"; `reading` is "weights", "scores", "norms" or "rollout".
     """
-    place = get_site(trace.config, site)
-    rows_write = place.stack == "decoder" and trace.model.config.writes_target
-    row_ticks = _writing_ticks if rows_write else ticks
-    maps = AttentionMaps(
-        read_attention(trace, reading, site),
-        row_ticks(trace.encodings[place.stack], unit),
-        ticks(trace.encodings[place.key_stack], unit),
-        trace.masked(site),
+    queries, keys = axes(trace, site, unit)
+    maps = described(
+        trace, site, reading, unit, read_attention(trace, reading, site), queries, keys, trace.masked(site)
+    )
+    if reading == "rollout":
+        maps = _as_rollout(trace, maps)
+    if unit != "piece":
+        maps = _merged(maps)
+    return _without_special(maps, renormalised) if hide_special else maps
+
+
+def described(
+    trace: Trace,
+    site: str,
+    reading: str,
+    unit: str,
+    values: Tensor,
+    queries: Sequence[Tick],
+    keys: Sequence[Tick],
+    masks: Tensor,
+) -> AttentionMaps:
+    """Give some of a trace's attention all that its maps say of it."""
+    return AttentionMaps(
+        values,
+        tuple(queries),
+        tuple(keys),
+        masks,
         model=trace.model.described,
         site=site,
         reading=reading,
         unit=unit,
         causal=site != "cross" and site_config(trace.config, site).causal,
-        windows=felt_windows(trace.config, site, len(trace.encodings[place.key_stack])),
-        rows_write=rows_write,
+        windows=felt_windows(trace.config, site, trace.shape(site)[1]),
+        rows_write=rows_write(trace, site),
     )
-    if reading == "rollout":
-        maps = _as_rollout(trace, maps)
-    if unit == "word":
-        maps = _by_word(maps)
-    return _without_special(maps, renormalised) if hide_special else maps
+
+
+def merging_note(reading: str, unit: str, rows_write: bool) -> str:
+    """Say how the numbers of several tokens became one."""
+    if unit != "word":
+        if reading == "scores":
+            return msg("Scores to a passage's tokens are combined by log-sum-exp, and scores from them are averaged.")
+        return msg("Attention to a passage's tokens is summed, and attention from them is averaged.")
+    if reading == "scores":
+        note = msg("Scores to a word's pieces are combined by log-sum-exp, and scores from them are averaged.")
+    else:
+        note = msg("Attention to a word's pieces is summed, and attention from them is averaged.")
+    return sentences(note, msg("Each row is the word being written.") if rows_write else "")
+
+
+def hiding_note(renormalised: bool) -> str:
+    if renormalised:
+        return msg("Special tokens are hidden, and each row is renormalised to sum to 1.")
+    return msg("Special tokens are hidden, and rows are not renormalised.")
 
 
 def _as_rollout(trace: Trace, maps: AttentionMaps) -> AttentionMaps:
@@ -239,20 +187,17 @@ def _out_of_reach(maps: AttentionMaps) -> Tensor:
     return ~torch.stack(reached)
 
 
-def _by_word(maps: AttentionMaps) -> AttentionMaps:
+def _merged(maps: AttentionMaps) -> AttentionMaps:
     """Merge values and masks that are still by piece, as the ticks say."""
     rows = [(tick.start, tick.end) for tick in maps.queries]
     columns = [(tick.start, tick.end) for tick in maps.keys]
     if maps.reading == "scores":  # the score whose softmax would be the summed weight
         to_words = torch.stack([maps.values[..., start:end].logsumexp(-1) for start, end in columns], dim=-1)
         values = torch.stack([mean_score(to_words[..., start:end, :], -2) for start, end in rows], dim=-2)
-        note = msg("Scores to a word's pieces are combined by log-sum-exp, and scores from them are averaged.")
     else:
         values = merge(maps.values, rows, columns)
-        note = msg("Attention to a word's pieces is summed, and attention from them is averaged.")
     masks = merge((~maps.masks).float(), rows, columns) == 0
-    merged = replace(maps, values=values, masks=masks).noted(note)
-    return merged.noted(msg("Each row is the word being written.")) if maps.rows_write else merged
+    return replace(maps, values=values, masks=masks).noted(merging_note(maps.reading, maps.unit, maps.rows_write))
 
 
 def mean_score(scores: Tensor, axis: int) -> Tensor:
@@ -274,9 +219,7 @@ def _without_special(maps: AttentionMaps, renormalised: bool) -> AttentionMaps:
     maps = maps.cut_to(rows, columns)
     if renormalised and maps.reading in SHARES:
         maps = replace(maps, values=renormalise(maps.values), renormalised=True)
-        maps = maps.noted(msg("Special tokens are hidden, and each row is renormalised to sum to 1."))
-    else:
-        maps = maps.noted(msg("Special tokens are hidden, and rows are not renormalised."))
+    maps = maps.noted(hiding_note(maps.renormalised))
     if maps.masks[:, 0].all():
         return maps.noted(msg("The first row is empty, since it sees only special tokens."))
     return maps

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..language import joined, msg, sentences
 from ..model.errors import InputError
+from ..model.hooks import MATRICES
 from ..model.model import Model
 from ..model.segmentation import closed_up, is_unspaced
 from ..model.sites import check_index
@@ -94,7 +95,8 @@ def as_measure(measure: MeasureLike, trace: Trace) -> Measure:
             [one(dict(zip(activations, row, strict=True))) for row in zip(*activations.values(), strict=True)]
         )
 
-    return Measure(getattr(measure, "__name__", "measure").strip("<>"), tuple(trace), compute, resolution=1e-6)
+    reads = tuple(name for name in trace if trace.holds(name) or not name.endswith(MATRICES))
+    return Measure(getattr(measure, "__name__", "measure").strip("<>"), reads, compute, resolution=1e-6)
 
 
 def _logit_readout(model: Model, name: str, terms: Sequence[tuple[int, int, list[int]]]) -> Readout | None:
@@ -110,7 +112,7 @@ def _logit_readout(model: Model, name: str, terms: Sequence[tuple[int, int, list
 def each_answer_token(trace: Trace, answer: str | None = None) -> Measure:
     """It gives [batch, token]: the log-probability of each token of the answer, after those before it."""
     model, final, ids = trace.model, trace.final_hook, trace.encodings[trace.output_stack].ids
-    start, end = _answer_place(trace, answer)
+    start, end = answer_place(trace, answer)
     before, written = list(range(start - 1, end - 1)), torch.tensor(ids[start:end])
 
     def compute(activations: Mapping[str, Tensor]) -> Tensor:
@@ -131,7 +133,7 @@ def answer_measure(trace: Trace, answer: str | None = None) -> Measure:
     return replace(each, compute=lambda activations: each.compute(activations).sum(-1))
 
 
-def _answer_place(trace: Trace, answer: str | None) -> tuple[int, int]:
+def answer_place(trace: Trace, answer: str | None) -> tuple[int, int]:
     encoding, spell = trace.encodings[trace.output_stack], trace.model.target_tokenizer.spell
     if not trace.config.output.causal:
         raise InputError(

@@ -31,14 +31,18 @@ def explain_pair(trace: Trace, head: Head, query: int, key: int) -> Pair:
     q, k = trace.vectors(head, "q"), trace.vectors(head, "k")
     check_index(query, len(q), "token")
     check_index(key, len(k), "token")
+
+    def row(stage: str) -> Tensor:
+        return trace.attention_in(head.site, head.layer).rows(range(query, query + 1), head.head, stage)[0, 0]
+
     rule, cap = trace.model.network.attention_of(head).rule, None
     if rule.cap:
-        cap = rule.cap, float(trace[site.hook(head.layer, "uncapped_scores")][head.head, query, key])
+        cap = rule.cap, float(row("uncapped_scores")[key])
     bias = 0.0
     if config.positions == "relative" and head.site != "cross" and "positions" not in trace.parts_off:
         offset = torch.tensor(key - query, device=trace.model.device)
         bias = float(trace.model.network.stack(site.stack).relative_bias(offset)[head.head])
-    scores, weights = (trace[site.hook(head.layer, name)][head.head, query] for name in ("attn_scores", "pattern"))
+    scores, weights = row("attn_scores"), row("pattern")
     return Pair(q[query], k[key], 1.0 if "scaling" in trace.parts_off else 1 / rule.scale, cap, bias, scores, weights)
 
 
@@ -55,10 +59,9 @@ class Merging(NamedTuple):
         return self.merged / self.kept if self.kept else self.merged
 
 
-def explain_merging(by_piece: Tensor, maps: AttentionMaps, row: int, column: int) -> Merging:
-    """`by_piece` is one head's [token, token] in the reading of `maps`, with nothing merged or hidden."""
-    query, key = maps.queries[row], maps.keys[column]
-    rows = by_piece[query.start : query.end].double()
+def explain_merging(by_piece: Tensor, maps: AttentionMaps, column: int) -> Merging:
+    """`by_piece` is one head's [query's piece, token] in the reading of `maps`, with nothing merged or hidden."""
+    key, rows = maps.keys[column], by_piece.double()
     pieces = rows[:, key.start : key.end]
     to_key = pieces.logsumexp(-1) if maps.reading == "scores" else pieces.sum(-1)
     shown = [token for tick in maps.keys for token in range(tick.start, tick.end)]

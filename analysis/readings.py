@@ -27,7 +27,7 @@ def hooks_read(config: Config, reading: str, site: str) -> list[str]:
 
 
 def read_attention(trace: Trace, reading: str, site: str = "self") -> Tensor:
-    weights = trace.pattern(site)
+    weights = trace.weights(site)
     if reading == "weights":
         return weights
     if reading == "scores":
@@ -90,18 +90,17 @@ def written_vectors(trace: Trace, layer: int, site: str) -> Tensor:
 
 def projected_norms(trace: Trace, kind: str, site: str = "self") -> Tensor:
     """[layer, head, token]: the length of each "v" after the head's part of W_O, or of each "z" in the stream."""
-    config, network = site_config(trace.config, site), trace.model.network
-    norms = []
-    for layer in range(config.n_layers):
-        vectors = written_vectors(trace, layer, site) if kind == "z" else _vectors(trace, layer, site, kind)
-        w_o = (
-            network.attention_of(Head(layer, 0, site)).out.weight.to(network.dtype).T.unflatten(0, (config.n_heads, -1))
-        )
-        projected = vectors.to(w_o) @ w_o
-        if kind == "z":
-            projected *= written_gain(trace, layer, site).to(w_o)
-        norms.append(projected.norm(dim=-1).cpu())
-    return torch.stack(norms)
+    layers = range(site_config(trace.config, site).n_layers)
+    return torch.stack([layer_norms(trace, kind, site, layer) for layer in layers])
+
+
+def layer_norms(trace: Trace, kind: str, site: str, layer: int) -> Tensor:
+    """The same for one layer: [head, token]."""
+    network = trace.model.network
+    vectors = written_vectors(trace, layer, site) if kind == "z" else _vectors(trace, layer, site, kind)
+    w_o = network.attention_of(Head(layer, 0, site)).out.weight.to(network.dtype).T.unflatten(0, (len(vectors), -1))
+    gain = written_gain(trace, layer, site).to(w_o) if kind == "z" else 1
+    return torch.stack([(own.to(w_o) @ part * gain).norm(dim=-1) for own, part in zip(vectors, w_o, strict=True)]).cpu()
 
 
 def rollout(trace: Trace, site: str = "self") -> Tensor:
@@ -110,7 +109,7 @@ def rollout(trace: Trace, site: str = "self") -> Tensor:
     What is switched off carries nothing, and the rest is scaled to sum to 1. A row is zero where nothing arrives.
     Cross-attention has no such product, so each layer's mean is followed back through the encoder's rollout.
     """
-    weights = trace.pattern(site)
+    weights = trace.weights(site)
     carried = [_carried(trace, site, layer) for layer in range(len(weights))]
     if get_site(trace.config, site).name == "cross":
         return renormalise(torch.stack(carried)) @ rollout(trace)[-1]
@@ -125,7 +124,7 @@ def _carried(trace: Trace, site: str, layer: int) -> Tensor:
 
     So does one that is set to its mean, since it gives every token the same vector.
     """
-    weights = trace.pattern(site)[layer]
+    weights = trace.weights(site)[layer]
     off = trace.experiment.heads_off(trace.config, site)
     is_on = torch.tensor([Head(layer, head, site) not in off for head in range(len(weights))])
     return torch.tensordot(is_on.to(weights), weights, dims=1) / len(weights)

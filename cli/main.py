@@ -46,7 +46,11 @@ def _add_common(parser: argparse.ArgumentParser, model: bool = True) -> None:
             help="a Hugging Face name, name@revision or a folder (default: bundled)",
         )
         parser.add_argument(
-            "--max-tokens", type=_number(1), default=argparse.SUPPRESS, metavar="N", help="default: 512"
+            "--max-tokens",
+            type=_number(1),
+            default=argparse.SUPPRESS,
+            metavar="N",
+            help="default: the model's own, up to 8192; with --shared, 512",
         )
         parser.add_argument(
             "--memory",
@@ -188,7 +192,7 @@ def _add_train(train: argparse.ArgumentParser) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     defaults = argparse.Namespace(
-        model=None, device="auto", dtype="float32", max_tokens=512, memory=None, segment=False
+        model=None, device="auto", dtype="float32", max_tokens=None, memory=None, segment=False
     )
     arguments = build_parser().parse_args(argv, defaults)
     try:

@@ -37,8 +37,10 @@ def run(arguments: Namespace) -> None:
             "Warning: without --shared, anyone who can reach this port can open folders and start downloads.",
             file=sys.stderr,
         )
-    app_flags = [f"--max-tokens={arguments.max_tokens}", f"--device={arguments.device}", f"--dtype={arguments.dtype}"]
+    app_flags = [f"--device={arguments.device}", f"--dtype={arguments.dtype}"]
     app_flags += [f"--allow={name}" for name in models]
+    if arguments.max_tokens:
+        app_flags.append(f"--max-tokens={arguments.max_tokens}")
     if arguments.memory:
         app_flags.append(f"--memory={arguments.memory / 1e6}MB")
     if arguments.shared:

@@ -5,19 +5,22 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from .config import AttentionRule, Config
-from .hooks import Call
+from .costs import is_long
+from .fused import fused_attention
+from .hooks import MATRICES, Call
 from .layers import make_norm, soft_cap
 from .linear import Linear
+from .masks import Sight
 from .positions import rotate
 
 
 class Context(NamedTuple):
     """What a stack works out once for all its layers that have the same rule."""
 
-    bias: Tensor | None = None  # added to the scores: -inf masks and any relative-position bias
+    sight: Sight  # what is added to the scores: -inf masks and any relative-position bias
     angles: Tensor | None = None  # rotary angles [position, pair]
     memory: Tensor | None = None  # the encoder's output, for cross-attention
-    memory_bias: Tensor | None = None  # masks its padding
+    memory_sight: Sight | None = None
 
 
 class Attention(nn.Module):
@@ -47,17 +50,25 @@ class Attention(nn.Module):
         elif call.past:
             call.past.fixed[name] = k, v
 
-        scores = q.transpose(1, 2) @ k.permute(0, 2, 3, 1)  # [batch, head, query, key]
-        if rule.scale != 1 and "scaling" not in call.off:
-            scores *= rule.scale
-        if rule.cap:
-            scores = soft_cap(call(f"{name}.hook_uncapped_scores", scores), rule.cap)
-        if context.bias is not None:
-            scores += context.bias
-        scores = call(f"{name}.hook_attn_scores", scores)
-        pattern = call(f"{name}.hook_pattern", scores.softmax(-1))
-        z = call(f"{name}.hook_z", (pattern @ v.transpose(1, 2)).transpose(1, 2))  # [batch, query, head, d_head]
+        q, k, v = (each.transpose(1, 2) for each in (q, k, v))  # [batch, head, token, d_head]
+        scale = 1 if "scaling" in call.off else rule.scale
+        if is_long(q.shape[2], k.shape[2]) and not call.watches(f"{name}.{each}" for each in MATRICES):
+            z = fused_attention(q, k, v, scale, rule.cap, context.sight)
+        else:
+            z = self._pattern(q, k, scale, context.sight, call) @ v
+        z = call(f"{name}.hook_z", z.transpose(1, 2))  # [batch, query, head, d_head]
         return self.out(z.flatten(2))
+
+    def _pattern(self, q: Tensor, k: Tensor, scale: float, sight: Sight, call: Call) -> Tensor:
+        scores = q @ k.mT  # [batch, head, query, key]
+        if scale != 1:
+            scores *= scale
+        if self.rule.cap:
+            scores = soft_cap(call(f"{self.name}.hook_uncapped_scores", scores), self.rule.cap)
+        if sight.whole is not None:
+            scores += sight.whole
+        scores = call(f"{self.name}.hook_attn_scores", scores)
+        return call(f"{self.name}.hook_pattern", scores.softmax(-1))
 
     def _heads(self, x: Tensor, norm: nn.Module | None = None) -> Tensor:
         shape = *x.shape[:-1], -1, self.config.d_head

@@ -43,9 +43,9 @@ class Block(nn.Module):
         read = self._read(x, "attn", call)
         x = self._write(x, self.attn(read, read, context, call), "attn", call)
 
-        if context.memory is not None:
+        if context.memory is not None and context.memory_sight:
             read = self._read(x, "cross_attn", call)
-            written = self.cross_attn(read, context.memory, Context(context.memory_bias), call)
+            written = self.cross_attn(read, context.memory, Context(context.memory_sight), call)
             x = self._write(x, written, "cross_attn", call)
 
         read = self._read(block_input if self.config.norm_placement == "parallel" else x, "mlp", call)

@@ -1,11 +1,37 @@
 """What a run will take, worked out before it starts."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Collection, Iterable, Mapping, Sized
 
 from .config import Config
-from .sites import StackName, place_of, stack_config
+from .hooks import MATRICES
+from .sites import SITES, StackName, place_of, site_config, site_names, stack_config
 
 Lengths = Mapping[StackName, int]
+MOST_SHORT_TOKENS = 512
+
+
+def is_long(queries: int, keys: int) -> bool:
+    """Tell whether a head's weights are too many to hold for every head, so that they are computed when read."""
+    return queries * keys > MOST_SHORT_TOKENS**2
+
+
+def long_sites(config: Config, lengths: Lengths) -> list[str]:
+    running = (SITES[name] for name in site_names(config) if SITES[name].stack in lengths)
+    return [site.name for site in running if is_long(lengths[site.stack], lengths[site.key_stack])]
+
+
+def as_recorded(config: Config, lengths: Lengths, names: Iterable[str]) -> set[str]:
+    """Give what a trace records so as to have these hooks. For a long text's weights, that is queries and keys."""
+    recorded = set(names)
+    for site in map(SITES.__getitem__, long_sites(config, lengths)):
+        stack = site_config(config, site.name)
+        for layer in range(stack.n_layers):
+            matrices = {site.hook(layer, each.removeprefix("hook_")) for each in MATRICES}
+            if recorded & matrices:
+                kinds = ["rot_q", "rot_k"] if stack.rule(layer).rotary and site.name != "cross" else ["q", "k"]
+                kinds += ["v"] if config.causal else []  # so that a rerun can start from any token
+                recorded = recorded - matrices | {site.hook(layer, kind) for kind in kinds}
+    return recorded
 
 
 def lengths_of(encodings: Mapping[StackName, Sized]) -> Lengths:
@@ -30,17 +56,23 @@ def kept_numbers(config: Config, lengths: Lengths, names: Iterable[str]) -> int:
         stack, _ = place_of(name)
         c, queries = stack_config(config, stack), lengths.get(stack, 0)
         keys = lengths["blocks"] if ".cross_attn." in name else queries
-        if name.endswith(("hook_pattern", "_scores")):
+        if name.endswith(MATRICES):
             total += c.n_heads * queries * keys
         elif ".mlp." in name:
             total += queries * c.d_mlp
+        elif name.endswith(("hook_k", "hook_rot_k", "hook_v")):
+            total += keys * c.kv_heads * c.d_head
         else:
             total += max(queries, keys) * c.d_model
     return total
 
 
-def working_numbers(config: Config, lengths: Lengths) -> int:
-    """The most that one block holds while it runs: scores, weights, a hook's copies, and the feed-forward."""
+def working_numbers(config: Config, lengths: Lengths, watched: Collection[str]) -> int:
+    """The most that one block holds while it runs: scores, weights, a hook's copies, and the feed-forward.
+
+    `watched` are the hooks that are kept or edited. Unless one is a matrix, a long text holds only a few rows of those.
+    """
     tokens = max(lengths.values())
+    rows = tokens if any(name.endswith(MATRICES) for name in watched) else min(tokens, MOST_SHORT_TOKENS**2 // tokens)
     stacks = (stack_config(config, stack) for stack in lengths)
-    return max(tokens * (4 * c.n_heads * tokens + 3 * c.d_mlp + 12 * c.d_model) for c in stacks)
+    return max(tokens * (4 * c.n_heads * rows + 3 * c.d_mlp + 12 * c.d_model) for c in stacks)

@@ -37,6 +37,7 @@ class Unit(NamedTuple):
     start: int
     end: int
     added: bool
+    gap: str = ""  # what was typed between it and the word before
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,8 @@ def _words(pieces: Sequence[Piece], text: str, spans: Sequence[Span], first: int
             groups[-1][1], groups[-1][3] = max(high, groups[-1][1]), at + 1
         else:
             groups.append([low, high, at, at + 1])
+    before = [0, *(ends[high] for _, high, _, _ in groups)]
     return [
-        Unit(without_stray_spaces(text[starts[low] : ends[high]]), start, end, False)
-        for low, high, start, end in groups
+        Unit(without_stray_spaces(text[starts[low] : ends[high]]), start, end, False, text[after : starts[low]])
+        for (low, high, start, end), after in zip(groups, before, strict=False)
     ]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-import torch
 from torch import Tensor
 
 from ..language import in_english, joined, listed, msg, plural
@@ -116,6 +115,10 @@ class Experiment:
         with_layer = (Head(layer, head, its) for layer, its in self.attention_layers for head in range(count))
         return {head for head in (*self.heads, *with_layer) if head.site == site}
 
+    @property
+    def blocked_by_site(self) -> dict[str, list[tuple[int, int]]]:
+        return {site: [link[:2] for link in self.blocked if link.site == site] for site in SITES}
+
     def check(self, config: Config) -> None:
         for head in self.heads:
             check_head(config, head)
@@ -138,9 +141,6 @@ class Experiment:
         ]
         hooks += [(SITES[site].output_hook(layer), whole) for layer, site in self.attention_layers]
         hooks += [(f"{SITES[site].stack}.{layer}.hook_mlp_out", whole) for layer, site in self.mlp_layers]
-        for link in self.blocked:
-            layers = range(site_config(config, link.site).n_layers)
-            hooks += [(SITES[link.site].hook(layer, "attn_scores"), partial(_block, link=link)) for layer in layers]
         return hooks
 
 
@@ -156,18 +156,3 @@ def _as_sorted(items: Iterable[Any], kind: Any) -> tuple[Any, ...]:
 def silence(value: Tensor, _hook: HookPoint, by: str, where: tuple[Any, ...]) -> None:
     """Replace part of an activation [batch, token, ...] by zero, or by its mean over the tokens."""
     value[where] = value[where].mean(1, keepdim=True) if by == "mean" else 0.0
-
-
-def _block(scores: Tensor, hook: HookPoint, link: Link) -> None:
-    query = link.query - hook.first
-    if not 0 <= query < scores.shape[2] or link.key >= scores.shape[3]:
-        return  # generation isn't at these tokens
-    scores[:, :, query, link.key] = -torch.inf
-    if scores[:, :, query].isneginf().all(-1).any():
-        raise InputError(
-            msg(
-                "Blocking token {query} from token {key} leaves it nothing to attend to.",
-                query=link.query,
-                key=link.key,
-            )
-        )

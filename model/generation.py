@@ -22,7 +22,7 @@ class Written(NamedTuple):
 
 def usual_target_length(source: Encoding) -> int:
     """Room for a translation, but not for a model that goes round in circles until the token limit."""
-    return max(40, 2 * len(source))
+    return min(max(40, 2 * len(source)), 512)
 
 
 def _banned_next(banned: Sequence[Sequence[int]], so_far: Sequence[int], vocabulary: int) -> list[int]:

@@ -1,6 +1,6 @@
 """Hooks belong to a call, not to a module, so threads can share one model."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
@@ -10,6 +10,8 @@ from ..language import listed, msg, sentences
 from .errors import InputError, UnknownHookError
 from .key_values import KeyValues
 from .pausing import pause
+
+MATRICES = ("hook_uncapped_scores", "hook_attn_scores", "hook_pattern")  # [head, query, key], in the order of a run
 
 
 class AllRecorded(Exception):
@@ -46,18 +48,26 @@ class Call:
     after_block: Callable[[], object] | None = None
     into: Mapping[str, Tensor] = field(default_factory=dict)  # places made ready for some of what is kept
     past: KeyValues | None = None  # where the batch holds only the tokens that follow those
+    blocked: Mapping[str, Sequence[tuple[int, int]]] = field(default_factory=dict)  # queries and keys, by site
+    after_edit: Callable[[str, Tensor], object] | None = None  # told what a hook has changed
     recorded: dict[str, Tensor] = field(default_factory=dict)
 
     def __call__(self, name: str, value: Tensor) -> Tensor:
         pause()
         functions = [function for selector, function in self.hooks if matches(selector, name)]
         if functions:
-            value = self._edited(name, value, functions)
+            given, value = value, self._edited(name, value, functions)
+            if self.after_edit and not value.equal(given):
+                self.after_edit(name, value)
         if self.keep is None or name in self.keep:
             self.recorded[name] = self.into[name].copy_(value) if name in self.into else value
             if self.keep is not None and len(self.recorded) == len(self.keep):
                 raise AllRecorded
         return value
+
+    def watches(self, names: Iterable[str]) -> bool:
+        """Tell whether any of these is recorded or has a hook."""
+        return any(self.keep is None or name in self.keep or has_hook(self.hooks, name) for name in names)
 
     @property
     def first(self) -> int:
@@ -78,13 +88,17 @@ class Call:
         text = slice(row, row + 1)
         queries = slice((self.target_lengths if name.startswith("decoder.") else self.lengths)[row])
         keys = slice(self.lengths[row]) if ".cross_attn." in name else queries
-        if name.endswith(("_scores", "hook_pattern")):
+        if name.endswith(MATRICES):
             return text, slice(None), queries, slice(None) if self.past else keys
         return text, keys if name.endswith(("hook_k", "hook_v")) else queries
 
 
 def matches(selector: Selector, name: str) -> bool:
     return selector(name) if callable(selector) else selector == name
+
+
+def has_hook(hooks: Sequence[Hook], name: str) -> bool:
+    return any(matches(selector, name) for selector, _ in hooks)
 
 
 def _apply(function: HookFunction, hook: HookPoint, value: Tensor) -> Tensor:

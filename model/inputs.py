@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ..language import msg
 from .chat import Messages, check_messages
 from .config import Config
+from .costs import MOST_SHORT_TOKENS
 from .encoding import Encoding, Piece, first_tokens, followed_by, preceded_by, with_roles
 from .errors import InputError, TooLongError
 from .generation import Written
@@ -14,7 +15,7 @@ from .lazy import lazy
 from .segmentation import Segmenter
 from .tokenizing.tokenizer import Tokenizer
 
-DEFAULT_MAX_TOKENS = 512
+USUAL_MOST_TOKENS = 8192
 # Text longer than this for each allowed token is refused unread, so that a huge paste costs nothing.
 CHARACTERS_PER_TOKEN = 100
 TEXT = msg("text")
@@ -138,7 +139,7 @@ class Inputs:
     def _check_text(self, text: str, what: str) -> None:
         if not isinstance(text, str):
             raise InputError(msg("The {what} must be a string, not a {name}.", what=what, name=type(text).__name__))
-        if len(text) > CHARACTERS_PER_TOKEN * max(self.token_limit, DEFAULT_MAX_TOKENS):
+        if len(text) > CHARACTERS_PER_TOKEN * max(self.token_limit, MOST_SHORT_TOKENS):
             raise TooLongError(
                 msg(
                     "The {what} has {count:,} characters; the limit is {token_limit} tokens.",

@@ -1,5 +1,7 @@
 """The keys and values of tokens already read, so that writing a token costs one token's work."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -17,6 +19,20 @@ class KeyValues:
             self._growing[name] = new.new_empty(batch, heads, self.capacity, width).transpose(1, 2)
         self._growing[name][:, self.length : self.length + count] = new
         return self._growing[name][:, : self.length + count]
+
+
+class RecordedStart(KeyValues):
+    """The keys and values that a trace recorded, before tokens that go on from some point of it in another way."""
+
+    def __init__(self, length: int, recorded: Callable[[str], Tensor]) -> None:
+        """`recorded` gives a whole text's, [key, kv head, d_head], by the name that `extended` is given."""
+        super().__init__(length)
+        self.length = length
+        self._recorded = recorded
+
+    def extended(self, name: str, new: Tensor) -> Tensor:
+        earlier = self._recorded(name)[None, : self.length].to(new.device)
+        return torch.cat([earlier.repeat_interleave(new.shape[2] // earlier.shape[2], dim=2), new], dim=1)
 
 
 class SharedStart(KeyValues):

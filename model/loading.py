@@ -20,7 +20,6 @@ from .converters.identify import identified
 from .converters.tasks import task_kind
 from .devices import choose_device, free_bytes, within_gpu_memory
 from .errors import InputError, LoadError
-from .inputs import DEFAULT_MAX_TOKENS
 from .model import Model
 from .origins import read_origins
 from .segmentation import Segmenter
@@ -55,13 +54,13 @@ def load(
     *,
     device: str = "auto",
     dtype: torch.dtype = torch.float32,
-    max_tokens: int = DEFAULT_MAX_TOKENS,
+    max_tokens: int | None = None,
     progress: Callable[[float, str], object] | None = None,
 ) -> Model:
     name = BUNDLED if name is None else os.fspath(name).strip()
     if not name:
         raise LoadError(msg("Give a Hugging Face name or a folder."))
-    if max_tokens < 1:
+    if max_tokens is not None and max_tokens < 1:
         raise InputError(msg("The token limit must be at least 1, not {max_tokens}.", max_tokens=max_tokens))
     if dtype not in DTYPES.values():
         raise InputError(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import psutil
 
-from ..language import msg
+from ..language import msg, sentences
 from .errors import InputError, TooLongError
 
 CGROUP = Path("/sys/fs/cgroup")
@@ -47,24 +47,20 @@ def read_size(text: str) -> int:
     return size
 
 
-def check_room(needed: int, budget: int | None) -> None:
+def check_room(needed: int, budget: int | None, advice: str = "") -> None:
     """Without a budget, the limit is what is free now."""
     if budget is not None and needed > budget:
-        raise TooLongError(
-            msg(
-                "This run needs about {needed} of memory, and the budget is {budget}. Use a shorter text, or raise --memory.",
-                needed=_size(needed),
-                budget=_size(budget),
-            )
+        problem = msg(
+            "This run needs about {needed} of memory, and the budget is {budget}.",
+            needed=_size(needed),
+            budget=_size(budget),
         )
+        raise TooLongError(sentences(problem, advice or msg("Use a shorter text, or raise --memory.")))
     if budget is None and needed > _ALWAYS_FITS and needed > (free := host_memory().free):
-        raise TooLongError(
-            msg(
-                "This run needs about {needed} of memory, and {free} is free. Use a shorter text, or keep fewer activations.",
-                needed=_size(needed),
-                free=_size(free),
-            )
+        problem = msg(
+            "This run needs about {needed} of memory, and {free} is free.", needed=_size(needed), free=_size(free)
         )
+        raise TooLongError(sentences(problem, advice or msg("Use a shorter text, or keep fewer activations.")))
 
 
 def _size(count: int) -> str:

@@ -1,6 +1,6 @@
 """A network with its tokenizer: what `headscope.load` returns."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,13 @@ from .average_token import AverageToken
 from .catalogue import BUNDLED
 from .chat import Messages
 from .config import Config
-from .costs import lengths_of
+from .costs import Lengths, lengths_of
 from .encoding import Encoding
 from .errors import InputError
 from .experiment import Experiment
 from .generation import USUAL_ANSWER_LENGTH
 from .hooks import Hook, Selector
-from .inputs import DEFAULT_MAX_TOKENS, Inputs
+from .inputs import USUAL_MOST_TOKENS, Inputs
 from .lazy import lazy
 from .origins import Origins
 from .room import Room
@@ -39,7 +39,7 @@ class Model:
     network: Transformer
     tokenizer: Tokenizer
     target_tokenizer: Tokenizer  # differs only where the two languages have their own vocabularies
-    max_tokens: int = DEFAULT_MAX_TOKENS
+    max_tokens: int | None = None  # None for the model's own limit, up to USUAL_MOST_TOKENS
     folder: Path | None = None  # of a model trained by Headscope, whose parser lies beside it
     memory: int | None = None  # the most bytes that a run may take; None for whatever is free
     draw: Callable[[Trace], str] | None = None  # a trace as HTML, for notebooks; drawing lives above this layer
@@ -67,7 +67,8 @@ class Model:
 
     @property
     def token_limit(self) -> int:
-        return min(self.max_tokens, self.config.n_positions or self.max_tokens)
+        most = self.max_tokens or USUAL_MOST_TOKENS
+        return min(most, self.config.n_positions or most)
 
     @property
     def labels(self) -> list[str] | None:
@@ -130,7 +131,7 @@ class Model:
         elif self.config.reads_text_twice:
             encodings["decoder"] = self.inputs.shifted(source)
         elif self.config.writes_target:
-            self.room.check(lengths_of(encodings), kept)  # before the slow writing
+            self._check_room(lengths_of(encodings), kept)
             encodings["decoder"] = self.writer.target_for(source, experiment)
         return self.tracer.trace(encodings, experiment, hooks or (), keep=kept)
 
@@ -145,9 +146,13 @@ class Model:
         """Put the messages in the model's template, let it answer greedily, and trace the whole."""
         prompt = self.inputs.encode_chat(messages)
         kept = self.tracer.hooks_to_keep(keep)
-        self.room.check({"blocks": len(prompt)}, kept)  # before the slow writing
+        self._check_room({"blocks": len(prompt)}, kept)
         answered = self.writer.answered(prompt, max_new_tokens, experiment)
         return self.tracer.trace({"blocks": answered}, experiment or Experiment(), keep=kept)
+
+    def _check_room(self, lengths: Lengths, kept: Collection[str]) -> None:
+        """Refuse a trace before the slow writing that comes first."""
+        self.room.check(lengths, self.tracer.recorded_at_once(lengths, kept))
 
     def generate(
         self,

@@ -41,6 +41,7 @@ def run_batch(
     after_block: Callable[[], object] | None = None,
     into: Mapping[str, Tensor] | None = None,
     past: KeyValues | None = None,
+    after_edit: Callable[[str, Tensor], object] | None = None,
 ) -> dict[str, Tensor]:
     """Return the activations named in `keep`, or with None all of them, each [batch, ...].
 
@@ -58,6 +59,8 @@ def run_batch(
         after_block,
         into or {},
         past,
+        experiment.blocked_by_site,
+        after_edit,
     )
     with within_gpu_memory(), torch.set_grad_enabled(gradients), suppress(AllRecorded):
         network(batch, call, resume)

@@ -111,3 +111,10 @@ def place_of(hook: str) -> tuple[StackName, int]:
     """The stack that a hook is in, and a layer from which a run reaches it."""
     layer = next((int(part) for part in hook.split(".") if part.isdigit()), 0)
     return "decoder" if hook.startswith("decoder.") else "blocks", layer
+
+
+def matrix_place(hook: str) -> tuple[str, int, str]:
+    """The site and the layer of one of an attention's hooks, and its last name, such as "pattern"."""
+    stack, layer = place_of(hook)
+    site = "cross" if ".cross_attn." in hook else "decoder" if stack == "decoder" else "self"
+    return site, layer, hook.rpartition(".hook_")[2]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -11,15 +11,17 @@ import torch
 from torch import Tensor
 
 from ..language import in_english, msg
-from .attention import per_query_head
 from .config import Config
+from .costs import is_long, lengths_of, long_sites
 from .encoding import Encoding
 from .errors import InputError
 from .experiment import Experiment
-from .hooks import Hook, unknown_hook
+from .hooks import MATRICES, Hook, unknown_hook
+from .layer_attention import LayerAttention
 from .lazy import lazy
 from .masks import out_of_sight
-from .sites import SITES, Head, StackName, check_head, get_site, site_config, stack_config
+from .passages import passages
+from .sites import SITES, Head, StackName, check_head, get_site, matrix_place, site_config, stack_config
 from .transformer import Resume, stack_hook
 
 if TYPE_CHECKING:
@@ -30,25 +32,46 @@ _LOGIT_ROWS = 128  # a row has a number for each token of the vocabulary
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace:
-    """The record of a run. Its tensors are on the CPU and have no batch axis. They are its own, not copies."""
+    """The record of a run. Its tensors are on the CPU and have no batch axis. They are its own, not copies.
+
+    Of a long text it holds the queries and keys, and works out attention weights from them when they are read.
+    """
 
     model: Model
     encodings: Mapping[StackName, Encoding]
     experiment: Experiment
     hooks: tuple[Hook, ...]
     _activations: Mapping[str, Tensor]
-    _patterns: Mapping[str, Tensor] = field(default_factory=dict)
+    _patterns: Mapping[str, Tensor] = field(default_factory=dict)  # of the sites that aren't long
+    _deferred: tuple[str, ...] = ()  # the hooks that are computed when they are read
 
     def __getitem__(self, name: str) -> Tensor:
-        if name not in self._activations:
-            raise unknown_hook(name, self._activations)
-        return self._activations[name]
+        if self.holds(name):
+            return self._activations[name]
+        if name not in self._deferred:
+            raise unknown_hook(name, list(self))
+        if name.endswith(MATRICES):
+            site, layer, stage = matrix_place(name)
+            return self._whole(site, [layer], stage)[0]
+        if name not in self._read_later:
+            self._read_later.update(self.model.tracer.record_more(self, [name]))
+        return self._read_later[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._activations
+        return name in self._activations or name in self._deferred
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._activations)
+        if not self._deferred:
+            return iter(self._activations)
+        return (name for name in self.model.hook_names if name in self)
+
+    def holds(self, name: str) -> bool:
+        """Tell whether a hook's activation is in memory, and not just to be had."""
+        return name in self._activations
+
+    @lazy
+    def _read_later(self) -> dict[str, Tensor]:
+        return {}
 
     def __repr__(self) -> str:
         return f"<Trace of {self.model.name}: {len(self.tokens)} tokens>"
@@ -79,6 +102,15 @@ class Trace:
         return [unit.label for unit in self.encodings["blocks"].words]
 
     @property
+    def sentences(self) -> list[str]:
+        """The text's sentences. In a chat, those of the messages that were given."""
+        return [each.text for each in passages(self.encodings["blocks"], "sentence") if not each.is_answer]
+
+    @property
+    def paragraphs(self) -> list[str]:
+        return [each.text for each in passages(self.encodings["blocks"], "paragraph") if not each.is_answer]
+
+    @property
     def target_tokens(self) -> list[str] | None:
         """What an encoder-decoder's decoder read."""
         return list(map(in_english, self.encodings["decoder"].labels)) if "decoder" in self.encodings else None
@@ -86,15 +118,15 @@ class Trace:
     @property
     def attention(self) -> Tensor:
         """[layer, head, query, key]"""
-        return self._patterns["self"]
+        return self.weights("self")
 
     @property
     def decoder_attention(self) -> Tensor | None:
-        return self._patterns.get("decoder")
+        return self.weights("decoder") if "decoder" in self.encodings else None
 
     @property
     def cross_attention(self) -> Tensor | None:
-        return self._patterns.get("cross")
+        return self.weights("cross") if "decoder" in self.encodings else None
 
     @property
     def residual_norms(self) -> Tensor:
@@ -158,13 +190,46 @@ class Trace:
         storages = (tensor.untyped_storage() for tensor in self._activations.values())
         return sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
 
-    def pattern(self, site: str = "self") -> Tensor:
+    @property
+    def is_long(self) -> bool:
+        """Whether any of its attention is computed when it is read."""
+        return bool(long_sites(self.config, lengths_of(self.encodings)))
+
+    def pattern(self, layer: int, head: int, site: str = "self") -> Tensor:
+        """One head's attention weights, [query, key]. This fits in memory where `attention` doesn't."""
+        check_head(self.config, Head(layer, head, site))
+        queries, _ = self.shape(site)
+        return self.attention_in(site, layer).rows(range(queries), head)[0]
+
+    def attention_in(self, site: str, layer: int) -> LayerAttention:
+        return LayerAttention(self, site, layer)
+
+    def shape(self, site: str) -> tuple[int, int]:
+        """Count a site's queries and keys."""
+        place = get_site(self.config, site)
+        return len(self.encodings[place.stack]), len(self.encodings[place.key_stack])
+
+    def weights(self, site: str = "self") -> Tensor:
         """The attention weights of "self", "decoder" or "cross": [layer, head, query, key]."""
-        return self._patterns[get_site(self.config, site).name]
+        if not is_long(*self.shape(site)):
+            return self._patterns[site]
+        if site not in self._read_later:
+            self._read_later[site] = self._whole(site, range(site_config(self.config, site).n_layers), "pattern")
+        return self._read_later[site]
+
+    def _whole(self, site: str, layers: Sequence[int], stage: str) -> Tensor:
+        queries, keys = self.shape(site)
+        shape = len(layers), site_config(self.config, site).n_heads, queries, keys
+        self.model.room.check_weights(math.prod(shape))
+        found = torch.empty(shape, dtype=self.model.network.dtype)
+        for layer, place in zip(layers, found, strict=True):
+            for head in range(len(place)):
+                place[head] = self.attention_in(site, layer).rows(range(queries), head, stage)[0]
+        return found
 
     def masked(self, site: str = "self") -> Tensor:
         """[layer, query, key]: where a token can't look. If all layers agree, the first axis has length 1."""
-        config, (_, _, queries, keys) = site_config(self.config, site), self.pattern(site).shape
+        config, (queries, keys) = site_config(self.config, site), self.shape(site)
         if site == "cross":
             return torch.zeros(1, queries, keys, dtype=torch.bool)
         windows = [config.rule(layer).window for layer in range(config.n_layers)]
@@ -191,12 +256,13 @@ class Trace:
             site: torch.stack([activations[SITES[site].hook(layer, "pattern")] for layer in range(len(weights))])
             for site, weights in self._patterns.items()
         }
-        return replace(self, _activations=activations, _patterns=patterns)
+        deferred = tuple(name for name in self._deferred if name.endswith(MATRICES))  # a rerun would lack the edit
+        return replace(self, _activations=activations, _patterns=patterns, _deferred=deferred)
 
     def without_attention(self) -> Trace:
         """For long work that reads only the stream, and shouldn't keep the rest alive."""
-        kept = {name: value for name, value in self._activations.items() if not name.endswith("hook_pattern")}
-        return replace(self, _activations=kept, _patterns={})
+        kept = {name: value for name, value in self._activations.items() if "attn." not in name}
+        return replace(self, _activations=kept, _patterns={}, _deferred=())
 
     def resume(self, stack: StackName, layer: int, rows: int = 1) -> Resume:
         """Where to take this run up again, `rows` times over."""
@@ -213,9 +279,11 @@ class Trace:
         check_head(self.config, head)
         if kind not in ("q", "k", "v", "z"):
             raise InputError(msg("A head has 'q', 'k', 'v' and 'z' vectors, not {kind!r}.", kind=kind))
-        site = SITES[head.site]
-        rotated = site.hook(head.layer, f"rot_{kind}")
-        values = self[rotated if rotated in self else site.hook(head.layer, kind)]
-        if kind in ("k", "v"):
-            values = per_query_head(values, stack_config(self.config, site.stack))
-        return values[:, head.head]
+        values = self.as_attended(head.site, head.layer, kind)
+        group = site_config(self.config, head.site).n_heads // values.shape[1]  # of heads that share keys and values
+        return values[:, head.head // group]
+
+    def as_attended(self, site: str, layer: int, kind: str) -> Tensor:
+        """The same for all of a layer's heads: [token, head, d_head]."""
+        rotated = SITES[site].hook(layer, f"rot_{kind}")
+        return self[rotated if rotated in self else SITES[site].hook(layer, kind)]

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
-from .costs import Lengths, lengths_of
+from .costs import Lengths, as_recorded, lengths_of, long_sites
 from .encoding import Encoding
 from .experiment import Experiment
-from .hooks import Hook, Selector, check_hooks, selected
+from .hooks import MATRICES, Hook, Selector, check_hooks, has_hook, selected
 from .runner import pad, run_batch
-from .sites import SITES, StackName, place_of, site_config, site_names, stack_config
+from .sites import SITES, StackName, matrix_place, place_of, site_config, site_names, stack_config
 from .trace import Trace
 from .transformer import Batch
 
@@ -59,7 +59,16 @@ class Tracer:
             check_hooks(hooks, model.hook_names)
         experiment.check(model.config)
         experiment.check_links({"decoder": model.token_limit, **lengths})
-        model.room.check(lengths, model.hook_names if keep is None else keep)
+        wanted = model.hook_names if keep is None else keep
+        recording = as_recorded(model.config, lengths, self.recorded_at_once(lengths, wanted, hooks))
+        model.room.check(lengths, recording, [name for name in model.hook_names if has_hook(hooks, name)])
+        long = long_sites(model.config, lengths)
+        edited: dict[str, Tensor] = {}
+
+        def keep_edited(name: str, value: Tensor) -> None:
+            if name.endswith(MATRICES) and matrix_place(name)[0] in long:  # queries and keys no longer give it
+                model.room.check_weights(value.numel() + sum(each.numel() for each in edited.values()))
+                edited[name] = value
 
         # Each layer's weights go straight into one tensor, so that they are never held twice.
         patterns = self._empty_patterns(lengths)
@@ -73,14 +82,30 @@ class Tracer:
         recorded = run_batch(
             model.network,
             self.batch_of(encodings),
-            keep,
+            recording,
             experiment=experiment,
             hooks=hooks,
             after_block=(lambda: progress(next(done) / blocks)) if progress else None,
             into=places,
+            after_edit=keep_edited if long else None,
         )
+        recorded |= edited
         activations = {name: recorded.pop(name)[0].cpu() for name in list(recorded)}
-        return Trace(model, MappingProxyType(dict(encodings)), experiment, tuple(hooks), activations, patterns)
+        ran = (name for name in model.hook_names if name in wanted and place_of(name)[0] in lengths)
+        deferred = {name for name in ran if name not in activations} | self._matrices(long)
+        return Trace(
+            model, MappingProxyType(dict(encodings)), experiment, tuple(hooks), activations, patterns, tuple(deferred)
+        )
+
+    def recorded_at_once(
+        self, lengths: Lengths, wanted: Collection[str], hooks: Sequence[Hook] = ()
+    ) -> Collection[str]:
+        """Where all of a long text's activations are wanted, most wait until they are read. But hooks run only once."""
+        is_all = len(wanted) == len(self.model.hook_names)
+        return self.basic_hooks if is_all and not hooks and long_sites(self.model.config, lengths) else wanted
+
+    def _matrices(self, sites: Collection[str]) -> set[str]:
+        return {name for name in self.model.hook_names if name.endswith(MATRICES) and matrix_place(name)[0] in sites}
 
     def record_more(self, trace: Trace, names: Collection[str]) -> dict[str, Tensor]:
         """Record activations that a trace didn't keep. Only the blocks from the first to the last of them run again."""
@@ -101,11 +126,11 @@ class Tracer:
         return pad(self.model.network, [encodings["blocks"]] * rows, targets)
 
     def _empty_patterns(self, lengths: Lengths) -> dict[str, Tensor]:
-        """Allocate [layer, head, query, key] for each site that will run."""
+        """Allocate [layer, head, query, key] for each site that will run and isn't long."""
         patterns = {}
         for name in site_names(self.model.config):
             site = SITES[name]
-            if site.stack in lengths:
+            if site.stack in lengths and name not in long_sites(self.model.config, lengths):
                 config = site_config(self.model.config, name)
                 shape = config.n_layers, config.n_heads, lengths[site.stack], lengths[site.key_stack]
                 patterns[name] = torch.empty(shape, dtype=self.model.network.dtype)

@@ -1,5 +1,7 @@
 """The whole network: embeddings, one or two stacks of blocks, and optional heads."""
 
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -14,9 +16,11 @@ from .errors import InputError
 from .hooks import Call
 from .layers import LanguageHead, TaskHead, make_norm, make_table
 from .linear import Linear
-from .masks import as_bias, out_of_sight
+from .masks import Sight
 from .positions import relative_buckets, rotary_angles, sinusoid
 from .sites import SITES, Head, StackName
+
+Blocked = Mapping[str, Sequence[tuple[int, int]]]  # queries and keys, by site
 
 
 class Tokens(NamedTuple):
@@ -88,7 +92,8 @@ class Stack(nn.Module):
         return table.to(self.token_table.device, self.dtype)
 
     def relative_bias(self, offsets: Tensor) -> Tensor:
-        return self.bias_table[relative_buckets(offsets, self.config)].to(self.dtype)  # [..., head]
+        buckets = relative_buckets(offsets, self.config).to(self.bias_table.device)
+        return self.bias_table[buckets].to(self.dtype)  # [..., head]
 
     def embed(self, tokens: Tokens, call: Call) -> Tensor:
         config, ids, segments = self.config, tokens.ids, tokens.segments
@@ -109,29 +114,43 @@ class Stack(nn.Module):
             x = x + call(stack_hook(self.name, "hook_pos_embed"), added)
         return x if config.widened_first else self.embed_up(self.embed_norm(x))
 
-    def context(self, rule: AttentionRule, tokens: Tokens, x: Tensor, call: Call) -> Context:
-        config, first, length = self.config, call.first, call.first + x.shape[1]
-        positioned = "positions" not in call.off
-        hidden = out_of_sight(length, config.causal, rule.window, first)
-        if (padding := tokens.padding()) is not None:
-            # Padding sees itself, since its window may hold nothing else and an empty softmax is NaN.
-            hidden = hidden | padding & ~torch.eye(length, dtype=torch.bool)
-        bias = as_bias(hidden, x) if hidden.any() else None
-        if config.positions == "relative" and positioned:
-            places = torch.arange(length, device=x.device)
-            by_distance = self.relative_bias(places - places[first:, None]).permute(2, 0, 1)
-            bias = by_distance if bias is None else by_distance + bias
-        angles = rotary_angles(rule.rotary, length)[first:].to(x.device) * positioned if rule.rotary else None
-        return Context(bias, angles)
+    def sight(self, rule: AttentionRule, queries: range, off: Collection[str], blocked: Blocked) -> Sight:
+        """What the queries at these positions see of their own stack."""
+        config = self.config
+        has_bias = config.positions == "relative" and "positions" not in off
+        return Sight(
+            queries,
+            range(queries.stop),
+            self.dtype,
+            self.token_table.device,
+            config.causal,
+            rule.window,
+            blocked=blocked.get("self" if self.name == "blocks" else "decoder", ()),
+            by_distance=self.relative_bias if has_bias else None,
+        )
 
-    def forward(self, tokens: Tokens, call: Call, start: Resume, memory_bias: Tensor | None = None) -> Tensor:
-        """The stack's output [batch, token, d_model]."""
+    def cross_sight(self, queries: range, keys: int, blocked: Blocked) -> Sight:
+        """What they see of the encoder's output."""
+        device = self.token_table.device
+        return Sight(queries, range(keys), self.dtype, device, is_cross=True, blocked=blocked.get("cross", ()))
+
+    def context(self, rule: AttentionRule, tokens: Tokens, x: Tensor, call: Call) -> Context:
+        queries = range(call.first, call.first + x.shape[1])
+        sight = replace(self.sight(rule, queries, call.off, call.blocked), padding=tokens.padding())
+        if not rule.rotary:
+            return Context(sight)
+        angles = rotary_angles(rule.rotary, queries.stop)[queries.start :].to(x.device)
+        return Context(sight, angles * ("positions" not in call.off))
+
+    def forward(self, tokens: Tokens, call: Call, start: Resume, source: Tokens | None = None) -> Tensor:
+        """The stack's output [batch, token, d_model]. A decoder is given the `source` that its encoder read."""
         x = self.embed(tokens, call) if start.stream is None else start.stream
         rules = [self.config.rule(layer) for layer in range(start.layer, self.config.n_layers)]
-        contexts = {
-            rule: self.context(rule, tokens, x, call)._replace(memory=start.memory, memory_bias=memory_bias)
-            for rule in set(rules)
-        }
+        contexts = {rule: self.context(rule, tokens, x, call) for rule in set(rules)}
+        if source:
+            queries = range(call.first, call.first + x.shape[1])
+            sight = replace(self.cross_sight(queries, source.ids.shape[1], call.blocked), padding=source.padding())
+            contexts = {rule: each._replace(memory=start.memory, memory_sight=sight) for rule, each in contexts.items()}
         for layer, rule in enumerate(rules, start.layer):
             x = self.layers[layer](x, contexts[rule], call)
             if call.after_block:
@@ -188,5 +207,4 @@ class Transformer(nn.Module):
         if start.stack == "blocks":
             start = Resume("decoder", memory=self.blocks(batch.text, call, start))
         if self.decoder and batch.target and start.memory is not None:
-            padding = batch.text.padding()
-            self.decoder(batch.target, call, start, None if padding is None else as_bias(padding, start.memory))
+            self.decoder(batch.target, call, start, batch.text)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..analysis.maps import Tick, ticks
+from ..analysis.ticks import Tick, ticks
 from ..language import joined, msg, msg_in, transformed
 from ..model.catalogue import model_title
 from ..model.config import Config

@@ -5,9 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..analysis.measures import Measure
+from ..model.sites import site_names
 from ..model.trace import Trace
 from ..syntax.parser import Parse, parse
+from .passes import weight_count
 from .run import Run
+
+_MOST_WEIGHTS = 500_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +31,13 @@ class FinishedRun(Run):
     @property
     def trace(self) -> Trace:
         return self.given
+
+    @property
+    def is_long(self) -> bool:
+        """A figure from Python is of every token, for as long as all the weights can be held."""
+        return (
+            sum(weight_count(self, site) for site in site_names(self.model.config)) > _MOST_WEIGHTS and super().is_long
+        )
 
     @property
     def writes_answer(self) -> bool:

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 from torch import Tensor
 
+from ..analysis.excerpts import excerpt
 from ..analysis.maps import AttentionMaps, attention_maps
 from ..analysis.readings import hooks_read
+from ..analysis.ticks import Tick
 from ..language import msg
 from ..model.costs import Lengths, kept_numbers, lengths_of, multiply_adds
 from ..model.encoding import Encoding
@@ -47,7 +49,7 @@ class ForwardPass(Request[Trace]):
 
     @property
     def held_bytes(self) -> int:
-        return self.model.room.run_bytes(lengths_of(self.encodings), self.model.tracer.basic_hooks)
+        return self.model.room.trace_bytes(lengths_of(self.encodings), self.model.tracer.basic_hooks)
 
     def compute(self, progress: Progress) -> Trace:
         return self.model.tracer.trace(
@@ -144,6 +146,55 @@ class Maps(Request[AttentionMaps]):
         hidden, renormalised = special != "shown", special == "renormalised"
         return attention_maps(
             trace, site=site, reading=reading, unit=unit, hide_special=hidden, renormalised=renormalised
+        )
+
+
+@dataclass(frozen=True)
+class Excerpt(Request[AttentionMaps]):
+    run: Run
+    options: MapOptions
+    queries: tuple[Tick, ...]
+    keys: tuple[Tick, ...]
+    layer: int | None
+    head: int | None
+
+    label = msg("Reading the attention")
+
+    @property
+    def _heads(self) -> int:
+        config = site_config(self.run.model.config, self.options.site)
+        return (config.n_layers if self.layer is None else 1) * (config.n_heads if self.head is None else 1)
+
+    @property
+    def cost(self) -> float:
+        rows = sum(tick.end - tick.start for tick in self.queries)
+        width = site_config(self.run.model.config, self.options.site).d_head
+        return self._heads * rows * self.keys[-1].end * width
+
+    @property
+    def held_bytes(self) -> int:
+        heads = site_config(self.run.model.config, self.options.site).n_heads
+        longest = max(tick.end - tick.start for tick in self.queries) if self.options.reading == "scores" else 0
+        numbers = (
+            self._heads * len(self.queries) * len(self.keys)
+            + heads * (len(self.queries) + 2 * longest) * self.keys[-1].end
+        )
+        return 2 * numbers * self.run.model.network.dtype.itemsize
+
+    def compute(self, progress: Progress) -> AttentionMaps:
+        site, reading, unit, special = self.options
+        return excerpt(
+            self.run.trace_with(hooks_read(self.run.model.config, reading, site)),
+            self.queries,
+            self.keys,
+            site=site,
+            reading=reading,
+            unit=unit,
+            layer=self.layer,
+            head=self.head,
+            hidden=self.run.axes(self.options).hidden,
+            renormalised=special == "renormalised",
+            progress=progress,
         )
 
 

@@ -5,19 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from ..analysis.maps import AttentionMaps
 from ..analysis.measures import Measure
 from ..analysis.predictions import predicted_positions
+from ..analysis.readings import hooks_read
 from ..analysis.residual import overflowed
+from ..analysis.ticks import Tick, axes, bands
 from ..language import msg
-from ..model.costs import lengths_of, multiply_adds
+from ..model.costs import lengths_of, long_sites, multiply_adds
 from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.experiment import Experiment
 from ..model.generation import USUAL_ANSWER_LENGTH, Written, usual_target_length
 from ..model.lazy import lazy
 from ..model.model import Model
+from ..model.passages import PASSAGE_UNITS
 from ..model.sentences import sentence_starts
 from ..model.sites import StackName
 from ..model.trace import Trace
@@ -25,10 +29,17 @@ from ..model.words import words_at
 from ..scheduling.request import remembered, remembered_for_page
 from ..syntax.parser import Parse, encode_sentence, require_parser
 from .controls import Prompt
-from .passes import Activations, ForwardPass, Maps, Writing
+from .passes import Activations, Excerpt, ForwardPass, Maps, Writing
 from .view import MapOptions, View
 
 _PLAIN_WEIGHTS = MapOptions()
+_MOST_SUMMARY_ROWS = 128
+
+
+class Axes(NamedTuple):
+    queries: tuple[Tick, ...]
+    keys: tuple[Tick, ...]
+    hidden: tuple[Tick, ...]  # the special keys, where they are left out
 
 
 @dataclass(frozen=True)
@@ -167,9 +178,38 @@ class Run:
         missing = tuple(name for name in names if name not in trace and name in self.model.hook_names)
         return trace.with_activations(Activations(self, missing).result()) if missing else trace
 
+    @property
+    def is_long(self) -> bool:
+        """Whether its attention is too much to hold, and so is read in excerpts."""
+        return bool(long_sites(self.model.config, lengths_of(self.encodings)))
+
     def maps(self, options: MapOptions = _PLAIN_WEIGHTS) -> AttentionMaps:
+        """Give every head's attention. Of a long text that is a summary, by sentences or paragraphs."""
+        if self.is_long:
+            return self.summary(options).result()
         self.trace  # noqa: B018  # the pass is a job of its own, with its own memory
         return Maps(self, options).result()
+
+    def axes(self, options: MapOptions) -> Axes:
+        """Give the rows and columns that these options show, without reading any attention."""
+        return _axes(self, options.site, options.unit, options.special != "shown")
+
+    def excerpt(
+        self,
+        options: MapOptions,
+        queries: Sequence[Tick],
+        keys: Sequence[Tick],
+        layer: int | None = None,
+        head: int | None = None,
+    ) -> Excerpt:
+        """Ask for some rows and columns: of every head, or of one layer or head, which is then at index 0."""
+        self.trace_with(hooks_read(self.model.config, options.reading, options.site))
+        return Excerpt(self, options, tuple(queries), tuple(keys), layer, head)
+
+    def summary(self, options: MapOptions) -> Excerpt:
+        options = options if options.unit in PASSAGE_UNITS else options._replace(unit="sentence")
+        queries, keys, _ = self.axes(options)
+        return self.excerpt(options, bands(queries, _MOST_SUMMARY_ROWS), bands(keys, _MOST_SUMMARY_ROWS))
 
     def parse(self, probe: int | None = None) -> Parse:
         return _parse(self, probe)
@@ -229,6 +269,15 @@ def _trace(run: Run) -> Trace:
             )
         )
     return replace(trace, encodings=run.encodings)
+
+
+@remembered
+def _axes(run: Run, site: str, unit: str, hide_special: bool) -> Axes:
+    queries, keys = axes(run.trace, site, unit)
+    rows, columns = (tuple(tick for tick in each if not tick.special) for each in (queries, keys))
+    if not (hide_special and rows and columns):
+        return Axes(queries, keys, ())
+    return Axes(rows, columns, tuple(tick for tick in keys if tick.special))
 
 
 @remembered

@@ -1,6 +1,6 @@
 """The controls of the experiment that every page runs under."""
 
-from ..analysis.maps import ticks
+from ..analysis.ticks import ticks
 from ..language import msg, msg_in
 from ..model.config import Config
 from ..model.experiment import PARTS, Layer, Link

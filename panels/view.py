@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple, TypeVar
 
 from ..analysis.readings import READINGS
+from ..analysis.ticks import UNITS
 from ..language import ENGLISH, languages
 from ..model.catalogue import BUNDLED, canonical
 from ..model.experiment import PARTS, Experiment, Layer, Link
@@ -73,7 +74,7 @@ class View:
     query = Shared[int | None]("token", None, INDEX, resets_with=(*_INPUT, site), limit=limits.query)
     key = Shared[int | None]("key", None, INDEX, resets_with=(*_INPUT, site), limit=limits.key)
     reading = Shared("reading", "weights", one_of(*READINGS))
-    unit = Shared("unit", "piece", one_of("piece", "word"))
+    unit = Shared("unit", "piece", one_of(*UNITS))
     special = Shared("special", "shown", one_of("shown", "renormalised", "hidden"))
 
     # The selection: the output that is watched

@@ -110,7 +110,13 @@ FINE_TUNED = {
     ),
 }
 CHAT_TEMPLATE = "{{ bos_token }}{% for m in messages %}<s>{{ m.role }}\n{{ m.content | trim }}</s>\n{% endfor %}{% if add_generation_prompt %}<s>assistant\n{% endif %}"
-_ALL = FAMILIES | FINE_TUNED | {"chat": FAMILIES["llama"]}
+_LONG = {"max_position_embeddings": 8192}
+_ALL = (
+    FAMILIES
+    | FINE_TUNED
+    | {"chat": FAMILIES["llama"], "long": ("LlamaForCausalLM", _LLAMA | _LONG, FAMILIES["llama"][2])}
+)
+_ALL["long-encoder"] = "ModernBertForMaskedLM", _MODERNBERT | _LONG, "roberta"
 _ALL["discriminator"] = "ElectraForPreTraining", _BERT | {"embedding_size": 32}, "wordpiece"
 
 
@@ -129,7 +135,7 @@ def make_checkpoint(family, folder, **save_options):
         _marian_tokenizer(folder)
     else:
         _fast_tokenizer(kind).save(str(folder / "tokenizer.json"))
-    if family == "chat":
+    if family in ("chat", "long"):
         write_json(folder / "tokenizer_config.json", {"chat_template": CHAT_TEMPLATE, "bos_token": "<s>"})
     return folder
 

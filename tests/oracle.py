@@ -27,7 +27,7 @@ def errors(trace, theirs):
     else:
         patterns, streams = {"self": output.attentions}, {"blocks": output.hidden_states}
     found = {
-        "attention": max(float((trace.pattern(site) - torch.cat(each)).abs().max()) for site, each in patterns.items())
+        "attention": max(float((trace.weights(site) - torch.cat(each)).abs().max()) for site, each in patterns.items())
     }
     pairs = []
     for stack, states in streams.items():

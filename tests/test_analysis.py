@@ -46,9 +46,9 @@ def test_a_pair_is_explained_down_to_its_weight(family, tiny):
         pair = explain_pair(trace, Head(1, 1, site), 4, 2)
         assert pair.product / pair.divisor + pair.bias == pytest.approx(float(pair.scores[2]), abs=1e-4)
         torch.testing.assert_close(
-            attention_maps(trace, site=site, reading="scores").values.softmax(-1), trace.pattern(site)
+            attention_maps(trace, site=site, reading="scores").values.softmax(-1), trace.weights(site)
         )
-        torch.testing.assert_close(pair.weights, trace.pattern(site)[1, 1, 4])
+        torch.testing.assert_close(pair.weights, trace.weights(site)[1, 1, 4])
         assert attention_maps(trace, site=site, reading="norms", unit="word").values.isfinite().all()
         assert not attention_maps(trace, site=site, reading="scores", unit="word").values.isnan().any()
         torch.testing.assert_close(

@@ -13,7 +13,8 @@ import torch
 
 import headscope
 from headscope import figures
-from headscope.analysis.maps import AttentionMaps, Tick, attention_maps
+from headscope.analysis.maps import AttentionMaps, attention_maps
+from headscope.analysis.ticks import Tick
 from headscope.model.sites import site_names
 from headscope.viz import exports, payload, tables
 from headscope.viz.steps import block_steps

@@ -34,7 +34,7 @@ def on_the_lines(app, layer, head):
 
 def by_formula(trace, site, layer, head, rows, columns, shown):
     """A weight, by plain loops: summed over the key's pieces, averaged over the query's, then renormalised."""
-    weights = trace.pattern(site)[layer, head].double()
+    weights = trace.weights(site)[layer, head].double()
 
     def merged(keys):
         return sum(float(weights[q, k]) for q in rows for k in keys) / len(rows)

@@ -6,8 +6,9 @@ import torch
 import headscope
 from headscope.analysis.compare import align
 from headscope.analysis.heads import head_score, strongest_link
-from headscope.analysis.maps import attention_maps, tick_at
+from headscope.analysis.maps import attention_maps
 from headscope.analysis.pair import explain_merging
+from headscope.analysis.ticks import tick_at
 
 SOURCE = "The cat sat on the mat."
 TARGET = "Mary galumphed home unquestionably"
@@ -36,10 +37,12 @@ def test_a_words_row_is_the_mean_of_the_rows_that_write_it(family, site, tiny):
         row = tick_at(maps.queries, word.start - 1)
         assert maps.queries[row].title == word.label
         for column, key in enumerate(maps.keys):
-            pieces = trace.pattern(site)[..., word.start - 1 : word.end - 1, key.start : key.end]
+            pieces = trace.weights(site)[..., word.start - 1 : word.end - 1, key.start : key.end]
             torch.testing.assert_close(maps.values[..., row, column], pieces.sum(-1).mean(-1))
             assert maps.masked(0)[row, column] == (site == "decoder" and key.start > word.end - 2)
-            explained = explain_merging(trace.pattern(site)[1, 1], maps, row, column)
+            explained = explain_merging(
+                trace.pattern(1, 1, site)[maps.queries[row].start : maps.queries[row].end], maps, column
+            )
             assert explained.value == pytest.approx(float(maps.values[1, 1, row, column]), abs=1e-6)
 
 

@@ -9,10 +9,12 @@ from pathlib import Path
 from ..model.catalogue import BUNDLED, CATALOGUE, canonical
 from ..model.memory import default_budget, read_size
 
+_SHARED_MAX_TOKENS = 512  # so that one visitor can't hold up a class
+
 
 @dataclass(frozen=True)
 class Flags:
-    max_tokens: int
+    max_tokens: int | None  # None for each model's own
     device: str
     dtype: str
     shared: bool
@@ -31,7 +33,7 @@ _chosen: list[Flags] = []
 
 def use(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--max-tokens", type=int, default=512)
+    parser.add_argument("--max-tokens", type=int)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--memory", type=read_size)
@@ -40,8 +42,9 @@ def use(arguments: Sequence[str]) -> None:
     parser.add_argument("--lessons", type=Path)
     given, _ = parser.parse_known_args(arguments)
     memory = given.memory or default_budget()
+    max_tokens = given.max_tokens or (_SHARED_MAX_TOKENS if given.shared else None)
     listed = tuple(map(canonical, given.allow))
-    _chosen[:] = [Flags(given.max_tokens, given.device, given.dtype, given.shared, memory, listed, given.lessons)]
+    _chosen[:] = [Flags(max_tokens, given.device, given.dtype, given.shared, memory, listed, given.lessons)]
 
 
 def current() -> Flags:

@@ -8,7 +8,8 @@ import numpy as np
 from torch import Tensor
 from wcwidth import width
 
-from ..analysis.maps import AttentionMaps, Tick
+from ..analysis.maps import AttentionMaps
+from ..analysis.ticks import Tick
 from ..language import joined, msg, msg_in, transformed, translated
 from .labels import name_and_value
 

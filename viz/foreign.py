@@ -9,7 +9,8 @@ from tokenizers import decoders, pre_tokenizers
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..analysis.maps import AttentionMaps, Tick
+from ..analysis.maps import AttentionMaps
+from ..analysis.ticks import Tick
 from ..model.errors import InputError
 from ..model.masks import out_of_sight
 from .explorer import Explorer

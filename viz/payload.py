@@ -16,8 +16,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..analysis.maps import AttentionMaps, tick_at
+from ..analysis.maps import AttentionMaps
 from ..analysis.readings import SHARES
+from ..analysis.ticks import tick_at
 from ..language import current_language
 from .axes import COLOURS
 from .labels import explorer_labels, worded

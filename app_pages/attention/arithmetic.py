@@ -22,7 +22,7 @@ def steps(run: Run, view: View) -> Panel:
     by_piece = run.maps(MapOptions(view.site, view.reading))
 
     def merging(head: int | None) -> Merging:
-        return explain_merging(by_piece.matrix(view.layer, head), maps, cell.row, cell.column)
+        return explain_merging(by_piece.matrix(view.layer, head)[cell.query.start : cell.query.end], maps, cell.column)
 
     if view.reading == "rollout":
         rows = list(_merging_rows(cell, by_piece, merging(None)))

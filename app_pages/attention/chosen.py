@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from ...analysis.heads import strongest_link
-from ...analysis.maps import AttentionMaps, Tick, tick_at
+from ...analysis.maps import AttentionMaps
 from ...analysis.pair import Pair, explain_pair
+from ...analysis.ticks import Tick, tick_at
 from ...language import msg
 from ...model.sites import SITES
 from ...panels import Choice, MapOptions, Run, View

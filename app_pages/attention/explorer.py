@@ -5,8 +5,9 @@ from dataclasses import replace
 import torch
 
 from ...analysis.heads import HEAD_SCORES, head_score
-from ...analysis.maps import AttentionMaps, tick_at
+from ...analysis.maps import AttentionMaps
 from ...analysis.readings import SHARES
+from ...analysis.ticks import tick_at
 from ...language import listed, msg, sentences
 from ...model.sites import Head, site_names
 from ...panels import MapOptions, Panel, Run, View, of_run

@@ -4,7 +4,16 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from ...analysis.attribution import GAP, Attribution, attention_by_word, attribution, gradient_rows, occlusion, stand_in
+from ...analysis.attribution import (
+    GAP,
+    Attribution,
+    attention_by_word,
+    attribution,
+    gradient_rows,
+    occlusion,
+    spans_of,
+    stand_in,
+)
 from ...analysis.measures import each_answer_token
 from ...analysis.sweeps import sweep_rows
 from ...language import capitalised, msg, sentences
@@ -67,7 +76,8 @@ class AnswerMap(Request[Tensor]):
 
     def compute(self, progress: Progress) -> Tensor:
         trace = self.run.trace.without_attention()
-        return occlusion(trace, each_answer_token(trace), self.words, progress).T
+        spans = spans_of(trace, "word")
+        return occlusion(trace, each_answer_token(trace), [spans[at] for at in self.words], progress).T
 
 
 def _words_read(output: Output) -> dict[int, str]:

@@ -1,8 +1,8 @@
 """The controls that choose the output."""
 
-from ...analysis.maps import ticks
 from ...analysis.outputs import likeliest_spans, span_text, task_of
 from ...analysis.predictions import is_hidden_alone, predicted_positions, with_mask
+from ...analysis.ticks import ticks
 from ...language import msg, msg_in, sentences
 from ...model.segmentation import is_unspaced
 from ...viz import shorten

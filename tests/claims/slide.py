@@ -4,7 +4,7 @@ from functools import cached_property
 
 import torch
 
-from headscope.analysis.maps import tick_at
+from headscope.analysis.ticks import tick_at
 
 from pages import figures, open_page, panel, panels, words
 
