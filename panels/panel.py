@@ -9,6 +9,7 @@ from ..model.experiment import Experiment
 from ..model.sites import Head, site_names
 from ..viz.axes import shorten
 from ..viz.charts import Chart
+from ..viz.document import Document
 from ..viz.explorer import Explorer
 from ..viz.heads import HeadChart, HeadMarks
 from ..viz.svg import Drawing
@@ -84,7 +85,7 @@ def of_file(run: Run, file: File, kind: str, measure: str, outcome: Callable[[],
 @dataclass(frozen=True, eq=False)
 class Panel:
     title: str
-    figure: Chart | Drawing | Explorer | Table | Worksheet | None
+    figure: Chart | Document | Drawing | Explorer | Table | Worksheet | None
     caption: str  # how to read it
     provenance: Provenance
     _: KW_ONLY

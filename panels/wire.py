@@ -12,6 +12,7 @@ from ..language import msg, translated
 from ..model.sites import Head
 from ..viz import labels
 from ..viz.charts import Chart
+from ..viz.document import Document
 from ..viz.heads import HeadChart
 from ..viz.svg import Drawing
 from ..viz.tables import Table
@@ -37,7 +38,12 @@ def panel_json(panel: Panel, **more: object) -> str:
 
 def figure_labels(figure: object) -> labels.Labels:
     """Every panel carries the script's labels, so each has only those that its figure needs."""
-    needs = (Chart, labels.CHART), (HeadChart, labels.HEAD_CHART), (Worksheet, labels.WORKSHEET)
+    needs = (
+        (Chart, labels.CHART),
+        (HeadChart, labels.HEAD_CHART),
+        (Worksheet, labels.WORKSHEET),
+        (Document, labels.DOCUMENT),
+    )
     return labels.PANEL | {name: each for kind, own in needs if isinstance(figure, kind) for name, each in own.items()}
 
 
@@ -46,6 +52,8 @@ def _figure(figure: object) -> dict[str, Any]:
         return {"svg": figure.svg}
     if isinstance(figure, Worksheet):
         return {"worksheet": figure.spec()}
+    if isinstance(figure, Document):
+        return {"document": figure.spec()}
     if isinstance(figure, Table):
         return {"table": [list(map(translated, figure.columns)), *([*map(_cell, row)] for row in figure.rows)]}
     return {"chart": figure.plotly()} if isinstance(figure, Chart) else {}

@@ -14,6 +14,7 @@ from ..panels import Panel, Run, View
 from ..panels.passes import weight_count
 from ..scheduling.request import Progress, Request
 from ..viz.charts import Chart
+from ..viz.document import Document
 from ..viz.explorer import Explorer
 from ..viz.svg import Drawing
 from . import internals, server, session
@@ -85,7 +86,7 @@ def panel_files(panels: Sequence[Panel]) -> None:
         name = "-".join(re.findall(r"\w+(?:\.\d+)?", translated(panel.title).lower()))[:80]
         count = panel.figure.maps.values.numel() if isinstance(panel.figure, Explorer) else 0
         _offer("CSV", msg("That figure as a table."), panel.csv, f"{name}.csv", "panel", count)
-    if any(isinstance(panel.figure, Chart | Drawing | Explorer) for panel in panels):
+    if any(isinstance(panel.figure, Chart | Document | Drawing | Explorer) for panel in panels):
         caption(msg("Each figure has its own PNG and SVG buttons. They save it dark on white, as a paper needs it."))
         _theme_switch(session.current())
     caption(msg("To share this exact view, copy the address bar."))

@@ -52,6 +52,12 @@ WORKSHEET: Labels = {
     ),
 }
 
+DOCUMENT: Labels = {
+    "documentKeys": msg("{title}. The arrow keys move through the text, and Enter chooses a part.", title="{title}"),
+    "strip": msg("The whole text, from top to bottom. Click to go there."),
+    "partValue": msg("“{part}”: {value}", part="{part}", value="{value}"),
+}
+
 _TOOLBARS: Labels = {
     "headTitle": msg("Head {head}", head="{head}"),
     "severalHeads": msg("Head {head} and {count} more", head="{head}", count="{count}"),

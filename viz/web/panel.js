@@ -4,6 +4,7 @@ import { filled, make } from "./dom.js";
 import { headLink, headName, withHeadLinks } from "./heads.js";
 import { nameSaveButtons, saveButtons } from "./save.js";
 import { Chart } from "./chart.js";
+import { ShadedDocument } from "./document.js";
 import { Drawing } from "./drawing.js";
 import { Worksheet } from "./worksheet.js";
 
@@ -39,7 +40,7 @@ export class Panel {
     const { labels } = panel;
     const linked = (words) => withHeadLinks(words, (this.linksHeads && panel.heads) || [], labels);
     const focusedHead = this.element.querySelector(".hs-head:focus")?.getAttribute("data-head");
-    const Kind = panel.chart ? Chart : panel.svg ? Drawing : panel.worksheet ? Worksheet : null;
+    const Kind = panel.chart ? Chart : panel.svg ? Drawing : panel.worksheet ? Worksheet : panel.document ? ShadedDocument : null;
     if (!Kind || !(this.figure instanceof Kind)) {
       this.close();
       /** @type {any} */

@@ -112,6 +112,18 @@
  * @property {number} limit
  */
 
+/**
+ * A list for each field of a document's parts: viz/document.py.
+ * @typedef {object} DocumentSpec
+ * @property {string[]} texts
+ * @property {string[]} gaps
+ * @property {(number | null)[]} values
+ * @property {string[]} picks
+ * @property {number[]} chosen the places of the framed parts
+ * @property {string} quantity
+ * @property {boolean} signed
+ */
+
 /** @typedef {string | { head: string }} TableCell */
 
 /**
@@ -127,6 +139,7 @@
  * @property {ChartSpec} [chart]
  * @property {string} [svg]
  * @property {(SheetGrid | string)[][]} [worksheet]
+ * @property {DocumentSpec} [document]
  * @property {TableCell[][]} [table] the names of the columns come first
  * @property {boolean} [pickable]
  * @property {string} [plotly] where plotly.js is served
