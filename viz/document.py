@@ -11,7 +11,7 @@ from .tables import Table
 
 class Part(NamedTuple):
     text: str
-    gap: str = ""  # the white space after it; a newline starts a paragraph
+    gap: str = ""  # the white space before it; a newline starts a paragraph
     value: float | None = None  # None leaves it unshaded
     pick: str = ""  # what a click on it sends to the panel's `picks`
     chosen: bool = False

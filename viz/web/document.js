@@ -1,6 +1,7 @@
 // A long text whose parts are shaded by a number each: viz/document.py.
 
-import { FULL_WIDTH, clamp, filled, make, prepareCanvas, tint, withAlpha } from "./dom.js";
+import { withAlpha } from "./colour.js";
+import { FULL_WIDTH, clamp, filled, make, prepareCanvas, tint } from "./dom.js";
 import { EXPORT_FONT, caption, picture, shape } from "./save.js";
 
 /** @import { DocumentSpec, PanelData } from "./types.js" */
@@ -72,7 +73,7 @@ export class ShadedDocument {
     const all = new DocumentFragment();
     this.spans = texts.map((text, at) => {
       const span = Object.assign(make("span", {}, text), { partIndex: at });
-      all.append(span, ...(gaps[at] ? [gaps[at].replace(/\s*\n\s*\n\s*/, "\n\n")] : []));
+      all.append(...(at && gaps[at] ? [gaps[at]] : []), span);
       return span;
     });
     this.text.replaceChildren(all);
@@ -177,8 +178,8 @@ export class ShadedDocument {
     const box = (x, y, width, height, fill, stroke = "none") =>
       shape("rect", { x, y, width, height, stroke, fill: fill.slice(0, 7) || "none", "fill-opacity": (parseInt(fill.slice(7) || "0", 16) / 255).toFixed(3) });
     const parts = texts.flatMap((text, at) => {
+      if (at) flow(gaps[at]);
       const [fill, framed, runs] = [this.colour(values[at]), chosen.includes(at), flow(text)];
-      flow(gaps[at]);
       return runs.flatMap((run) => [
         ...(fill || framed ? [box(run.x, run.y, run.width, line - 2, fill, framed ? PART_COLOURS.frame : "none")] : []),
         caption(run.text, run.x, run.y + size, { "font-size": size, style: "white-space:pre" }),
