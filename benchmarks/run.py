@@ -9,6 +9,8 @@ PARTS = (
     "start",
     "compute",
     "answers",
+    "long_texts",
+    "sources",
     "peers",
     "size",
     "corpora",
