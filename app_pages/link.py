@@ -1,7 +1,8 @@
 """A view as the parameters of a URL, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from hashlib import sha256
 from typing import Any
 from urllib.parse import quote_plus
 
@@ -15,20 +16,37 @@ from .menu import SETTINGS
 
 LONGEST_VALUE = 12_000  # encoded characters; servers refuse much longer URLs
 _OMITTED = "omitted"  # lists the settings that were too long
+_KEPT = "kept"  # and their digests, by which the browser that entered them gets them back
 _ALWAYS = (View.model, View.text, View.layer, View.head)
 
 
-def write_link(view: View) -> dict[str, str]:
+def write_link(view: View, keep: Callable[[str, str], None] | None = None) -> dict[str, str]:
+    """`keep` is given the digest and the text of each value that is too long."""
     link = {}
-    omitted = []
+    omitted = {}
     for name, setting in SETTINGS.items():
         if setting in _ALWAYS or view[setting] != setting.default:
             text = setting.codec.write(view[setting])
             if len(quote_plus(text[: LONGEST_VALUE + 1], errors="replace")) <= LONGEST_VALUE:
                 link[name] = text
             else:
-                omitted.append(name)
-    return link | {_OMITTED: ",".join(omitted)} if omitted else link
+                omitted[name] = text
+    if omitted:
+        link[_OMITTED] = ",".join(omitted)
+    if omitted and keep:
+        digests = [sha256(text.encode(errors="replace")).hexdigest()[:16] for text in omitted.values()]
+        link[_KEPT] = ",".join(digests)
+        for digest, text in zip(digests, omitted.values(), strict=True):
+            keep(digest, text)
+    return link
+
+
+def restored(link: Mapping[str, str], recall: Callable[[str], str | None]) -> dict[str, str]:
+    """Put back the values that a link had to leave out, as far as `recall` finds them by their digests."""
+    names = link.get(_OMITTED, "").split(",")
+    digests = dict(zip(names, link.get(_KEPT, "").split(","), strict=False))
+    found = {name: text for name, digest in digests.items() if name in SETTINGS and (text := recall(digest))}
+    return {**link, **found, _OMITTED: ",".join(name for name in names if name not in found)}
 
 
 def read_link(link: Mapping[str, str]) -> tuple[dict[Setting[Any], Any], list[str]]:
@@ -42,6 +60,8 @@ def read_link(link: Mapping[str, str]) -> tuple[dict[Setting[Any], Any], list[st
                 msg("A link can't hold so long a value for {each}. Enter it again.", each=each) for each in lost
             ]
             values |= {SETTINGS[each]: "" for each in lost if isinstance(SETTINGS[each].default, str)}
+        elif name == _KEPT:
+            continue
         elif name not in SETTINGS:
             notices.append(msg("The link has an unknown parameter, {name}, which was ignored.", name=shorten(name, 40)))
         else:

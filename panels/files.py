@@ -6,13 +6,14 @@ from functools import cache
 from typing import NamedTuple
 
 from ..language import msg
-from ..model.errors import TooLongError
+from ..model.errors import InputError, TooLongError
 from ..model.native import ASSETS
 from ..model.reading import read_lines, read_texts
 from ..viz.axes import shorten
 from .controls import Prompt
 
 MAX_UPLOAD_MB = 10
+MOST_CHARACTERS = 200_000  # of a text that is read a sentence at a time
 
 
 class File(NamedTuple):
@@ -32,8 +33,23 @@ class File(NamedTuple):
     def lines(self) -> Iterator[str]:
         return read_lines(self.open())
 
+    def text(self) -> str:
+        """All of it as one text, for the sentence box."""
+        text = "".join(self.lines()).strip()
+        if not text:
+            raise InputError(msg("This file has no text."))
+        check_characters(len(text))
+        return text
+
     def texts(self) -> Iterator[str]:
         return read_texts(self.name, self.open())
+
+
+def check_characters(count: int) -> None:
+    if count > MOST_CHARACTERS:
+        raise TooLongError(
+            msg("The text has {count:,} characters; the limit is {most:,}.", count=count, most=MOST_CHARACTERS)
+        )
 
 
 @cache

@@ -9,18 +9,28 @@ from typing import NamedTuple
 from ..language import CHINESE, ENGLISH, msg, plural, sentences
 from ..model.catalogue import BUNDLED, CHINESE_BERT, model_title
 from ..model.errors import HeadscopeError
+from ..model.model import Model
 from ..model.scripts import is_written_in, language_of
 from ..model.segmentation import RUN, runs_in
 from ..model.words import spaced_out
+from ..scheduling.request import remembered
 from ..toys.recipe import is_toy, read_name
+from ..viz import shorten
 from .choices import model_buttons
 from .controls import Button, Choice, Prompt, Text
+from .files import MOST_CHARACTERS
 from .host import ToyTraining
 from .run import Run
 from .view import FIRST_SENTENCE, View
 
 CUT_AUTOMATICALLY = msg("Cut automatically")
+SYNTAX = "syntax"  # the page that reads a text a sentence at a time
 _CONTINUATION_TOKENS = 16
+_LONGEST_QUOTE = 300
+_FILLS_THE_BOX = 300  # characters
+_LONG_READERS = "answerdotai/ModernBERT-base", "HuggingFaceTB/SmolLM2-135M-Instruct"
+_LONG_READERS_TOKENS = 8192
+_CHARACTERS_PER_TOKEN = 4  # English prose has a little more, for their tokenizers
 _LIKE_A_MASK = re.compile(r"[\[【［] ?(?:mask|ｍａｓｋ) ?[\]】］]", re.IGNORECASE)
 
 
@@ -56,8 +66,12 @@ def _typed(run: Run, view: View) -> list[str]:
 
 
 def _as_cut(run: Run, texts: Sequence[str]) -> str:
-    tokenizer = run.model.inputs.cutting_as(run.cuts).tokenizer
-    return "\n".join(spaced_out(text, tokenizer.word_spans(text)) for text in texts)
+    return "\n".join(_spaced(run.model, run.cuts, text) for text in texts)
+
+
+@remembered
+def _spaced(model: Model, cuts: str, text: str) -> str:
+    return spaced_out(text, model.inputs.cutting_as(cuts).tokenizer.word_spans(text))
 
 
 def _shared_start(first: str, second: str) -> int:
@@ -90,9 +104,7 @@ def cuts_box(run: Run, view: View) -> Text | None:
     """Show where Chinese was cut into words, and let the visitor move the cuts."""
     if not run.model.tokenizer.segmenter or not any(map(RUN.search, _typed(run, view))):
         return None
-    try:
-        run.prompt  # noqa: B018  # refuses a huge text before it is cut
-    except HeadscopeError:  # the page says why
+    if not run.text.strip() or sum(map(len, _typed(run, view))) > MOST_CHARACTERS:  # the page says why
         return None
     shown = view.cuts if _has_other_characters(run, view) else _as_cut(run, _typed(run, view))
     label = msg("Spaces show where the text is cut into words. Add or remove one, and press Enter.")
@@ -149,7 +161,7 @@ def own_answer_text(run: Run) -> str:
 def note_on_answer(run: Run, view: View) -> Note | None:
     if not run.writes_answer:
         return None
-    written, text = run.write(), own_answer_text(run)
+    written, text = run.write(), shorten(own_answer_text(run), _LONGEST_QUOTE)
     if written.stop_id is not None:
         return Note(msg("The model wrote: “{text}”", text=text))
     if len(run.output_encoding) >= run.model.token_limit:
@@ -231,12 +243,47 @@ def _note_on_trailing_space(run: Run, view: View) -> Note | None:
     return Note(message, [Button(msg("Remove the space"), {View.text: run.text.rstrip(" ")})])
 
 
-NOTES = (
-    _note_on_language,
-    _note_for_chinese_readers,
-    _note_on_cuts,
-    _note_on_mask,
-    _note_on_unread_text,
-    _note_on_trailing_space,
-    note_on_answer,
-)
+def overflows_its_box(run: Run) -> bool:
+    return len(run.text) + len(run.second_text or "") > _FILLS_THE_BOX
+
+
+def _note_on_length(run: Run, view: View) -> Note | None:
+    if not overflows_its_box(run):
+        return None
+    try:
+        count = len(run.prompt)
+    except HeadscopeError:  # the page says why, if it needs the whole text
+        return None
+    return Note(msg("The text has {count:,} tokens, of at most {limit:,}.", count=count, limit=run.model.token_limit))
+
+
+def _note_on_length_by_sentence(run: Run, view: View) -> Note | None:
+    if not overflows_its_box(run) or len(run.text) + len(run.second_text or "") > MOST_CHARACTERS:
+        return None
+    if len(run.sentences) == 1:
+        return None
+    message = msg(
+        "The text has {count:,} sentences. The model reads each on its own.",
+        count=len(run.sentences),
+    )
+    return Note(message)
+
+
+def ways_on(run: Run, most_tokens: int | None) -> Note | None:
+    """Say what can be done with a text that is too long for a model. `most_tokens` is the server's own limit."""
+    model, text = run.model, run.text + (run.second_text or "")
+    if len(text) > MOST_CHARACTERS or is_toy(model.name):
+        return None
+    message = msg("The Syntax page can still read it, a sentence at a time.")
+    buttons = [Button(msg("Open Syntax"), {}, "account_tree", page=SYNTAX)]
+    limit = min(most_tokens or _LONG_READERS_TOKENS, _LONG_READERS_TOKENS)
+    if model.token_limit < limit and len(text) <= _CHARACTERS_PER_TOKEN * limit and is_written_in(ENGLISH, text, model):
+        if others := model_buttons(*_LONG_READERS):
+            message = sentences(message, msg("Or open a model that reads up to {limit:,} tokens.", limit=limit))
+        buttons += others
+    return Note(message, buttons)
+
+
+_NOTES_ON_TYPING = _note_on_language, _note_for_chinese_readers, _note_on_cuts, _note_on_mask, _note_on_unread_text
+NOTES = *_NOTES_ON_TYPING, _note_on_trailing_space, _note_on_length, note_on_answer
+NOTES_BY_SENTENCE = *_NOTES_ON_TYPING, _note_on_length_by_sentence  # none of these runs or encodes the whole text

@@ -13,10 +13,10 @@ from ..analysis.predictions import predicted_positions
 from ..analysis.readings import hooks_read
 from ..analysis.residual import overflowed
 from ..analysis.ticks import Tick, axes, bands
-from ..language import msg
+from ..language import message_of, msg, sentences
 from ..model.costs import lengths_of, long_sites, multiply_adds
 from ..model.encoding import Encoding
-from ..model.errors import InputError
+from ..model.errors import InputError, TooLongError
 from ..model.experiment import Experiment
 from ..model.generation import USUAL_ANSWER_LENGTH, Written, usual_target_length
 from ..model.lazy import lazy
@@ -29,11 +29,20 @@ from ..model.words import words_at
 from ..scheduling.request import remembered, remembered_for_page
 from ..syntax.parser import Parse, encode_sentence, require_parser
 from .controls import Prompt
+from .files import check_characters
 from .passes import Activations, Excerpt, ForwardPass, Maps, Writing
 from .view import MapOptions, View
 
 _PLAIN_WEIGHTS = MapOptions()
 _MOST_SUMMARY_ROWS = 128
+
+
+class TextTooLongError(TooLongError):
+    """A text that the model can't read all at once."""
+
+    def __init__(self, message: str, run: Run) -> None:
+        super().__init__(message)
+        self.run = run
 
 
 class Axes(NamedTuple):
@@ -79,11 +88,16 @@ class Run:
         """What the model is given."""
         if self.words:
             return encode_sentence(self.model, self.words)
+        self._require_text()
+        written = self.written if self.system is None else ()
+        encoded = _encoded(self.model, self.cuts, self.system, self.text, self.second_text, written)
+        if isinstance(encoded, str):
+            raise TextTooLongError(encoded, self)
+        return encoded
+
+    def _require_text(self) -> None:
         if not self.text.strip():
             raise Prompt(msg("Type a sentence above and press Enter, or pick an example."))
-        if self.system is None:
-            return _encoded(self.model, self.cuts, self.text, self.second_text, self.written)
-        return _encoded_chat(self.model, self.cuts, self.system, self.text)
 
     @property
     def source(self) -> Encoding:
@@ -232,8 +246,12 @@ class Run:
 
     @lazy
     def sentences(self) -> list[list[str]]:
-        self.prompt  # noqa: B018  # refuses a huge text before it is split
+        """The words of each sentence. The model needn't be able to read them all at once."""
+        self._require_text()
+        check_characters(len(self.text) + len(self.second_text or ""))
         words, starts = _split(self.model, self.cuts, self.text, self.second_text)
+        if not words:
+            raise InputError(msg("Type a sentence: the tokenizer finds nothing to read in this text."))
         if self.starts is not None:
             starts = sorted({0, *(at for at in self.starts if at < len(words))})
         return [words[start:end] for start, end in pairwise([*starts, len(words)])]
@@ -248,15 +266,18 @@ class Run:
 
 
 @remembered
-def _encoded(model: Model, cuts: str, text: str, second_text: str | None, written: tuple[int, ...]) -> Encoding:
-    return model.inputs.cutting_as(cuts).encode(text, second_text, written)
-
-
-@remembered
-def _encoded_chat(model: Model, cuts: str, system: str, message: str) -> Encoding:
-    said = ("system", system), ("user", message)
-    messages = [{"role": role, "content": text} for role, text in said if text.strip()]
-    return model.inputs.cutting_as(cuts).encode_chat(messages)
+def _encoded(
+    model: Model, cuts: str, system: str | None, text: str, second_text: str | None, written: tuple[int, ...]
+) -> Encoding | str:
+    """Give the encoding, or why it is too long. Finding that out takes a while, so it is remembered too."""
+    inputs = model.inputs.cutting_as(cuts)
+    try:
+        if system is None:
+            return inputs.encode(text, second_text, written)
+        said = ("system", system), ("user", text)
+        return inputs.encode_chat([{"role": role, "content": words} for role, words in said if words.strip()])
+    except TooLongError as error:
+        return message_of(error)
 
 
 @remembered_for_page
@@ -300,6 +321,13 @@ def _split(model: Model, cuts: str, *texts: str | None) -> tuple[list[str], list
 @remembered_for_page
 def _sentence(run: Run, index: int) -> Run:
     alone = run.of_words(run.sentences[index])
+    try:
+        alone.prompt  # noqa: B018
+    except TooLongError as error:
+        if len(run.sentences) == 1:
+            raise
+        which = msg("Sentence {number} is too long for a tree.", number=index + 1)
+        raise TooLongError(sentences(which, message_of(error))) from None
     if not run.experiment.blocked:
         return alone
     links = _links_within(run, alone.source, sum(map(len, run.sentences[:index])))
@@ -311,7 +339,10 @@ def _sentence(run: Run, index: int) -> Run:
 def _links_within(run: Run, sentence: Encoding, words_before: int) -> list[tuple[int, int]]:
     """Renumber the blocked links that lie inside a sentence. They count the tokens of the whole text."""
     links = [(query, key) for query, key, site in run.experiment.blocked if site == "self"]
-    whole = run.source.ids
+    try:
+        whole = run.source.ids
+    except TooLongError:  # then its tokens have no numbers
+        return []
     if sentence.ids == whole:
         return links
     inner = [piece.id for piece in sentence.pieces if piece.span]

@@ -49,7 +49,9 @@ class View:
     written = Shared[tuple[int, ...]]("written", (), _TOKEN_IDS, resets_with=_INPUT, limit=limits.written)
     length = Shared[int | None]("length", None, whole_number(least=1), resets_with=_INPUT)  # the most that is written
     cuts = Shared("cuts", "", TEXT, resets_with=(text, second_text), is_subject=True)  # Chinese, spaced into words
-    starts = Shared[tuple[int, ...] | None]("starts", None, list_of(INDEX), resets_with=(text, second_text, cuts))
+    starts = Shared[tuple[int, ...] | None](
+        "starts", None, list_of(INDEX, 100_000), resets_with=(text, second_text, cuts)
+    )
 
     # The experiment
     heads_off = Shared[tuple[Head, ...]]("ablate", (), list_of(HEAD), resets_with=(model,), limit=limits.parts)

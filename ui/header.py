@@ -3,11 +3,16 @@
 import streamlit as st
 
 from ..language import current_language, language_name, languages, msg, translated
+from ..model.errors import HeadscopeError
 from ..panels import Setting, Text, View, inputs
 from ..panels.examples import examples
+from ..panels.files import File
 from .layout import Layout
 from .session import Session
-from .widgets import Widgets
+from .text import plain
+from .widgets import Widgets, upload_box
+
+_FROM_A_FILE = -1  # its place in the Examples menu
 
 
 def language_menu(visitor: Session) -> None:
@@ -53,18 +58,42 @@ def buttons(visitor: Session, layout: Layout) -> bool:
     offered = examples(model)
 
     def picked() -> None:
-        visitor.opened.clear()
-        visitor.change(offered[st.session_state["hs-examples"]].changes(model))
+        at = st.session_state["hs-examples"]
+        visitor.asks_for_file, visitor.file_error = at == _FROM_A_FILE, ""
+        if not visitor.asks_for_file:
+            visitor.opened.clear()
+            visitor.change(offered[at].changes(model))
 
-    titles = [translated(example.title) for example in offered]
+    titles = {_FROM_A_FILE: translated(msg("Your own text, from a file…"))}
+    titles |= {at: translated(example.title) for at, example in enumerate(offered)}
     st.menu_button(
         translated(msg("Examples")),
-        range(len(titles)),
+        list(titles),
         format_func=titles.__getitem__,
         key="hs-examples",
         on_click=picked,
     )
     return write_on
+
+
+def file_box(visitor: Session) -> None:
+    def take(file: File) -> None:
+        try:
+            visitor.change({View.text: file.text()})
+        except HeadscopeError as error:
+            visitor.file_error = msg("{name}: {value}", name=file.name, value=error)
+        else:
+            close()
+
+    def close() -> None:
+        visitor.asks_for_file, visitor.file_error = False, ""
+
+    if not visitor.asks_for_file:
+        return
+    upload_box(msg("A plain text file (UTF-8). Its text replaces the one in the box."), "hs-file-of-text", 1, take)
+    st.button(translated(msg("Cancel")), "hs-no-file", icon=":material/close:", type="tertiary", on_click=close)
+    if visitor.file_error:
+        st.error(plain(visitor.file_error), icon=":material/error:")
 
 
 def further_boxes(visitor: Session, layout: Layout) -> None:

@@ -18,9 +18,9 @@ from ..scheduling.cache import Lease, current_lease
 from . import banner, header, picker, saving
 from .host import AppHost
 from .layout import Layout
-from .messages import Messages
 from .session import Session
 from .text import paragraph
+from .ways_on import PageMessages
 from .widgets import Widgets, row
 
 
@@ -52,11 +52,12 @@ def _show_page(visitor: Session, page: Page, controls: Sequence[AnyControl]) -> 
                 write_on = header.buttons(visitor, layout)
             with below:
                 header.further_boxes(visitor, layout)
+                header.file_box(visitor)
             if write_on:
                 with notes, layout.messages.explained():
                     visitor.advance(layout.view, inputs.continued(layout.run, layout.view))
                     st.rerun()
-            _notes(layout, below, notes)
+            _notes(layout, page, below, notes)
         with notes:
             layout.controls([inputs.snapshot_slider, *controls], below)
         _switch_off_menu(top, layout)
@@ -96,7 +97,7 @@ def _show_slide(visitor: Session, page: Page, controls: Sequence[AnyControl], wi
         if not layout:
             return
         if page.reads_text(layout.view):
-            _notes(layout, notes, notes)
+            _notes(layout, page, notes, notes)
         with notes:
             layout.controls(controls, top)
         with banner.over(layout, visitor):
@@ -112,7 +113,7 @@ def _opened(visitor: Session, page: Page, notes: DeltaGenerator) -> Iterator[Lay
         visitor.lease = Lease(subject)
     current_lease.set(visitor.lease)
     host = AppHost(visitor, notes.container(key="hs-waiting").empty())
-    messages = Messages()
+    messages = PageMessages()
     layout = None
     with host.answering():
         with notes, messages.explained():
@@ -123,6 +124,8 @@ def _opened(visitor: Session, page: Page, notes: DeltaGenerator) -> Iterator[Lay
                 run = Run(host.model(BUNDLED), "")
                 view, misfits = within_limits(asked, run.model, page.settings)
             visitor.settle(asked, view, misfits)
+            if inputs.overflows_its_box(run):  # its run is slow, and a reload meanwhile mustn't lose it
+                visitor.update_link()
             layout = Layout(run, view, messages, SLIDE_PANELS if visitor.presenting else None)
         yield layout
         # An estimate is on the screen by now, and stays there while its exact sweep runs.
@@ -131,8 +134,8 @@ def _opened(visitor: Session, page: Page, notes: DeltaGenerator) -> Iterator[Lay
                 st.rerun()
 
 
-def _notes(layout: Layout, place: DeltaGenerator, errors: DeltaGenerator) -> None:
-    for make in inputs.NOTES:
+def _notes(layout: Layout, page: Page, place: DeltaGenerator, errors: DeltaGenerator) -> None:
+    for make in inputs.NOTES_BY_SENTENCE if page.path == inputs.SYNTAX else inputs.NOTES:
         with errors, layout.messages.explained():
             if note := make(layout.run, layout.view):
                 key = f"hs-note-{'warning' if note.warns else 'plain'}-{make.__name__}"

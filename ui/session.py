@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import streamlit as st
 
 from ..app_pages.experiments.settings import MODEL_B
 from ..app_pages.learn.settings import LESSON, PLACE, PRESENT, SLIDE
-from ..app_pages.link import read_link, refusal, write_link
+from ..app_pages.link import read_link, refusal, restored, write_link
 from ..language import ENGLISH, current_language, languages, msg, nearest_language
 from ..model.catalogue import BUNDLED
 from ..panels import Button, Changes, Page, Setting, declared_in
@@ -49,6 +50,8 @@ class Session:
     lease: Lease = field(default_factory=Lease)
 
     opened: set[Setting[str]] = field(default_factory=set)  # further text boxes, which stay open while they are empty
+    asks_for_file: bool = False  # whether the box for a text file is open
+    file_error: str = ""
     upload_count: int = 0
     own_lesson: File | None = None
     lesson_error: str = ""
@@ -168,7 +171,8 @@ class Session:
             self.offer = None
         self.page = page
         if by_link:
-            values, notices = read_link(st.query_params.to_dict())
+            link = restored(st.query_params.to_dict(), partial(uploads.recall_text, self.browser))
+            values, notices = read_link(link)
             for setting, value in values.items():
                 if isinstance(value, File):
                     values[setting] = self._upload(setting, value.name)
@@ -187,7 +191,7 @@ class Session:
         return uploads.recall(self.browser, f"{setting.name}/{name}") or File(name)
 
     def update_link(self) -> None:
-        link = write_link(self.view)
+        link = write_link(self.view, partial(uploads.keep_text, self.browser))
         if self.browser_language != ENGLISH:  # or a reload would go back to the browser's
             link[View.language.name] = self.view.language
         if link != st.query_params.to_dict():

@@ -1,4 +1,4 @@
-"""Uploads outlast a reload in the cache, and so within its budget. Only the browser that sent one gets it back."""
+"""Uploads and long texts outlast a reload in the cache, within its budget. Only their own browser gets them back."""
 
 import secrets
 
@@ -20,3 +20,12 @@ def keep(browser: str, place: str, file: File) -> None:
 
 def recall(browser: str, place: str) -> File | None:
     return server.scheduler().cache.recall((browser, place))
+
+
+def keep_text(browser: str, digest: str, text: str) -> None:
+    if recall_text(browser, digest) is None:
+        server.scheduler().keep((browser, "text", digest), text, slow=True)
+
+
+def recall_text(browser: str, digest: str) -> str | None:
+    return server.scheduler().cache.recall((browser, "text", digest))

@@ -55,7 +55,7 @@ def tree(run: Run, view: View) -> Panel:
 
 
 def baseline(run: Run, view: View) -> Panel:
-    words = run.sentences[view.sentence or 0]
+    words = run.sentence(view.sentence).words or ()
     caption = msg(
         "Always cutting off the first word is often right in English. A head shows syntax only if it beats this."
     )

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 from functools import partial
-from itertools import accumulate
 
 from ...language import CHINESE, msg, sentences
 from ...model.catalogue import model_title
@@ -13,15 +12,13 @@ from ...panels import (
     PanelMaker,
     Run,
     Section,
-    Several,
     View,
     choices,
     declared_in,
 )
 from ...panels.watching import controls as watching
 from ...syntax.parser import find_parser
-from ...viz import shorten
-from . import gold, induced, parses, phrase, settings
+from . import gold, induced, parses, phrase, settings, splits
 
 _MOST_OTHER_SENTENCES = 8
 _LEADS = {
@@ -99,7 +96,8 @@ def _trees(run: Run, view: View) -> Iterator[Section]:
     if others:
         unshown = len(others) - _MOST_OTHER_SENTENCES
         lead = msg("The sentence menu above has {count} more.", count=unshown) if unshown > 0 else ""
-        panels = [partial(parses.other_sentence, index=at) for at in others[:_MOST_OTHER_SENTENCES]]
+        first = max(min(view.sentence or 0, unshown), 0)  # those that follow the chosen one
+        panels = [partial(parses.other_sentence, index=at) for at in others[first : first + _MOST_OTHER_SENTENCES]]
         yield Section(panels=panels, lead=lead, title=msg("The other sentences"))
 
 
@@ -108,30 +106,7 @@ def _section(run: Run, view: View) -> Choice:
 
 
 def _sentence(run: Run, view: View) -> Group:
-    return Group("sentence", [choices.sentence_choice(run, view.sentence or 0), _splits])
-
-
-def _splits(run: Run, view: View) -> Group | None:
-    """Offer to mend the split wherever the text could be read as more than one sentence."""
-    words = [word for sentence in run.sentences for word in sentence]
-    if len(run.sentences) == 1 and not any(word[-1] in ".!?…:;。！？：；" for word in words[:-1]):
-        return None
-    short = [shorten(word, 20) for word in words]
-    options = {
-        at: msg("{word} (word {number}, after {previous})", word=short[at], number=at + 1, previous=short[at - 1])
-        for at in range(1, len(words))
-    }
-    starts = tuple(accumulate(map(len, run.sentences[:-1])))
-    chosen = Several(
-        View.starts,
-        msg("A new sentence starts at"),
-        options,
-        starts,
-        placeholder=msg("nowhere: it is one sentence"),
-        width=420,
-    )
-    undo = None if view.starts is None else Button(msg("Split automatically"), {View.starts: None}, "undo", quiet=True)
-    return Group("splits", [chosen, undo], msg("Fix the split"), "content_cut")
+    return Group("sentence", [choices.sentence_choice(run, view.sentence or 0), splits.menu])
 
 
 PAGE = Page(
