@@ -1,9 +1,11 @@
 """Two runs side by side."""
 
 import random
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import groupby
 
 import torch
 from torch import Tensor
@@ -11,34 +13,61 @@ from torch import Tensor
 from ..language import joined
 from ..model.encoding import Encoding
 from ..model.experiment import Experiment
+from ..model.hooks import HookPoint
 from ..model.model import Model
+from ..model.passages import PASSAGE_UNITS
 from ..model.runner import pad, run_batch
 from .maps import AttentionMaps
 from .ticks import Tick
 
+_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
+
+
+def _stretches(first: Sequence[Tick], second: Sequence[Tick]) -> Iterator[tuple[range, range]]:
+    """Cut both axes where they start or stop agreeing."""
+    ours, theirs = (["" if tick.special else tick.writes or tick.label for tick in axis] for axis in (first, second))
+    for _, start, end, other_start, other_end in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
+        yield range(start, end), range(other_start, other_end)
+
 
 def align(first: Sequence[Tick], second: Sequence[Tick]) -> list[tuple[int, int]]:
     """Pair equal tokens in order, and stretches where each token was swapped for one other."""
-    labels = (
-        ["" if tick.special else tick.writes or tick.label for tick in first],
-        ["" if tick.special else tick.writes or tick.label for tick in second],
-    )
-    return [
-        pair
-        for _, start, end, other_start, other_end in SequenceMatcher(None, *labels, autojunk=False).get_opcodes()
-        if end - start == other_end - other_start
-        for pair in zip(range(start, end), range(other_start, other_end), strict=True)
-    ]
+    return [pair for a, b in _stretches(first, second) if len(a) == len(b) for pair in zip(a, b, strict=True)]
+
+
+def joint_bands(first: Sequence[Tick], second: Sequence[Tick], most: int) -> tuple[list[Tick], list[Tick]]:
+    """Join neighbours until each axis has about `most`, at the same places in both, so that they still align."""
+    size = -(-max(len(first), len(second)) // most)
+    ours: list[Tick] = []
+    theirs: list[Tick] = []
+    for a, b in _stretches(first, second):
+        ours += _bands(first[a.start : a.stop], size)
+        theirs += _bands(second[b.start : b.stop], size)
+    return ours, theirs
+
+
+def _bands(axis: Sequence[Tick], size: int) -> Iterator[Tick]:
+    for special, alike in groupby(axis, lambda tick: tick.special):
+        run, step = list(alike), 1 if special else size
+        for start in range(0, len(run), step):
+            first, *others = run[start : start + step]
+            yield (
+                first._replace(label=joined(" ", [first.label, *(each.label for each in others)]), end=others[-1].end)
+                if others
+                else first
+            )
 
 
 def have_a_word_in_common(first: AttentionMaps, second: AttentionMaps) -> bool:
     """Without one, only special tokens, punctuation or the texts' lengths would decide what aligns."""
 
-    def anchored(ours: Sequence[Tick], theirs: Sequence[Tick]) -> bool:
-        pairs = ((ours[a], theirs[b]) for a, b in align(ours, theirs))
-        return any(a.label == b.label and not a.special and any(map(str.isalnum, a.label)) for a, b in pairs)
+    def share_a_word(a: Tick, b: Tick) -> bool:
+        if first.unit in PASSAGE_UNITS:
+            return not set(_WORD.findall(a.label)).isdisjoint(_WORD.findall(b.label))
+        return a.label == b.label and any(map(str.isalnum, a.label))
 
-    return anchored(first.keys, second.keys) and bool(align(first.queries, second.queries))
+    pairs = ((first.keys[a], second.keys[b]) for a, b in align(first.keys, second.keys))
+    return any(not a.special and share_a_word(a, b) for a, b in pairs) and bool(align(first.queries, second.queries))
 
 
 def aligned(first: AttentionMaps, second: AttentionMaps) -> tuple[AttentionMaps, AttentionMaps]:
@@ -94,6 +123,16 @@ def order_sensitivity(model: Model, encoding: Encoding, order: Sequence[int], ex
     """[layer + 1, token]: how far each token's vector moves, relative to its length, when tokens take this order."""
     shuffled = replace(encoding, pieces=tuple(encoding.pieces[token] for token in order))
     names = ["blocks.0.hook_resid_pre", *(f"blocks.{layer}.hook_resid_post" for layer in range(model.config.n_layers))]
-    kept = run_batch(model.network, pad(model.network, [encoding, shuffled]), names, experiment=experiment)
-    before, after = torch.stack([kept[name] for name in names], dim=1).cpu()
-    return (after[:, torch.tensor(order).argsort()] - before).norm(dim=-1) / before.norm(dim=-1).clamp(min=1e-12)
+    back, before, moved = torch.tensor(order).argsort(), [], []
+
+    def compare(states: Tensor, hook: HookPoint) -> None:
+        """A layer is measured as it goes by, since a long text has no room for two whole streams."""
+        if hook.row == 0:
+            before.append(states[0].cpu())
+        else:
+            was = before.pop()
+            moved.append((states[0].cpu()[back] - was).norm(dim=-1) / was.norm(dim=-1).clamp(min=1e-12))
+
+    batch = pad(model.network, [encoding, shuffled])
+    run_batch(model.network, batch, names[-1:], experiment=experiment, hooks=[(name, compare) for name in names])
+    return torch.stack(moved)

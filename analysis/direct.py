@@ -10,6 +10,7 @@ from ..model.config import Config
 from ..model.errors import InputError
 from ..model.sites import Head, get_site, site_names
 from ..model.trace import Trace
+from .by_layer import by_layer
 from .measures import Measure, MeasureLike, Readout, as_measure
 from .readings import as_layer_writes, hooks_written, written_gain, written_scales, written_vectors
 
@@ -44,7 +45,8 @@ def why_no_split(trace: Trace, measure: Measure) -> str:
 
 
 def hooks_for_split(trace: Trace) -> list[str]:
-    return hooks_written(trace.model, trace.output_stack)
+    """What is worth keeping for a split. Of a long text, `split` records one layer at a time instead."""
+    return [] if trace.is_long else hooks_written(trace.model, trace.output_stack)
 
 
 def direct_effects(trace: Trace, measure: MeasureLike, site: str | None = None, centred: bool = False) -> Tensor:
@@ -61,7 +63,7 @@ def split(trace: Trace, measure: Measure, centred: bool = False) -> Split:
     if reason := why_no_split(trace, measure):
         raise InputError(sentences(msg("There is no split into direct effects."), reason))
     assert measure.readout is not None
-    trace, readout, config = trace.including(hooks_for_split(trace)), measure.readout, trace.config.output
+    readout, config = measure.readout, trace.config.output
     if centred and readout.is_token_logit:
         (direction, bias), count = trace.model.average_token.unembedding, len(readout.positions)
         readout = Readout(
@@ -83,19 +85,18 @@ def split(trace: Trace, measure: Measure, centred: bool = False) -> Split:
         return float((written * towards).sum())
 
     shift = getattr(norm, "bias", None)
-    biases, heads = readout.bias + (0.0 if shift is None else float((readout.directions * shift.cpu()).sum())), {}
-    for site in _sites(trace.config):
-        heads[site] = torch.empty(config.n_layers, config.n_heads)
-        for layer in range(config.n_layers):
+    biases = readout.bias + (0.0 if shift is None else float((readout.directions * shift.cpu()).sum()))
+    heads = {site: torch.empty(config.n_layers, config.n_heads) for site in _sites(trace.config)}
+    feed_forward = torch.empty(config.n_layers)
+    for layer, held in by_layer(trace, stack, hooks_written(trace.model, stack)):
+        for site in heads:
             out = network.attention_of(Head(layer, 0, site)).out
-            through = towards * written_gain(trace, layer, site)
+            through = towards * written_gain(held, layer, site)
             read = (through @ out.weight.cpu().double()).unflatten(-1, (config.n_heads, -1))
-            heads[site][layer] = (written_vectors(trace, layer, site)[:, at].transpose(0, 1) * read).sum((0, 2))
+            heads[site][layer] = (written_vectors(held, layer, site)[:, at].transpose(0, 1) * read).sum((0, 2))
             if out.bias is not None:
-                scales = as_layer_writes(trace, layer, site, written_scales(trace, layer, site))[at]
+                scales = as_layer_writes(held, layer, site, written_scales(held, layer, site))[at]
                 biases += float((scales * out.bias.cpu() * through).sum())
-    feed_forward = torch.tensor(
-        [effect(trace[f"{stack}.{layer}.hook_mlp_out"][at]) for layer in range(config.n_layers)]
-    )
+        feed_forward[layer] = effect(held[f"{stack}.{layer}.hook_mlp_out"][at])
     whole = float((trace[trace.final_hook][at] * readout.directions).sum()) + readout.bias
     return Split(readout.name, whole, effect(stream[0][at]), heads, feed_forward, biases)

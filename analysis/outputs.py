@@ -52,13 +52,16 @@ def likeliest_spans(trace: Trace, count: int = 5) -> list[Span]:
     passage = max(piece.part for piece in encoding.pieces)
     words = [word for word in encoding.words if encoding.pieces[word.start].part == passage]
     firsts, lasts = torch.tensor([(word.start, word.end - 1) for word in words]).T
-    lengths = lasts - firsts[:, None]
-    joint = (starts[firsts, None] * ends[lasts]).masked_fill(
-        (firsts < firsts[:, None]) | (lengths >= _LONGEST_ANSWER), -1
+    # A word has a token at least, so a span ends within so many words: [first word, words that follow].
+    reached = torch.arange(len(words))[:, None] + torch.arange(_LONGEST_ANSWER)
+    ending = lasts[reached.clamp(max=len(words) - 1)]
+    joint = (starts[firsts, None] * ends[ending]).masked_fill(
+        (reached >= len(words)) | (ending - firsts[:, None] >= _LONGEST_ANSWER), -1
     )
     best = joint.flatten().topk(min(count, max(int((joint >= 0).sum()), 1)))
-    places = (divmod(index, len(words)) for index in best.indices.tolist())
-    return [Span(int(firsts[a]), int(lasts[b]), float(starts[firsts[a]] * ends[lasts[b]])) for a, b in places]
+    places = (divmod(index, _LONGEST_ANSWER) for index in best.indices.tolist())
+    spans = ((int(firsts[word]), int(ending[word, more])) for word, more in places)
+    return [Span(first, last, float(starts[first] * ends[last])) for first, last in spans]
 
 
 def span_text(trace: Trace, first: int, last: int) -> str:

@@ -6,8 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
-from ..model.sites import StackName, stack_config
+from ..model.model import Model
+from ..model.sites import SITES, StackName, site_names, stack_config
 from ..model.trace import Trace
+from .by_layer import by_layer
+from .readings import hooks_written, layer_norms
+from .sweeps import Progress
 
 
 def stream_norms(trace: Trace, stack: StackName = "blocks") -> Tensor:
@@ -15,10 +19,28 @@ def stream_norms(trace: Trace, stack: StackName = "blocks") -> Tensor:
     return torch.stack([state.norm(dim=-1) for state in trace.stream(stack)])
 
 
-def hook_norms(trace: Trace, hook: str, stack: StackName = "blocks") -> Tensor:
-    """[layer, token]: the length of one of each block's activations, such as "attn_out"."""
-    layers = range(stack_config(trace.config, stack).n_layers)
-    return torch.stack([trace[f"{stack}.{layer}.hook_{hook}"].norm(dim=-1) for layer in layers])
+def hooks_summed(model: Model, stack: StackName) -> list[str]:
+    return [name for name in model.hook_names if name.startswith(stack) and name.endswith("_sum")]
+
+
+def sub_layer_norms(trace: Trace, stack: StackName, kind: str, progress: Progress = None) -> dict[str, Tensor]:
+    """[layer, token] for each sub-layer: the length of its "sum" with the stream, or of what it writes, "out".
+
+    With what is written comes [layer, head, token] for each site, which is each head's own share.
+    """
+    config = stack_config(trace.config, stack)
+    sub_layers = ("attn", "cross_attn", "mlp") if config.cross_attention else ("attn", "mlp")
+    sites = [site for site in site_names(trace.config) if SITES[site].stack == stack and kind == "out"]
+    names = (hooks_written if kind == "out" else hooks_summed)(trace.model, stack)
+    found: dict[str, list[Tensor]] = {name: [] for name in (*sub_layers, *sites)}
+    for layer, held in by_layer(trace, stack, names):
+        for name in sub_layers:
+            found[name].append(held[f"{stack}.{layer}.hook_{name}_{kind}"].norm(dim=-1))
+        for site in sites:
+            found[site].append(layer_norms(held, "z", site, layer))
+        if progress:
+            progress((layer + 1) / config.n_layers)
+    return {name: torch.stack(layers) for name, layers in found.items()}
 
 
 def layer_cosines(trace: Trace, stack: StackName = "blocks") -> Tensor:

@@ -1,7 +1,7 @@
 """Many edited runs at once. Edits at one layer share a batch, and start from that layer's recorded input."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor
@@ -70,24 +70,27 @@ def patch_heads(
             msg("A head has no part {part} to patch. Choose from {parts}.", part=repr(part), parts=listed(HEAD_PARTS))
         )
     place, layers = get_site(source.config, site), range(site_config(source.config, site).n_layers)
-    source = source.including([place.hook(layer, part) for layer in layers])
+    if not source.is_long:
+        source = source.including([place.hook(layer, part) for layer in layers])
 
+    @lru_cache(1 if source.is_long else None)  # a sweep takes the layers in order
     def output(layer: int) -> Tensor:
         """A layer's heads don't touch each other, so one run gives what each would write if patched alone."""
         given, name = place.hook(layer, part), place.hook(layer, "z")
+        copied = source.including([given])[given]
         if part == "z":
-            return source[name]
-        hooks = [*into.hooks, (given, lambda _value, _hook: source[given][None])]
+            return copied
+        hooks = [*into.hooks, (given, lambda _value, _hook: copied[None])]
         batch, resume = into.model.tracer.batch_of(into.encodings), into.resume(place.stack, layer)
         return run_batch(into.model.network, batch, [name], experiment=into.experiment, hooks=hooks, resume=resume)[
             name
         ][0]
 
-    outputs = {place.hook(layer, "z"): output(layer) for layer in layers}
+    layer_of = {place.hook(layer, "z"): layer for layer in layers}
     measure = as_measure(measure, into)
     first = _first_change(source, into, measure)
     return replaced_heads(
-        into, measure, lambda name, z: outputs[name][-len(z) :].to(z), site, progress, estimate, first
+        into, measure, lambda name, z: output(layer_of[name])[-len(z) :].to(z), site, progress, estimate, first
     )
 
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from ..analysis.residual import output_similarity
 from ..language import listed, msg, plural
+from ..model.costs import MOST_SHORT_TOKENS
 from ..model.errors import HeadscopeError
 from ..panels import Button, Changes, Panel, Run, View
 from ..panels.inputs import own_answer_text
+from ..panels.lean import lean
 from ..panels.watching import outputs
 from ..panels.watching.watched import Output, is_chosen, watched
 from ..syntax.parser import find_parser
@@ -64,22 +66,22 @@ def _watched_change(run: Run, view: View) -> list[str]:
 def _watched_outputs(run: Run, view: View) -> tuple[Output, Output]:
     if run.writes_answer and view.position is not None:  # a place in the answer that the changed model wrote
         after = watched(run, view).output
-        return replace(after, run=after.run.with_fixed_answer().unchanged), after
-    before = watched(run.unchanged, view).output
+        return replace(after, run=lean(after.run.with_fixed_answer().unchanged)), after
+    before = watched(lean(run.unchanged), view).output
     changed = run.sentence(view.sentence) if before.run.words else before.run.with_fixed_answer().under(run.experiment)
-    return before, replace(before, run=changed)
+    is_on_page = not changed.words and changed.encodings == run.encodings
+    return before, replace(before, run=run if is_on_page else changed)
 
 
 def _before_and_after(run: Run, page_run: Run, view: View) -> Outcome:
     model = run.model
-    both = run.unchanged, run
     if run.words and find_parser(model):
         return Outcome(_sentence_change(run, page_run, view.sentence))
     if model.config.task and not run.words:
-        before, after = (shorten(outputs.in_a_line(each.trace), 200) for each in both)
+        before, after = (shorten(outputs.in_a_line(each.trace), 200) for each in (lean(run.unchanged), run))
         return Outcome(_both_outputs(before, after))
     if (model.config.decoder or run.answer_ids or run.writes_answer) and not run.words:
-        before, after = map(own_answer_text, both)
+        before, after = map(own_answer_text, (run.unchanged, run))
         lines = _both_outputs(f"“{before}”", f"“{after}”")
         if before == after:
             lines = [msg("The model writes the same before and after: “{answer}”", answer=before)]
@@ -87,7 +89,7 @@ def _before_and_after(run: Run, page_run: Run, view: View) -> Outcome:
             return Outcome(lines)
     if not run.words and model.network.head and (run.asked_positions or view.position is not None):
         at = outputs.predicted_position(run, view)
-        before, after = (_favourites(each, at) for each in both)
+        before, after = (_favourites(each, at) for each in (lean(run.unchanged), run))
         token = run.source.labels[at]
         if model.config.causal:
             first = msg("What follows token {at}, “{token}”, before: {guesses}", at=at, token=token, guesses=before)
@@ -95,7 +97,7 @@ def _before_and_after(run: Run, page_run: Run, view: View) -> Outcome:
             first = msg("The guess at token {at}, “{token}”, before: {guesses}", at=at, token=token, guesses=before)
         return Outcome([first, msg("And after: {guesses}", guesses=after)])
     if find_parser(model):
-        changed = _changed_sentences(run)
+        changed = [] if _is_article(run) else _changed_sentences(run)
         chosen = view.sentence or 0
         at = chosen if chosen in changed or not changed else changed[0]
         changes: Changes = {syntax.SECTION: "tree", View.sentence: view.sentence if at == chosen else at}
@@ -103,7 +105,7 @@ def _before_and_after(run: Run, page_run: Run, view: View) -> Outcome:
             _sentence_change(run.sentence(at), run, at),
             Button(msg("See the trees"), changes, page="syntax", quiet=True),
         )
-    similarity = output_similarity(run.unchanged.trace, run.trace)
+    similarity = output_similarity(lean(run.unchanged).trace, run.trace)
     return Outcome([msg("The output vectors' mean cosine with the unchanged ones is {cosine:.4f}.", cosine=similarity)])
 
 
@@ -119,6 +121,11 @@ def _favourites(run: Run, position: int) -> str:
 def _lost_and_gained(sentence: Run) -> tuple[int, int]:
     before, after = sentence.unchanged.parse().tree, sentence.parse().tree
     return len(only_in(before, after)), len(only_in(after, before))
+
+
+def _is_article(run: Run) -> bool:
+    """Tell whether a text has too many sentences to parse them all for a banner."""
+    return sum(map(len, run.sentences)) > MOST_SHORT_TOKENS
 
 
 def _changed_sentences(run: Run) -> list[int]:
@@ -142,12 +149,15 @@ def _sentence_change(sentence: Run, whole: Run, chosen: int | None) -> list[str]
     places = [at for at, words in enumerate(typed) if tuple(words) == sentence.words]
     if len(typed) == 1 or not places:
         return [line]
+    index = chosen if chosen is not None and chosen in places else places[0]
+    numbered = msg("Sentence {number}: {change}", number=index + 1, change=line)
+    if _is_article(whole):
+        return [numbered, msg("The text is long, so only this sentence was checked.")]
     if not (changed := _changed_sentences(whole)):
         return [
             msg("All {count} sentences' trees have the same brackets before and after.", count=len(whole.sentences))
         ]
-    index = chosen if chosen is not None and chosen in places else places[0]
     on_others = msg("No other tree changes.")
     if others := [at + 1 for at in changed if at != index]:
         on_others = msg("Other sentences whose trees change: {numbers}.", numbers=shorten(listed(others), 100))
-    return [msg("Sentence {number}: {change}", number=index + 1, change=line), on_others]
+    return [numbered, on_others]

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from ..analysis.heads import pattern_targets
 from ..analysis.words import pooling_matrix, renormalise
 from ..language import msg
-from ..model.corpus import in_batches
+from ..model.corpus import corpus_inputs, in_batches
 from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.experiment import Experiment
@@ -115,7 +115,7 @@ def read_all(
     bytes_for = cache(partial(batch_bytes, model))
 
     def encode(line: Line) -> Encoding:
-        encoding = model.inputs.encode(line[1])
+        encoding = corpus_inputs(model).encode(line[1])
         check_room(bytes_for(len(encoding)), model.memory)
         return encoding
 

@@ -1,16 +1,25 @@
 """Running a model over any number of texts, in batches and in constant memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from .batching import by_length
+from .costs import MOST_SHORT_TOKENS
 from .encoding import Encoding
 from .errors import InputError
+from .inputs import Inputs
+from .model import Model
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _WINDOW = 256  # texts read ahead and sorted by length
 BATCH_TOKENS = 1024
+
+
+def corpus_inputs(model: Model) -> Inputs:
+    """Work over many texts holds every head's weights, so it takes no long text unless a limit was given."""
+    return replace(model.inputs, token_limit=min(model.token_limit, model.max_tokens or MOST_SHORT_TOKENS))
 
 
 def _windows(items: Iterable[Item]) -> Iterator[list[Item]]:

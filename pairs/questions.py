@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..analysis.measures import Measure
 from ..language import msg
+from ..model.corpus import corpus_inputs
 from ..model.encoding import Encoding, Piece, first_tokens, preceded_by
 from ..model.errors import InputError
 from ..model.inputs import TEXT
@@ -95,7 +96,7 @@ def questions(model: Model, first: str, second: str, whole: bool = False) -> tup
 
 def after_start(model: Model, text: str) -> Encoding:
     """A decoder's start token, and then the text, with no token to close it."""
-    encoding = model.inputs.encode(text)
+    encoding = corpus_inputs(model).encode(text)
     encoding = first_tokens(encoding, encoding.open_length)
     if encoding.units[0].added:
         return encoding
@@ -113,7 +114,7 @@ def _decoder_questions(encoding: Encoding, start: int, whole: bool) -> list[Ques
 
 def _masked_questions(model: Model, text: str) -> list[Question]:
     """The pseudo-log-likelihood (Salazar et al. 2020): each token is hidden in turn."""
-    encoding = model.inputs.encode(text)
+    encoding = corpus_inputs(model).encode(text)
     typed = (at for at, piece in enumerate(encoding.pieces) if piece.span)
     return [Question(model.inputs.masked(encoding, at), [at], [encoding.ids[at]]) for at in typed]
 
@@ -129,4 +130,5 @@ def _phrase_question(model: Model, text: str) -> Question:
     if not inside:
         raise InputError(msg("a phrase in it has no words."))
     phrase = Bracket(found[2], len(before), len(before) + len(inside))
-    return Question(encode_sentence(model, [*before, *inside, *after]), phrase=phrase)
+    encoding = encode_sentence(model, [*before, *inside, *after])
+    return Question(corpus_inputs(model).checked(encoding, msg("sentence")), phrase=phrase)

@@ -7,7 +7,8 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor
 
-from ..model.corpus import in_batches
+from ..language import msg
+from ..model.corpus import corpus_inputs, in_batches
 from ..model.encoding import Encoding
 from ..model.errors import InputError
 from ..model.experiment import Experiment
@@ -56,7 +57,7 @@ def process(
             yield use(Analysed(item, encoding, torch.stack(weights).cpu() if weights else torch.empty(0), tree))
 
     def encode(item: Item) -> Encoding:
-        encoding = encode_sentence(model, words_of(item))
+        encoding = corpus_inputs(model).checked(encode_sentence(model, words_of(item)), msg("sentence"))
         model.room.check({"blocks": len(encoding)}, [*patterns, *patterns, *outputs])
         return encoding
 

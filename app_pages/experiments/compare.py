@@ -6,16 +6,20 @@ from typing import NamedTuple
 
 import torch
 
-from ...analysis.compare import aligned, have_a_word_in_common, head_changes
+from ...analysis.compare import aligned, have_a_word_in_common, head_changes, joint_bands
 from ...analysis.maps import AttentionMaps
 from ...language import msg, sentences
 from ...model.catalogue import model_title, split_revision
+from ...model.costs import MOST_SHORT_TOKENS
 from ...model.errors import HeadscopeError
-from ...model.sites import Head, site_config
+from ...model.passages import PASSAGE_UNITS
+from ...model.sites import SITES, Head, site_config
 from ...panels import Choice, Group, MapOptions, Panel, Prompt, Run, Text, View, choices, of_run, of_runs
 from ...panels.examples import two_text_buttons
 from ...panels.host import current_host
 from ...panels.inputs import own_answer_text
+from ...panels.lean import ATTENTION, lean
+from ...panels.passes import Maps
 from ...panels.rankings import best_heads, switch_off_top
 from ...scheduling.request import remembered_for_page
 from ...viz import HeadRanking, Heatmap, attention_axes
@@ -24,6 +28,8 @@ from ..attention.explorer import attention_heatmap
 from .settings import HEAD_B, LAYER_B, MODEL_B, NEW_COMPARISON, SECTION
 
 _ROUNDING = 1e-5  # in an attention weight
+_MOST_PASSAGES = 100  # on an axis, since both sides hold every head
+_PASSAGES = {"sentence": msg("Sentences"), "paragraph": msg("Paragraphs")}
 _ANEW = {NEW_COMPARISON: True}
 TEXT_B = Text(View.text_b, msg("Sentence B"), msg("the same sentence"), also=_ANEW)
 
@@ -68,18 +74,43 @@ def _run_of_b(run: Run, view: View) -> Run:
     return replace(Run.of_view(View(plain), current_host().model(view[MODEL_B])), cuts=view.cuts, remark=remark)
 
 
+def _has_long_axis(run: Run, site: str) -> bool:
+    return any(len(run.encodings[stack]) > MOST_SHORT_TOKENS for stack in (SITES[site].stack, SITES[site].key_stack))
+
+
+def _maps(a: Run, b: Run, options: MapOptions) -> tuple[AttentionMaps, AttentionMaps]:
+    """Give both sides in one unit. If either is long, that is sentences or paragraphs."""
+    if not any(_has_long_axis(run, options.site) for run in (a, b)):
+        return _whole_maps(a, options), _whole_maps(b, options)
+    options = options if options.unit in PASSAGE_UNITS else options._replace(unit="sentence")
+    ours, theirs = a.axes(options), b.axes(options)
+    rows = joint_bands(ours.queries, theirs.queries, _MOST_PASSAGES)
+    columns = joint_bands(ours.keys, theirs.keys, _MOST_PASSAGES)
+    first, second = (run.excerpt(options, *axes).result() for run, *axes in zip((a, b), rows, columns, strict=True))
+    if (len(rows[0]), len(columns[0]), len(columns[1])) == (len(ours.queries), len(ours.keys), len(theirs.keys)):
+        return first, second
+    note = msg("Neighbouring passages are joined, since there are so many.")
+    return first.noted(note), second.noted(note)
+
+
+def _whole_maps(run: Run, options: MapOptions) -> AttentionMaps:
+    run.trace  # noqa: B018  # the pass is a job of its own, with its own memory
+    return Maps(run, options).result()
+
+
 @remembered_for_page
 def _sides(run: Run, view: View) -> tuple[_Side, _Side]:
-    other = _run_of_b(run, view)
+    other = lean(_run_of_b(run, view), ATTENTION)
     # Two tokenizers split differently, but they agree on words. Only encoder-decoders share more than one site.
     site = view.site if run.model.config.decoder and other.model.config.decoder else "self"
-    options = MapOptions(site, unit=view.unit if _splits_alike(view) else "word", special=view.special)
+    unit = view.unit if _splits_alike(view) or view.unit in PASSAGE_UNITS else "word"
     ours = theirs = choices.nearest_head(run.model.config, Head(view.layer, view.head, site))
     if not _is_same_model(view):  # B follows A until it is set
         layer, head = view[LAYER_B], view[HEAD_B]
         wanted = Head(ours.layer if layer is None else layer, ours.head if head is None else head, site)
         theirs = choices.nearest_head(other.model.config, wanted)
-    return _Side(run, run.maps(options), ours), _Side(other, other.maps(options), theirs)
+    a, b = _maps(run, other, MapOptions(site, unit=unit, special=view.special))
+    return _Side(run, a, ours), _Side(other, b, theirs)
 
 
 def _numbers(side: _Side, letter: str) -> tuple[Choice, Choice]:
@@ -100,11 +131,20 @@ def head_b(run: Run, view: View) -> Choice | None:
     return None if _is_same_model(view) else _numbers(_sides(run, view)[1], "B")[1]
 
 
+def _unit(a: _Side, b: _Side, view: View) -> Choice | None:
+    if any(_has_long_axis(side.run, side.head.site) for side in (a, b)):
+        return replace(choices.UNIT, options=_PASSAGES, value=a.maps.unit)
+    if a.maps.unit in PASSAGE_UNITS:
+        finer = {unit: name for unit, name in choices.UNIT.options.items() if unit != "piece" or _splits_alike(view)}
+        return replace(choices.UNIT, options=finer | _PASSAGES)
+    return choices.UNIT if _splits_alike(view) else None
+
+
 def controls(run: Run, view: View) -> Group:
     a, b = _sides(run, view)
     more = Group("compare-menu", [layer_b, head_b, choices.SPECIAL], msg("More"), "tune")
     site = choices.site if b.run.model.config.decoder else None
-    return Group("compare", [site, choices.UNIT if _splits_alike(view) else None, *_numbers(a, "A"), more])
+    return Group("compare", [site, _unit(a, b, view), *_numbers(a, "A"), more])
 
 
 def _heatmap(letter: str, side: _Side) -> Panel:
@@ -133,18 +173,27 @@ def difference(run: Run, view: View) -> Panel:
     )
     measure = msg("B's head {b} − A's head {a}, in {reading}", b=b.head, a=a.head, reading=describe_reading(a.maps))
     provenance = of_runs(a.run, b.run, measure)
+    by_passage = a.maps.unit in PASSAGE_UNITS
     if not have_a_word_in_common(a.maps, b.maps):
-        return Panel(title, None, msg("Nothing aligns: the two texts have no word in common."), provenance)
+        reason = msg("Nothing aligns: the two texts have no word in common.")
+        if by_passage:
+            reason = msg("Nothing aligns: no passage has a partner in the other text that shares a word with it.")
+        return Panel(title, None, reason, provenance)
     ours, theirs = aligned(a.maps, b.maps)
     change = theirs.matrix(*b.head[:2]) - ours.matrix(*a.head[:2])
     if change.abs().max() <= _ROUNDING:
-        return Panel(
-            title, None, msg("No difference: the tokens that align get the same weights in this head."), provenance
-        )
+        same = msg("No difference: the tokens that align get the same weights in this head.")
+        if by_passage:
+            same = msg("No difference: the passages that align get the same weights in this head.")
+        return Panel(title, None, same, provenance)
     change = change.masked_fill(ours.masked(a.head.layer) & theirs.masked(b.head.layer), torch.nan)
     caption = msg(
         "Only tokens that have a partner in the other text are shown. Blue is more weight in B, and orange is less."
     )
+    if by_passage:
+        caption = msg(
+            "Only passages that have a partner in the other text are shown. Blue is more weight in B, and orange is less."
+        )
     return Panel(title, Heatmap(change, *attention_axes(ours), "B − A", "signed"), caption, provenance, heads=[a.head])
 
 
@@ -165,12 +214,14 @@ def ranking(run: Run, view: View) -> Panel | None:
     paired = msg(
         "Heads are paired by number, which means something only if one model was made by training the other further."
     )
-    caption = sentences(
-        msg(
-            "Each bar is the share of a token's attention that goes somewhere else in B, averaged over the tokens that have a partner there. Weight on a word that only one text has counts as moved."
-        ),
-        "" if _splits_alike(view) else paired,
+    meaning = msg(
+        "Each bar is the share of a token's attention that goes somewhere else in B, averaged over the tokens that have a partner there. Weight on a word that only one text has counts as moved."
     )
+    if a.maps.unit in PASSAGE_UNITS:
+        meaning = msg(
+            "Each bar is the share of a passage's attention that goes to other passages in B, averaged over those that have a partner there. Weight that moves within a passage isn't counted."
+        )
+    caption = sentences(meaning, "" if _splits_alike(view) else paired)
     return Panel(title, chart, caption, provenance, controls=switch_off_top(chart, view))
 
 

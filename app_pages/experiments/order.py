@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 
 from ...analysis.compare import order_sensitivity, shuffled_words
+from ...analysis.windows import describe_windows, felt_windows
 from ...language import joined, msg, sentences
-from ...panels import Button, Panel, Prompt, Run, View, of_run
+from ...panels import Button, Choice, Panel, Prompt, Run, View, of_run
 from ...panels.choices import token_names
+from ...panels.window import choice_among, window_of
 from ...scheduling.request import Progress, Request
-from ...viz import Axis, Heatmap, depth_axis, shorten
+from ...viz import Heatmap, depth_axis, shorten
 from ...viz.scales import bulk_limits, clipping_note
 from .settings import SHUFFLE
 
@@ -18,6 +20,13 @@ _ROUNDING = 1e-4  # of a vector's length
 
 def shuffle(run: Run, view: View) -> Button:
     return Button(msg("Shuffle again"), {SHUFFLE: view[SHUFFLE] + 1}, "shuffle")
+
+
+def window(run: Run, view: View) -> Choice | None:
+    shown = window_of(run, view, "blocks")
+    if shown.is_whole or len(run.source.words) < 2:
+        return None
+    return choice_among(shown, [run.source.labels[token] for token in shuffled_words(run.source, view[SHUFFLE])])
 
 
 def _variant(run: Run, positioned: bool) -> Run:
@@ -41,7 +50,7 @@ class Shuffled(Request[Tensor]):
 
     @property
     def held_bytes(self) -> int:
-        return self.run.bytes_to_keep(self.run.stream_hooks, rows=2)
+        return self.run.bytes_to_keep(self.run.stream_hooks[:2], rows=2)
 
     def compute(self, progress: Progress) -> Tensor:
         return order_sensitivity(self.run.model, self.run.source, list(self.order), self.run.experiment)
@@ -56,9 +65,10 @@ def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:
     variant = _variant(run, positioned)
     moved = Shuffled(variant, order).result()
     limits = 0.0, max(bulk_limits(Shuffled(_variant(run, each), order).result())[1] for each in (True, False))
-    names = token_names(run.source)
-    tokens = Axis(msg("token, in the shuffled order"), [names[token] for token in order])
-    chart = Heatmap(moved[:, list(order)], tokens, depth_axis(len(moved) - 1), msg("relative change"), limits=limits)
+    names, shown = token_names(run.source), window_of(run, view, "blocks")
+    tokens = shown.axis([names[token] for token in order], msg("token, in the shuffled order"))
+    values = moved[:, list(order[shown.tokens])]
+    chart = Heatmap(values, tokens, depth_axis(len(moved) - 1), msg("relative change"), limits=limits)
     shuffled = shorten(joined(" ", (run.source.labels[token] for token in order)), 200)
     if positioned:
         meaning = msg(
@@ -70,7 +80,7 @@ def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:
         meaning = msg(
             "A decoder can still tell the order without positions, because its mask lets each token see only earlier ones."
         )
-    elif windows := run.maps().on_windows:
+    elif windows := describe_windows(felt_windows(run.model.config, "self", len(order)), causal=False):
         meaning = sentences(
             msg(
                 "Without positions this model can still tell the order, since the order decides which tokens are near each other."
@@ -84,7 +94,7 @@ def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:
     provenance = of_run(run, msg("relative change of each vector in the order {order}", order=shuffled))
     provenance = provenance._replace(experiment=variant.experiment.message, remark=variant.remark, run=None)
     facts = {msg("Largest change"): f"{float(moved.max()):.4f}"}
-    return Panel(title, chart, sentences(meaning, clipping_note(moved, limits)), provenance, facts=facts)
+    return Panel(title, chart, sentences(meaning, shown.note, clipping_note(values, limits)), provenance, facts=facts)
 
 
 def with_positions(run: Run, view: View) -> Panel:

@@ -42,7 +42,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
     elif shown == "pairs":
         yield pair_effects.section(run, view)
     elif shown == "order":
-        yield Section([order.shuffle], [order.with_positions, order.without_positions])
+        yield Section([order.shuffle, order.window], [order.with_positions, order.without_positions])
     else:
         yield Section([compare.TEXT_B, compare.model_b])
         yield Section([compare.controls], [compare.ranking, compare.difference, compare.first, compare.second])

@@ -1,28 +1,51 @@
 """Copying one activation at a time from sentence A into the run of sentence B."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...analysis.compare import joint
-from ...analysis.sweeps import HEAD_PARTS, check_aligned
+from ...analysis.sweeps import HEAD_PARTS, check_aligned, noise_floor, patch_heads
 from ...language import msg, sentences
+from ...model.costs import MOST_SHORT_TOKENS, is_long
 from ...model.errors import HeadscopeError, InputError
-from ...panels import Choice, Panel, Prompt, Provenance, Run, Section, Text, View, choices, of_runs
+from ...model.sites import site_config
+from ...panels import Button, Choice, Panel, Prompt, Provenance, Run, Section, Text, View, choices, of_runs
 from ...panels.estimates import Swept
 from ...panels.examples import two_text_buttons
+from ...panels.lean import STREAM, lean
 from ...panels.rankings import largest_effects, switch_off_top
 from ...panels.watching import controls as watching
 from ...panels.watching.outputs import kind
 from ...panels.watching.sweeps import Effects, PatchSweep
 from ...panels.watching.watched import Watched, lead, watched
-from ...scheduling.request import remembered_for_page
+from ...scheduling.request import Progress, remembered_for_page
 from ...viz import Axis, Heatmap, head_map, layer_axis
 from .settings import PART
 
 PART_CHOICE = Choice(PART, msg("Part of a head to copy"), HEAD_PARTS, width=170)
 _TEXT_B = Text(View.text_b, msg("Sentence B, with as many tokens as A"), msg("Change one word of the sentence above"))
 _COLOURS = msg("Blue heads carry something that supports the output, and orange ones something that works against it.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadPatchSweep(PatchSweep):
+    """For a long text, where a run for each token in each layer would take days."""
+
+    label = msg("Patch each head")
+
+    @property
+    def edits(self) -> int:
+        return site_config(self.into.model.config, self.site).n_heads
+
+    def compute(self, progress: Progress) -> Effects:
+        if self.estimate:
+            return super().compute(progress)
+        a, b = (run.trace.without_attention() for run in (self.output.run, self.into))
+        measure = self.output.measure
+        return Effects(
+            patch_heads(a, b, measure, self.site, progress, part=self.part), noise_floor(b, measure, self.site)
+        )
 
 
 class _Patching(NamedTuple):
@@ -91,7 +114,14 @@ def _patching(run: Run, view: View) -> _Patching:
     check_aligned(source.encodings, into.encodings)
     if source.words and len(source.source.words) != len(into.source.words):
         raise InputError(msg("A phrase is watched by the places of its words, so B needs as many words as A."))
-    return _Patching(chosen, into, PatchSweep(output=chosen.output, into=into, site=view.site, part=view[PART]).swept())
+    if view[PART] == "pattern" and is_long(*source.trace.shape(view.site)):
+        message = msg(
+            "Copying a head's attention pattern needs a text of at most {most} tokens. Its output, queries, keys or values can be copied at any length.",
+            most=MOST_SHORT_TOKENS,
+        )
+        raise Prompt(message, Button(msg("Copy its output"), {PART: "z"}))
+    into, sweep = lean(into, STREAM), HeadPatchSweep if source.is_long else PatchSweep
+    return _Patching(chosen, into, sweep(output=chosen.output, into=into, site=view.site, part=view[PART]).swept())
 
 
 def every_head(run: Run, view: View) -> Panel:
@@ -134,6 +164,13 @@ def strongest(run: Run, view: View) -> Panel | None:
 def by_token(run: Run, view: View) -> Panel | None:
     patch = _patching(run, view)
     _, floor, rises = patch.swept.result
+    title = msg("Patching by layer and position")
+    if patch.into.is_long:
+        caption = msg(
+            "Patching each position runs the model once for every token in every layer, so it needs a text of at most {most} tokens.",
+            most=MOST_SHORT_TOKENS,
+        )
+        return Panel(title, None, caption, patch.provenance(), size="wide")
     if rises is None or rises.abs().max() <= floor:
         return None
     labels = (each.encodings[view.stack].labels for each in (patch.watched.output.run, patch.into))
@@ -143,4 +180,4 @@ def by_token(run: Run, view: View) -> Panel | None:
     caption = msg(
         "Each cell copies one token's vector as it enters one layer. Colour shows where the information sits at each depth."
     )
-    return Panel(msg("Patching by layer and position"), chart, caption, patch.provenance(), size="wide")
+    return Panel(title, chart, caption, patch.provenance(), size="wide")

@@ -12,7 +12,7 @@ from ...atlas.patterns import describe
 from ...atlas.scan import Atlas, scan
 from ...atlas.word_classes import tagged_as
 from ...language import CHINESE, ENGLISH, msg, plural
-from ...model.corpus import BATCH_TOKENS
+from ...model.corpus import BATCH_TOKENS, corpus_inputs
 from ...model.costs import multiply_adds
 from ...model.errors import HeadscopeError
 from ...model.experiment import Experiment
@@ -123,7 +123,7 @@ class OverTexts(Request[T]):
 
     @property
     def _most_tokens(self) -> int:
-        return min(max(self.lengths, default=0) // _CHARACTERS_IN_A_TOKEN + 2, self.model.token_limit)
+        return min(max(self.lengths, default=0) // _CHARACTERS_IN_A_TOKEN + 2, corpus_inputs(self.model).token_limit)
 
     @property
     def cost(self) -> float:

@@ -1,9 +1,13 @@
 """The position schemes that act on scores, by the distance from query to key."""
 
+from contextlib import suppress
+
 from torch import Tensor
 
 from ...analysis import positions
 from ...language import msg, sentences
+from ...model.corpus import corpus_inputs
+from ...model.errors import HeadscopeError
 from ...model.sites import SITES, stack_config
 from ...panels import Group, Panel, Run, View, defaults, of_run
 from ...viz import Axis, Heatmap, Lines, Series
@@ -60,7 +64,10 @@ def _product_chart(products: Tensor, distances: range, mark: int | None = None) 
 
 def _distances_in_sight(run: Run, view: View) -> range:
     config = stack_config(run.model.config, view.stack)
-    furthest = min(run.model.token_limit - 1, config.rule(view.layer).window or run.model.token_limit)
+    length = corpus_inputs(run.model).token_limit
+    with suppress(HeadscopeError):  # the rotation's own effect needs no text
+        length = max(length, len(run.encodings[view.stack]))
+    furthest = min(length - 1, config.rule(view.layer).window or length)
     return range(0 if config.causal else -furthest, furthest + 1)
 
 
@@ -83,8 +90,9 @@ def real_product(run: Run, view: View) -> Panel | None:
     head = view.chosen_head
     trace = run.trace_with(SITES[head.site].hook(head.layer, kind) for kind in "qk")
     distances = _distances_in_sight(run, view)
-    real = cell.row - cell.column
-    products = positions.head_product_by_distance(trace, head, cell.row, cell.column, distances)
+    query, key = cell.query.start, cell.key.start
+    real = query - key
+    products = positions.head_product_by_distance(trace, head, query, key, distances)
     chart = _product_chart(products, distances, real if real in distances else None)
     caption = sentences(
         msg("This takes the head's real q and k for the two tokens, and shows what q·k would be at each distance."),

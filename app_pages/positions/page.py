@@ -1,7 +1,10 @@
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ...language import msg, msg_in, sentences
+from ...model.errors import HeadscopeError
 from ...panels import Choice, Page, Run, Section, Slider, View, choices, declared_in
+from ...panels.window import window_choice
 from . import distance, settings, vectors
 
 _LEADS = {
@@ -35,14 +38,20 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
         yield Section(panels=[distance.bias_curves, distance.bias_map])
     elif kind == "rotary":
         on_layer = vectors.on_this_layer(run, view)
-        controls = [choices.layer if on_layer else None, vectors.dimensions]
+        controls = [choices.layer if on_layer else None, vectors.dimensions, _window]
         yield Section(controls, [vectors.curves, vectors.angles, vectors.wavelengths], on_layer)
         yield Section(
             [choices.layer, choices.head, distance.tokens], [distance.matching_product, distance.real_product]
         )
     else:
         panels = [vectors.curves, vectors.table, vectors.similarity, vectors.wavelengths]
-        yield Section([_base, _width, vectors.dimensions, vectors.extent], panels)
+        yield Section([_base, _width, vectors.dimensions, _window, vectors.extent], panels)
+
+
+def _window(run: Run, view: View) -> Choice | None:
+    with suppress(HeadscopeError):  # the curves say what is wrong with the text, and the rest doesn't need one
+        return window_choice(run, view)
+    return None
 
 
 def _base(run: Run, view: View) -> Choice | None:

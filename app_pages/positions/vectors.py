@@ -6,10 +6,12 @@ from torch import Tensor
 from ...analysis import positions
 from ...language import joined, msg, sentences
 from ...model.config import Config
+from ...model.corpus import corpus_inputs
 from ...model.model import Model
 from ...model.positions import rotary_frequencies, sinusoid, sinusoid_frequencies
 from ...model.sites import StackName, stack_config
-from ...panels import Choice, Panel, Prompt, Provenance, Run, Several, View, choices, of_run
+from ...panels import Choice, Panel, Prompt, Provenance, Run, Several, View, of_run
+from ...panels.window import window_axis, window_of
 from ...scheduling.request import remembered
 from ...viz import Axis, Heatmap, Lines, Series, shorten
 from ...viz.scales import clipping_note, signed_limits
@@ -60,7 +62,7 @@ def dimensions(run: Run, view: View) -> Several:
 def _length(run: Run, view: View) -> int:
     if view[SECTION] == "sandbox":
         return _SANDBOX_POSITIONS
-    return _config(run, view).n_positions or run.model.token_limit
+    return _config(run, view).n_positions or corpus_inputs(run.model).token_limit
 
 
 def extent(run: Run, view: View) -> Choice | None:
@@ -103,13 +105,15 @@ def curves(run: Run, view: View) -> Panel | None:
         return None
     if not (chosen := _dimensions(run, view)):
         raise Prompt(msg("Choose one or more dimensions to draw."))
-    tokens = choices.token_axis(run, view.stack).labels or []
-    length = max(len(tokens), min(_FEWEST_POSITIONS, _length(run, view)))
-    places = torch.arange(length) if kind == "learned" else torch.arange((length - 1) * _SAMPLES + 1) / _SAMPLES
-    dots = _vectors(run, view, torch.arange(len(tokens)))
+    window = window_of(run, view)
+    tokens, first = window_axis(run, window, view.stack).labels or [], window.start
+    length = max(len(tokens), min(_FEWEST_POSITIONS, _length(run, view))) if window.is_whole else len(tokens)
+    steps = torch.arange(length) if kind == "learned" else torch.arange((length - 1) * _SAMPLES + 1) / _SAMPLES
+    places = first + steps
+    dots = _vectors(run, view, torch.arange(first, window.stop))
     lines = _vectors(run, view, places)
     named = {
-        at: joined(" ", [shorten(tokens[at], 12), at])
+        first + at: joined(" ", [shorten(tokens[at], 12), first + at])
         for at in range(0, len(tokens), -(-len(tokens) // _MOST_NAMED_TOKENS))
     }
     if length > len(tokens) + 3:
@@ -117,14 +121,14 @@ def curves(run: Run, view: View) -> Panel | None:
     quantity = msg("cos(angle)") if kind == "rotary" else msg("value")
     legend = msg("pair of dimensions") if kind == "rotary" else msg("dimension")
     series = [Series(str(each), dots[:, each], lines[:, each]) for each in chosen]
-    chart = Lines(series, Axis(msg("token and position"), named=named), quantity, legend, curves_at=places)
+    chart = Lines(series, Axis(msg("token and position"), first=first, named=named), quantity, legend, curves_at=places)
     caption = msg(
         "Dots mark this text's tokens. The dots above one token, taken together, are the pattern that marks its position."
     )
     return Panel(
         msg("Chosen dimensions across positions"),
         chart,
-        caption,
+        sentences(caption, window.note),
         _provenance(run, view, msg("position vectors")),
         size="wide",
     )

@@ -2,10 +2,14 @@
 
 from ...analysis.outputs import class_scores, likeliest_spans, lone_probability, span_text, task_of
 from ...language import joined, msg, msg_in, sentences
+from ...model.costs import MOST_SHORT_TOKENS
 from ...panels import Panel, Run, View, of_run
 from ...panels.watching.outputs import PLAIN_TAGS, ranked_classes, require_passage, word_tags
 from ...viz import Ranking, Table
+from ...viz.document import Document
 from ...viz.shading import shaded_words
+from ...viz.svg import Drawing
+from .document import shaded_document
 
 _MOST_CLASSES = 15
 _CLASS = msg_in("model's output", "class")
@@ -53,9 +57,18 @@ def _tags(run: Run) -> Panel:
     shades = [0.0 if tag in PLAIN_TAGS else chance for tag, chance in tags]
     names = [joined("", [word.label, run.source.doubt(word)]) for word in run.source.words]
     quantity = msg("probability of the tag")
-    drawing = shaded_words(names, shades, [f"{tag} {chance:.0%}" for tag, chance in tags], quantity, 1)
+    drawing: Document | Drawing
+    if len(run.source) > MOST_SHORT_TOKENS:
+        tagged = [
+            name if tag in PLAIN_TAGS else joined("/", [name, tag]) for name, (tag, _) in zip(names, tags, strict=True)
+        ]
+        drawing = shaded_document(run.source, [word.start for word in run.source.words], tagged, shades, quantity)
+        where = msg("After each shaded word is its likeliest tag, read at its first piece.")
+    else:
+        drawing = shaded_words(names, shades, [f"{tag} {chance:.0%}" for tag, chance in tags], quantity, 1)
+        where = msg("Under each word is its likeliest tag, read at its first piece.")
     outside = (meaning for tag, meaning in PLAIN_TAGS.items() if tag in task_of(run.trace).labels)
-    caption = sentences(msg("Under each word is its likeliest tag, read at its first piece."), *outside)
+    caption = sentences(where, *outside)
     rows = [(at, word, *tag) for at, (word, tag) in enumerate(zip(words, tags, strict=True))]
     table = Table((*_WORD_COLUMNS, msg_in("model's output", "tag"), _PROBABILITY), rows)
     return Panel(msg("The model's tags"), drawing, caption, of_run(run, quantity), behind=table.table)
@@ -95,7 +108,11 @@ def answer_in_place(run: Run, view: View) -> Panel | None:
     inside = [float(begun[word.end - 1] * unfinished[word.start]) for word in words]
     labels = [joined("", [word.label, encoding.doubt(word)]) for word in words]
     quantity = msg("probability of lying in the answer")
-    drawing = shaded_words(labels, inside, [f"{each:.0%}" if each >= 0.01 else "" for each in inside], quantity, 1)
+    drawing: Document | Drawing
+    if len(encoding) > MOST_SHORT_TOKENS:
+        drawing = shaded_document(encoding, [word.start for word in words], labels, inside, quantity)
+    else:
+        drawing = shaded_words(labels, inside, [f"{each:.0%}" if each >= 0.01 else "" for each in inside], quantity, 1)
     caption = msg(
         "Each word is shaded by the probability that the answer starts at or before it, and ends at or after it."
     )

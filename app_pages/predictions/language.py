@@ -9,11 +9,15 @@ from torch import Tensor
 from ...analysis.predictions import Prediction, logit_lens
 from ...language import msg, sentences
 from ...model.catalogue import BERT, CHINESE_BERT, GPT2, model_title
+from ...model.costs import MOST_SHORT_TOKENS
 from ...panels import Button, Panel, Prompt, Run, View, choices, of_run
 from ...panels.watching.outputs import Place, likeliest_tokens, place, predicted_position
 from ...scheduling.request import Progress, Request, remembered
 from ...viz import Axis, Heatmap, Ranking, Table, depth_axis
+from ...viz.document import Document
 from ...viz.shading import shaded_words
+from ...viz.svg import Drawing
+from .document import shaded_document
 
 _LEAST_SCALE = 10.0  # bits, so that an easy text looks pale
 _ROOMY_ROWS = 17
@@ -108,14 +112,24 @@ def surprisal(run: Run, view: View) -> Panel | None:
     tokens = choices.token_names(run.output_encoding)
     quantity = msg("surprisal in bits")
     bits = Surprisal(run).result()
-    notes = ["" if each.isnan() else f"{each:.1f}" for each in bits]
     rows = list(zip(range(len(tokens)), tokens, bits.tolist(), strict=True))
+    figure: Document | Drawing
+    if len(tokens) > MOST_SHORT_TOKENS:
+        encoding = run.output_encoding
+        figure = shaded_document(encoding, range(len(tokens)), encoding.labels, bits.tolist(), quantity)
+        caption = msg(
+            "The deeper the shade, the less the model expected that token. Point at one for its number: each extra bit means half the probability."
+        )
+    else:
+        notes = ["" if each.isnan() else f"{each:.1f}" for each in bits]
+        figure = shaded_words(tokens, bits.tolist(), notes, quantity, max(float(bits.nan_to_num().max()), _LEAST_SCALE))
+        caption = msg(
+            "The higher the number, the less the model expected that token: each extra bit means half the probability. The first token has no number, since nothing comes before it."
+        )
     return Panel(
         msg("How surprising was each token?"),
-        shaded_words(tokens, bits.tolist(), notes, quantity, max(float(bits.nan_to_num().max()), _LEAST_SCALE)),
-        msg(
-            "The higher the number, the less the model expected that token: each extra bit means half the probability. The first token has no number, since nothing comes before it."
-        ),
+        figure,
+        caption,
         of_run(run, quantity),
         facts={msg("Mean, in bits"): f"{float(bits.nanmean()):.2f}"},
         behind=Table((msg("token number"), msg("token"), quantity), rows).table,

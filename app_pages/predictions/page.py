@@ -5,6 +5,7 @@ from ...model.catalogue import model_title
 from ...panels import Button, Changes, Group, Page, Run, Section, View, choices
 from ...panels.watching.controls import language_position, nothing_hidden
 from ...panels.watching.outputs import kind, predicted_position
+from ...panels.window import window_choice
 from ..syntax.parses import tree
 from ..whole_model.parts import output_vectors
 from . import fine_tuned, language, phrases
@@ -27,7 +28,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
         lead = msg(
             "{model} has no language head, so it predicts no words. Its output is a vector for each token.", model=name
         )
-        yield Section(language.predictor_buttons(run), [output_vectors], lead)
+        yield Section([window_choice, *language.predictor_buttons(run)], [output_vectors], lead)
 
 
 def _position(run: Run, view: View) -> Group:

@@ -1,19 +1,47 @@
 """The lengths of the stream and of what is written to it, and how far each block turns it."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from ...analysis import residual
-from ...analysis.readings import hooks_written, projected_norms
+from ...analysis.readings import hooks_written
 from ...language import msg, sentences
-from ...model.sites import stack_config
-from ...panels import Panel, Run, View, choices, of_run
+from ...model.sites import StackName, stack_config
+from ...panels import Panel, Run, View, of_run
+from ...panels.window import window_axis, window_of
+from ...scheduling.request import Progress, Request
 from ...viz import Axis, Heatmap, Lines, Series, depth_axis, head_map, layer_axis
 from ...viz.scales import bulk_limits, clipping_note, needs_log
 
 _NAMED_LINES = 12
+
+
+@dataclass(frozen=True)
+class SubLayerNorms(Request[dict[str, Tensor]]):
+    run: Run
+    stack: StackName
+    kind: str
+
+    @property
+    def cost(self) -> float:
+        return self.run.cost
+
+    @property
+    def held_bytes(self) -> int:
+        names = (hooks_written if self.kind == "out" else residual.hooks_summed)(self.run.model, self.stack)
+        at_once = f"{self.stack}.0." if self.run.is_long else self.stack
+        return self.run.bytes_to_keep(name for name in names if name.startswith(at_once))
+
+    def compute(self, progress: Progress) -> dict[str, Tensor]:
+        return residual.sub_layer_norms(self.run.trace, self.stack, self.kind, progress)
+
+
+def _norms(run: Run, view: View, kind: str) -> dict[str, Tensor]:
+    run.trace  # noqa: B018  # the pass is a job of its own, with its own memory
+    return SubLayerNorms(run, view.stack, kind).result()
 
 
 def normalises_the_stream(run: Run) -> bool:
@@ -21,20 +49,29 @@ def normalises_the_stream(run: Run) -> bool:
 
 
 def _map(run: Run, view: View, values: Tensor, depth: Axis, title: str, meaning: str) -> Panel:
-    limits = bulk_limits(values)
-    chart = Heatmap(values, choices.token_axis(run, view.stack), depth, msg("norm"), limits=limits)
-    return Panel(title, chart, sentences(meaning, clipping_note(values, limits)), of_run(run, msg("vector length")))
+    window, limits = window_of(run, view), bulk_limits(values)
+    shown = values[:, window.tokens]
+    chart = Heatmap(shown, window_axis(run, window, view.stack), depth, msg("norm"), limits=limits)
+    return Panel(
+        title, chart, sentences(meaning, window.note, clipping_note(shown, limits)), of_run(run, msg("vector length"))
+    )
 
 
 def _lines(run: Run, view: View, values: Tensor, depth: Axis, title: str) -> Panel:
-    labels = choices.token_axis(run, view.stack).labels or []
-    few = len(labels) <= _NAMED_LINES
-    series = [Series(label, values[:, at], faint=not few and at != view.query) for at, label in enumerate(labels)]
+    window = window_of(run, view)
+    labels = window_axis(run, window, view.stack).labels or []
+    few = window.total <= _NAMED_LINES
+    series = [
+        Series(label, values[:, at], faint=not few and at != view.query)
+        for at, label in enumerate(labels, window.start)
+    ]
     caption = msg("One line for each token.")
     if not few:
         series.insert(0, Series(msg("median token"), values.median(1).values))
         caption = msg("Each thin line is a token. Pin a token on the Attention page to pick it out.")
     chart = Lines(series, depth, msg("norm"), msg("token"), needs_log(values))
+    if not window.is_whole:
+        caption = sentences(caption, window.note, msg("The median is over the whole text."))
     return Panel(title, chart, caption, of_run(run, msg("vector length")))
 
 
@@ -60,10 +97,7 @@ def _sums(run: Run, view: View) -> tuple[Tensor, Axis]:
     }
     if not stack_config(run.model.config, view.stack).cross_attention:
         del names["cross_attn"]
-    trace = run.trace_with(
-        name for name in run.model.hook_names if name.startswith(view.stack) and name.endswith("_sum")
-    )
-    values = torch.stack([residual.hook_norms(trace, f"{hook}_sum", view.stack) for hook in names], dim=1)
+    values = torch.stack([_norms(run, view, "sum")[name] for name in names], dim=1)
     rows = [name(layer) for layer in range(len(values)) for name in names.values()]
     return values.flatten(0, 1), Axis(msg("layer and sub-layer"), rows)
 
@@ -80,26 +114,26 @@ def sum_lines(run: Run, view: View) -> Panel:
     return _lines(run, view, *_sums(run, view), msg("The sums through the layers"))
 
 
-def _writes(run: Run, view: View, hook: str, title: str) -> Panel:
-    values = residual.hook_norms(run.trace_with(hooks_written(run.model, view.stack)), hook, view.stack)
+def _writes(run: Run, view: View, sub_layer: str, title: str) -> Panel:
+    values = _norms(run, view, "out")[sub_layer]
     meaning = msg("The length of the vector that this sub-layer writes for each token.")
     return _map(run, view, values, layer_axis(len(values)), title, meaning)
 
 
 def attention_writes(run: Run, view: View) -> Panel:
-    return _writes(run, view, "attn_out", msg("What attention writes"))
+    return _writes(run, view, "attn", msg("What attention writes"))
 
 
 def cross_writes(run: Run, view: View) -> Panel | None:
-    return _writes(run, view, "cross_attn_out", msg("What cross-attention writes")) if view.stack == "decoder" else None
+    return _writes(run, view, "cross_attn", msg("What cross-attention writes")) if view.stack == "decoder" else None
 
 
 def feed_forward_writes(run: Run, view: View) -> Panel:
-    return _writes(run, view, "mlp_out", msg("What the feed-forward writes"))
+    return _writes(run, view, "mlp", msg("What the feed-forward writes"))
 
 
 def head_writes(run: Run, view: View) -> Panel:
-    lengths = projected_norms(run.trace_with(hooks_written(run.model, view.stack)), "z", view.site)
+    lengths = _norms(run, view, "out")[view.site]
     if view.query is None:
         values = lengths.mean(-1)
         where = msg("It is averaged over the tokens.")
@@ -114,11 +148,18 @@ def head_writes(run: Run, view: View) -> Panel:
 
 
 def cosines(run: Run, view: View) -> Panel:
-    values = residual.layer_cosines(run.trace, view.stack)
+    window = window_of(run, view)
+    values = residual.layer_cosines(run.trace, view.stack)[:, window.tokens]
     labels = [[f"{value:.2f}" for value in row] for row in values.tolist()]
-    tokens = choices.token_axis(run, view.stack)
+    tokens = window_axis(run, window, view.stack)
     chart = Heatmap(values, tokens, layer_axis(len(values)), msg("cosine"), "signed", (-1, 1), labels)
     caption = msg(
         "The cosine between a block's input and its output. Near 1, the block barely turned that token's vector."
     )
-    return Panel(msg("Cosine between successive layers"), chart, caption, of_run(run, msg("cosine")), size="wide")
+    return Panel(
+        msg("Cosine between successive layers"),
+        chart,
+        sentences(caption, window.note),
+        of_run(run, msg("cosine")),
+        size="wide",
+    )

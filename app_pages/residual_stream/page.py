@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ...language import msg, sentences
 from ...panels import Choice, Page, PanelMaker, Run, Section, View, choices, declared_in
+from ...panels.window import WINDOW, window_choice
 from . import norms, settings
 
 _STREAM = msg("The residual stream is each token's vector on its way through the layers.")
@@ -33,9 +34,9 @@ _WRITES: dict[str, PanelMaker] = {
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
     lead = sentences(_STREAM, _REPLACING if "residual" in run.parts_off else _ADDING)
-    controls = _SECTION, choices.stack
+    controls = _SECTION, choices.stack, window_choice
     if view[settings.SECTION] == "writes":
-        yield Section([_SECTION, choices.site], list(_WRITES.values()), lead)
+        yield Section([_SECTION, choices.site, window_choice], list(_WRITES.values()), lead)
     elif view[settings.SECTION] == "cosines":
         yield Section(controls, [norms.cosines], lead)
     elif norms.normalises_the_stream(run):
@@ -52,7 +53,7 @@ PAGE = Page(
     "residual",
     msg("Residual stream"),
     _sections,
-    declared_in(settings),
+    (*declared_in(settings), WINDOW),
     panels={
         "norms": norms.norms,
         "norm_lines": norms.norm_lines,
@@ -61,5 +62,5 @@ PAGE = Page(
         "cosines": norms.cosines,
         **_WRITES,
     },
-    controls={settings.SECTION: _SECTION},
+    controls={settings.SECTION: _SECTION, WINDOW: window_choice},
 )

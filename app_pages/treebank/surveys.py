@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...language import msg
-from ...model.corpus import BATCH_TOKENS
+from ...model.corpus import BATCH_TOKENS, corpus_inputs
 from ...model.costs import multiply_adds
 from ...model.errors import InputError
 from ...model.experiment import Experiment
@@ -95,7 +95,7 @@ class HeadSurvey(Request[Survey]):
 
     @property
     def held_bytes(self) -> int:
-        tokens = min(self._summary.longest * 3 // 2 + 2, self.model.token_limit)
+        tokens = min(self._summary.longest * 3 // 2 + 2, corpus_inputs(self.model).token_limit)
         return self.model.room.run_bytes(
             {"blocks": tokens}, self.model.tracer.basic_hooks, rows=BATCH_TOKENS // tokens + 1
         )

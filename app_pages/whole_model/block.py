@@ -10,6 +10,7 @@ from ...language import msg, msg_in, plural, sentences
 from ...model.config import Config
 from ...model.sites import Head, place_of, stack_config
 from ...panels import Button, Choice, Group, Panel, Run, View, choices, choosing, of_run
+from ...panels.window import Window, rows_of, window_axis, window_choice, window_of
 from ...viz import Axis, Heatmap, Lines, Series
 from ...viz.block import block_diagram
 from ...viz.scales import clipping_note, needs_log, signed_limits
@@ -45,7 +46,7 @@ def _step(run: Run, view: View) -> Step:
 def _values(run: Run, view: View, hook: str) -> Tensor:
     block = f"{view.stack}.{view.layer}."
     read = (name for name in run.model.hook_names if name.startswith(block) and "attn.hook" not in name)
-    return run.trace_with(read)[block + hook]
+    return rows_of(run, view, block + hook, read)
 
 
 def head(run: Run, view: View) -> Choice | None:
@@ -87,7 +88,7 @@ def diagram(run: Run, view: View) -> Panel:
 
 def equation(run: Run, view: View) -> Panel:
     step = _step(run, view)
-    tokens, width = _values(run, view, step.hook).shape
+    tokens, width = window_of(run, view).total, _values(run, view, step.hook).shape[1]
     is_last = step.name == list(_steps(run, view))[-1]
     hand_over = _hand_over(run, view, step) if is_last else ""
     shape = plural(
@@ -104,7 +105,7 @@ def _hand_over(run: Run, view: View, step: Step) -> str:
         final = msg("It goes through one final {norm}.", norm=norm_name(config)) if config.final_norm else ""
         return sentences(msg("This is the last block, so {step} is the stack's output.", step=step.name), final)
     next_input = f"{view.stack}.{following}.hook_resid_pre"
-    gap = largest_difference(_values(run, view, step.hook), run.trace_with([next_input])[next_input])
+    gap = largest_difference(_values(run, view, step.hook), rows_of(run, view, next_input))
     return msg(
         "{step} is the block's output, and it is layer {layer}'s input X. Largest difference between the two: {gap:g}.",
         step=step.name,
@@ -113,11 +114,17 @@ def _hand_over(run: Run, view: View, step: Step) -> str:
     )
 
 
-def activation(run: Run, hook: str, values: Tensor, title: str, across: str = _DIMENSION) -> Panel:
+def activation(
+    run: Run, hook: str, values: Tensor, title: str, window: Window | None = None, across: str = _DIMENSION
+) -> Panel:
+    """`values` are the rows in the window, or without one all of them."""
     stack, _ = place_of(hook)
+    window = window or Window(0, len(values), len(values))
     limits = signed_limits(values)
-    chart = Heatmap(values, Axis(across), choices.token_axis(run, stack), msg("value"), "signed", limits)
-    caption = sentences(msg("A row for each token. Blue is positive, orange negative."), clipping_note(values, limits))
+    chart = Heatmap(values, Axis(across), window_axis(run, window, stack), msg("value"), "signed", limits)
+    caption = sentences(
+        msg("A row for each token. Blue is positive, orange negative."), window.note, clipping_note(values, limits)
+    )
     return Panel(title, chart, caption, of_run(run, hook))
 
 
@@ -125,7 +132,7 @@ def matrix(run: Run, view: View) -> Panel:
     step = _step(run, view)
     hook = f"{view.stack}.{view.layer}.{step.hook}"
     title = msg("{step} in layer {layer}", step=step.name, layer=view.layer)
-    panel = activation(run, hook, _values(run, view, step.hook), title)
+    panel = activation(run, hook, _values(run, view, step.hook), title, window_of(run, view))
     return panel if step.kind in ("attention", "add") else replace(panel, size="wide")
 
 
@@ -145,9 +152,10 @@ def _by_token(run: Run, view: View, named: dict[str, Tensor], quantity: str, tit
     series = [Series(name, values) for name, values in named.items()]
     every = torch.cat(list(named.values()))
     log = quantity != _MEAN and every.min() > 0 and any(map(needs_log, (every, *named.values())))
-    chart = Lines(series, choices.token_axis(run, view.stack), quantity, log=bool(log))
+    window = window_of(run, view)
+    chart = Lines(series, window_axis(run, window, view.stack), quantity, log=bool(log))
     measure = msg("{quantity} at {step} in layer {layer}", quantity=quantity, step=view[STEP], layer=view.layer)
-    return Panel(title, chart, caption, of_run(run, measure))
+    return Panel(title, chart, sentences(caption, window.note), of_run(run, measure))
 
 
 def parts_and_sum(run: Run, view: View) -> Panel | None:
@@ -200,28 +208,30 @@ def hidden_units(run: Run, view: View) -> Panel | None:
         return None
     config = _config(run, view)
     hook = f"{view.stack}.{view.layer}.mlp.hook_post"
-    values = _values(run, view, "mlp.hook_post")
+    values, window = _values(run, view, "mlp.hook_post"), window_of(run, view)
     if config.gated:
         title = msg("Hidden units after {function} and the gate", function=activation_name(config))
-        return activation(run, hook, values, title, msg("hidden unit"))
+        return activation(run, hook, values, title, window, msg("hidden unit"))
     if config.activation != "relu":
         title = msg("Hidden units after {function}", function=activation_name(config))
-        return activation(run, hook, values, title, msg("hidden unit"))
+        return activation(run, hook, values, title, window, msg("hidden unit"))
     fired = values.masked_fill(values <= 0, torch.nan)
-    chart = Heatmap(fired, Axis(msg("hidden unit")), choices.token_axis(run, view.stack), msg("activation"), "positive")
+    chart = Heatmap(
+        fired, Axis(msg("hidden unit")), window_axis(run, window, view.stack), msg("activation"), "positive"
+    )
     caption = msg(
         "A blank cell is a unit that ReLU set to 0. A blue one fired, and a stronger blue means a larger value."
     )
-    return Panel(msg("Which ReLU units fire"), chart, caption, of_run(run, hook))
+    return Panel(msg("Which ReLU units fire"), chart, sentences(caption, window.note), of_run(run, hook))
 
 
 def firing(run: Run, view: View) -> Panel | None:
     if _step(run, view).kind != "feed-forward":
         return None
-    config = _config(run, view)
+    config, window = _config(run, view), window_of(run, view)
     share = 100 * (_values(run, view, "mlp.hook_pre") > 0).float().mean(-1)
     chart = Lines(
-        [Series(msg("firing"), share)], choices.token_axis(run, view.stack), msg("units firing (%)"), bars=True
+        [Series(msg("firing"), share)], window_axis(run, window, view.stack), msg("units firing (%)"), bars=True
     )
     caption = msg(
         "The share of the {count} units whose input to {function} is positive.",
@@ -229,8 +239,8 @@ def firing(run: Run, view: View) -> Panel | None:
         function=activation_name(config),
     )
     provenance = of_run(run, msg("units firing in layer {layer}", layer=view.layer))
-    return Panel(msg("How many fire for each token"), chart, caption, provenance)
+    return Panel(msg("How many fire for each token"), chart, sentences(caption, window.note), provenance)
 
 
-CONTROLS = (choices.stack, choices.layer, head, stepper)
+CONTROLS = (choices.stack, choices.layer, head, stepper, window_choice)
 DETAILS = (step_heatmap, parts_and_sum, means, spreads, hidden_units, firing)  # each belongs to one kind of step

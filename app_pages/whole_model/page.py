@@ -13,11 +13,11 @@ _OWN_PAGES = {"positions": "positions", "output": "predictions", "X_mha": "atten
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
     if view[PART] == "block":
-        controls = choices.layer, block.head, block.stepper, _own_page
+        controls = choices.layer, block.head, block.stepper, parts.window, _own_page
         yield Section(controls, [parts.diagram, block.equation, block.matrix, *block.DETAILS], _LEAD)
     else:
         walk = Button(msg("Step through a block"), {PART: "block", STEP: "X"}, "arrow_forward")
-        yield Section([walk, _own_page, _the_2017_design], [parts.diagram, parts.part], _LEAD)
+        yield Section([walk, parts.window, _own_page, _the_2017_design], [parts.diagram, parts.part], _LEAD)
 
 
 def _own_page(run: Run, view: View) -> Button | None:

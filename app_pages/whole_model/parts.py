@@ -6,7 +6,8 @@ from ...language import msg, msg_in, sentences
 from ...model.model import Model
 from ...model.sites import stack_config
 from ...model.transformer import stack_hook
-from ...panels import Changes, Panel, Run, View, choices, defaults, of_run
+from ...panels import Changes, Choice, Panel, Run, View, choices, defaults, of_run
+from ...panels.window import rows_of, window_choice, window_of
 from ...syntax.parser import find_parser
 from ...viz import Table
 from ...viz.overview import model_diagram
@@ -48,32 +49,42 @@ def diagram(run: Run, view: View) -> Panel:
     return Panel(msg("The whole model"), picture, caption, of_run(run), size="strip", picks=partial(_picked, view))
 
 
-def _activation(run: Run, hook: str, title: str) -> Panel:
-    return block.activation(run, hook, run.trace_with([hook])[hook], title)
+def _activation(run: Run, view: View, hook: str, title: str) -> Panel:
+    return block.activation(run, hook, rows_of(run, view, hook), title, window_of(run, view))
 
 
 def output_vectors(run: Run, view: View) -> Panel:
-    return _activation(run, stack_hook(view.stack, "hook_final"), msg("Each token's output vector"))
+    return _activation(run, view, stack_hook(view.stack, "hook_final"), msg("Each token's output vector"))
+
+
+def window(run: Run, view: View) -> Choice | None:
+    """Offer the window for the parts that have a row for each token."""
+    model = run.model
+    if view[PART] == "positions" and stack_hook(view.stack, "hook_pos_embed") not in model.hook_names:
+        return None
+    if view[PART] == "output" and (model.config.task or model.network.head or find_parser(model)):
+        return None
+    return window_choice(run, view)
 
 
 def part(run: Run, view: View) -> Panel | None:
     match view[PART]:
         case "tokens":
-            encoding = run.encodings[view.stack]
+            encoding, shown = run.encodings[view.stack], window_of(run, view)
             rows = list(zip(range(len(encoding)), choices.token_names(encoding), encoding.ids, strict=True))
             caption = msg("The text is cut into tokens, and each becomes its number in the vocabulary.")
-            table = Table((msg("position"), msg("token"), msg_in("vocabulary", "id")), rows)
-            return Panel(msg("Tokens"), table, caption, of_run(run, msg("token ids")))
+            table = Table((msg("position"), msg("token"), msg_in("vocabulary", "id")), rows[shown.tokens])
+            return Panel(msg("Tokens"), table, sentences(caption, shown.note), of_run(run, msg("token ids")))
         case "embeddings":
             scale = stack_config(run.model.config, view.stack).embed_scale
             title = msg("Each token's row of the embedding table")
             if scale != 1:
                 title = msg("Each token's row of the embedding table, times √{width:.0f}", width=scale**2)
-            return _activation(run, stack_hook(view.stack, "hook_embed"), title)
+            return _activation(run, view, stack_hook(view.stack, "hook_embed"), title)
         case "positions":
             return _positions(run, view.replace(defaults(SECTION)))
         case "input":
-            return _activation(run, f"{view.stack}.0.hook_resid_pre", msg("The first block's input"))
+            return _activation(run, view, f"{view.stack}.0.hook_resid_pre", msg("The first block's input"))
         case "block":
             return block.step_heatmap(run, view) or block.matrix(run, view)
         case "output" if run.model.config.task:
@@ -88,5 +99,5 @@ def part(run: Run, view: View) -> Panel | None:
 def _positions(run: Run, view: View) -> Panel | None:
     hook = stack_hook(view.stack, "hook_pos_embed")
     if hook in run.model.hook_names:
-        return _activation(run, hook, msg("The vector added at each position"))
+        return _activation(run, view, hook, msg("The vector added at each position"))
     return (distance.bias_curves if vectors.scheme(run, view) == "relative" else vectors.angles)(run, view)
