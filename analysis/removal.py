@@ -18,6 +18,8 @@ from .measures import Measure
 def can_remove(trace: Trace, measure: Measure) -> bool:
     """Tell whether tokens can go. Hooks and blocked links count tokens, and some measures read them all."""
     at_some_places = measure.reads == (trace.final_hook,) and bool(measure.positions)
+    if (task := trace.config.task) and (task.kind == "answer" or task.averaged):
+        return False
     return at_some_places and not (trace.hooks or trace.experiment.blocked or trace.config.reads_text_twice)
 
 
@@ -54,6 +56,20 @@ def _final_states(trace: Trace, staying: list[int], unchanged: int) -> Tensor:
         batch = Batch(Tokens(batch.text.ids[:, first:], (len(staying) - first,)))
     states = run_batch(model.network, batch, [final], experiment=trace.experiment, past=past)[final][0].cpu()
     return states if model.config.decoder else trace[final].index_copy(0, torch.tensor(staying[first:]), states)
+
+
+@torch.no_grad()
+def rerun_ending(trace: Trace, first: int, names: Sequence[str]) -> Trace:
+    """Record more of a decoder's tokens from `first` on, without running those before. Its tensors start there."""
+    trace = trace.including(reused_hooks(trace))
+    ids = trace.model.tracer.batch_of(trace.encodings).text.ids[:, first:]
+    past = RecordedStart(first, lambda name: _recorded(trace, name)) if first else None
+    kept = run_batch(
+        trace.model.network, Batch(Tokens(ids, (ids.shape[1],))), names, experiment=trace.experiment, past=past
+    )
+    source = trace.encodings["blocks"]
+    ending = replace(trace.without_attention(), encodings={"blocks": replace(source, pieces=source.pieces[first:])})
+    return ending.of_another_run({name: value[0].cpu() for name, value in kept.items()})
 
 
 def _recorded(trace: Trace, name: str) -> Tensor:

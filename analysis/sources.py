@@ -1,20 +1,24 @@
 """Which passages an answer was copied from, by the heads that fetch what is being written (Wu et al. 2024)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..language import msg
+from ..model.encoding import first_tokens
 from ..model.errors import InputError
 from ..model.passages import passages
 from ..model.sites import Head, site_config
 from ..model.trace import Trace
 from .heads import rank_heads
-from .measures import answer_place
+from .measures import Measure, answer_measure, answer_place
 
 FETCHING_HEADS = 8
+_MOST_PLACES = 5  # a token that a text has more often is a common one
+_ENOUGH_COPIES, _ENOUGH_SHARE = 3, 0.25
 
 
 class Retrieval(NamedTuple):
@@ -30,6 +34,19 @@ class Retrieval(NamedTuple):
         weights = self.fetched * self.telling
         return weights @ self.looks / weights.sum() if weights.any() else self.looks.mean(0)
 
+    def of_part(self, written: slice) -> "Retrieval":
+        """Keep some of the written tokens. The heads stay the whole answer's, since a few tokens can't rank them."""
+        return self._replace(looks=self.looks[written], fetched=self.fetched[written], telling=self.telling[written])
+
+    def copies(self, spelt: Sequence[str]) -> bool:
+        """Tell whether enough of the written tokens, which are spelt so, were copied for `by_token` to mean much.
+
+        A token was copied if half of the heads fetched it, and it is neither common nor a space or punctuation.
+        """
+        is_word = torch.tensor([any(map(str.isalnum, each)) for each in spelt])
+        copied = int((is_word & (self.fetched >= 0.5) & (self.telling >= 1 / _MOST_PLACES)).sum())
+        return copied > 0 and copied >= min(_ENOUGH_COPIES, _ENOUGH_SHARE * int(is_word.sum()))
+
 
 def sources(trace: Trace, unit: str = "sentence", *, answer: str | None = None) -> Tensor:
     """One value for each of `trace.sentences` or `trace.paragraphs`: where the copying heads looked while it wrote.
@@ -40,6 +57,12 @@ def sources(trace: Trace, unit: str = "sentence", *, answer: str | None = None) 
     start, end = answer_place(trace, answer)
     looked = retrieval(trace, range(start - 1, end - 1), start).by_token
     return torch.stack([looked[each.start : each.end].sum() for each in given])
+
+
+def answer_part_measure(trace: Trace, start: int, end: int) -> Measure:
+    """The log-probability of those tokens of the last stack, after all that comes before them."""
+    part = replace(first_tokens(trace.encodings[trace.output_stack], end), answer_start=start)
+    return answer_measure(replace(trace, encodings={**trace.encodings, trace.output_stack: part}))
 
 
 def retrieval_site(trace: Trace) -> str:

@@ -1,18 +1,22 @@
 """Which parts of the model wrote an output."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...analysis.direct import Split, hooks_for_split, split, why_no_split
 from ...analysis.heads import rank_heads
+from ...analysis.readings import hooks_written
+from ...analysis.removal import can_remove, rerun_ending, reused_hooks
 from ...language import capitalised, msg, msg_in, sentences
+from ...model.costs import MOST_SHORT_TOKENS
 from ...model.errors import HeadscopeError
 from ...model.sites import Head
 from ...panels import Panel, Provenance, Run, View, of_run
 from ...panels.rankings import switch_off_top
-from ...panels.watching.watched import Output, watched
-from ...scheduling.request import remembered
+from ...panels.watching.watched import Output
+from ...scheduling.request import Progress, Request, remembered
 from ...viz import Ranking, Table, head_maps, head_ranking
+from .scope import explained
 
 _SHOWN = 10
 _QUANTITY = msg("direct effect")
@@ -22,9 +26,47 @@ _PART = msg_in("of a model", "part")
 def why_not(run: Run, view: View) -> str:
     """Say why the output isn't a sum of what each part wrote, or nothing if it is."""
     with suppress(HeadscopeError):  # the panels say what is wrong with the output
-        output = watched(run, view).output
+        output = explained(run, view).output
         return why_no_split(output.run.trace, output.measure)
     return ""
+
+
+@dataclass(frozen=True)
+class LongSplit(Request[Split]):
+    output: Output
+
+    optional = True
+    label = msg("Find what each part writes")
+
+    @property
+    def _first(self) -> int:
+        """A decoder needn't run the tokens before the first place where the output is read, if few follow."""
+        trace, measure = self.output.run.trace, self.output.measure
+        first = min(measure.positions) if reused_hooks(trace) and can_remove(trace, measure) else 0
+        return first if len(self.output.run.source) - first <= MOST_SHORT_TOKENS else 0
+
+    @property
+    def _hooks(self) -> list[str]:
+        run = self.output.run
+        return list(dict.fromkeys([*hooks_written(run.model, "blocks"), *run.stream_hooks]))
+
+    @property
+    def cost(self) -> float:
+        return self.output.run.cost * (1 - self._first / len(self.output.run.source))
+
+    @property
+    def held_bytes(self) -> int:
+        run = self.output.run
+        if self._first:
+            return run.model.room.run_bytes({"blocks": len(run.source) - self._first}, self._hooks)
+        return run.bytes_to_keep(name for name in self._hooks if name.startswith("blocks.0."))
+
+    def compute(self, progress: Progress) -> Split:
+        trace, measure, first = self.output.run.trace, self.output.measure, self._first
+        if first and measure.readout:
+            readout = measure.readout._replace(positions=tuple(at - first for at in measure.readout.positions))
+            trace, measure = rerun_ending(trace, first, self._hooks), replace(measure, readout=readout)
+        return split(trace, measure, centred=True)
 
 
 @remembered
@@ -33,8 +75,8 @@ def _split_of(output: Output) -> Split:
 
 
 def _split(run: Run, view: View) -> tuple[Split, Provenance]:
-    output = watched(run, view).output
-    found = _split_of(output)
+    output = explained(run, view).output
+    found = LongSplit(output).result() if output.run.is_long else _split_of(output)
     return found, of_run(output.run, msg("direct effect on the {measure}", measure=found.name))
 
 
@@ -73,7 +115,7 @@ def strongest(run: Run, view: View) -> Panel | None:
         return None
     title = msg("The heads that write most")
     found, provenance = _split(run, view)
-    chosen = watched(run, view)
+    chosen = explained(run, view)
     output = chosen.output
     least = output.measure.resolution
     ranked = [(head, value) for head, value in _ranked(found)[:_SHOWN] if abs(value) > least]
@@ -84,7 +126,7 @@ def strongest(run: Run, view: View) -> Panel | None:
     caption = msg(
         "Each bar is what one head adds to the output directly. Switching it off may do less, since later heads often make up for it."
     )
-    if experiment.by == "zero":
+    if experiment.by == "zero" and not output.run.is_long:  # it takes a second trace
         without = output.run.with_fixed_answer().under(replace(experiment, heads=(*experiment.heads, first)))
         change = _split_of(replace(output, run=without)).whole - found.whole
         caption = sentences(

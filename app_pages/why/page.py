@@ -7,7 +7,7 @@ from ...panels.watching import controls as watching
 from ...panels.watching.outputs import kind
 from ...panels.watching.watched import lead, watched, watches_answer
 from ..experiments import sweeps
-from . import direct, settings, words
+from . import direct, fetching, removals, scope, settings, sources, words
 
 _METHODS = {"occlusion": msg("Hide each word"), "integrated": msg("Integrated gradients")}
 _METHOD = Choice(settings.METHOD, msg("Method"), _METHODS, style="tabs")
@@ -21,16 +21,34 @@ def _hint(run: Run) -> str:
     return watching.nothing_hidden(run) if kind(run) == "token" else ""
 
 
-def _sections(run: Run, view: View) -> Iterator[Section]:
+def _by_word(run: Run, view: View) -> Section:
     said = sentences(lead(run, view), _hint(run))
     panels = [words.effects, words.attention_alone, words.answer_map]
     if watches_answer(run, view):
         panels = [words.effects, words.answer_map, words.attention_alone]
-    yield Section([watching.WATCHING, _METHOD], panels, said)
+    return Section([watching.WATCHING, scope.unit_choice, _METHOD], panels, said)
+
+
+def _by_passage(run: Run, view: View) -> Section:
+    controls = [watching.WATCHING, scope.sentence_choice, scope.unit_choice]
+    said = sentences(lead(run, view), _hint(run))
+    if not run.answer_ids:
+        how, buttons = sources.way_to_an_answer(run)
+        return Section([*controls, *buttons], [removals.effects], sentences(said, how))
+    if watches_answer(run, view) and run.writes_answer:  # a note above quotes it, and so does the first panel
+        said = ""
+    return Section(controls, [sources.sources, removals.effects], said)
+
+
+def _sections(run: Run, view: View) -> Iterator[Section]:
+    by_passage = scope.by_passage(run, view)
+    yield _by_passage(run, view) if by_passage else _by_word(run, view)
     try:
         watched(run, view)
     except HeadscopeError:  # the panels above have said why, so a heading would stand over nothing
         return
+    if by_passage and run.answer_ids:
+        yield Section(panels=[fetching.heads, fetching.without_heads], title=msg("Which heads fetched the answer?"))
     if reason := direct.why_not(run, view):
         how = sentences(reason, msg("So each head is switched off in turn instead."))
         yield Section(
@@ -54,9 +72,15 @@ PAGE = Page(
         "direct_heads": direct.heads,
         "strongest_writers": direct.strongest,
         "direct_parts": direct.parts,
+        "sources": sources.sources,
+        "passage_effects": removals.effects,
+        "fetching_heads": fetching.heads,
+        "without_fetching_heads": fetching.without_heads,
     },
     controls={
         settings.METHOD: _METHOD,
+        settings.ANSWER_SENTENCE: scope.sentence_choice,
+        View.unit: scope.unit_choice,
         View.whole: watching.whole,
         View.watch: watching.watch,
         View.versus: watching.versus,

@@ -17,7 +17,7 @@ from ...analysis.attribution import (
 from ...analysis.measures import each_answer_token
 from ...analysis.sweeps import sweep_rows
 from ...language import capitalised, msg, sentences
-from ...panels import Panel, Run, View, choices, of_run
+from ...panels import Panel, Prompt, Run, View, choices, of_run
 from ...panels.watching.watched import Output, watched
 from ...scheduling.request import Progress, Request
 from ...viz import Axis, Heatmap, Table
@@ -82,6 +82,9 @@ class AnswerMap(Request[Tensor]):
 
 def _words_read(output: Output) -> dict[int, str]:
     """Name, by number, the words that the output can depend on, without a chat template's own."""
+    if output.run.is_long:
+        message = msg("This text is too long to explain word by word. Its sentences can be taken out instead.")
+        raise Prompt(message)
     source = output.run.source
     positions = output.measure.positions
     end = positions[0] + 1 if output.run.model.config.causal and positions else len(source)

@@ -58,7 +58,8 @@ class Sweep(Request[Effects]):
         """Give the estimate until the exact result is there. A gradient takes more memory, so it may not fit."""
         quick = replace(self, estimate=True)
         at_a_peak = self.output.measure.at_most is not None  # where every slope is 0
-        if at_a_peak or quick.held_bytes > (self.output.run.model.memory or math.inf):
+        run = self.output.run
+        if at_a_peak or run.is_long or quick.held_bytes > (run.model.memory or math.inf):
             return Swept(self.result())
         return estimate_then_exact(quick, self, lambda effects: effects.by_head)
 
