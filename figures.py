@@ -9,6 +9,7 @@ from torch import Tensor
 from .analysis.heads import HEAD_SCORES
 from .analysis.measures import MeasureLike, as_measure
 from .app_pages.attention import explorer as attention
+from .app_pages.attention import scores as attention_scores
 from .app_pages.attention import vectors as attention_vectors
 from .app_pages.attention.settings import SCORE
 from .app_pages.positions import distance
@@ -144,7 +145,7 @@ def query_and_key(trace: Trace, layer: int, head: int, query: int, key: int, *, 
 def head_scores(trace: Trace, score: str, *, site: str = "self") -> go.Figure:
     if score not in HEAD_SCORES:
         raise InputError(f"There is no head score {score!r}. Choose from {', '.join(HEAD_SCORES)}.")
-    return _chart(attention.score_map, trace, site, {SCORE: score})
+    return _chart(attention_scores.score_map, trace, site, {SCORE: score})
 
 
 def head_map(values: Tensor, quantity: str = "change") -> go.Figure:

@@ -3,13 +3,12 @@
 import sys
 from argparse import Namespace
 
-from ..app_pages.downloads import FORMATS
+from ..app_pages.downloads import FORMATS, value_count
 from ..model.errors import InputError
 from ..model.files import write_whole
 from ..model.memory import check_room
 from ..model.sites import get_site, site_names
 from ..panels.inputs import note_on_answer
-from ..panels.passes import weight_count
 from ..panels.run import Run
 from ..panels.view import View
 from ..scheduling.request import Results
@@ -28,11 +27,16 @@ def run(arguments: Namespace) -> None:
     run = Run(model, arguments.text, second_text=arguments.pair, target=target)
     form = FORMATS[kind]
     with Results().answering():
-        count = sum(weight_count(run, each) for each in ([site] if kind == "csv" else site_names(model.config)))
-        if arguments.words:  # pieces are merged before they are written
+        check_room(run.bytes_to_keep(model.tracer.basic_hooks), model.memory)
+        count = sum(value_count(run, view, each) for each in ([site] if kind == "csv" else site_names(model.config)))
+        if arguments.words and not run.is_long:  # pieces are merged before they are written
             count = int(count * (len(run.source.units) / len(run.source)) ** 2)
         form.check(count)
         check_room(run.bytes_to_keep(model.tracer.basic_hooks) + count * form.bytes_per_value, model.memory)
         write_whole(arguments.output, form.write(run, view))
+        if run.is_long:
+            print(
+                "This text is long, so the file holds a summary: the attention between its sentences.", file=sys.stderr
+            )
         if note := note_on_answer(run, view):
             print(note.text, file=sys.stderr)

@@ -1,6 +1,7 @@
 """The labels and the controls that several pages share."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ..analysis.ticks import Tick, ticks
@@ -8,6 +9,7 @@ from ..language import joined, msg, msg_in, transformed
 from ..model.catalogue import model_title
 from ..model.config import Config
 from ..model.encoding import Encoding
+from ..model.errors import HeadscopeError
 from ..model.segmentation import closed_up
 from ..model.sites import Head, StackName, site_config, site_names
 from ..viz.axes import Axis, shorten, tick_names, with_role
@@ -18,9 +20,21 @@ from .run import Run
 from .setting import Setting
 from .view import View
 
-UNIT = Choice(
-    View.unit, msg_in("pieces or words", "Unit"), {"piece": msg("Pieces"), "word": msg("Words")}, style="tabs"
-)
+_TOKEN_UNITS = {"piece": msg("Pieces"), "word": msg("Words")}
+_PASSAGE_UNITS = {"sentence": msg("Sentences"), "paragraph": msg("Paragraphs")}
+_MOST_OPTIONS = 600
+_NEIGHBOURS = 100  # on each side of the chosen token, in a menu that can't list them all
+
+
+def _unit(run: Run, view: View) -> Choice:
+    has_passages = view.unit in _PASSAGE_UNITS
+    with suppress(HeadscopeError):  # the page says what is wrong with the text
+        has_passages = has_passages or run.is_long or len(run.sentences) > 1
+    options = _TOKEN_UNITS | _PASSAGE_UNITS if has_passages else _TOKEN_UNITS
+    return Choice(View.unit, msg_in("pieces or words", "Unit"), options, style="tabs")
+
+
+UNIT = _unit
 SPECIAL = Choice(
     View.special,
     msg("Special tokens"),
@@ -69,8 +83,16 @@ def number(setting: Setting[Any], label: str, count: int, value: int | None = No
     return Choice(setting, label, {each: str(each) for each in range(count)}, value, width=96)
 
 
-def token_choice(setting: Setting[Any], label: str, axis: Sequence[Tick], at: int) -> Choice:
-    options = {axis[row].start: joined(": ", [row, text]) for row, text in enumerate(tick_names(axis))}
+def token_choice(
+    setting: Setting[Any], label: str, axis: Sequence[Tick], at: int, wanted: Iterable[int] = ()
+) -> Choice:
+    """Of thousands, list the neighbours, the `wanted`, and enough of the rest to reach any in two steps."""
+    rows: Sequence[int] = range(len(axis))
+    if len(axis) > _MOST_OPTIONS:
+        near = rows[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1]
+        rows = sorted({*near, *wanted, *rows[:: _NEIGHBOURS // 2], rows[-1]})
+    names = tick_names([axis[row] for row in rows])
+    options = {axis[row].start: joined(": ", [row, name]) for row, name in zip(rows, names, strict=True)}
     return Choice(setting, label, options, axis[at].start, width=200)
 
 

@@ -1,5 +1,6 @@
 """The explorer component, wired to the visitor's view."""
 
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -14,8 +15,6 @@ from ..scheduling.request import remembered
 from ..viz import payload
 from ..viz.explorer import Explorer
 from . import components, internals, session
-
-_KEY = "hs-wide-explorer"
 
 
 @remembered
@@ -48,17 +47,21 @@ def show(panel: Panel, figure: Explorer, options: MapOptions) -> None:
         digest=digest,
         serial=visitor.explorer_serial,
         slide=visitor.presenting,
+        gridOnly=figure.grid_only,
         idle=", ".join(["body", internals.SELECTORS["app"], internals.SELECTORS["scroller"]]),
         menu=internals.SELECTORS["open_menu"],
     )
-    components.mount("explorer", key=_KEY, data=focus + bulk, on_selection_change=_selected)
+    key = f"hs-{panel.size}-explorer"
+    components.mount("explorer", key=key, data=focus + bulk, on_selection_change=partial(_selected, key))
+    if figure.grid_only:
+        return
     current_host().let_browser_draw()
     # Unchanged, this element is not sent again, as the browser keeps Streamlit's messages.
     components.mount("detail", key="hs-hidden-detail", data=_detail(run, options, digest))
 
 
-def _selected() -> None:
-    chosen: dict[str, Any] | None = st.session_state[_KEY].get("selection")
+def _selected(key: str) -> None:
+    chosen: dict[str, Any] | None = st.session_state[key].get("selection")
     if chosen:
         visitor = session.current()
         visitor.explorer_serial = chosen["serial"]

@@ -7,11 +7,10 @@ from functools import partial
 
 import streamlit as st
 
-from ..app_pages.downloads import FORMATS, Format
+from ..app_pages.downloads import FORMATS, Format, value_count
 from ..language import bound_to_language, msg, sentences, translated
 from ..model.sites import site_names
 from ..panels import Panel, Run, View
-from ..panels.passes import weight_count
 from ..scheduling.request import Progress, Request
 from ..viz.charts import Chart
 from ..viz.document import Document
@@ -99,8 +98,11 @@ def _theme_switch(visitor: session.Session) -> None:
 
 
 def run_files(run: Run, view: View) -> None:
-    count = sum(weight_count(run, site) for site in site_names(run.model.config))
+    count = sum(value_count(run, view, site) for site in site_names(run.model.config))
     paragraph(msg("The attention of the text in the box"), "hs-strong")
+    if run.is_long:
+        caption(msg("This text is long, so these files hold a summary: the attention between its passages."))
+        view = view.replace({View.reading: "weights"}) if view.reading == "rollout" else view
     for kind, (label, about) in _WHOLE_RUN.items():
         build = partial(FORMATS[kind].write, run, view)
         _offer(label, about, build, f"headscope.{kind}", kind, count)

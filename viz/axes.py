@@ -92,12 +92,16 @@ class Axis(NamedTuple):
     first: int = 0  # of those numbers
     named: Mapping[int, str] | None = None  # the only numbers to mark, and what to write there
     every: int = 1  # from one number to the next
+    numbered: Sequence[int] | None = None  # each label's place in the text, where they don't count up from 0
+
+    def _number(self, at: int) -> int:
+        return at if self.numbered is None else self.numbered[at]
 
     def places(self, count: int) -> Any:
         """Numbered categories keep repeated labels apart, and stop "2024" becoming a date."""
         if self.labels is None:
             return self.first + self.every * np.arange(count, dtype=np.float32)
-        return [f"{at}: {literal(label)}" for at, label in enumerate(self.labels)]
+        return [f"{self._number(at)}: {literal(label)}" for at, label in enumerate(self.labels)]
 
     def span(self, count: int) -> list[float]:
         """The outer edges of so many cells. Left to Plotly, a sign in an outer cell would widen the axis."""
@@ -116,8 +120,8 @@ class Axis(NamedTuple):
         if self.labels is None:
             return layout
         shown = [literal(shorten(label, _LONGEST_LABEL)) for label in self.labels]
-        if len(shown) > _MOST_UNNUMBERED:  # only some labels fit, so each says where it is
-            shown = [f"{at}: {label}" for at, label in enumerate(shown)]
+        if len(shown) > _MOST_UNNUMBERED or self.numbered:  # only some labels are there, so each says where it is
+            shown = [f"{self._number(at)}: {label}" for at, label in enumerate(shown)]
         aliases = dict(zip(self.places(len(shown)), shown, strict=True))
         return layout | {"type": "category", "labelalias": aliases}
 
@@ -127,7 +131,7 @@ class Axis(NamedTuple):
         return (self.title,) if self.labels is None else (f"{self.title} number", self.title)
 
     def cells(self, at: int) -> tuple[object, ...]:
-        return (self.first + self.every * at,) if self.labels is None else (at, self.labels[at])
+        return (self.first + self.every * at,) if self.labels is None else (self._number(at), self.labels[at])
 
 
 def tick_names(ticks: Sequence[Tick]) -> list[str]:
@@ -147,6 +151,8 @@ def attention_axes(maps: AttentionMaps) -> tuple[Axis, Axis]:
     queries = msg("query: reading → writing") if any(tick.writes for tick in maps.queries) else msg("query (looking)")
     if maps.rows_write and maps.unit == "word":
         queries = msg("query: the word being written")
+    elif maps.rows_write and maps.unit != "piece":
+        queries = msg("query: the passage being written")
     return Axis(keys, tick_names(maps.keys)), Axis(queries, tick_names(maps.queries))
 
 

@@ -3,7 +3,7 @@
 import json
 import uuid
 from base64 import b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 
@@ -47,9 +47,15 @@ class Explorer:
     about: tuple[str, ...] = ()  # lines that say what it shows
     off: frozenset[tuple[int, int]] = frozenset()  # the heads that are switched off
     other_sites: tuple["Explorer", ...] = ()  # an encoder-decoder's, as further tabs
+    grid_only: bool = False  # in the app, where a long text is shown beside it
 
     def describe(self) -> str:
         """How to use it, and how to read it."""
+        if self.grid_only:
+            return sentences(
+                msg("Click a thumbnail or use the arrow keys."),
+                msg("Each thumbnail is one head's attention between the passages of the whole text."),
+            )
         has_pieces = any(tick.continues for tick in self.maps.queries)
         return sentences(
             msg("Click a thumbnail or use the arrow keys."),
@@ -69,10 +75,8 @@ class Explorer:
 
     def tab(self, slide: bool = False) -> dict[str, str]:
         """What viz/web/standalone.js draws. A slide says elsewhere what it shows."""
-        about = () if slide else self.about
-        focus = payload.focus(
-            self.maps, self.selection, self.scores, self.off, about=about, help=self.describe(), slide=slide
-        )
+        about, how = () if slide else self.about, replace(self, grid_only=False).describe()
+        focus = payload.focus(self.maps, self.selection, self.scores, self.off, about=about, help=how, slide=slide)
         return {
             "title": translated(SITE_TITLES[self.maps.site]),
             "bulk": b64encode(payload.bulk(self.maps, with_detail=True)).decode(),

@@ -2,23 +2,30 @@
 
 import io
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 
-from ..analysis.maps import attention_maps
+from ..analysis.maps import AttentionMaps, attention_maps
 from ..model.trace import Trace
 from .tables import FORMAT_VERSION, MAX_TEXT_VALUES, check_size
 
+Summaries = Mapping[str, AttentionMaps] | None  # by site; a long text's, in place of all its weights
+_SUMMARY = "A summary of a long text. Each row and column is a passage, or several neighbours; spans gives their tokens."  # English
 
-def _contents(trace: Trace, unit: str) -> dict[str, Any]:
-    maps = attention_maps(trace, unit=unit)
+
+def _contents(trace: Trace, unit: str, summaries: Summaries) -> dict[str, Any]:
+    def maps_of(site: str) -> AttentionMaps:
+        return summaries[site] if summaries else attention_maps(trace, site=site, unit=unit)
+
+    maps = maps_of("self")
     contents = {
         "format_version": FORMAT_VERSION,
         "model": trace.model.described,
         "experiment": str(trace.experiment),
-        "unit": unit,
+        "unit": maps.unit,
         "tokens": trace.tokens,
         "token_ids": trace.token_ids,
         "labels": [tick.label for tick in maps.queries],
@@ -26,21 +33,23 @@ def _contents(trace: Trace, unit: str) -> dict[str, Any]:
         "residual_norms": trace.residual_norms.float(),
     }
     if trace.config.decoder:
-        decoder, cross = (attention_maps(trace, site=site, unit=unit) for site in ("decoder", "cross"))
+        decoder, cross = maps_of("decoder"), maps_of("cross")
         contents["target_labels"] = [tick.label for tick in decoder.keys]
         contents |= {"decoder_attention": decoder.values.float(), "cross_attention": cross.values.float()}
+    if summaries:
+        contents |= {"summary": f"{_SUMMARY} {maps.note}", "spans": [(tick.start, tick.end) for tick in maps.queries]}
     return contents
 
 
-def trace_json(trace: Trace, unit: str = "piece") -> bytes:
-    contents = _contents(trace, unit)
+def trace_json(trace: Trace, unit: str = "piece", summaries: Summaries = None) -> bytes:
+    contents = _contents(trace, unit, summaries)
     count = sum(value.numel() for name, value in contents.items() if name.endswith("attention"))
     check_size(count, MAX_TEXT_VALUES, "JSON")
     return json.dumps(contents, ensure_ascii=False, separators=(",", ":"), default=Tensor.tolist).encode()
 
 
-def trace_npz(trace: Trace, unit: str = "piece") -> bytes:
+def trace_npz(trace: Trace, unit: str = "piece", summaries: Summaries = None) -> bytes:
     buffer = io.BytesIO()
-    arrays: dict[str, Any] = {name: np.asarray(value) for name, value in _contents(trace, unit).items()}
+    arrays: dict[str, Any] = {name: np.asarray(value) for name, value in _contents(trace, unit, summaries).items()}
     np.savez(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()

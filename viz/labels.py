@@ -176,5 +176,28 @@ _LAYERS: dict[str, Labels] = {
 }
 
 
-def explorer_labels(site: str) -> Labels:
-    return _SITES | _TOOLBARS | _GRID | _LINES | _SENTENCE | _LINKING | _LAYERS[site]
+_STRONGEST_PASSAGES = msg(
+    "The strongest link between two passages: {query} looks at {key}, with {quantity} {value}.",
+    query="{query}",
+    key="{key}",
+    quantity="{quantity}",
+    value="{value}",
+)
+_BY_PASSAGE: Labels = {
+    "strongest": _STRONGEST_PASSAGES,
+    "strongestPastFirst": _STRONGEST_PASSAGES,
+    "noLink": msg("No two passages are linked here. Point at one to see where it looks."),
+    "needsPair": msg("Click a passage and then another, to find the heads that link them."),
+    "needsKey": msg("Now click a passage that “{word}” might look at.", word="{word}"),
+    "needsQuery": msg("Now click a passage that might look at “{word}”.", word="{word}"),
+    "needsEither": msg("Now click a second passage. The later of the two is the one that looks."),
+    "maskedPair": msg("This pair is masked, so no head can link these passages."),
+    "unlinked": msg(
+        "No head links these two passages. The largest {quantity} is {value}.", quantity="{quantity}", value="{value}"
+    ),
+}
+
+
+def explorer_labels(site: str, by_passage: bool = False) -> Labels:
+    labels = _SITES | _TOOLBARS | _GRID | _LINES | _SENTENCE | _LINKING | _LAYERS[site]
+    return labels | _BY_PASSAGE if by_passage else labels

@@ -20,6 +20,7 @@ from ..analysis.maps import AttentionMaps
 from ..analysis.readings import SHARES
 from ..analysis.ticks import tick_at
 from ..language import current_language
+from ..model.passages import PASSAGE_UNITS
 from .axes import COLOURS
 from .labels import explorer_labels, worded
 
@@ -131,7 +132,7 @@ def bulk(maps: AttentionMaps, with_detail: bool = False, small: Tensor | None = 
         "causal": maps.causal,
         "site": maps.site,
         "colours": COLOURS,
-        "labels": explorer_labels(maps.site),
+        "labels": explorer_labels(maps.site, maps.unit in PASSAGE_UNITS),
     }
     return _pack(header, {"thumbnails": small, **(_in_full(maps) if with_detail else {})})
 

@@ -11,10 +11,12 @@ import numpy as np
 from ..analysis.maps import AttentionMaps
 from ..language import msg
 from ..model.errors import TooLongError
+from ..model.passages import PASSAGE_UNITS
 from ..model.pausing import pause
 
 FORMAT_VERSION = 1
 MAX_TEXT_VALUES = 5_000_000  # in a CSV or JSON file
+_LONGEST_PASSAGE = 24
 _VALUE_COLUMNS = {"weights": "weight", "scores": "score", "norms": "weighted_norm", "rollout": "rollout"}
 
 
@@ -70,15 +72,22 @@ def check_size(count: int, limit: int, kind: str) -> None:
         )
 
 
+def _csv_label(label: str, unit: str) -> str:
+    """A passage would be written out in every one of its rows, so only its start is."""
+    return f"{label[:_LONGEST_PASSAGE]}…" if unit in PASSAGE_UNITS and len(label) > _LONGEST_PASSAGE else label
+
+
 def attention_table(maps: AttentionMaps) -> Table:
     """A row for each layer, head, query and key."""
     check_size(maps.values.numel(), MAX_TEXT_VALUES, "CSV")
     about = maps.model, maps.site, maps.unit, FORMAT_VERSION
 
+    queries, keys = ([_csv_label(tick.label, maps.unit) for tick in side] for side in (maps.queries, maps.keys))
+
     def rows() -> Iterator[tuple[object, ...]]:
         for layer, head in np.ndindex(*maps.values.shape[:2]):
             for (q, k), value in np.ndenumerate(maps.values[layer, head].float().numpy()):
-                yield layer, head, q, maps.queries[q].label, k, maps.keys[k].label, value, *about
+                yield layer, head, q, queries[q], k, keys[k], value, *about
 
     places = "layer", "head", "query_position", "query", "key_position", "key"
     return Table((*places, _VALUE_COLUMNS[maps.reading], "model", "site", "unit", "format_version"), rows())

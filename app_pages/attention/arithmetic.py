@@ -6,11 +6,14 @@ import torch
 
 from ...analysis.maps import AttentionMaps
 from ...analysis.pair import Merging, Pair, explain_merging
+from ...analysis.ticks import Tick
 from ...language import capitalised, joined, listed, msg, msg_in, plural
+from ...model.passages import PASSAGE_UNITS
 from ...panels import MapOptions, Panel, Run, View, heads_off, of_run
 from ...panels.wire import number
 from ...viz import Table
 from .chosen import Cell, chosen_cell, chosen_pieces, describe_reading
+from .long_text import of_chosen_head
 
 Row = tuple[str, str, float]  # a step, its working and its value
 _MOST_TERMS = 6
@@ -19,13 +22,8 @@ _MOST_TERMS = 6
 def steps(run: Run, view: View) -> Panel:
     cell = chosen_cell(run, view)
     maps = cell.maps
-    by_piece = run.maps(MapOptions(view.site, view.reading))
-
-    def merging(head: int | None) -> Merging:
-        return explain_merging(by_piece.matrix(view.layer, head)[cell.query.start : cell.query.end], maps, cell.column)
-
     if view.reading == "rollout":
-        rows = list(_merging_rows(cell, by_piece, merging(None)))
+        rows = list(_merging_rows(run, view, cell))
         caption = msg(
             "Rollout follows attention through the layers. In each, a token keeps ½ of itself and takes ½ by the heads' mean attention. So it has no q or k."
         )
@@ -34,15 +32,19 @@ def steps(run: Run, view: View) -> Panel:
                 "This layer's mean cross-attention is multiplied by the encoder's whole rollout, so it has no q or k."
             )
     elif view.mean:
-        heads = [merging(head).value for head in range(maps.values.shape[1])]
+        heads = cell.values[view.layer].tolist()
         rows = [(maps.title(view.layer, head), maps.quantity, value) for head, value in enumerate(heads)]
         rows.append((msg("Mean"), msg("of the {count} heads", count=len(heads)), sum(heads) / len(heads)))
         caption = msg("Choose one head, to follow it from its q and k.")
     else:
-        rows = [*_head_rows(run, view, by_piece), *_merging_rows(cell, by_piece, merging(view.head))]
+        rows = [*_head_rows(run, view), *(_long_rows if run.is_long else _merging_rows)(run, view, cell)]
         caption = msg(
             "Read down the table. It goes from the model's own numbers to the one that the lines and the heatmap show."
         )
+        if run.is_long:
+            caption = msg(
+                "Read down the table. It goes from the model's own numbers to the one for this query and key."
+            )
     title = msg(
         "{head}: from “{query}” to “{key}”",
         head=maps.title(view.layer, view.single_head),
@@ -78,15 +80,20 @@ def _softmax(numbers: Pair, query: str) -> str:
     )
 
 
-def _head_rows(run: Run, view: View, by_piece: AttentionMaps) -> Iterator[Row]:
+def _between(run: Run, view: View, query: Tick, key: Tick) -> AttentionMaps:
+    """One cell of the chosen head, with nothing hidden."""
+    return run.excerpt(MapOptions(view.site, view.reading), [query], [key], view.layer, view.head).result()
+
+
+def _head_rows(run: Run, view: View) -> Iterator[Row]:
     q, k, numbers = chosen_pieces(run, view)
     score = float(numbers.scores[k.start])
     weight = float(numbers.weights[k.start])
     yield "q·k", _link(q.title, k.name), numbers.product
     if score == -torch.inf:
-        is_later = by_piece.causal and k.start > q.start
-        by_window = by_piece.masked(view.layer)[q.start, k.start] and not is_later
-        yield msg("Score"), by_piece.sight(view.layer) if by_window else msg("the query may not see this key"), score
+        link = _between(run, view, q, k)
+        by_window = link.masked(0)[0, 0] and not (link.causal and k.start > q.start)
+        yield msg("Score"), link.sight(0) if by_window else msg("the query may not see this key"), score
     elif numbers.cap:
         cap, before = numbers.cap
         yield msg("Scaled"), _scaling(numbers), before
@@ -96,7 +103,7 @@ def _head_rows(run: Run, view: View, by_piece: AttentionMaps) -> Iterator[Row]:
     if view.reading != "scores":
         yield msg("Weight"), _softmax(numbers, q.title), weight
     if view.reading == "norms":
-        weighted = float(by_piece.matrix(view.layer, view.head)[q.start, k.start])
+        weighted = float(_between(run, view, q, k).values)
         length = f"{weighted / weight:.4f}" if weight else msg("the length")
         working = msg(
             "{weight:.4f} × {length}, for the vector that “{key}” hands over", weight=weight, length=length, key=k.name
@@ -110,7 +117,47 @@ def _terms(values: list[float]) -> list[str]:
     return shown if len(values) <= _MOST_TERMS else [*shown, "…"]
 
 
-def _merging_rows(cell: Cell, by_piece: AttentionMaps, merging: Merging) -> Iterator[Row]:
+def _merging_rows(run: Run, view: View, cell: Cell) -> Iterator[Row]:
+    by_piece = run.maps(MapOptions(view.site, view.reading))
+    rows = by_piece.matrix(view.layer, view.single_head)[cell.query.start : cell.query.end]
+    merging = explain_merging(rows, cell.maps, cell.column)
+    if view.unit not in PASSAGE_UNITS:
+        yield from _word_rows(cell, by_piece, merging)
+    elif view.reading == "rollout":
+        yield _whole_row(cell, merging.merged)
+    else:
+        q = chosen_pieces(run, view).query
+        yield from _passage_rows(cell, q, float(merging.to_key[q.start - cell.query.start]), merging.merged)
+    yield from _renormalising_rows(cell, merging.merged, merging.kept)
+
+
+def _long_rows(run: Run, view: View, cell: Cell) -> Iterator[Row]:
+    q = chosen_pieces(run, view).query
+    to_key, merged = (float(_between(run, view, each, cell.key).values) for each in (q, cell.query))
+    yield from _passage_rows(cell, q, to_key, merged)
+    if cell.maps.renormalised:
+        shown = of_chosen_head(run, view.replace({View.special: "hidden"}), [cell.query], cell.maps.keys)
+        yield from _renormalising_rows(cell, merged, float(shown.values.sum()))
+
+
+def _passage_rows(cell: Cell, q: Tick, to_key: float, merged: float) -> Iterator[Row]:
+    """A passage has too many tokens to list, so only the strongest query is followed."""
+    if (count := cell.key.end - cell.key.start) > 1:
+        working = msg("the sum over its {count} tokens", count=count)
+        if cell.maps.reading == "scores":
+            working = msg("the log-sum-exp over its {count} tokens", count=count)
+        yield msg("“{query}” to all of “{key}”", query=q.title, key=cell.key.name), working, to_key
+    if cell.query.end - cell.query.start > 1:
+        yield _whole_row(cell, merged)
+
+
+def _whole_row(cell: Cell, merged: float) -> Row:
+    count = cell.query.end - cell.query.start
+    working = plural("from the query's only token", "the mean over the query's {count} tokens", count)
+    return msg("All of “{query}” to “{key}”", query=cell.query.title, key=cell.key.name), working, merged
+
+
+def _word_rows(cell: Cell, by_piece: AttentionMaps, merging: Merging) -> Iterator[Row]:
     word = cell.key.name
     pieces = [(by_piece.queries[q].title, row) for q, row in enumerate(merging.pieces.tolist(), cell.query.start)]
     if merging.pieces.numel() > 1 or by_piece.reading == "rollout":  # or else the rows above have reached it
@@ -128,7 +175,10 @@ def _merging_rows(cell: Cell, by_piece: AttentionMaps, merging: Merging) -> Iter
         unmasked = [each for each in merging.to_key.tolist() if each > -torch.inf] or [-torch.inf]
         working = msg("the mean of {values}", values=listed(_terms(unmasked)))
         yield msg("All of “{query}” to “{key}”", query=cell.query.title, key=word), working, merging.merged
-    if merging.kept is not None:
+
+
+def _renormalising_rows(cell: Cell, merged: float, kept: float | None) -> Iterator[Row]:
+    if kept is not None:
         working = msg("what “{query}” gives to tokens that aren't hidden", query=cell.query.title)
-        yield msg("Still shown"), working, merging.kept
-        yield msg("Renormalised"), f"{merging.merged:.4f} ÷ {merging.kept:.4f}", merging.value
+        yield msg("Still shown"), working, kept
+        yield msg("Renormalised"), f"{merged:.4f} ÷ {kept:.4f}", merged / kept if kept else merged

@@ -6,10 +6,11 @@ from ...language import capitalised, msg, sentences
 from ...model.sites import SITES, Head, site_config
 from ...panels import Button, Choice, Group, Page, Run, Section, Several, View, choices, declared_in, inputs
 from ...panels.origins import origin
+from ...panels.panel import PanelMaker
 from ...viz.payload import MAX_OVERLAY
 from ..heads.corpus import known_line
 from ..learn.settings import LESSON, SLIDE
-from . import arithmetic, chosen, explorer, settings, values, vectors
+from . import arithmetic, chosen, document, explorer, heatmaps, long_text, scores, settings, values, vectors
 
 _WELCOME = msg("Attention lets each word look at the others. Each square is one “head” doing so.")
 _READINGS = {
@@ -21,6 +22,7 @@ _READINGS = {
 _SCORES = {
     "": msg("Layer and head"),
     **{name: capitalised(score.title) for name, score in HEAD_SCORES.items()},
+    "retrieval": capitalised(scores.RETRIEVAL.title),
     "link": msg("Weight on the chosen pair"),
 }
 _READING = Choice(View.reading, msg("Reading of attention"), _READINGS, width=280)
@@ -42,9 +44,17 @@ CONTROLS = (
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
     on_head = "" if view.single_head is None else known_line(run, view) or origin(run.model, view.chosen_head)
-    yield Section(lead=sentences(_WELCOME, on_head, _on_windows(run, view), _on_unknown(run)), heads=[view.chosen_head])
-    yield Section([*CONTROLS, _FIRST_LESSON], [explorer.all_heads])
-    panels = [explorer.heatmap, arithmetic.steps, vectors.query_and_key, vectors.linking_heads]
+    welcome = "" if run.is_long else _WELCOME
+    yield Section(lead=sentences(welcome, on_head, _on_windows(run, view), _on_unknown(run)), heads=[view.chosen_head])
+    if not run.is_long:
+        yield Section([*CONTROLS, _FIRST_LESSON], [explorer.all_heads])
+    elif view.reading == "rollout":
+        yield Section(CONTROLS, [long_text.refuse_rollout])
+        return
+    else:
+        query = chosen.query if view.site == "cross" else None  # the document doesn't hold those queries
+        yield Section([*CONTROLS, choices.layer, choices.head, query], [document.document, explorer.all_heads])
+    panels: list[PanelMaker] = [heatmaps.chosen_heatmap, arithmetic.steps, vectors.query_and_key, vectors.linking_heads]
     panels += [vectors.scores, vectors.softmax, values.value_vectors, values.weighted_sum]
     yield Section([chosen.query, chosen.key], panels, title=msg("Why does one token look at another?"))
 
@@ -77,7 +87,8 @@ PAGE = Page(
     declared_in(settings),
     panels={
         "explorer": explorer.all_heads,
-        "heatmap": explorer.heatmap,
+        "document": document.document,
+        "heatmap": heatmaps.chosen_heatmap,
         "arithmetic": arithmetic.steps,
         "vectors": vectors.query_and_key,
         "scores": vectors.scores,

@@ -20,21 +20,23 @@ class _Fetched(NamedTuple):
     weights: Tensor  # [key], of those shown
     values: Tensor  # [key, d_head]
     rest: Tensor | None  # the weighted sum of the others
-    output: Tensor
+
+
+def _vectors(run: Run, view: View, kind: str) -> Tensor:
+    return run.trace_with([SITES[view.site].hook(view.layer, kind)]).vectors(view.chosen_head, kind).float()
 
 
 def _fetched(run: Run, view: View) -> _Fetched:
     query, _, numbers = chosen_pieces(run, view)
-    head = view.chosen_head
-    trace = run.trace_with(SITES[view.site].hook(view.layer, kind) for kind in "vz")
-    keys = run.maps(MapOptions(view.site)).keys
+    keys = run.axes(MapOptions(view.site)).keys
     weights = numbers.weights.float()
-    values = trace.vectors(head, "v").float()
-    order = [at for at in weights.argsort(descending=True).tolist() if numbers.scores[at] > -torch.inf]
+    values = _vectors(run, view, "v")
+    ranked = weights.argsort(descending=True)
+    order = ranked[numbers.scores[ranked] > -torch.inf].tolist()
     shown, others = sorted(order[:_SHOWN]), order[_SHOWN:]
     rest = weights[others] @ values[others] if others else None
     names = [shorten(keys[at].name, 12) for at in shown]
-    return _Fetched(query.title, names, weights[shown], values[shown], rest, trace.vectors(head, "z")[query.start])
+    return _Fetched(query.title, names, weights[shown], values[shown], rest)
 
 
 def value_vectors(run: Run, view: View) -> Panel | None:
@@ -70,7 +72,7 @@ def weighted_sum(run: Run, view: View) -> Panel | None:
         "Each row is a value times its weight. The last row adds them up, and is the head's output z for this token. Words aren't merged here, and no token is hidden."
     )
     if view.chosen_head in run.experiment.heads:
-        rows.append(found.output.float())
+        rows.append(_vectors(run, view, "z")[chosen_pieces(run, view).query.start])
         names.append(msg("written instead"))
         caption = msg(
             "Each value times its weight, and their sum. This head is switched off, so it writes the last row instead."

@@ -8,6 +8,9 @@ from ...panels.rankings import best_heads, switch_off_top
 from ...panels.wire import number
 from ...viz import Axis, Heatmap, Lines, Series, shorten, tick_names
 from .chosen import chosen_cell, chosen_pieces, describe_reading
+from .long_text import resting_places
+
+_MOST_BARS = 24
 
 
 def query_and_key(run: Run, view: View) -> Panel | None:
@@ -27,10 +30,35 @@ def query_and_key(run: Run, view: View) -> Panel | None:
     )
 
 
+def _strongest_keys(run: Run, view: View) -> list[int] | None:
+    """The keys that get a bar, where there are too many for all to."""
+    _, k, numbers = chosen_pieces(run, view)
+    if not run.is_long or len(numbers.scores) <= _MOST_BARS:
+        return None
+    resting = resting_places(run, view.site, run.axes(MapOptions(view.site)).keys)
+    highest = numbers.scores.masked_fill(resting, -torch.inf).topk(_MOST_BARS)
+    return sorted({k.start, *highest.indices[highest.values > -torch.inf].tolist()})
+
+
 def _row_chart(run: Run, view: View, values: torch.Tensor, quantity: str) -> Lines:
-    key = chosen_cell(run, view).key
-    axis = Axis(msg("key"), tick_names(run.maps(MapOptions(view.site)).keys))
-    return Lines([Series(quantity, values)], axis, quantity, bars=True, picked=range(key.start, key.end))
+    key, keys = chosen_cell(run, view).key, run.axes(MapOptions(view.site)).keys
+    if (shown := _strongest_keys(run, view)) is None:
+        axis = Axis(msg("key"), tick_names(keys))
+        return Lines([Series(quantity, values)], axis, quantity, bars=True, picked=range(key.start, key.end))
+    axis = Axis(msg("key"), tick_names([keys[at] for at in shown]), numbered=shown)
+    picked = [bar for bar, at in enumerate(shown) if key.start <= at < key.end]
+    return Lines([Series(quantity, values[shown])], axis, quantity, bars=True, picked=picked)
+
+
+def _on_bars(run: Run, view: View) -> str:
+    if (shown := _strongest_keys(run, view)) is None:
+        return ""
+    weights = chosen_pieces(run, view).numbers.weights
+    return msg(
+        "Of the {count:,} keys, only the chosen one and the highest in the text are drawn. They hold {share:.0%} of the weight.",
+        count=len(weights),
+        share=float(weights[shown].sum()),
+    )
 
 
 def _own_numbers_note(run: Run, view: View) -> str:
@@ -44,10 +72,10 @@ def scores(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None
     q, k, numbers = chosen_pieces(run, view)
+    is_cut = numbers.scores.isneginf().any()
     caption = sentences(
-        msg("One score for each key that isn't masked.")
-        if numbers.scores.isneginf().any()
-        else msg("One score for each key."),
+        _on_bars(run, view)
+        or (msg("One score for each key that isn't masked.") if is_cut else msg("One score for each key.")),
         msg("The chosen key is masked.") if numbers.scores[k.start] == -torch.inf else msg("The chosen key is blue."),
         _own_numbers_note(run, view),
     )
@@ -65,7 +93,7 @@ def softmax(run: Run, view: View) -> Panel | None:
     facts = {msg("Weight on “{key}”", key=k.name): number(float(numbers.weights[k.start]))}
     provenance = of_run(run, msg("weights of “{query}” in head {head}", query=q.title, head=view.chosen_head))
     chart = _row_chart(run, view, numbers.weights, msg("weight"))
-    caption = sentences(meaning, _own_numbers_note(run, view))
+    caption = sentences(meaning, _on_bars(run, view), _own_numbers_note(run, view))
     return Panel(msg("After the softmax"), chart, caption, provenance, facts=facts)
 
 

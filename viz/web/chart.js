@@ -108,7 +108,7 @@ export class Chart {
     this.plot.on("plotly_afterplot", () => standUp(this.plot));
     this.plot.classList.toggle("hs-pickable", Boolean(panel.pickable));
     this.targets?.show(places, panel.labels);
-    if (panel.pickable && !places) this.plot.on("plotly_click", ({ points }) => this.onPick(points[0].customdata));
+    if (panel.pickable && !places) this.plot.on("plotly_click", ({ points }) => this.onPick(points[0].customdata ?? String(points[0].pointIndex))); // a cell's is "row,column"
   }
 
   async toSvg(format, ink) {

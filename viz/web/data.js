@@ -4,6 +4,7 @@
 
 const ARRAY_TYPES = { uint8: Uint8Array, uint16: Uint16Array, float32: Float32Array };
 const MASKED_CODE = 65535;
+const LONGEST_LABEL = 32;
 
 export function unpack(given) {
   const bytes = given.byteOffset % 4 ? new Uint8Array(given) : given;
@@ -77,9 +78,15 @@ export function formatValue(value, labels) {
   return value === -Infinity ? labels.masked : value.toFixed(4);
 }
 
+/** A passage can be a page long. */
+export function briefLabel(label) {
+  const letters = [...label];
+  return letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : label;
+}
+
 /** @param {Tick} tick */
 export function tickLabel(tick) {
-  const name = tick.continues ? `·${tick.label}` : tick.label + tick.doubt;
+  const name = tick.continues ? `·${tick.label}` : briefLabel(tick.label) + tick.doubt;
   return tick.writes ? `${name} → ${tick.writes}` : name;
 }
 

@@ -1,6 +1,7 @@
 // A long text whose parts are shaded by a number each: viz/document.py.
 
 import { withAlpha } from "./colour.js";
+import { briefLabel } from "./data.js";
 import { FULL_WIDTH, clamp, filled, make, prepareCanvas, tint } from "./dom.js";
 import { EXPORT_FONT, caption, picture, shape } from "./save.js";
 
@@ -116,9 +117,7 @@ export class ShadedDocument {
 
   describe(at) {
     const value = at === null ? null : this.spec.values[at];
-    const letters = value === null ? [] : [...this.spec.texts[at].trim()];
-    const part = letters.length > 24 ? `${letters.slice(0, 23).join("")}…` : letters.join("");
-    this.readout.textContent = value === null ? "" : filled(this.labels.partValue, { part, value: shortNumber(value) });
+    this.readout.textContent = value === null ? "" : filled(this.labels.partValue, { part: briefLabel(this.spec.texts[at]), value: shortNumber(value) });
   }
 
   pick(at) {

@@ -87,8 +87,9 @@ export class Explorer {
     this.grid.show(bulk, focus);
     this.help.textContent = focus.help;
     this.element.classList.toggle("slide", Boolean(focus.slide));
+    this.element.classList.toggle("grid-only", Boolean(focus.gridOnly));
     this.render();
-    if (isNew && this.pins.query !== null) this.reveal(this.pins.query);
+    if (isNew && !focus.gridOnly && this.pins.query !== null) this.reveal(this.pins.query);
   }
 
   /** @param {Labels} labels */
@@ -133,7 +134,7 @@ export class Explorer {
     const { overlay, ...main } = this.selection;
     const others = this.overlayWithout(layer, head);
     if (this.isRollout) this.select({ layer });
-    else if (adding === null || !(adding || this.overlaying)) this.select({ layer, head, overlay: others, mean: adding === null && main.mean });
+    else if (adding === null || this.focus.gridOnly || !(adding || this.overlaying)) this.select({ layer, head, overlay: others, mean: adding === null && main.mean });
     else if (others.length < overlay.length) this.select({ overlay: others });
     else if (layer !== main.layer || head !== main.head) {
       this.select({ overlay: [...overlay, [layer, head]].slice(1 - this.bulk.colours.length), mean: false });
@@ -189,7 +190,8 @@ export class Explorer {
     });
     const title = this.isRollout ? labels.rolloutTitle : mean ? labels.meanTitle : chosen.length > 1 ? labels.severalHeads : labels.headTitle;
     this.title.textContent = filled(title, { layer, head: chosen[0].name, count: chosen.length - 1 });
-    this.meanButton.hidden = this.overlayButton.hidden = this.isRollout;
+    this.meanButton.hidden = this.isRollout;
+    this.overlayButton.hidden = this.isRollout || Boolean(this.focus.gridOnly);
     this.meanButton.ariaPressed = String(mean);
     this.overlayButton.ariaPressed = String(this.overlaying);
     const isOff = this.focus.off.some((each) => each[0] === layer && each[1] === head);
@@ -201,14 +203,18 @@ export class Explorer {
     const whole = scores ? labels.headsBy : this.isRollout ? labels.allLayers : labels.allHeads;
     this.gridName = filled(this.grid.cutTo ? labels.firstHeadsBy : whole, { score: scores?.title, count: this.grid.cutTo });
     this.gridTitle.textContent = this.grid.scrolls ? filled(labels.scrolls, { title: this.gridName }) : this.gridName;
+    if (!this.focus.gridOnly) this.drawChosen(chosen);
+    this.drawnIn = this.room();
+    this.element.dataset.tokens = String(this.bulk.queries.length);
+  }
+
+  drawChosen(chosen) {
     const matrices = chosen.map((each) => ({ ...each, ...matrixOf(this.bulk, this.focus, each.layer, each.head) }));
     this.heads = matrices.filter((each) => each.values);
     this.incomplete = this.heads.length < chosen.length;
     this.lines.measure();
     this.sentence.settle(this.heads[0], this.pins);
     this.follow();
-    this.drawnIn = this.room();
-    this.element.dataset.tokens = String(this.bulk.queries.length);
   }
 
   chips(chosen) {

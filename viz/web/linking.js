@@ -1,5 +1,6 @@
 // Beside the sentence: how to choose a pair of words, and then the heads that link it.
 
+import { briefLabel } from "./data.js";
 import { filled, make } from "./dom.js";
 import { OFF_SIGN, headId, headName } from "./heads.js";
 import { linkingHeads } from "./pair.js";
@@ -47,7 +48,7 @@ function linkingAnswer(bulk, focus, { query, key }) {
   if (query === null || key === null) {
     const { label } = key === null ? bulk.queries[query] : bulk.keys[key];
     const oneWay = key === null ? labels.needsKey : labels.needsQuery;
-    return { message: bulk.causal && bulk.site !== "cross" ? labels.needsEither : filled(oneWay, { word: label }) };
+    return { message: bulk.causal && bulk.site !== "cross" ? labels.needsEither : filled(oneWay, { word: briefLabel(label) }) };
   }
   const ranked = linkingHeads(bulk, focus, { query, key });
   if (!ranked) return { message: labels.finding };

@@ -2,7 +2,7 @@
 
 import { Arrow } from "./arrow.js";
 import { withAlpha } from "./colour.js";
-import { formatValue } from "./data.js";
+import { briefLabel, formatValue } from "./data.js";
 import { filled, make, tint } from "./dom.js";
 import { isWord, sharesTicks, strongestLink } from "./pair.js";
 
@@ -57,7 +57,7 @@ export class Sentence {
     const queries = row(bulk.queries, "query", !once && names[0]);
     const keys = once ? queries : row(bulk.keys, "key", names[1]);
     this.spans = { query: queries.spans, key: keys.spans };
-    this.text.classList.toggle("long", bulk.keys.length > 40);
+    this.text.classList.toggle("long", bulk.keys.length > 40 || bulk.keys.map((tick) => tick.label).join("").length > 240);
     this.arranging = true; // removing the focused word must not start a drawing with the old head
     this.text.replaceChildren(...new Set([queries.element, keys.element]), this.arrow.element);
     this.arranging = false;
@@ -145,7 +145,7 @@ function markPinned(span, pinned) {
 
 /** A token's name in a sentence; with `inWord`, a piece names its word too. @param {Tick[]} ticks */
 function quoted(ticks, at, inWord, labels) {
-  const { label, writes } = ticks[at];
+  const [label, writes] = [briefLabel(ticks[at].label), ticks[at].writes];
   if (writes) return filled(labels.writing, { label, writes });
   let first = at;
   let last = at;

@@ -74,6 +74,7 @@
  * @property {string[]} about
  * @property {string} help
  * @property {boolean} slide
+ * @property {boolean} [gridOnly]
  * @property {Action[]} [actions]
  * @property {Action} [switchOn]
  * @property {string} [digest]
