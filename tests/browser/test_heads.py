@@ -190,7 +190,7 @@ def test_a_number_out_of_range_goes_back(page, url):
         cell.fill(typed)
         cell.press("Tab")
         expect(cell).to_have_value(before)
-        expect(page.locator(".hs-refused").first).to_contain_text(cell.get_attribute("max"))
+        expect(page.locator(".hs-refused").first).to_contain_text("from −20 to 20")
     cell.fill("2")
     cell.press("Tab")
     expect(page.locator(".hs-refused").first).to_be_empty()

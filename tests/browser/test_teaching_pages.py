@@ -49,7 +49,7 @@ def test_the_curve_grows_while_it_trains_and_each_result_is_beside_its_control(n
     expect(page.locator(".hs-panel", has_text="Training…").locator(".point").first).to_be_visible()
     expect(page.get_by_role("slider", name="Training step")).to_be_attached()
     settle(page)
-    alignment = page.locator(".hs-panel", has_text="Of all heads").locator(".hs-plot")
+    alignment = page.locator(".hs-panel", has_text="more weight than any other").locator(".hs-plot")
     for part in page.get_by_test_id("stSlider"), alignment:
         expect(part).to_be_in_viewport(ratio=0.99)
     click(page, "Open this snapshot on every page")
