@@ -18,7 +18,7 @@ from ...panels import Choice, MapOptions, Run, View
 from ...panels.choices import token_choice
 from ...scheduling.request import remembered_for_page
 from ...viz import shorten
-from .long_text import followed_row, refuse_rollout, resting_places
+from .long_text import followed_row, own_passage, refuse_rollout, resting_places
 
 _LONGEST_PASSAGE = 32  # in letters, where a sentence names one
 _LISTED_KEYS = 30  # of a long text's strongest, in the menu
@@ -85,7 +85,8 @@ def _long_cell(run: Run, view: View) -> Cell:
     maps = run.excerpt(view.map_options, [queries[row]], keys).result()
     if (column := tick_at(keys, view.key)) is None:
         values = maps.matrix(view.layer, view.single_head)[0].masked_fill(maps.masked(view.layer)[0], -torch.inf)
-        telling = values.masked_fill(resting_places(run, view.site, keys), -torch.inf)
+        dull = resting_places(run, view.site, keys) | own_passage(view, queries[row], keys)
+        telling = values.masked_fill(dull, -torch.inf)
         column = int((telling if telling.isfinite().any() else values).argmax())
     return Cell(maps, row, column, row)
 

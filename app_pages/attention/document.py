@@ -14,7 +14,7 @@ from ...panels import MapOptions, Panel, Run, View, heads_off, of_run
 from ...scheduling.request import remembered
 from ...viz.document import Document, Part
 from .chosen import briefly_named, describe_reading
-from .long_text import answer_row, followed_row, of_chosen_head, resting_places
+from .long_text import answer_row, followed_row, of_chosen_head, own_passage, resting_places
 
 _BLANKS = "␣↵␍⇥"  # how labels spell white space
 
@@ -24,7 +24,8 @@ def document(run: Run, view: View) -> Panel:
     row = followed_row(run, view)
     maps = of_chosen_head(run, view, [queries[row]], keys)
     values, resting = maps.matrix(0, None)[0], resting_places(run, view.site, keys)
-    unshaded = resting | maps.masked(0)[0] | ~values.isfinite()
+    own = own_passage(view, queries[row], keys) & ~resting
+    unshaded = resting | own | maps.masked(0)[0] | ~values.isfinite()
     # Cross-attention's queries are in another text than the one that is shown.
     picked = View.key if view.site == "cross" else View.query
     framed = tick_at(keys, view.key if view.site == "cross" else queries[row].start)
@@ -41,6 +42,7 @@ def document(run: Run, view: View) -> Panel:
         _on_query(run, view, row, query),
         _on_strongest(maps, values.masked_fill(unshaded, -torch.inf)),
         _on_resting(maps, values, resting),
+        _on_own(maps, values, own),
         msg("Choose another query in the menu above.")
         if view.site == "cross"
         else msg("Click any part of the text to see where it looks."),
@@ -58,7 +60,7 @@ def document(run: Run, view: View) -> Panel:
 
 def _on_query(run: Run, view: View, row: int, query: str) -> str:
     if tick_at(run.axes(view.map_options).queries, view.query) is not None:
-        return msg("The text is shaded by where “{query}” looks.", query=query)
+        return ""  # the title says it
     if row == answer_row(run, view):
         return msg("The text is shaded by where the start of the answer, “{query}”, looks.", query=query)
     return msg("The text is shaded by where its end, “{query}”, looks.", query=query)
@@ -67,9 +69,9 @@ def _on_query(run: Run, view: View, row: int, query: str) -> str:
 def _on_strongest(maps: AttentionMaps, shaded: Tensor) -> str:
     value, column = shaded.max(0)
     if value == -torch.inf or (value <= 0 and maps.reading != "scores"):
-        return msg("No part of the text gets anything from it, so nothing is shaded.")
+        return msg("It gives nothing to the rest of the text, so nothing is shaded.")
     key = briefly_named(maps.keys[column], maps.unit).name
-    return msg("The highest value is {value:.3g}, on “{key}”.", value=float(value), key=key)
+    return msg("The deepest shade is {value:.3g}, on “{key}”.", value=float(value), key=key)
 
 
 def _on_resting(maps: AttentionMaps, values: Tensor, resting: Tensor) -> str:
@@ -79,10 +81,22 @@ def _on_resting(maps: AttentionMaps, values: Tensor, resting: Tensor) -> str:
         if maps.causal:
             return msg("The first token and any special tokens are left unshaded.")
         return msg("Special tokens are left unshaded.")
-    share = float(values[resting].sum() / (1 if maps.reading == "weights" else values.sum()))
+    share = _share(maps, values, resting)
     if maps.causal:
         return msg("The first token and any special tokens take {share:.0%}, and are left unshaded.", share=share)
     return msg("Special tokens take {share:.0%}, and are left unshaded.", share=share)
+
+
+def _on_own(maps: AttentionMaps, values: Tensor, own: Tensor) -> str:
+    if not own.any():
+        return ""
+    if maps.reading == "scores" or not values.sum():
+        return msg("The passage itself is left unshaded.")
+    return msg("The passage itself takes {share:.0%}, and is left unshaded.", share=_share(maps, values, own))
+
+
+def _share(maps: AttentionMaps, values: Tensor, some: Tensor) -> float:
+    return float(values[some].sum() / (1 if maps.reading == "weights" else values.sum()))
 
 
 @remembered

@@ -22,7 +22,8 @@ from .settings import ZOOM, Window
 _MOST_BANDS = 64
 _FEWEST_TOKENS = 32  # on a side, so that the last step shows a token among its neighbours
 _ZOOM_OUT = 8
-_HEIGHT = 560
+_FAINTEST = 0.001
+_HEIGHT = 520
 
 Spans = Sequence[range]
 
@@ -105,11 +106,14 @@ def _scaled(chart: Heatmap, resting: torch.Tensor, maps: AttentionMaps) -> tuple
     if not others.numel():
         return chart, ""
     low, high = float(others.min()) if maps.reading == "scores" else 0.0, float(others.max())
+    note = ""
+    if maps.reading != "scores" and high < _FAINTEST:  # a scale that went down to it would show rounding as a pattern
+        high, note = _FAINTEST, msg("All values between the text's own tokens are under {limit} here.", limit=_FAINTEST)
     if high <= low:
         return chart, ""
-    note = ""
     if (chart.values[:, resting] > high).any():
-        note = msg("The first token and special tokens don't set the scale. Where they pass it, they are pink.")
+        pink = msg("The first token and special tokens don't set the scale. Where they pass it, they are pink.")
+        note = sentences(note, pink)
     return replace(chart, limits=(low, high)), note
 
 
@@ -142,13 +146,11 @@ def _clicked(rows: Spans, columns: Spans, lengths: tuple[int, int], by_token: bo
 
 
 def _ways_out(window: Window | None, lengths: tuple[int, int]) -> Group:
-    """The buttons are always there, so that zooming moves nothing on the page."""
-    wider = None
-    if window:
-        wider = Window(
-            *(_widened(side, _ZOOM_OUT * len(side), most) for side, most in zip(window, lengths, strict=True))
-        )
-    is_whole = not wider or tuple(map(len, wider)) == lengths
-    out = Button(msg("Zoom out"), {ZOOM: None if is_whole else wider}, "zoom_out", quiet=True, disabled=not window)
-    whole = Button(msg("Show the whole text"), {ZOOM: None}, "zoom_out_map", quiet=True, disabled=not window)
-    return Group("zoom", [out, whole])
+    """An empty group keeps the chart in its place, so that zooming in doesn't build it anew."""
+    if not window:
+        return Group("zoom", [])
+    sides = zip(window, lengths, strict=True)
+    wider = Window(*(_widened(side, _ZOOM_OUT * len(side), length) for side, length in sides))
+    out = Button(msg("Zoom out"), {ZOOM: wider}, "zoom_out", quiet=True)
+    whole = Button(msg("Show the whole text"), {ZOOM: None}, "zoom_out_map", quiet=True)
+    return Group("zoom", [whole] if tuple(map(len, wider)) == lengths else [out, whole])

@@ -9,6 +9,7 @@ from ...analysis.maps import AttentionMaps
 from ...analysis.ticks import Tick, rows_write, tick_at
 from ...language import msg
 from ...model.costs import MOST_SHORT_TOKENS
+from ...model.passages import PASSAGE_UNITS
 from ...model.sites import SITES, site_config
 from ...panels import Button, Prompt, Run, View
 
@@ -46,6 +47,12 @@ def of_chosen_head(run: Run, view: View, queries: Sequence[Tick], keys: Sequence
     """Read the chosen head alone, or its layer. Either way, `.matrix(0, None)` is what to draw."""
     refuse_rollout(run, view)
     return run.excerpt(view.map_options, queries, keys, view.layer, view.single_head).result()
+
+
+def own_passage(view: View, query: Tick, keys: Sequence[Tick]) -> Tensor:
+    """[key]: a passage's own column. Most of its attention stays there, which would drown where else it looks."""
+    has_one = view.unit in PASSAGE_UNITS and view.site != "cross"
+    return torch.tensor([has_one and key.start < query.end <= key.end for key in keys])
 
 
 def resting_places(run: Run, site: str, keys: Sequence[Tick]) -> Tensor:

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from ...analysis.heads import HEAD_SCORES, HeadScore, head_score, scores_by_blocks
-from ...analysis.measures import answer_place
-from ...analysis.sources import retrieval, retrieval_site
-from ...language import msg, msg_in
-from ...model.errors import InputError
+from ...analysis.sources import retrieval_site
+from ...language import msg, msg_in, sentences
 from ...model.passages import PASSAGE_UNITS
 from ...model.sites import site_config
 from ...panels import MapOptions, Panel, Run, View, of_run
 from ...scheduling.request import Progress, Request, remembered
 from ...viz import head_map
 from ...viz.payload import GridScores
+from ..why.sources import answer_rows, looked_while_writing
 from .chosen import chosen_cell
 from .settings import GRID, SCORE
 
@@ -46,31 +45,6 @@ class _LongScore(Request[Tensor]):
 
     def compute(self, progress: Progress) -> Tensor:
         return scores_by_blocks(self.run.trace, self.site, [self.name], progress)[self.name]
-
-
-@dataclass(frozen=True)
-class _RetrievalScore(Request[Tensor]):
-    run: Run
-    start: int  # of the answer
-    end: int
-
-    label = msg("Scoring the heads")
-
-    @property
-    def _layer_weights(self) -> int:
-        return self.run.model.config.output.n_heads * (self.end - self.start) * len(self.run.source)
-
-    @property
-    def cost(self) -> float:
-        config = self.run.model.config.output
-        return config.n_layers * self._layer_weights * config.d_head
-
-    @property
-    def held_bytes(self) -> int:
-        return 3 * self._layer_weights * self.run.model.network.dtype.itemsize
-
-    def compute(self, progress: Progress) -> Tensor:
-        return retrieval(self.run.trace, range(self.start - 1, self.end - 1), self.start).scores
 
 
 def are_ready(run: Run, view: View) -> bool:
@@ -114,18 +88,18 @@ def _link_scores(run: Run, view: View, sort: bool) -> tuple[GridScores | None, s
 
 
 def _retrieval_scores(run: Run, view: View, sort: bool) -> tuple[GridScores | None, str]:
-    try:
-        start, end = answer_place(run.trace, None)
-    except InputError:
+    if not answer_rows(run):
         return None, msg(
             "The retrieval score needs an answer: a chat's reply, a continuation or a target. There is none here."
         )
     if view.site != retrieval_site(run.trace):
         return None, msg("Only cross-attention fetches from the source, so choose it to see the retrieval score.")
-    values = _RetrievalScore(run, start, end).result()
-    if not values.any():
+    _, found, copies = looked_while_writing(run)
+    if not found.scores.any():
         return None, msg("No head copied any of this answer from the given text, so there is nothing to rank.")
-    return GridScores(RETRIEVAL.title, values, sort), msg("The score is {meaning}.", meaning=RETRIEVAL.meaning)
+    doubt = "" if copies else msg("This answer copies almost nothing from that text, so the score means little here.")
+    said = sentences(msg("The score is {meaning}.", meaning=RETRIEVAL.meaning), doubt)
+    return GridScores(RETRIEVAL.title, found.scores, sort), said
 
 
 def _pattern_scores(run: Run, view: View) -> Tensor:

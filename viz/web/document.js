@@ -36,6 +36,7 @@ export class ShadedDocument {
     this.legend = make("span", { class: "hs-document-legend" });
     this.readout = make("span", { class: "hs-document-readout", role: "status" });
     const box = make("div", { class: "hs-document-box" }, this.scroller, this.strip);
+    for (const event of ["pointerdown", "wheel", "keydown"]) box.addEventListener(event, () => (this.isUntouched = false), { capture: true, passive: true });
     parent.append(make("div", { class: "hs-document" }, box, make("div", { class: "hs-document-foot" }, this.legend, this.readout)));
     this.resizes = new ResizeObserver(() => this.layOut());
     this.resizes.observe(this.scroller);
@@ -50,9 +51,11 @@ export class ShadedDocument {
     this.pickable = pickable;
     const same = (field) => before?.[field].length === spec[field].length && spec[field].every((each, at) => each === before[field][at]);
     if (!same("texts") || !same("gaps")) this.write();
+    const wasShaded = Boolean(this.most);
     const sizes = spec.values.map((value) => (spec.signed ? Math.abs(value ?? 0) : (value ?? 0)));
     this.most = sizes.reduce((a, b) => Math.max(a, b), 0);
     this.strongest = this.most ? sizes.indexOf(this.most) : (spec.chosen[0] ?? 0);
+    if (this.isUntouched && !wasShaded) this.opening = this.strongest;
     const chosen = new Set(spec.chosen);
     this.spans.forEach((span, at) => {
       tint(span, this.colour(spec.values[at]));
@@ -79,7 +82,8 @@ export class ShadedDocument {
     });
     this.text.replaceChildren(all);
     this.cursor = null;
-    this.isNew = true;
+    this.isUntouched = true;
+    this.most = 0;
   }
 
   colour(value) {
@@ -87,12 +91,11 @@ export class ShadedDocument {
     return withAlpha(value < 0 ? PART_COLOURS.less : PART_COLOURS.more, (DEEPEST_PART * Math.abs(value)) / this.most);
   }
 
-  /** Draw the strip. A new text opens at its strongest part, once it has a size. */
+  /** Draw the strip. Until the reader moves, the part that it opened at stays in view, however the lines break. */
   layOut() {
     const { scroller, spans } = this;
     if (!spans.length || !scroller.clientHeight) return;
-    if (this.isNew) scroller.scrollTop = spans[this.strongest].offsetTop - scroller.clientHeight / 3;
-    this.isNew = false;
+    if (this.isUntouched) scroller.scrollTop = spans[this.opening].offsetTop - scroller.clientHeight / 3;
     const [width, height] = [this.strip.clientWidth, this.strip.clientHeight];
     const scale = height / scroller.scrollHeight;
     const context = prepareCanvas(this.canvas, width, height);

@@ -133,7 +133,7 @@ export class Sentence {
       query: quoted(queries, toKey ? partner : followed.at, link, labels),
       key: quoted(keys, toKey ? followed.at : partner, link, labels),
       quantity,
-      value: link ? values[partner].toFixed(2) : formatValue(values[partner], labels),
+      value: link && Math.abs(values[partner]) >= 0.01 ? values[partner].toFixed(2) : formatValue(values[partner], labels),
     });
   }
 }
