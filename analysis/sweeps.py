@@ -12,12 +12,13 @@ from ..model.encoding import Encoding, first_tokens
 from ..model.errors import InputError
 from ..model.experiment import Experiment
 from ..model.hooks import Hook, HookPoint
-from ..model.key_values import KeyValues, SharedStart
+from ..model.key_values import KeyValues, RecordedStart, SharedStart
 from ..model.runner import run_batch
-from ..model.sites import StackName, get_site, site_config, stack_config
+from ..model.sites import StackName, get_site, place_of, site_config, stack_config
 from ..model.trace import Trace
 from ..model.transformer import Batch, Tokens
 from .measures import Measure, MeasureLike, as_measure
+from .removal import reused_hooks
 
 Progress = Callable[[float], object] | None
 # Edits one text's activation, [1, token, ...], in place. The number says which edit of the layer it is.
@@ -251,7 +252,12 @@ def _rerunning(
 ) -> Callable[[int, int, Hook, Sequence[str]], dict[str, Tensor]]:
     """What runs a trace again from a layer, in some rows and with one more hook, and gives the named activations."""
     model, earlier = trace.model, KeyValues(start)
-    if start:
+    is_recorded = trace.is_long and all(map(trace.holds, reused_hooks(trace)))  # then there is no room for a copy
+
+    def recorded(name: str) -> Tensor:
+        return trace.as_attended("self", place_of(name)[1], name.rpartition(".")[2])
+
+    if start and not is_recorded:
         opening = model.tracer.batch_of({"blocks": first_tokens(trace.encodings["blocks"], start)})
         run_batch(model.network, opening, ["hook_final"], experiment=trace.experiment, past=earlier)
 
@@ -260,7 +266,7 @@ def _rerunning(
         if start:
             batch = Batch(Tokens(batch.text.ids[:, start:], (len(trace.tokens) - start,) * rows))
             resume = resume._replace(stream=None if resume.stream is None else resume.stream[:, start:])
-            past = SharedStart(earlier)
+            past = RecordedStart(start, recorded) if is_recorded else SharedStart(earlier)
         hooks = [*trace.hooks, hook]
         kept = run_batch(
             model.network, batch, names, experiment=trace.experiment, hooks=hooks, resume=resume, past=past

@@ -11,7 +11,6 @@ from ..model.costs import MOST_SHORT_TOKENS
 from ..model.sites import StackName, place_of
 from ..scheduling.request import Progress, Request
 from ..viz import Axis, shorten
-from ..viz.stretch import Stretch
 from .choices import token_names
 from .codecs import INDEX
 from .controls import Choice
@@ -21,7 +20,7 @@ from .setting import Setting
 from .view import View
 
 WINDOW_TOKENS = 64
-_OPENING_TOKENS = 6
+_OPENING_LETTERS = 24
 # A token that the window must hold. Without one it holds the pinned token.
 WINDOW = Setting[int | None](
     "window", None, INDEX, resets_with=(View.text, View.second_text, View.target, View.chat, View.system, View.query)
@@ -58,7 +57,7 @@ class Window(NamedTuple):
 
     def axis(self, names: Sequence[str], title: str = msg("token")) -> Axis:
         """`names` are those of all the tokens."""
-        return Axis(title, names) if self.is_whole else Stretch(title, names[self.tokens], self.start)
+        return Axis(title, names[self.tokens], numbered=None if self.is_whole else range(self.start, self.stop))
 
 
 def window_of(run: Run, view: View, stack: StackName | None = None) -> Window:
@@ -80,10 +79,10 @@ def choice_among(shown: Window, labels: Sequence[str]) -> Choice | None:
     windows = (Window.around(start, shown.total) for start in range(0, shown.total, WINDOW_TOKENS))
     options = {
         each.start: msg(
-            "{first} to {last}: {opening}…",
+            "{first} to {last}: {opening}",
             first=each.start,
             last=each.stop - 1,
-            opening=shorten(joined(" ", labels[each.tokens][:_OPENING_TOKENS]), 24),
+            opening=shorten(joined(" ", labels[each.tokens]), _OPENING_LETTERS),
         )
         for each in windows
     }

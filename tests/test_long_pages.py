@@ -30,6 +30,8 @@ MODELS = {
     "decoder": ("long", {}),
     "chat": ("long", {"chat": 1, "length": 3}),
     "encoder": ("long-encoder", {}),
+    "tagger": ("t5/tokens", {}),
+    "answer": ("t5/answer", {"pair": "The dog ran home."}),
     "source": ("t5", {"target": "The dog ran"}),
     "cross": ("t5", {"target": "The dog ran", "site": "cross"}),
 }
@@ -117,14 +119,17 @@ def test_a_layer_at_a_time_gives_the_numbers_of_all_at_once(tiny):
     total = parts.embeddings + parts.heads["self"].sum() + parts.feed_forward.sum() + parts.biases
     assert float(total) == pytest.approx(parts.whole, abs=1e-3)
 
-    other = model.run(text, ablate=[(0, 1)], keep=[])
+    changed = text[:-1] + "!"
+    other = model.run(changed, keep=[])
 
     def copy(z, _hook):
         z[0, :, 2] = whole["blocks.1.attn.hook_z"][:, 2]
 
-    patched = model.run(text, ablate=[(0, 1)], hooks=[("blocks.1.attn.hook_z", copy)], keep=[])
-    rise = float(patch_heads(trace, other, measure)[1, 2])
-    assert rise == pytest.approx(measure(patched) - measure(other), abs=1e-4)
+    patched = model.run(changed, hooks=[("blocks.1.attn.hook_z", copy)], keep=[])
+    rise = measure(patched) - measure(other)
+    assert abs(rise) > 1e-3
+    for into in other, other.without_attention():
+        assert float(patch_heads(trace, into, measure)[1, 2]) == pytest.approx(rise, abs=1e-4)
 
 
 def test_joined_passages_align_around_an_inserted_one():

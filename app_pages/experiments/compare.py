@@ -132,12 +132,12 @@ def head_b(run: Run, view: View) -> Choice | None:
 
 
 def _unit(a: _Side, b: _Side, view: View) -> Choice | None:
+    """Offer the units in which these two sides can be compared."""
+    choice = choices.UNIT(a.run, view)
     if any(_has_long_axis(side.run, side.head.site) for side in (a, b)):
-        return replace(choices.UNIT, options=_PASSAGES, value=a.maps.unit)
-    if a.maps.unit in PASSAGE_UNITS:
-        finer = {unit: name for unit, name in choices.UNIT.options.items() if unit != "piece" or _splits_alike(view)}
-        return replace(choices.UNIT, options=finer | _PASSAGES)
-    return choices.UNIT if _splits_alike(view) else None
+        return replace(choice, options=_PASSAGES, value=a.maps.unit)
+    options = {unit: name for unit, name in choice.options.items() if unit != "piece" or _splits_alike(view)}
+    return replace(choice, options=options, value=a.maps.unit) if len(options) > 1 else None
 
 
 def controls(run: Run, view: View) -> Group:

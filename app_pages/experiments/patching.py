@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...analysis.compare import joint
+from ...analysis.removal import reused_hooks
 from ...analysis.sweeps import HEAD_PARTS, check_aligned, noise_floor, patch_heads
 from ...language import msg, sentences
 from ...model.costs import MOST_SHORT_TOKENS, is_long
@@ -39,9 +40,7 @@ class HeadPatchSweep(PatchSweep):
         return site_config(self.into.model.config, self.site).n_heads
 
     def compute(self, progress: Progress) -> Effects:
-        if self.estimate:
-            return super().compute(progress)
-        a, b = (run.trace.without_attention() for run in (self.output.run, self.into))
+        a, b = self.output.run.trace.without_attention(), self.into.trace
         measure = self.output.measure
         return Effects(
             patch_heads(a, b, measure, self.site, progress, part=self.part), noise_floor(b, measure, self.site)
@@ -120,7 +119,8 @@ def _patching(run: Run, view: View) -> _Patching:
             most=MOST_SHORT_TOKENS,
         )
         raise Prompt(message, Button(msg("Copy its output"), {PART: "z"}))
-    into, sweep = lean(into, STREAM), HeadPatchSweep if source.is_long else PatchSweep
+    into = lean(into, (*STREAM, *reused_hooks(source.trace)))
+    sweep = HeadPatchSweep if source.is_long else PatchSweep
     return _Patching(chosen, into, sweep(output=chosen.output, into=into, site=view.site, part=view[PART]).swept())
 
 
