@@ -2,8 +2,9 @@
 
 import json
 import re
+import tomllib
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..analysis.heads import repeated_random_text
 from ..language import ENGLISH, msg
@@ -33,6 +34,7 @@ _TITLES = {  # by their kinds in assets/examples.json
     "pair": msg("A sentence pair"),
     "drink": msg("Who gets the drink?"),
     "chat": msg("A question, in a chat"),
+    "article": msg("A question about an article, in a chat"),
     "review": msg("A review"),
     "passage": msg("A query and a passage"),
     "names": msg("Names and places"),
@@ -65,12 +67,19 @@ class Example(NamedTuple):
         return True
 
 
+def _texts(stored: dict[str, Any]) -> dict[str, str] | None:
+    if "lesson" not in stored:
+        return stored.get("view")
+    lesson = tomllib.loads((ASSETS / "lessons" / stored["lesson"]).read_text(encoding="utf-8"))
+    return {"text": lesson["settings"]["text"]}
+
+
 @cache
 def _examples() -> dict[str, list[Example]]:
     """By language."""
     stored = json.loads((ASSETS / "examples.json").read_bytes())
     return {
-        language: [Example(_TITLES[each["kind"]], each.get("view"), frozenset(each.get("needs", ()))) for each in own]
+        language: [Example(_TITLES[each["kind"]], _texts(each), frozenset(each.get("needs", ()))) for each in own]
         for language, own in stored.items()
     }
 

@@ -2,8 +2,10 @@
 
 import pytest
 
+from headscope.app_pages.learn.lessons import bundled_lessons
 from headscope.app_pages.link import LONGEST_VALUE
 from headscope.model.errors import InputError
+from headscope.panels.examples import examples
 from headscope.panels.files import MOST_CHARACTERS, File
 from headscope.panels.view import View
 
@@ -107,3 +109,9 @@ def test_a_file_is_read_however_it_was_saved(content):
 def test_a_bad_file_is_refused(content, cause):
     with pytest.raises(InputError, match=cause):
         File("a.txt", content).text()
+
+
+def test_a_chat_model_is_offered_the_lessons_article(tiny):
+    (article,) = (each for each in examples(tiny("long")) if "article" in each.title)
+    changes = article.changes(tiny("long"))
+    assert (changes[View.text], changes[View.chat]) == (bundled_lessons()["sources"].steps[0].settings["text"], True)

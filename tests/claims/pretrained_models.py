@@ -1,4 +1,4 @@
-"""The lessons on GPT-2."""
+"""The lessons on GPT-2 and SmolLM2."""
 
 import pytest
 
@@ -7,6 +7,8 @@ from headscope.analysis.heads import rank_heads, repeated_random_text
 from headscope.analysis.readings import projected_norms
 
 from .slide import claim, strongest
+
+CAT = "The museum's cat is called Captain Marmalade."
 
 
 @claim("induction", 1)
@@ -88,3 +90,31 @@ def patching_agrees(s):
     assert effects[9, 9] > 0.3
     assert effects[10, 7] == effects.min() < -0.3
     assert str(s.first.marks.chosen) == "10.7"
+
+
+@claim("sources", 1)
+def the_heads_look_at_the_one_sentence_that_names_the_cat(s):
+    assert "The model wrote: “The cat is called Captain Marmalade.”" in s.banner
+    assert [part.text for part in s.first.parts if " cat " in part.text] == [CAT, "What is the cat called?"]
+    assert max(s.first.parts, key=lambda part: part.value).text == CAT
+
+
+@claim("sources", 2)
+def the_answer_needs_that_sentence_most(s):
+    (sentence, fall), *others = s.last.rows
+    assert "The museum's cat" in sentence
+    assert fall > max(other for _, other in others)
+
+
+@claim("sources", 3)
+def eight_late_heads_fetch_most(s):
+    config = s["The heads that fetch most"].provenance.run.model.config
+    assert (len(s.first.rows), config.n_layers * config.n_heads) == (8, 270)
+    assert min(int(head.split(".")[0]) for head, _ in s.first.rows) >= config.n_layers / 2
+
+
+@claim("sources", 4)
+def the_fetching_heads_matter_more_than_random_ones(s):
+    answers, (whole, fetching, random) = zip(*(row[1:] for row in s.first.rows), strict=True)
+    assert ["Marmalade" in answer for answer in answers] == [True, False, False]
+    assert whole - fetching > 2 * (whole - random) > 0
