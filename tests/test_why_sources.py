@@ -7,7 +7,7 @@ import headscope
 from headscope.analysis.attribution import spans_of
 from headscope.analysis.direct import direct_effects
 from headscope.analysis.measures import each_answer_token
-from headscope.analysis.removal import falls_without
+from headscope.analysis.removal import can_remove, falls_without
 from headscope.analysis.sources import Retrieval
 from headscope.app_pages.why import removals
 from headscope.app_pages.why.settings import PASSAGE
@@ -65,10 +65,15 @@ def test_any_output_is_shaded_by_passage(why, name, link):
     assert [part.value for part in shown.figure.parts] == pytest.approx(expected, abs=3e-4)
 
 
+def test_a_measure_that_reads_every_token_keeps_them_all(tiny):
+    trace = tiny("bert/answer").run("The cat?", "The cat sat. The dog ran.")
+    assert not can_remove(trace, headscope.label_measure(trace, "start", position=6))
+
+
 def test_slow_removals_wait_for_a_click(why, monkeypatch):
     monkeypatch.setattr(removals, "_UNASKED_COST", 0)
     app = why("gpt2", text=TEXT + " The cat.", unit="sentence")
-    assert last_column(panel(app, NEEDS)) == []
+    assert {part.value for part in panel(app, NEEDS).figure.parts} == {None}
     assert [row["passage"] for row in saved_rows(panel(change(app, {PASSAGE: 1}), NEEDS))] == ["The dog ran."]
     assert len(last_column(panel(click(app, "Take out each of the 4 that are left"), NEEDS))) == 5
 
@@ -105,7 +110,7 @@ def test_a_long_chat_is_explained_by_sentence(why):
     expected = direct_effects(trace, headscope.answer_measure(trace), centred=True).flatten().tolist()
     assert trace.is_long
     assert [float(row["direct effect"]) for row in saved_rows(shown)] == pytest.approx(expected, abs=1e-3)
-    assert len(widget(choose(app, "Watch", False), "Predict after").options) < 120
+    assert len(widget(choose(app, "Watch", False), "Predict after").options) < 200
 
 
 def test_a_long_texts_hidden_word_is_explained_by_sentence(why):
@@ -123,6 +128,8 @@ def test_smollm_fetches_the_hidden_fact_and_needs_it(seed):
     assert answer in shown.provenance.run.trace.answer
     assert max(shown.figure.parts, key=lambda part: part.value).text == fact
     assert f"looked most at “{fact}”" in shown.caption
-    name, fall = panel(app, NEEDS).figure.rows[0]
-    assert (fact[:25] in name, fall > 5) == (True, True)
+    needs = panel(app, NEEDS)
+    falls = dict(zip((row["passage"] for row in saved_rows(needs)), last_column(needs), strict=True))
+    assert falls[fact] > 5
+    assert needs.caption.startswith(f"Without “{fact}”, the output falls")
     assert parse_head("18.6") in panel(app, "The heads that fetch").figure.heads

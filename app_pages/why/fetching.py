@@ -106,4 +106,4 @@ def without_heads(run: Run, view: View) -> Panel | None:
     quantity = msg("log-probability of the original answer")
     table = Table((msg("switched off"), msg("answer"), quantity), rows)
     title = msg("The answer without the fetching heads")
-    return Panel(title, table, caption, of_run(run, quantity), heads=[*fetching, *others])
+    return Panel(title, table, caption, of_run(run, quantity), size="wide", heads=[*fetching, *others])

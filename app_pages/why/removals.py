@@ -19,7 +19,7 @@ from . import scope, sources
 from .settings import PASSAGE, TAKEN_OUT
 
 _FIRST_FEW = 3
-_GROUP = 6  # passages in one request, which is all that stopping can lose
+_GROUP = 3  # passages in one request, which is all that stopping can lose
 _BARS = 8
 _UNASKED_COST = 1.5 * LONG
 
@@ -159,18 +159,20 @@ def effects(run: Run, view: View) -> Panel:
     output.run.trace_with(reused_hooks(output.run.trace))  # a job of its own, which all the removals share
     falls, working = _falls(output, unit, order, view[TAKEN_OUT], chosen)
     ranked = sorted((at for at in falls if abs(falls[at]) > measure.resolution), key=lambda at: -abs(falls[at]))
-    told = chosen if chosen in falls else next(iter(ranked), None)
+    first = order if looked and looked.copies else ranked  # the source that is to be checked, or the largest effect
+    told = next((at for at in [chosen, *first] if at is not None and at in falls), None)
     if told is not None:
         verdict = _verdict(passages[told], falls[told], measure.resolution)
     else:
         verdict = msg("No difference: no passage that was tried changes this output beyond rounding.") if falls else ""
     colours = msg("Blue passages support the output, and orange ones work against it.") if ranked else ""
     short_quantity = msg("fall in the output")
-    figure: Ranking | Document
-    if looked and looked.copies and ranked:  # the text is shown beside it already
+    figure: Ranking | Document | None
+    if looked and looked.copies:  # the text is shown beside it already
         shown = [at for rank, at in enumerate(ranked) if rank < _BARS or at == chosen]
         numbers = {str(scope.numbered(at, passages[at])): at for at in shown}
-        figure = Ranking([(name, falls[at]) for name, at in numbers.items()], msg("passage"), short_quantity, digits=2)
+        bars = [(name, falls[at]) for name, at in numbers.items()]
+        figure = Ranking(bars, msg("passage"), short_quantity) if bars else None
     else:
         numbers = {str(at): at for at in range(len(passages))}
         shaded = {at: fall if at in ranked else 0.0 for at, fall in falls.items()}
@@ -185,5 +187,5 @@ def effects(run: Run, view: View) -> Panel:
         facts={capitalised(measure.name): f"{output.value:z.3f}"} if measure.at_most is None else {},
         picks=lambda pick: {PASSAGE: numbers.get(pick)},
         controls=_buttons(len(falls), len(order), working, view[TAKEN_OUT]),
-        behind=Table((msg("passage number"), msg("passage"), quantity), rows).table,
+        behind=Table((msg("passage number"), msg("passage"), quantity), rows).table if rows else None,
     )

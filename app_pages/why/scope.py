@@ -101,7 +101,7 @@ def document(
     starts = {each.start for each in given_passages(run, "paragraph")}
 
     def gap(passage: Passage) -> str:
-        return "\n" if passage.start in starts else "" if is_unspaced(passage.text[:1]) else " "
+        return "\n\n" if passage.start in starts else "" if is_unspaced(passage.text[:1]) else " "
 
     parts = [
         Part(each.text, gap(each) if at else "", values.get(at), str(at), at == chosen)

@@ -146,7 +146,7 @@ def sources(run: Run, view: View) -> Panel | None:
     chosen = scope.chosen_passage(run, view)
     chosen = shares.index(max(shares)) if chosen is None else chosen
     caption = sentences(
-        _verdict(answer, passages, shares), msg("A deeper shade means more attention. Click a passage to take it out.")
+        _verdict(answer, passages, shares), msg("A deeper shade means more attention. Click a passage to test it.")
     )
     return Panel(
         _TITLE,

@@ -1,12 +1,9 @@
 """The controls that choose the output."""
 
-from dataclasses import replace
-
 from ...analysis.outputs import likeliest_spans, span_text, task_of
 from ...analysis.predictions import is_hidden_alone, predicted_positions, with_mask
 from ...analysis.ticks import ticks
 from ...language import msg, msg_in, sentences
-from ...model.encoding import Encoding
 from ...model.segmentation import is_unspaced
 from ...viz import shorten
 from .. import choices
@@ -26,26 +23,14 @@ from .watched import (
     watches_answer,
 )
 
-_MOST_LISTED = 512
-_LANDMARKS = 60
-
-
-def _position_choice(run: Run, label: str, encoding: Encoding, at: int) -> Choice:
-    """Of a long text, list the answer, the masks, the chosen token's neighbours, and landmarks that lead to the rest."""
-    every = choices.token_choice(View.position, label, ticks(encoding), at)
-    if len(every.options) <= _MOST_LISTED:
-        return every
-    step = len(encoding) // _LANDMARKS
-    answer = range(len(encoding) - len(run.answer_ids) - 1, len(encoding))[:_MOST_LISTED]
-    listed = {*answer, *run.asked_positions, *range(at - step, at + step), *range(0, len(encoding), step)}
-    return replace(every, options={each: name for each, name in every.options.items() if each in listed})
-
 
 def language_position(run: Run, view: View, at: int) -> Group:
     """Choose where the language head is read, and offer to hide the word there."""
     causal = run.model.config.output.causal
     label = msg("Predict after") if causal else msg("Predict at")
-    choice = _position_choice(run, label, run.output_encoding, at)
+    axis = ticks(run.output_encoding)
+    wanted = [*run.asked_positions, *range(len(axis) - len(run.answer_ids) - 1, len(axis))]
+    choice = choices.token_choice(View.position, label, axis, at, wanted)
     return Group("position", [choice, None if causal or at in run.asked_positions else _hide(run, view, at)])
 
 
@@ -110,7 +95,7 @@ def _watches_token(run: Run, view: View) -> bool:
 
 def _position(run: Run, view: View) -> Control | None:
     if (at := outputs.tagged_position(run, view)) is not None:
-        return _position_choice(run, msg("The tag of"), run.source, at)
+        return choices.token_choice(View.position, msg("The tag of"), ticks(run.source), at)
     return language_position(run, view, watched_position(run, view)) if _watches_token(run, view) else None
 
 
