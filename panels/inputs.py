@@ -1,7 +1,7 @@
 """What the model reads besides the sentence, what it writes itself, and a word where it can't read the text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
@@ -38,6 +38,9 @@ class Note(NamedTuple):
     text: str
     buttons: Sequence[Button] = ()
     warns: bool = False  # that the whole page means little
+
+
+NoteMaker = Callable[[Run, View], Note | None]
 
 
 def second_text_box(run: Run, view: View) -> Text | None:
@@ -269,6 +272,15 @@ def _note_on_length_by_sentence(run: Run, view: View) -> Note | None:
     return Note(message)
 
 
+def _note_on_continuation(run: Run, view: View) -> Note | None:
+    """Quote what the model has added, where the box is too low to show it."""
+    if not run.written or not overflows_its_box(run):
+        return None
+    added = run.model.tokenizer.spell(run.written).strip()
+    latest = added if len(added) <= _LONGEST_QUOTE else f"…{added[-_LONGEST_QUOTE:]}"
+    return Note(msg("The model wrote: “{text}”", text=latest))
+
+
 def ways_on(run: Run, most_tokens: int | None) -> Note | None:
     """Say what can be done with a text that is too long for a model. `most_tokens` is the server's own limit."""
     model, text = run.model, run.text + (run.second_text or "")
@@ -285,5 +297,6 @@ def ways_on(run: Run, most_tokens: int | None) -> Note | None:
 
 
 _NOTES_ON_TYPING = _note_on_language, _note_for_chinese_readers, _note_on_cuts, _note_on_mask, _note_on_unread_text
-NOTES = *_NOTES_ON_TYPING, _note_on_trailing_space, _note_on_length, note_on_answer
+NOTES = *_NOTES_ON_TYPING, _note_on_trailing_space, _note_on_length, _note_on_continuation, note_on_answer
+NOTES_ON_A_SLIDE = tuple(note for note in NOTES if note is not _note_on_length)
 NOTES_BY_SENTENCE = *_NOTES_ON_TYPING, _note_on_length_by_sentence  # none of these runs or encodes the whole text

@@ -115,3 +115,12 @@ def test_a_chat_model_is_offered_the_lessons_article(tiny):
     (article,) = (each for each in examples(tiny("long")) if "article" in each.title)
     changes = article.changes(tiny("long"))
     assert (changes[View.text], changes[View.chat]) == (bundled_lessons()["sources"].steps[0].settings["text"], True)
+
+
+def test_what_continues_a_long_text_is_quoted(checkpoint):
+    folder = checkpoint("long")
+    with hosting(models=[folder]):
+        app = click(open_page("positions", model=folder, text=ARTICLE[:400]), "Continue")
+    added = _view(app).text[400:].strip()
+    assert added
+    assert f"The model wrote: “{added}”" in words(app)

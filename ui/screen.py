@@ -57,7 +57,7 @@ def _show_page(visitor: Session, page: Page, controls: Sequence[AnyControl]) -> 
                 with notes, layout.messages.explained():
                     visitor.advance(layout.view, inputs.continued(layout.run, layout.view))
                     st.rerun()
-            _notes(layout, page, below, notes)
+            _notes(layout, inputs.NOTES_BY_SENTENCE if page.path == inputs.SYNTAX else inputs.NOTES, below, notes)
         with notes:
             layout.controls([inputs.snapshot_slider, *controls], below)
         _switch_off_menu(top, layout)
@@ -97,7 +97,7 @@ def _show_slide(visitor: Session, page: Page, controls: Sequence[AnyControl], wi
         if not layout:
             return
         if page.reads_text(layout.view):
-            _notes(layout, page, notes, notes)
+            _notes(layout, inputs.NOTES_ON_A_SLIDE, notes, notes)
         with notes:
             layout.controls(controls, top)
         with banner.over(layout, visitor):
@@ -134,8 +134,8 @@ def _opened(visitor: Session, page: Page, notes: DeltaGenerator) -> Iterator[Lay
                 st.rerun()
 
 
-def _notes(layout: Layout, page: Page, place: DeltaGenerator, errors: DeltaGenerator) -> None:
-    for make in inputs.NOTES_BY_SENTENCE if page.path == inputs.SYNTAX else inputs.NOTES:
+def _notes(layout: Layout, makers: Sequence[inputs.NoteMaker], place: DeltaGenerator, errors: DeltaGenerator) -> None:
+    for make in makers:
         with errors, layout.messages.explained():
             if note := make(layout.run, layout.view):
                 key = f"hs-note-{'warning' if note.warns else 'plain'}-{make.__name__}"
