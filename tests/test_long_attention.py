@@ -112,7 +112,10 @@ def test_the_heatmap_zooms_to_single_tokens_and_back(decoder):
 @pytest.mark.parametrize("special", ["shown", "renormalised"])
 @pytest.mark.parametrize("reading", ["weights", "scores", "norms"])
 def test_a_paragraphs_arithmetic_is_short_and_ends_at_what_is_shown(tiny, text, reading, special):
-    run, view = Run(tiny("long-encoder"), text), viewing(unit="paragraph", reading=reading, special=special, key=3)
+    run, view = (
+        Run(tiny("long-encoder"), text),
+        viewing(unit="paragraph", reading=reading, special=special, token=3, key=3),
+    )
     rows = arithmetic.steps(run, view).figure.rows
     assert len(rows) <= 8
     assert rows[-1][2] == pytest.approx(float(chosen.chosen_cell(run, view).values[1, 1]), abs=1e-5)

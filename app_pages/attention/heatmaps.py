@@ -82,7 +82,7 @@ def _zooming(run: Run, view: View) -> Panel:
     by_token = all(len(span) == 1 for span in (*rows, *columns))
     caption = sentences(
         _on_window(window),
-        msg("Neighbours are joined into bands, each named after its first token.") if is_banded else "",
+        msg("Neighbours are joined into bands, each named after its start.") if is_banded else "",
         msg("Click a cell to choose its two tokens.") if by_token else msg("Click a cell to zoom in."),
         how,
         maps.note if is_banded and maps.unit not in PASSAGE_UNITS else "",
