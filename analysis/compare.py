@@ -123,7 +123,8 @@ def order_sensitivity(model: Model, encoding: Encoding, order: Sequence[int], ex
     """[layer + 1, token]: how far each token's vector moves, relative to its length, when tokens take this order."""
     shuffled = replace(encoding, pieces=tuple(encoding.pieces[token] for token in order))
     names = ["blocks.0.hook_resid_pre", *(f"blocks.{layer}.hook_resid_post" for layer in range(model.config.n_layers))]
-    back, before, moved = torch.tensor(order).argsort(), [], []
+    back, before = torch.tensor(order).argsort(), []
+    moved = torch.empty(len(names), len(encoding), dtype=model.network.dtype)
 
     def compare(states: Tensor, hook: HookPoint) -> None:
         """A layer is measured as it goes by, since a long text has no room for two whole streams."""
@@ -131,8 +132,9 @@ def order_sensitivity(model: Model, encoding: Encoding, order: Sequence[int], ex
             before.append(states[0].cpu())
         else:
             was = before.pop()
-            moved.append((states[0].cpu()[back] - was).norm(dim=-1) / was.norm(dim=-1).clamp(min=1e-12))
+            distances = (states[0].cpu()[back] - was).norm(dim=-1)
+            moved[names.index(hook.name)] = distances / was.norm(dim=-1).clamp(min=1e-12)
 
     batch = pad(model.network, [encoding, shuffled])
     run_batch(model.network, batch, names[-1:], experiment=experiment, hooks=[(name, compare) for name in names])
-    return torch.stack(moved)
+    return moved

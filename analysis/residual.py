@@ -32,15 +32,18 @@ def sub_layer_norms(trace: Trace, stack: StackName, kind: str, progress: Progres
     sub_layers = ("attn", "cross_attn", "mlp") if config.cross_attention else ("attn", "mlp")
     sites = [site for site in site_names(trace.config) if SITES[site].stack == stack and kind == "out"]
     names = (hooks_written if kind == "out" else hooks_summed)(trace.model, stack)
-    found: dict[str, list[Tensor]] = {name: [] for name in (*sub_layers, *sites)}
+    # Made beforehand, since small results that lie between large freed blocks keep those from being used again.
+    tokens, dtype = len(trace.encodings[stack]), trace.model.network.dtype
+    found = {name: torch.empty(config.n_layers, tokens, dtype=dtype) for name in sub_layers}
+    found |= {site: torch.empty(config.n_layers, config.n_heads, tokens, dtype=dtype) for site in sites}
     for layer, held in by_layer(trace, stack, names):
         for name in sub_layers:
-            found[name].append(held[f"{stack}.{layer}.hook_{name}_{kind}"].norm(dim=-1))
+            found[name][layer] = held[f"{stack}.{layer}.hook_{name}_{kind}"].norm(dim=-1)
         for site in sites:
-            found[site].append(layer_norms(held, "z", site, layer))
+            found[site][layer] = layer_norms(held, "z", site, layer)
         if progress:
             progress((layer + 1) / config.n_layers)
-    return {name: torch.stack(layers) for name, layers in found.items()}
+    return found
 
 
 def layer_cosines(trace: Trace, stack: StackName = "blocks") -> Tensor:
