@@ -18,6 +18,7 @@ from .measures import Measure, answer_measure, answer_place
 
 FETCHING_HEADS = 8
 _MOST_PLACES = 5  # a token that a text has more often is a common one
+_REPEATED_QUESTION = 0.1  # what such a token counts for
 _ENOUGH_COPIES, _ENOUGH_SHARE = 3, 0.25
 
 
@@ -27,16 +28,17 @@ class Retrieval(NamedTuple):
     looks: Tensor  # [written token, token]: their mean attention
     fetched: Tensor  # [written token]: the share of them that looked hardest at that very token
     telling: Tensor  # [written token]: how few places it could have been copied from; 0 where there is none
+    was_asked: Tensor  # [written token]: whether a question of the prompt has it too
 
     @property
     def by_token(self) -> Tensor:
-        """[token]: where they looked. A rare token that they fetched counts most."""
-        weights = self.fetched * self.telling
+        """[token]: where they looked. A rare token that they fetched counts most, unless it repeats the question."""
+        weights = self.fetched * self.telling * torch.where(self.was_asked, _REPEATED_QUESTION, 1.0)
         return weights @ self.looks / weights.sum() if weights.any() else self.looks.mean(0)
 
     def of_part(self, written: slice) -> "Retrieval":
         """Keep some of the written tokens. The heads stay the whole answer's, since a few tokens can't rank them."""
-        return self._replace(looks=self.looks[written], fetched=self.fetched[written], telling=self.telling[written])
+        return Retrieval(self.scores, self.heads, *(by_written[written] for by_written in self[2:]))
 
     def copies(self, spelt: Sequence[str]) -> bool:
         """Tell whether enough of the written tokens, which are spelt so, were copied for `by_token` to mean much.
@@ -92,11 +94,21 @@ def retrieval(trace: Trace, rows: Sequence[int], answer_start: int) -> Retrieval
     scores = every.mean(-1)
     best = rank_heads(scores, FETCHING_HEADS, site)
     heads = [head for head, score in best if score > 0]
+    was_asked = torch.isin(written, ids[given & _in_questions(trace)])
     if not heads:
-        return Retrieval(scores, [], torch.zeros(len(rows), len(ids)), torch.zeros(len(rows)), torch.zeros(len(rows)))
+        nothing = torch.zeros(len(rows))
+        return Retrieval(scores, [], torch.zeros(len(rows), len(ids)), nothing, nothing, was_asked)
     looks = torch.cat([weights(head.layer, head.head) for head in heads]).mean(0)
     fetched = torch.stack([every[head.layer, head.head] for head in heads]).mean(0)
-    return Retrieval(scores, heads, looks * given, fetched, (copies > 0) / copies.clamp(min=1))
+    return Retrieval(scores, heads, looks * given, fetched, (copies > 0) / copies.clamp(min=1), was_asked)
+
+
+def _in_questions(trace: Trace) -> Tensor:
+    """[token]"""
+    asking = torch.zeros(len(trace.encodings["blocks"]), dtype=torch.bool)
+    for each in passages(trace.encodings["blocks"], "sentence"):
+        asking[each.start : each.end] = each.text.endswith(("?", "？"))
+    return asking
 
 
 def _given_tokens(trace: Trace, end: int) -> Tensor:

@@ -44,6 +44,8 @@ def outcome(page_run: Run, view: View, panels: Sequence[Panel]) -> Outcome:
             return Outcome([*remarks, msg("On your text, “{text}”:", text=shorten(page_run.text, 60)), *lines], button)
         return Outcome(remarks)
     lines, button = _before_and_after(page_run if run.going_on else run, page_run, view)
+    if run.words and not is_chosen(view):  # a tree needs only its sentence, so the model shouldn't have to answer
+        return Outcome([*remarks, *lines], button)
     return Outcome([*remarks, *lines, *_watched_change(page_run, view)], button)
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from headscope.analysis.sources import Retrieval
 from headscope.app_pages.menu import SETTINGS
 from headscope.panels.files import File
 from headscope.panels.wire import panel_json
@@ -24,6 +25,8 @@ PATCH = {"experiment": "patch", "other": "The dog saw the cat."}
 COMPARE = {"experiment": "compare", "other_model": "bert"}
 PAIRS = {"experiment": "pairs", "pairs": "The cat sat.;The cat ran.\nThe dog ran.;The dog sat."}
 RELATIONS = {"treebank_kind": "dependencies"}
+LONG = {"model": "long", "text": "The cat sat on the mat. " * 100}
+SOURCES = {"text": "The cat sat. The dog ran. The cat ran.", "unit": "sentence"}
 TOY = {"task": "brackets", "toy_layers": 1, "toy_heads": 1, "seed": 21, "trained": 1}
 
 # The page, the rest of the link, and a parameter with a value that must show something else.
@@ -37,6 +40,11 @@ CASES = [
     ("why", CHAT, "length", 3),
     ("why", {"text": "The cat sat"}, "written", "sat"),
     ("why", {"text": "小猫过了马路", "cuts": "小 猫 过了马路"}, "cuts", "小猫 过了 马路"),
+    ("attention", LONG | {"zoom": "40-72,0-32"}, "zoom", "80-112,0-32"),
+    ("model", LONG, "window", 128),
+    ("why", SOURCES, "passage", 1),
+    ("why", T5 | SOURCES | {"target": "The cat sat. The dog ran."}, "answer_sentence", 2),
+    ("why", T5 | SOURCES | {"target": "The cat sat. The dog ran."}, "rewrite", 1),
     ("syntax", TWO, "starts", "4"),
     ("experiments", PATCH, "other", "The cat saw the dog."),
     ("experiments", {}, "ablate", "0.1"),
@@ -142,8 +150,9 @@ UPLOADS = [
 
 
 @pytest.fixture
-def folders(checkpoint, briefly):
-    folders = {family: str(checkpoint(family)) for family in ("bert", "gpt2", "t5", "chat")}
+def folders(checkpoint, briefly, monkeypatch):
+    monkeypatch.setattr(Retrieval, "copies", lambda *_: True)  # a random model copies too little by itself
+    folders = {family: str(checkpoint(family)) for family in ("bert", "gpt2", "t5", "chat", "long")}
     with hosting("--memory=1236MB", models=folders.values()):
         yield folders
 

@@ -49,7 +49,7 @@ def last_column(shown):
     ],
 )
 def test_an_answer_copies_if_enough_of_its_rare_words_were_fetched(spelt, fetched, telling, copies):
-    assert Retrieval(None, [], None, torch.tensor(fetched), torch.tensor(telling)).copies(spelt) == copies
+    assert Retrieval(None, [], None, torch.tensor(fetched), torch.tensor(telling), None).copies(spelt) == copies
 
 
 @pytest.mark.parametrize(("name", "link"), [("gpt2", {}), ("gpt2", {"block": "3-1"}), ("bert/text", {})])

@@ -10,8 +10,9 @@ from driving import click, settle, type_sentence, visit
 from english import english_in_browser
 
 SCREENS = (1280, 720), (1024, 768), (1920, 1080)
+_DOWNLOADED = GPT2, "HuggingFaceTB/SmolLM2-135M-Instruct"
 LESSONS = [
-    pytest.param(name, marks=[pytest.mark.pretrained] if lesson.steps[0].settings.get("model") == GPT2 else [])
+    pytest.param(name, marks=[pytest.mark.pretrained] if lesson.steps[0].settings.get("model") in _DOWNLOADED else [])
     for name, lesson in bundled_lessons().items()
 ]
 # What is wrong with the slide on screen, once its charts are drawn.
