@@ -3,6 +3,8 @@
 They are the app's own panels, for a view made from the arguments.
 """
 
+from math import inf
+
 import plotly.graph_objects as go
 from torch import Tensor
 
@@ -31,7 +33,7 @@ from .panels.view import View
 from .scheduling.request import Results
 from .viz import charts, heads
 from .viz.axes import literal
-from .viz.explorer import Explorer
+from .viz.explorer import MAX_VALUES, Explorer
 from .viz.svg import Drawing
 
 __all__ = [
@@ -61,6 +63,7 @@ __all__ = [
     "word_effects",
 ]
 _TITLE_HEIGHT = 40
+_MOST_WEIGHTS = 300_000_000  # of all heads; past that, a heatmap is read in bands
 
 
 def _view(trace: Trace, site: str = "self", layer: int = 0, head: int | None = 0) -> View:
@@ -73,8 +76,10 @@ def _read_as(reading: str, unit: str, hide_special: bool) -> Changes:
     return {View.reading: reading, View.unit: unit, View.special: "renormalised" if hide_special else "shown"}
 
 
-def _panel(make: PanelMaker, trace: Trace, view: View, measure: MeasureLike | None = None) -> Panel | None:
-    run = FinishedRun.of(trace, None if measure is None else as_measure(measure, trace))
+def _panel(
+    make: PanelMaker, trace: Trace, view: View, measure: MeasureLike | None = None, most_weights: float = inf
+) -> Panel | None:
+    run = FinishedRun.of(trace, None if measure is None else as_measure(measure, trace), most_weights)
     with Results().answering():
         panel = make(run, view)
     return panel and panel.marked(run, None)
@@ -117,7 +122,7 @@ def explorer(
     """The interactive view of all heads."""
     view = _view(trace, site, layer, head).replace(_read_as(reading, unit, hide_special))
     with Results().answering():
-        return attention.standalone_explorer(FinishedRun.of(trace), view)
+        return attention.standalone_explorer(FinishedRun.of(trace, most_weights=MAX_VALUES), view)
 
 
 def heatmap(
@@ -132,7 +137,7 @@ def heatmap(
 ) -> go.Figure:
     """One head, or without `head` the layer's mean."""
     view = _view(trace, site, layer, head).replace(_read_as(reading, unit, hide_special))
-    return _as_chart(_panel(attention.heatmap, trace, view))
+    return _as_chart(_panel(attention.heatmap, trace, view, most_weights=_MOST_WEIGHTS))
 
 
 def query_and_key(trace: Trace, layer: int, head: int, query: int, key: int, *, site: str = "self") -> go.Figure:

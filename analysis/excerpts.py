@@ -12,10 +12,12 @@ from ..model.errors import InputError
 from ..model.layer_attention import LayerAttention
 from ..model.sites import Head, site_config
 from ..model.trace import Trace
-from .maps import AttentionMaps, described, hiding_note, mean_score, merging_note
+from .maps import AttentionMaps, described, hiding_note, merging_note
 from .readings import SHARES, layer_norms
 from .sweeps import Progress
 from .ticks import Tick
+
+_SCORE_ROWS = 32
 
 
 def excerpt(
@@ -92,12 +94,22 @@ def _merged(
 ) -> Tensor:
     """[head, query, key]"""
     if reading == "scores":
-        rows = (attention.rows(range(tick.start, tick.end), head, "attn_scores") for tick in queries)
-        return torch.stack([mean_score(columns.log_sum_exp(each), 1) for each in rows], dim=1)
+        return torch.stack([_mean_scores(attention, head, tick, columns) for tick in queries], dim=1)
     means = torch.stack([mean_row(attention, range(tick.start, tick.end), head) for tick in queries], dim=1)
     if reading == "norms":
         means = _norm_weighted(attention, head, means)
     return columns.sums(means)
+
+
+def _mean_scores(attention: LayerAttention, head: int | None, query: Tick, columns: _Columns) -> Tensor:
+    """[head, key]: averaged over the rows in which a key isn't masked."""
+    total = count = torch.zeros(())
+    for start in range(query.start, query.end, _SCORE_ROWS):
+        rows = attention.rows(range(start, min(start + _SCORE_ROWS, query.end)), head, "attn_scores")
+        merged = columns.log_sum_exp(rows)
+        total = total + merged.nan_to_num(neginf=0.0).sum(1)
+        count = count + (merged > -torch.inf).sum(1)
+    return (total / count).masked_fill(count == 0, -torch.inf)
 
 
 def mean_row(attention: LayerAttention, queries: range, head: int | None = None) -> Tensor:

@@ -17,6 +17,7 @@ from stopwatch import WINDOW, time_click
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODERNBERT = "answerdotai/ModernBERT-base"
 _RUNS = 2
+_START = '[class*=st-key-hs-strip-message] button[kind="primary"]'
 
 
 class Visit(NamedTuple):
@@ -27,8 +28,9 @@ class Visit(NamedTuple):
 
 
 def _text(tokenizer: Any, tokens: int, seed: int) -> str:
-    ids = tokenizer(haystack(seed, tokens).text, add_special_tokens=False).input_ids
-    return tokenizer.decode(ids[: tokens - tokenizer.num_special_tokens_to_add()]).rstrip()
+    text = haystack(seed, tokens).text
+    places = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False).offset_mapping
+    return text[: places[tokens - tokenizer.num_special_tokens_to_add() - 1][1]].rstrip()
 
 
 def _visit(browser: Browser, url: str, process: int, model: str) -> Visit:
@@ -47,7 +49,11 @@ def _enter(page: Page, text: str) -> tuple[float, float]:
     box.fill(text)
     start = time.perf_counter()
     box.press("Enter")
-    page.locator(".hs-document-text span").first.wait_for()
+    document = page.locator(".hs-document-text span")
+    page.locator(_START).or_(document).first.wait_for()
+    if not document.count():  # a pass that may take a minute waits for a click
+        page.locator(_START).first.click()
+    document.first.wait_for()
     to_head = time.perf_counter() - start
     page.locator(".explorer.grid-only[data-tokens]").wait_for()
     to_all = time.perf_counter() - start

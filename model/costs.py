@@ -44,9 +44,18 @@ def multiply_adds(config: Config, lengths: Lengths) -> float:
     for stack, tokens in lengths.items():
         c = stack_config(config, stack)
         feed_forward = (3 if c.gated else 2) * c.d_mlp
-        attention = (2 if c.cross_attention else 1) * (4 * c.d_model + 2 * tokens)
+        attention = (2 if c.cross_attention else 1) * (4 * c.d_model + 2 * _keys_read(c, tokens))
         total += tokens * c.n_layers * c.d_model * (attention + feed_forward)
     return total
+
+
+def _keys_read(config: Config, tokens: int) -> int:
+    """By a token of an average layer. Only fused attention skips the keys that are out of sight."""
+    if not is_long(tokens, tokens):
+        return tokens
+    windows = (config.rule(layer).window for layer in range(config.n_layers))
+    seen = sum(tokens if window is None else min(tokens, 2 * window + MOST_SHORT_TOKENS) for window in windows)
+    return seen // config.n_layers // (2 if config.causal else 1)
 
 
 def kept_numbers(config: Config, lengths: Lengths, names: Iterable[str]) -> int:

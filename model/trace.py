@@ -54,6 +54,7 @@ class Trace:
             site, layer, stage = matrix_place(name)
             return self._whole(site, [layer], stage)[0]
         if name not in self._read_later:
+            self.model.room.check(lengths_of(self.encodings), [name])
             self._read_later.update(self.model.tracer.record_more(self, [name]))
         return self._read_later[name]
 
@@ -187,7 +188,7 @@ class Trace:
 
     @property
     def nbytes(self) -> int:
-        storages = (tensor.untyped_storage() for tensor in self._activations.values())
+        storages = (tensor.untyped_storage() for tensor in (*self._activations.values(), *self._read_later.values()))
         return sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
 
     @property

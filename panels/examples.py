@@ -49,6 +49,10 @@ class Example(NamedTuple):
     settings: dict[str, str] | None  # by their names in links; None: it is made for the model
     needs: frozenset[str] = frozenset()
 
+    @property
+    def words(self) -> int:
+        return len((self.settings or {}).get("text", "").split())
+
     def changes(self, model: Model) -> Changes:
         texts = self.settings or {"text": _repeated_text(model)}
         mask = model.tokenizer.mask_token or ""
@@ -110,7 +114,8 @@ def examples(model: Model) -> list[Example]:
         traits.add("mask")
     traits |= {"chat"} if model.inputs.can_chat else set()
     traits = traits - {"decoder", "encoder-decoder"} | {_task_trait(model)} if model.config.task else traits
-    return [example for example in _examples()[catalogue_language(model.name) or ENGLISH] if example.needs <= traits]
+    suited = (example for example in _examples()[catalogue_language(model.name) or ENGLISH] if example.needs <= traits)
+    return [example for example in suited if example.words <= model.token_limit]
 
 
 def two_text_buttons(model: Model) -> list[Button]:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import inf
 
 from ..analysis.measures import Measure
-from ..model.sites import site_names
 from ..model.trace import Trace
 from ..syntax.parser import Parse, parse
-from .passes import weight_count
 from .run import Run
-
-_MOST_WEIGHTS = 500_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,25 +16,20 @@ class FinishedRun(Run):
     given: Trace
 
     @staticmethod
-    def of(trace: Trace, measure: Measure | None = None) -> FinishedRun:
+    def of(trace: Trace, measure: Measure | None = None, most_weights: float = inf) -> FinishedRun:
+        """A long text with more than `most_weights` is summarised, as in the app."""
         source = trace.encodings["blocks"]
         first, second = (
             " ".join(word.label for word in source.words if source.pieces[word.start].part == part) for part in (0, 1)
         )
         run = FinishedRun(trace.model, first, trace.experiment, second or None, measure=measure, given=trace)
         vars(run).update(prompt=source, encodings=dict(trace.encodings))
+        vars(run).update(in_full=run.weight_count <= most_weights)
         return run
 
     @property
     def trace(self) -> Trace:
         return self.given
-
-    @property
-    def is_long(self) -> bool:
-        """A figure from Python is of every token, for as long as all the weights can be held."""
-        return (
-            sum(weight_count(self, site) for site in site_names(self.model.config)) > _MOST_WEIGHTS and super().is_long
-        )
 
     @property
     def writes_answer(self) -> bool:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .run import Run
 
 _TOKENS_IN_A_STEP = 16  # writing one token reads every weight, which takes as long as running this many
+_ROWS_AT_ONCE = 64  # of an excerpt, with their copies
 _COST_OF_A_WEIGHT = 300  # merging or renormalising one takes as long as this many multiply-adds
 
 
@@ -38,6 +39,8 @@ class ForwardPass(Request[Trace]):
     experiment: Experiment
     encodings: Mapping[StackName, Encoding] = field(compare=False)
     ids: str = field(init=False)
+
+    start_label = msg("Run the model")
 
     def __post_init__(self) -> None:
         read = [[(piece.id, piece.segment) for piece in each.pieces] for each in self.encodings.values()]
@@ -83,6 +86,7 @@ class Writing(Request[Written]):
     most_tokens: int
 
     label = msg("Writing")
+    start_label = msg("Let the model write")
 
     @property
     def _stack(self) -> StackName:
@@ -102,8 +106,9 @@ class Writing(Request[Written]):
 
     @property
     def held_bytes(self) -> int:
-        kept = (name for name in self.model.hook_names if name.endswith(("hook_k", "hook_v")))
-        return self.model.room.run_bytes(self._final_lengths, kept)
+        config = self.model.config.output  # keys and values are held for each query head, even where heads share them
+        kept = [name for name in self.model.hook_names if name.endswith(("hook_k", "hook_v"))]
+        return self.model.room.run_bytes(self._final_lengths, kept * (config.n_heads // config.kv_heads))
 
     def compute(self, progress: Progress) -> Written:
         def on_token(ids: Sequence[int]) -> None:
@@ -174,11 +179,8 @@ class Excerpt(Request[AttentionMaps]):
     @property
     def held_bytes(self) -> int:
         heads = site_config(self.run.model.config, self.options.site).n_heads
-        longest = max(tick.end - tick.start for tick in self.queries) if self.options.reading == "scores" else 0
-        numbers = (
-            self._heads * len(self.queries) * len(self.keys)
-            + heads * (len(self.queries) + 2 * longest) * self.keys[-1].end
-        )
+        rows = len(self.queries) + _ROWS_AT_ONCE
+        numbers = self._heads * len(self.queries) * len(self.keys) + heads * rows * self.keys[-1].end
         return 2 * numbers * self.run.model.network.dtype.itemsize
 
     def compute(self, progress: Progress) -> AttentionMaps:

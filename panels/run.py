@@ -14,7 +14,7 @@ from ..analysis.readings import hooks_read
 from ..analysis.residual import overflowed
 from ..analysis.ticks import Tick, axes, bands
 from ..language import message_of, msg, sentences
-from ..model.costs import lengths_of, long_sites, multiply_adds
+from ..model.costs import MOST_SHORT_TOKENS, lengths_of, long_sites, multiply_adds
 from ..model.encoding import Encoding
 from ..model.errors import InputError, TooLongError
 from ..model.experiment import Experiment
@@ -23,14 +23,14 @@ from ..model.lazy import lazy
 from ..model.model import Model
 from ..model.passages import PASSAGE_UNITS
 from ..model.sentences import sentence_starts
-from ..model.sites import StackName
+from ..model.sites import StackName, site_names
 from ..model.trace import Trace
 from ..model.words import words_at
 from ..scheduling.request import remembered, remembered_for_page
 from ..syntax.parser import Parse, encode_sentence, require_parser
 from .controls import Prompt
 from .files import check_characters
-from .passes import Activations, Excerpt, ForwardPass, Maps, Writing
+from .passes import Activations, Excerpt, ForwardPass, Maps, Writing, weight_count
 from .view import MapOptions, View
 
 _PLAIN_WEIGHTS = MapOptions()
@@ -66,6 +66,7 @@ class Run:
     system: str | None = None  # with any string, `text` is a user's message, and `written` fixes the answer
     going_on: tuple[int, tuple[int, ...]] | None = None  # after so many tokens of the last stack come these instead
     measure: Measure | None = None  # given from Python, in place of the view's choice
+    in_full: bool = False  # a file or a figure from Python has every token, however many there are
     remark: str = ""  # why this experiment isn't quite the visitor's
 
     @staticmethod
@@ -195,7 +196,15 @@ class Run:
     @property
     def is_long(self) -> bool:
         """Whether its attention is too much to hold, and so is read in excerpts."""
-        return bool(long_sites(self.model.config, lengths_of(self.encodings)))
+        return not self.in_full and bool(long_sites(self.model.config, lengths_of(self.encodings)))
+
+    def can_draw(self, tokens: int) -> bool:
+        """Tell whether a figure can give each of so many tokens a place of its own."""
+        return self.in_full or tokens <= MOST_SHORT_TOKENS
+
+    @property
+    def weight_count(self) -> int:
+        return sum(weight_count(self, site) for site in site_names(self.model.config))
 
     def maps(self, options: MapOptions = _PLAIN_WEIGHTS) -> AttentionMaps:
         """Give every head's attention. Of a long text that is a summary, by sentences or paragraphs."""

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from torch import Tensor
 
 from ..language import joined, msg
-from ..model.costs import MOST_SHORT_TOKENS
 from ..model.sites import StackName, place_of
 from ..scheduling.request import Progress, Request
 from ..viz import Axis, shorten
@@ -34,8 +33,6 @@ class Window(NamedTuple):
 
     @staticmethod
     def around(token: int, total: int) -> "Window":
-        if total <= MOST_SHORT_TOKENS:
-            return Window(0, total, total)
         start = min(token, total - 1) // WINDOW_TOKENS * WINDOW_TOKENS
         return Window(start, min(start + WINDOW_TOKENS, total), total)
 
@@ -62,7 +59,10 @@ class Window(NamedTuple):
 
 def window_of(run: Run, view: View, stack: StackName | None = None) -> Window:
     token = view[WINDOW]
-    return Window.around((view.query or 0) if token is None else token, len(run.encodings[stack or view.stack]))
+    total = len(run.encodings[stack or view.stack])
+    if run.can_draw(total):
+        return Window(0, total, total)
+    return Window.around((view.query or 0) if token is None else token, total)
 
 
 def window_axis(run: Run, window: Window, stack: StackName) -> Axis:

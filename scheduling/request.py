@@ -40,6 +40,11 @@ class Request(Generic[T]):
         return msg("Running the model")
 
     @property
+    def start_label(self) -> str:
+        """What its button says, where it waits for a click."""
+        return self.label
+
+    @property
     def cost(self) -> float:
         """Multiply-adds, roughly."""
         return 0

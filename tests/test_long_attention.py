@@ -187,6 +187,6 @@ def test_saved_files_hold_the_summary(decoder):
 
 
 def test_export_says_that_it_wrote_a_summary(run, checkpoint, tmp_path):
-    status, _, errors = run("export", LONG, "--model", checkpoint("long"), "--output", tmp_path / "long.html")
+    status, _, errors = run("export", LONG, "--model", checkpoint("long"), "--output", tmp_path / "long.json")
     assert status == 0
     assert "summary" in errors

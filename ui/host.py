@@ -132,7 +132,7 @@ class AppHost(Host):
         if (is_long or seconds > _WARNED_SECONDS) and not is_wanted:
             raise NeedsClick(
                 msg("This takes about {time}, so it waits for you.", time=progress.duration(seconds)),
-                request.label,
+                request.start_label,
                 approve,
             )
 

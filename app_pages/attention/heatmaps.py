@@ -37,6 +37,7 @@ def attention_heatmap(maps: AttentionMaps, layer: int, head: int | None) -> tupl
         chart = replace(chart, scale="root", limits=(0, 1))
     caption = sentences(
         MEANINGS[maps.reading],
+        msg("Here a row stands for a whole passage.") if maps.unit in PASSAGE_UNITS else "",
         maps.note if maps.unit in PASSAGE_UNITS else "",
         msg("Blank cells are masked: {reason}.", reason=sight) if (sight := maps.sight(layer)) else "",
         "" if second is None else msg("Dashed lines separate the first sentence from the second."),

@@ -86,7 +86,8 @@ def _maps(a: Run, b: Run, options: MapOptions) -> tuple[AttentionMaps, Attention
     ours, theirs = a.axes(options), b.axes(options)
     rows = joint_bands(ours.queries, theirs.queries, _MOST_PASSAGES)
     columns = joint_bands(ours.keys, theirs.keys, _MOST_PASSAGES)
-    first, second = (run.excerpt(options, *axes).result() for run, *axes in zip((a, b), rows, columns, strict=True))
+    first = a.excerpt(options, rows[0], columns[0]).result()
+    second = b.excerpt(options, rows[1], columns[1]).result()
     if (len(rows[0]), len(columns[0]), len(columns[1])) == (len(ours.queries), len(ours.keys), len(theirs.keys)):
         return first, second
     note = msg("Neighbouring passages are joined, since there are so many.")

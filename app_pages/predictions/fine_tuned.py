@@ -2,7 +2,6 @@
 
 from ...analysis.outputs import class_scores, likeliest_spans, lone_probability, span_text, task_of
 from ...language import joined, msg, msg_in, sentences
-from ...model.costs import MOST_SHORT_TOKENS
 from ...panels import Panel, Run, View, of_run
 from ...panels.watching.outputs import PLAIN_TAGS, ranked_classes, require_passage, word_tags
 from ...viz import Ranking, Table
@@ -58,7 +57,7 @@ def _tags(run: Run) -> Panel:
     names = [joined("", [word.label, run.source.doubt(word)]) for word in run.source.words]
     quantity = msg("probability of the tag")
     drawing: Document | Drawing
-    if len(run.source) > MOST_SHORT_TOKENS:
+    if not run.can_draw(len(run.source)):
         tagged = [
             name if tag in PLAIN_TAGS else joined("/", [name, tag]) for name, (tag, _) in zip(names, tags, strict=True)
         ]
@@ -109,7 +108,7 @@ def answer_in_place(run: Run, view: View) -> Panel | None:
     labels = [joined("", [word.label, encoding.doubt(word)]) for word in words]
     quantity = msg("probability of lying in the answer")
     drawing: Document | Drawing
-    if len(encoding) > MOST_SHORT_TOKENS:
+    if not run.can_draw(len(encoding)):
         drawing = shaded_document(encoding, [word.start for word in words], labels, inside, quantity)
     else:
         drawing = shaded_words(labels, inside, [f"{each:.0%}" if each >= 0.01 else "" for each in inside], quantity, 1)

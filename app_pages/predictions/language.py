@@ -9,7 +9,6 @@ from torch import Tensor
 from ...analysis.predictions import Prediction, logit_lens
 from ...language import msg, sentences
 from ...model.catalogue import BERT, CHINESE_BERT, GPT2, model_title
-from ...model.costs import MOST_SHORT_TOKENS
 from ...panels import Button, Panel, Prompt, Run, View, choices, of_run
 from ...panels.watching.outputs import Place, likeliest_tokens, place, predicted_position
 from ...scheduling.request import Progress, Request, remembered
@@ -114,7 +113,7 @@ def surprisal(run: Run, view: View) -> Panel | None:
     bits = Surprisal(run).result()
     rows = list(zip(range(len(tokens)), tokens, bits.tolist(), strict=True))
     figure: Document | Drawing
-    if len(tokens) > MOST_SHORT_TOKENS:
+    if not run.can_draw(len(tokens)):
         encoding = run.output_encoding
         figure = shaded_document(encoding, range(len(tokens)), encoding.labels, bits.tolist(), quantity)
         caption = msg(

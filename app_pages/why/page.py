@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ...language import msg, sentences
 from ...model.errors import HeadscopeError
-from ...panels import Choice, Page, Run, Section, View, declared_in
+from ...panels import AnyControl, Choice, Page, Run, Section, View, declared_in
 from ...panels.watching import controls as watching
 from ...panels.watching.outputs import kind
 from ...panels.watching.watched import lead, watched, watches_answer
@@ -30,7 +30,7 @@ def _by_word(run: Run, view: View) -> Section:
 
 
 def _by_passage(run: Run, view: View) -> Section:
-    controls = [watching.WATCHING, scope.sentence_choice, scope.unit_choice]
+    controls: list[AnyControl] = [watching.WATCHING, scope.sentence_choice, scope.unit_choice]
     said = sentences(lead(run, view), _hint(run))
     if not run.answer_ids:
         how, buttons = sources.way_to_an_answer(run)

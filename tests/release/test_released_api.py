@@ -7,6 +7,7 @@ import math
 from xml.etree import ElementTree
 
 import huggingface_hub
+import numpy as np
 import plotly.graph_objects as go
 import pytest
 import torch
@@ -334,3 +335,15 @@ def test_show_takes_what_generate_returns():
     # A step for the prompt and one for each new token, each with [batch, head, query, key] for every layer.
     steps = (torch.eye(2).expand(1, 4, 2, 2),) * 2, (torch.full((1, 4, 1, 3), 1 / 3),) * 2
     assert "<script>" in headscope.show(attention=steps, tokens=["The", "Ġcat", "Ġsat"])._repr_html_()
+
+
+def test_figures_and_exports_have_every_token_past_512(checkpoint, run, tmp_path):
+    text = "The cat sat on the mat. " * 80
+    trace = headscope.load(checkpoint("long"), device="cpu", max_tokens=1024).run(text)
+    count = len(trace.tokens)
+    assert count > 512
+    for figure in headscope.figures.residual_norms(trace), headscope.figures.heatmap(trace, 0, 0):
+        assert len(figure.data[0].x) == count
+    headscope.figures.surprisal(trace).save(tmp_path / "surprisal.svg")
+    run("export", text, "--model", checkpoint("long"), "--max-tokens", 1024, "--output", tmp_path / "all.npz")
+    assert np.load(tmp_path / "all.npz")["attention"].shape == (3, 4, count, count)
