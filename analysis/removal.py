@@ -38,9 +38,17 @@ def falls_without(trace: Trace, measure: Measure, spans: Sequence[Span]) -> Iter
     trace = trace.including(reused_hooks(trace))
     whole = measure.compute({trace.final_hook: trace[trace.final_hook][None]})[0]
     read = set() if trace.config.decoder else set(measure.positions)
-    for start, end in spans:
+    for span in spans:
+        start, end = without_edge_breaks(trace, span)
         staying = [at for at in range(len(trace.encodings["blocks"])) if not start <= at < end or at in read]
         yield whole - measure.compute({trace.final_hook: _final_states(trace, staying, start)[None]})[0]
+
+
+def without_edge_breaks(trace: Trace, span: Span) -> Span:
+    """Line breaks round a passage stay. Without them its neighbours would run together, which is another change."""
+    labels = trace.encodings["blocks"].labels
+    inner = [at for at in range(*span) if "↵" not in labels[at] or labels[at].strip("↵␍␣")]
+    return (inner[0], inner[-1] + 1) if inner else span
 
 
 def _final_states(trace: Trace, staying: list[int], unchanged: int) -> Tensor:

@@ -56,7 +56,12 @@ def test_a_passage_is_really_taken_out(family, tiny, checkpoint):
         return sum(float(chances[at - 1, ids[at]]) for at in range(len(ids) - written, len(ids)))
 
     ids = trace.token_ids
-    expected = [log_p(ids) - log_p(ids[:start] + ids[end:]) for start, end in spans_of(trace, "sentence")[:-1]]
+    spans = spans_of(trace, "sentence")[:-1]
+    breaks = [at for at, token in enumerate(trace.tokens) if token == "↵"][:2]  # the blank line stays
+    expected = [
+        log_p(ids) - log_p([id_ for at, id_ in enumerate(ids) if at in breaks or not start <= at < end])
+        for start, end in spans
+    ]
     found = headscope.attribute(trace, measure, unit="sentence")
     assert found[:-1].tolist() == pytest.approx(expected, abs=2e-4)
     assert min(map(abs, expected)) > 1e-3

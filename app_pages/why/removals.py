@@ -118,7 +118,7 @@ def _verdict(passage: Passage, fall: float, least: float) -> str:
 
 def _method(output: Output) -> str:
     if can_remove(output.run.trace, output.measure):
-        return msg("Each passage is taken out alone, except for any token where the output is read.")
+        return msg("Each passage is taken out alone, and the model reads the rest again.")
     return msg("Each passage alone is replaced by {blank}.", blank=stand_in(output.run.model)[1])
 
 

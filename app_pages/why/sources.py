@@ -144,7 +144,8 @@ def sources(run: Run, view: View) -> Panel | None:
         return Panel(_TITLE, None, caption, provenance, size="strip")
     shares = looked.shares(passages)
     chosen = scope.chosen_passage(run, view)
-    chosen = shares.index(max(shares)) if chosen is None else chosen
+    top = shares.index(max(shares))
+    chosen = top if chosen is None else chosen
     caption = sentences(
         _verdict(answer, passages, shares), msg("A deeper shade means more attention. Click a passage to test it.")
     )
@@ -154,5 +155,5 @@ def sources(run: Run, view: View) -> Panel | None:
         caption,
         provenance,
         picks=choosing_passage,
-        controls=[_see_it_read(looked, passages[chosen])],
+        controls=[_see_it_read(looked, passages[top])],
     )
