@@ -166,8 +166,8 @@ def _bar_class(progress: Progress) -> type[tqdm]:
             super().__init__(**options)
 
         def display(self, *_args: Any, **_options: Any) -> None:
-            if self.total and self.total >= 1e6:  # smaller files come at once
-                file, done, total = self.desc.rstrip(": "), self.n / 1e6, self.total / 1e6
+            if self.total:
+                file, done, total = self.desc.rstrip(": ").rpartition("/")[2], self.n / 1e6, self.total / 1e6
                 text = msg("Downloading {file}: {done:.0f} of {total:.0f} MB", file=file, done=done, total=total)
                 progress(min(self.n / self.total, 1.0), text)
 

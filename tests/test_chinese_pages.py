@@ -122,7 +122,12 @@ def test_english_on_a_page_is_noticed():
 
 @pytest.mark.parametrize(
     ("link", "given"),
-    [({"layer": 99}, "layer"), ({"unit": "x"}, "unit piece word"), ({"text": "猫" * 600}, ""), ({"model": "/x"}, "")],
+    [
+        ({"layer": 99}, "layer"),
+        ({"unit": "x"}, "unit piece word sentence paragraph"),
+        ({"text": "猫" * 600}, ""),
+        ({"model": "/x"}, ""),
+    ],
 )
 def test_errors_and_notices_are_chinese(link, given):
     with hosting(models=["/x"]):

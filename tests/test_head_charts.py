@@ -93,7 +93,7 @@ def test_the_payloads_have_the_fields_that_their_types_name(bundled):
 def test_the_scripts_use_exactly_the_labels_that_they_are_sent():
     scripts = "".join(path.read_text("utf-8") for path in WEB.glob("*.js"))
     used = set(re.findall(r"\b(?:labels|words)\.(\w+)\b(?!\()", scripts)) - {"length", "py"}
-    panels = labels.PANEL | labels.CHART | labels.HEAD_CHART | labels.WORKSHEET
+    panels = labels.PANEL | labels.CHART | labels.HEAD_CHART | labels.WORKSHEET | labels.DOCUMENT
     for site in "self", "decoder", "cross":
         assert used == set(panels | labels.explorer_labels(site))
 
