@@ -29,6 +29,8 @@ WEIGHTS = "model.safetensors"
 VOCABULARY = "tokenizer.model"
 PARSER_MANIFEST = "parser.json"
 PARSER_WEIGHTS = "parser.safetensors"
+PROBES_MANIFEST = "probes.json"
+PROBES_WEIGHTS = "probes.safetensors"
 Parts = dict[str, bytes | dict[str, Any]]  # a folder's files by name; a dictionary is written as JSON
 
 
