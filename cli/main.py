@@ -157,10 +157,22 @@ def _add_toy(toy: argparse.ArgumentParser) -> None:
 
 
 def _add_train(train: argparse.ArgumentParser) -> None:
-    train.add_argument("treebanks", type=Path, nargs="+", metavar="TREEBANK", help="files of Penn trees")
+    train.add_argument("treebanks", type=Path, nargs="+", metavar="TREEBANK", help="files of Penn trees, or of CoNLL-U")
     train.add_argument("--output", type=Path, required=True, metavar="FOLDER")
     train.add_argument("--dev", type=Path, nargs="+", default=[], metavar="FILE", help="trees to score the result on")
     train.add_argument("--base", metavar="M", help="train a small head on this frozen model, instead of a new encoder")
+    method = train.add_mutually_exclusive_group()
+    method.add_argument(
+        "--tune", dest="method", action="store_const", const="tune", help="tune --base with a LoRA adapter"
+    )
+    method.add_argument(
+        "--probes-only",
+        dest="method",
+        action="store_const",
+        const="probes",
+        help="train only a probe on each layer of --base",
+    )
+    train.set_defaults(method="head")
     train.add_argument("--epochs", type=_number(1), default=6, metavar="N", help="default: 6")
     train.add_argument("--seed", type=_number(0), default=0, metavar="N")
     train.add_argument(

@@ -17,6 +17,10 @@ def run(arguments: Namespace) -> None:
     work = arguments.work or output / "unfinished"
     if arguments.base and arguments.embeddings:
         raise InputError("--embeddings is for a new encoder, and can't go with --base.")
+    if arguments.method != "head" and not arguments.base:
+        raise InputError("--tune and --probes-only need a pretrained model: give --base.")
+    if arguments.method == "probes" and arguments.teacher:
+        raise InputError("Probes learn from the treebanks alone, so --teacher can't go with --probes-only.")
     if arguments.teacher and not arguments.text:
         raise InputError("--teacher needs --text to label.")
     if arguments.width % 8:
@@ -35,7 +39,9 @@ def run(arguments: Namespace) -> None:
         taught_heads=tuple(taught_heads.items()),
         texts=tuple(arguments.text),
         taught_sentences=arguments.taught,
-        **{name: getattr(arguments, name) for name in ("base", "embeddings", "layers", "width", "vocabulary")},
+        **{
+            name: getattr(arguments, name) for name in ("base", "method", "embeddings", "layers", "width", "vocabulary")
+        },
         epochs=arguments.epochs,
         seed=arguments.seed,
         device=arguments.device,
@@ -47,4 +53,5 @@ def run(arguments: Namespace) -> None:
     if not arguments.work:
         Workspace(work).clear()
     score = f" Labelled F1 on the dev trees: {parser.notes['f1']}." if parser.notes else ""
-    print(f"Saved to {output}.{score}", file=sys.stderr)
+    derived = " Its phrases are derived from dependencies." if parser.derived else ""
+    print(f"Saved to {output}.{derived}{score}", file=sys.stderr)

@@ -7,7 +7,8 @@ from math import inf
 
 from ..analysis.measures import Measure
 from ..model.trace import Trace
-from ..syntax.parser import Parse, parse
+from ..syntax.parse import Parse
+from ..syntax.parser import parse
 from .run import Run
 
 

@@ -27,7 +27,8 @@ from ..model.sites import StackName, site_names
 from ..model.trace import Trace
 from ..model.words import words_at
 from ..scheduling.request import remembered, remembered_for_page
-from ..syntax.parser import Parse, encode_sentence, require_parser
+from ..syntax.parse import Parse
+from ..syntax.parser import encode_sentence, require_parser
 from .controls import Prompt
 from .files import check_characters
 from .passes import Activations, Excerpt, ForwardPass, Maps, Writing, weight_count

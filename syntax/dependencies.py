@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal
 
@@ -15,6 +15,7 @@ from ..model.errors import InputError
 
 _USUAL_COLUMNS = "ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"
 _NEEDED = "ID", "FORM", "HEAD", "DEPREL"
+_READ = *_NEEDED, "UPOS"
 _COLUMNS = re.compile(r"\s*#\s*global\.columns\s*=(.*)")
 DEPENDENCIES_START = re.compile(rf"\s*\d+(?:[-.]\d+)?(?:\t[^\t]*){{6}}|{_COLUMNS.pattern}")
 _JOINT = re.compile("\ufeff(?=#|1\t|1-2\t)")  # where a file follows one that has no last line break
@@ -34,6 +35,7 @@ class Dependencies:
     words: tuple[str, ...]
     heads: tuple[int, ...]  # each word's head by position; -1 for the root
     relations: tuple[str, ...]
+    tags: tuple[str, ...] = field(default=(), compare=False)  # universal parts of speech, or "_"
 
 
 def read_conllu(lines: Iterable[str], dropped: Counter[str]) -> Iterator[Dependencies]:
@@ -78,9 +80,9 @@ def _row(line: str, number: int, columns: Sequence[str]) -> conllu.Token:
             )
         )
     # The library also splits on runs of spaces, which a word may hold.
-    needed = "\t".join(" ".join(cells[name].split()) or "_" for name in _NEEDED)
+    read = "\t".join(" ".join(cells.get(name, "").split()) or "_" for name in _READ)
     try:
-        return conllu.parse(needed, fields=[name.lower() for name in _NEEDED])[0][0]
+        return conllu.parse(read, fields=[name.lower() for name in _READ])[0][0]
     except ParseException as error:
         raise InputError(msg("Line {number}: {error}", number=number, error=error)) from None
 
@@ -105,5 +107,6 @@ def _sentence(rows: list[tuple[int, conllu.Token]]) -> Dependencies:
                     found=token["head"] or "_",
                 )
             )
-    words, heads, relations = zip(*((t["form"], t["head"] - 1, t["deprel"]) for _, t in rows), strict=True)
-    return Dependencies(words, heads, relations)
+    cells = ((token["form"], token["head"] - 1, token["deprel"], token["upos"]) for _, token in rows)
+    words, heads, relations, tags = zip(*cells, strict=True)
+    return Dependencies(words, heads, relations, tags)

@@ -1,7 +1,8 @@
 """The layers that turn a Transformer's word vectors into span and tag scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +21,14 @@ class ParserConfig:
     tags: tuple[str, ...]
     d_span: int = 128
     d_reader: int = 0  # width of the BiLSTM that reads a frozen model; 0 for none
+    d_probe: int = 0  # the width that a probe narrows the stream to, which keeps it small; 0 for none
+
+    def stored(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value or name != "d_probe"}
+
+    @classmethod
+    def from_stored(cls, values: Mapping[str, Any]) -> "ParserConfig":
+        return cls(**{**values, **{name: tuple(values[name]) for name in ("layers", "labels", "tags")}})
 
 
 def case_of(word: str) -> int:
@@ -57,7 +66,11 @@ class SpanNetwork(nn.Module):
         super().__init__()
         self.config = config
         d_input = config.d_model * len(config.layers)
-        width = config.d_reader or d_input
+        width = config.d_reader or config.d_probe or d_input
+        # A pre-norm model's stream grows from layer to layer, and is huge at the first token.
+        self.narrow = (
+            nn.Sequential(nn.LayerNorm(d_input), nn.Linear(d_input, width)) if config.d_probe else nn.Identity()
+        )
         self.reader = Reader(d_input, width) if config.d_reader else None
         self.edges = nn.Linear(2 * width, 4 * config.d_span)
         self.label = nn.Linear(config.d_span, len(config.labels))
@@ -66,7 +79,7 @@ class SpanNetwork(nn.Module):
 
     def forward(self, words: Tensor, cases: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """From [batch, word + 2, width], with an edge vector at each end, to [batch, span, label] and [batch, word, tag]."""
-        x = self.reader(words, cases, lengths) if self.reader else words
+        x = self.reader(words, cases, lengths) if self.reader else self.narrow(words)
         opens, closes, query, key = self.edges(torch.cat([x[:, :-1], x[:, 1:]], dim=-1)).chunk(4, dim=-1)
         starts, ends = (index.to(x.device) for index in span_list(x.shape[1] - 2))
         labels = self.label((opens.index_select(1, starts) + closes.index_select(1, ends)).relu_())

@@ -14,7 +14,8 @@ from ..model.model import Model
 from ..model.trace import Trace
 from .chart import marginals
 from .induction import word_attention
-from .parser import bracket_probability, layer_hooks, pool_words, require_parser
+from .parse import bracket_probability
+from .parser import layer_hooks, pool_words, require_parser
 from .scoring import positions_without_punctuation, scored_brackets, scored_form
 from .tree import Bracket, Tree
 

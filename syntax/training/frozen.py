@@ -38,7 +38,7 @@ def kept_word_vectors(
 ) -> list[Tensor]:
     """They are filed under the weights and not the name, so a head shares them with its base."""
     weights = [float(parameter.flatten()[-1]) for parameter in model.network.parameters()]
-    return workspace.map("features", (weights, layers), sentences, partial(word_vectors, model, layers=layers))
+    return workspace.map("features", (weights, tuple(layers)), sentences, partial(word_vectors, model, layers=layers))
 
 
 def train_on_vectors(

@@ -6,6 +6,7 @@ python -m headscope.syntax.training.keep_vocabulary NEW EARLIER EMBEDDINGS DEV_T
 import sys
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from torch import Tensor
@@ -15,9 +16,10 @@ from ...model.loading import assemble, load
 from ...model.model import Model
 from ...model.reading import read_lines
 from ...model.tokenizing.by_word import WordTokenizer
+from ...model.training.workspace import Workspace
 from ..parser import require_parser
 from ..treebank import read_trees
-from .recipe import measure
+from .probes import measure
 from .vocabulary import piece_features
 
 
@@ -38,7 +40,9 @@ def main(new: str, earlier: str, embeddings: str, dev: str, output: str) -> None
     tensors = model.network.state_dict() | {"blocks.token_table": table.half()}
     network = assemble(replace(model.config, vocab_size=len(table)), tensors, model.device, torch.float32)
     parser, moved = require_parser(model), replace(model, network=network, tokenizer=wanted, target_tokenizer=wanted)
-    parser = replace(parser, notes=measure(moved, parser, list(read_trees(read_lines(Path(dev))))))
+    with TemporaryDirectory() as work:
+        scores = measure(moved, parser, list(read_trees(read_lines(Path(dev)))), Workspace(Path(work)))
+    parser = replace(parser, notes={**(parser.notes or {}), **scores})
     native.save_folder(Path(output), native.encoder_parts(network, wanted, model.origins or {}) | parser.parts())
 
 

@@ -1,23 +1,22 @@
 """From treebanks to a folder that `headscope.load` opens."""
 
-import random
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
 from ...model import native
 from ...model.config import Config
 from ...model.devices import choose_device, within_gpu_memory
-from ...model.errors import InputError
 from ...model.loading import load
+from ...model.lora import adapter_parts, check_tunable
 from ...model.model import Model
 from ...model.origins import TREES, Taught, seeded_heads
 from ...model.reading import read_lines
+from ...model.segmentation import is_unspaced
 from ...model.sites import Head
 from ...model.tokenizing.by_word import WordTokenizer
 from ...model.training.workspace import Workspace
@@ -25,22 +24,21 @@ from ...model.transformer import Transformer
 from ...model.words import split_words
 from ..network import ParserConfig, SpanNetwork
 from ..parser import MAX_WORDS, Parser, require_parser
-from ..penn import read_trees
-from ..scoring import Score
 from ..tree import Tree
-from ..treebank import describe_dropped
 from .examples import inventory, to_examples
-from .frozen import blend, kept_word_vectors, train_on_vectors, word_vectors
+from .frozen import blend, kept_word_vectors, train_on_vectors
 from .passages import Passage, runs, words_of
+from .probes import labelled_f1, measure, train_probes, with_random_weights
 from .scratch import train_encoder
 from .taught_heads import HeadTargets
 from .teacher import Sentence, Teaching, teach, unlabelled
 from .tidy import tidy
+from .treebanks import read_treebanks, within
+from .tuning import Factors, merged, tune, tuned_layers
 from .vocabulary import piece_features, train_vocabulary
 
 MAX_TRAINING_WORDS = 70
-_PROBE_SENTENCES = 6000
-_PROBE_EPOCHS = 2
+_TUNED_SPAN_WIDTH = 256
 N_HEADS = 8
 
 
@@ -48,7 +46,8 @@ N_HEADS = 8
 class Recipe:
     treebanks: tuple[Path, ...]
     dev: tuple[Path, ...] = ()  # scored once at the end; nothing is chosen by it
-    base: str | None = None  # a pretrained model to put a head on; without it, a new encoder is trained
+    base: str | None = None  # a pretrained model to train a parser on; without it, a new encoder is trained
+    method: Literal["head", "tune", "probes"] = "head"  # what is trained on the base, beside a probe for each layer
     embeddings: str | None = None  # a pretrained model to start a new encoder's embeddings from
     teachers: tuple[str, ...] = ()  # models with parsers
     texts: tuple[Path, ...] = ()  # for them to label
@@ -66,10 +65,13 @@ class Recipe:
 @within_gpu_memory()
 def train(recipe: Recipe, output: Path, workspace: Workspace) -> Parser:
     """Run every stage that the workspace doesn't already hold, and write the model to `output`."""
-    trees = _within([tidy(tree) for tree in _read(recipe.treebanks)], MAX_TRAINING_WORDS, "training")
-    dev = _within(_read(recipe.dev), MAX_WORDS, "dev") if recipe.dev else []
-    # Autocast's cache would go on serving the weights of the first step.
-    with torch.autocast(choose_device(recipe.device).type, torch.bfloat16, recipe.bfloat16, cache_enabled=False):
+    read, derived = read_treebanks([*recipe.treebanks, *recipe.dev])
+    trees = within([tidy(tree) for path in recipe.treebanks for tree in read[path]], MAX_TRAINING_WORDS, "training")
+    dev = within([tree for path in recipe.dev for tree in read[path]], MAX_WORDS, "dev") if recipe.dev else []
+    segment = 2 * sum(is_unspaced("".join(tree.words)) for tree in trees) > len(trees)
+    if recipe.base and recipe.method == "tune":
+        check_tunable(recipe.base)
+    with _precision(recipe):
         text = list(dict.fromkeys(_sentences(recipe.texts)))
         teachers = [load(name, device=recipe.device) for name in recipe.teachers]
         teaching = Teaching([], *inventory(trees))
@@ -78,39 +80,41 @@ def train(recipe: Recipe, output: Path, workspace: Workspace) -> Parser:
             teaching = teach(
                 teachers, unlabelled(teachers, text, known, recipe.seed)[: recipe.taught_sentences], workspace
             )
-        if recipe.base:
-            model = load(recipe.base, device=recipe.device)
-            parser = Parser(_train_head(recipe, model, _fitting(model, trees), teaching, teachers, workspace))
-            parts = native.pointer_parts(str(Path(model.name).resolve()) if Path(model.name).is_dir() else model.name)
+        network: SpanNetwork | None = None
+        if not recipe.base:
+            model, network, parts = _train_new(recipe, trees, text, teaching, workspace)
+            trees = _fitting(model, trees)
         else:
-            model, parser, parts = _train_new(recipe, trees, text, teaching, workspace)
-    parser = replace(parser, notes=measure(model, parser, _fitting(model, dev)) if dev else None)
+            model = load(recipe.base, device=recipe.device)
+            trees = _fitting(model, trees)
+            base = str(Path(model.name).resolve()) if Path(model.name).is_dir() else model.name
+            parts = native.pointer_parts(base, segment=segment)
+            if recipe.method == "head":
+                network = _train_head(recipe, model, trees, teaching, teachers, workspace)
+            elif recipe.method == "tune":
+                factors, network = _tune(recipe, model, trees, teaching, workspace)
+                model, parts = merged(model, factors), adapter_parts(base, factors, segment=segment)
+
+    # Past the block that a tuned parser reads, the stream is nobody's work.
+    depth = network.config.layers[0] + 1 if network and recipe.method == "tune" else model.config.n_layers
+    probes = train_probes(model, depth, trees, recipe.seed, workspace)
+    parser = Parser(network, probes, None, derived) if network else Parser.of_probes(probes, None, derived)
+    if dev := _fitting(model, dev):
+        untrained = with_random_weights(model, recipe.seed)
+        control = labelled_f1(untrained, train_probes(untrained, depth, trees, recipe.seed, workspace), dev, workspace)
+        parser = replace(parser, notes=measure(model, parser, dev, workspace) | {"control_f1": control})
     native.save_folder(output, parts | parser.parts())
     return parser
 
 
-def _read(paths: Sequence[Path]) -> list[Tree]:
-    trees = []
-    for path in paths:
-        dropped: Counter[str] = Counter()
-        try:
-            found = list(read_trees(read_lines(path), dropped))
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        if not found:
-            raise InputError(f"{path} has no Penn trees.")
-        if dropped:
-            print(f"{path}: {describe_dropped(dropped)}", file=sys.stderr)
-        trees += found
-    return trees
-
-
-def _within(trees: list[Tree], limit: int, purpose: str) -> list[Tree]:
-    kept = [tree for tree in trees if 0 < len(tree.words) <= limit]
-    if not kept:
-        raise InputError(f"Every {purpose} tree is over the limit of {limit} words.")
-    print(f"{len(kept)} {purpose} trees; {len(trees) - len(kept)} over {limit} words left out", file=sys.stderr)
-    return kept
+def _precision(recipe: Recipe) -> torch.autocast:
+    device = choose_device(recipe.device).type
+    # Elsewhere bfloat16 is emulated: slower than float32, and torch's LSTM has no kernel for it.
+    is_native = device != "cpu" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    if recipe.bfloat16 and not is_native:
+        print("This processor has no bfloat16, so training stays in float32.", file=sys.stderr)
+    # Autocast's cache would go on serving the weights of the first step.
+    return torch.autocast(device, torch.bfloat16, recipe.bfloat16 and is_native, cache_enabled=False)
 
 
 def _fitting(model: Model, items: Sequence[Any]) -> list[Any]:
@@ -145,9 +149,19 @@ def _train_head(
     )
 
 
+def _tune(
+    recipe: Recipe, model: Model, trees: list[Tree], teaching: Teaching, workspace: Workspace
+) -> tuple[Factors, SpanNetwork]:
+    top = tuned_layers(model.config.n_layers)[-1]
+    config = ParserConfig((top,), model.config.d_model, teaching.labels, teaching.tags, _TUNED_SPAN_WIDTH)
+    examples = to_examples(trees, config.labels, config.tags) + _fitting(model, teaching.examples)
+    checkpoint = workspace.path("adapter", recipe, trees, [example.words for example in examples])
+    return tune(model, config, examples, recipe.epochs, recipe.seed, checkpoint)
+
+
 def _train_new(
     recipe: Recipe, trees: list[Tree], text: Sequence[Sentence], teaching: Teaching, workspace: Workspace
-) -> tuple[Model, Parser, native.Parts]:
+) -> tuple[Model, SpanNetwork, native.Parts]:
     taught, labels, tags = teaching
     gold = to_examples(trees, labels, tags)
     tokenizer = WordTokenizer(train_vocabulary([*(tree.words for tree in trees), *text], recipe.vocabulary))
@@ -173,18 +187,7 @@ def _train_new(
     parts = native.encoder_parts(network, tokenizer, {**seeded, **taught_heads})
 
     network.half().float().eval().requires_grad_(False)  # probes and scores then see the weights as saved
-    sample = _fitting(model, random.Random(recipe.seed).sample(gold, min(len(gold), _PROBE_SENTENCES)))
-    vectors = word_vectors(model, [example.words for example in sample], range(recipe.layers))
-    probes = []
-    for layer in range(recipe.layers):
-        read = [rows[:, layer * width : (layer + 1) * width] for rows in vectors]
-        probe = replace(config, layers=(layer,), d_span=64)
-        probes.append(
-            train_on_vectors(
-                probe, read, sample, _PROBE_EPOCHS, recipe.seed, workspace.path(f"probe{layer}", checkpoint.name)
-            )
-        )
-    return model, Parser(spans, probes), parts
+    return model, spans, parts
 
 
 def _sentences(paths: Sequence[Path]) -> Iterator[Sentence]:
@@ -192,16 +195,3 @@ def _sentences(paths: Sequence[Path]) -> Iterator[Sentence]:
         for line in read_lines(path):
             if words := tuple(line[start:end] for start, end in split_words(line)):
                 yield words
-
-
-def measure(model: Model, parser: Parser, dev: Sequence[Tree]) -> dict[str, Any]:
-    """Labelled F1 on the dev trees, for the parser and for each probe."""
-    scores = []
-    for probe, network in [(None, parser.network), *enumerate(parser.probes)]:
-        score = Score()
-        for tree, rows in zip(
-            dev, word_vectors(model, [tree.words for tree in dev], network.config.layers), strict=True
-        ):
-            score.add(tree, parser.trees(rows[None], [tree.words], probe)[0])
-        scores.append(round(score.labelled_f1, 1))
-    return {"dev_trees": len(dev), "f1": scores[0], "probe_f1": scores[1:]}

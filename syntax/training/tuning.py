@@ -1,0 +1,117 @@
+"""Tuning a pretrained model with a LoRA adapter under the span scorer, so that its attention does the parsing."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout
+from torch.nn.utils.rnn import pad_sequence
+
+from ...model.batching import shuffled_epochs
+from ...model.linear import Linear
+from ...model.loading import assemble
+from ...model.model import Model
+from ...model.runner import pad, run_batch
+from ...model.training.loop import Muon, fit
+from ...model.transformer import Resume, Transformer
+from ..network import ParserConfig, SpanNetwork, case_ids
+from ..parser import layer_hooks, pool_words
+from .examples import Example, summed_loss
+
+Factors = dict[str, tuple[Tensor, Tensor]]  # A and B, by the name of the matrix that they change
+RANK = 32
+_BATCH_TOKENS = 500
+_DROPOUT = 0.1
+_ADAPTER_RATE = 2e-3
+_SCORER_RATE = 1e-3
+
+
+def tuned_layers(depth: int) -> range:
+    """Give the middle half of the blocks. Those below need little change, and those above turn back to words."""
+    return range(depth // 4, max(3 * depth // 4, 1))
+
+
+class Adapted(nn.Module):
+    """A frozen linear layer plus a low-rank one that learns: W + BA (Hu et al. 2021)."""
+
+    def __init__(self, frozen: Linear, writes_to_stream: bool) -> None:
+        super().__init__()
+        self.frozen = frozen.forward  # not the module, whose weights would join every checkpoint
+        self.dropout = _DROPOUT if writes_to_stream else 0.0
+        bound = frozen.in_features**-0.5
+        self.a = nn.Parameter(torch.empty(RANK, frozen.in_features).uniform_(-bound, bound))
+        self.b = nn.Parameter(torch.zeros(frozen.out_features, RANK))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return dropout(self.frozen(x) + x @ self.a.T @ self.b.T, self.dropout, self.training)
+
+
+@contextmanager
+def adapted(network: Transformer, layers: range) -> Iterator[dict[str, Adapted]]:
+    """Put an adapter on every matrix of these blocks for a while. They are named as the network names them."""
+    frozen = {
+        name: module
+        for layer in layers
+        for name, module in network.blocks.layers[layer].named_modules(prefix=f"blocks.layers.{layer}")
+        if isinstance(module, Linear)
+    }
+    adapters = {name: Adapted(module, name.endswith((".out", ".down"))) for name, module in frozen.items()}
+    for name, adapter in adapters.items():
+        network.set_submodule(name, adapter.to(network.device))
+    try:
+        yield adapters
+    finally:
+        for name, module in frozen.items():
+            network.set_submodule(name, module)
+
+
+def tune(
+    model: Model, config: ParserConfig, examples: Sequence[Example], epochs: int, seed: int, checkpoint: Path
+) -> tuple[Factors, SpanNetwork]:
+    """Train an adapter and the scorer that reads its last block. The model itself is left as it was."""
+    torch.manual_seed(seed)
+    network, layers = model.network, tuned_layers(model.config.n_layers)
+    encodings = [model.inputs.encode_words(example.words) for example in examples]
+    entry, (top,) = f"blocks.{layers.start}.hook_resid_pre", layer_hooks(config.layers)
+    streams: dict[int, Tensor] = {}  # the blocks below the adapter give the same in every epoch
+
+    def stream_of(indices: list[int]) -> Tensor:
+        if new := [index for index in indices if index not in streams]:
+            states = run_batch(network, pad(network, [encodings[index] for index in new]), [entry])[entry]
+            streams.update(
+                (index, rows[: len(encodings[index])].half().cpu()) for index, rows in zip(new, states, strict=True)
+            )
+        return pad_sequence([streams[index] for index in indices], batch_first=True).to(network.device, network.dtype)
+
+    def loss_of(indices: list[int]) -> Tensor:
+        batch, texts = [examples[index] for index in indices], [encodings[index] for index in indices]
+        resume = Resume("blocks", layers.start, dropout(stream_of(indices), _DROPOUT))
+        states = run_batch(network, pad(network, texts), [top], resume=resume, gradients=True)[top]
+        words = dropout(pool_words(states, texts), _DROPOUT)
+        lengths = torch.tensor([len(example.words) for example in batch])
+        scores, tags = scorer(words, case_ids([example.words for example in batch]), lengths)
+        return summed_loss(scores, tags, batch) / _BATCH_TOKENS
+
+    scorer = SpanNetwork(config).to(network.device)
+    with adapted(network, layers) as adapters:
+        learning = nn.ModuleList(adapters.values())
+        optimisers = [
+            Muon(learning.parameters(), _ADAPTER_RATE, weight_decay=0.1),
+            torch.optim.AdamW(scorer.parameters(), _SCORER_RATE, (0.9, 0.98), weight_decay=0.1, fused=True),
+        ]
+        batches = shuffled_epochs([len(encoding) for encoding in encodings], _BATCH_TOKENS, epochs, seed)
+        fit(nn.ModuleList([learning, scorer]), optimisers, batches, loss_of, checkpoint)
+    # They are stored in half precision, and whatever is measured next should see the same.
+    factors = {name: (each.a.detach().half().cpu(), each.b.detach().half().cpu()) for name, each in adapters.items()}
+    return factors, scorer.cpu()
+
+
+def merged(model: Model, factors: Factors) -> Model:
+    """Give a copy of the model with the adapter added into its matrices."""
+    tensors = model.network.state_dict()
+    for name, (a, b) in factors.items():
+        tensors[f"{name}.weight"] = tensors[f"{name}.weight"].cpu() + b.float() @ a.float()
+    return replace(model, network=assemble(model.config, tensors, model.device, torch.float32))
