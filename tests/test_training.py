@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -10,8 +11,12 @@ import torch
 import headscope
 from headscope.cli.main import main
 from headscope.model.native import ASSETS
+from headscope.model.reading import read_lines
 from headscope.model.training import loop
+from headscope.syntax.parser import require_parser
+from headscope.syntax.scoring import Score
 from headscope.syntax.training import recipe, scratch
+from headscope.syntax.training.probes import with_random_weights
 from headscope.syntax.training.tidy import tidy
 from headscope.syntax.treebank import read_trees
 
@@ -47,6 +52,70 @@ def test_a_head_trains_on_a_frozen_model(run, tmp_path, checkpoint):
     model = headscope.load(tmp_path / "taught")
     assert model.config.positions == "learned"
     assert headscope.parse(model.run("She didn't go.")).tree.words == ("She", "did", "n't", "go", ".")
+
+
+def test_tuning_teaches_the_blocks_to_parse_and_saves_what_it_scored(run, tmp_path, checkpoint):
+    base = checkpoint("bert")
+    status, _, err = run(
+        "train", EXAMPLES, "--dev", EXAMPLES, "--output", tmp_path, "--base", base, "--tune", "--epochs", 40
+    )
+    assert status == 0, err
+    model, plain = headscope.load(tmp_path), headscope.load(base)
+    assert not torch.allclose(model.run("The cat sat.").attention, plain.run("The cat sat.").attention, atol=1e-3)
+    score = Score()
+    for tree in read_trees(read_lines(Path(EXAMPLES))):
+        trace = model.tracer.trace({"blocks": model.inputs.encode_words(tree.words)}, headscope.Experiment())
+        score.add(tree, require_parser(model).parse(trace).tree)
+    notes = require_parser(model).notes
+    assert score.labelled_f1 == pytest.approx(notes["f1"], abs=1)
+    assert notes["f1"] > max(notes["probe_f1"]) + 10
+
+
+@pytest.mark.parametrize("family", ["gpt2", "t5"])
+def test_probes_alone_give_any_model_trees_at_each_layer(family, run, tmp_path, checkpoint):
+    arguments = "--dev", EXAMPLES, "--output", tmp_path, "--base", checkpoint(family), "--probes-only"
+    assert run("train", EXAMPLES, *arguments)[0] == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"headscope.json", "probes.json", "probes.safetensors"}
+    model = headscope.load(tmp_path)
+    parser, depth, trace = require_parser(model), model.config.n_layers, model.run("The cat sat.")
+    assert parser.is_probe
+    assert len(parser.notes["probe_f1"]) == len(parser.notes["control_f1"]) == depth
+    assert [headscope.parse(trace, layer=layer).config.layers for layer in range(depth)] == list(zip(range(depth)))
+    for layer in -1, depth:
+        with pytest.raises(headscope.HeadscopeError, match="probes on layers 0 to"):
+            headscope.parse(trace, layer=layer)
+
+
+def test_the_control_has_none_of_the_trained_weights():
+    model = headscope.load()
+    trained, control = model.network.state_dict(), with_random_weights(model, 0).network.state_dict()
+    assert not any(torch.allclose(trained[name], control[name]) for name in trained)
+    assert control["blocks.token_table"].equal(with_random_weights(model, 0).network.blocks.token_table)
+
+
+def test_conllu_trains_a_parser_that_cuts_its_own_words(run, tmp_path, checkpoint):
+    rows = ["1 我们 _ PRON _ _ 2 nsubj", "2 喜欢 _ VERB _ _ 0 root", "3 音乐 _ NOUN _ _ 2 obj", ""]
+    (tmp_path / "zh.conllu").write_text("\n".join(row.replace(" ", "\t") for row in rows * 10), "utf-8")
+    arguments = "--output", tmp_path / "zh", "--base", checkpoint("bert"), "--tune", "--epochs", 60
+    status, _, err = run("train", tmp_path / "zh.conllu", *arguments)
+    assert (status, "derived from dependencies" in err) == (0, True)
+    model = headscope.load(tmp_path / "zh")
+    assert require_parser(model).derived
+    tree = headscope.parse(model.run("我们喜欢音乐")).tree
+    assert str(tree) == "(TOP (S (NP (PRON 我们)) (VP (VERB 喜欢) (NP (NOUN 音乐)))))"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--tune"], "give --base"),
+        (["--tune", "--base", "bundled"], "bundled"),
+        (["--dev", ASSETS / "examples.conllu"], "give one kind"),
+    ],
+)
+def test_what_cant_be_trained_is_refused_at_once(arguments, cause, run, tmp_path):
+    status, _, err = run("train", EXAMPLES, "--output", tmp_path, *arguments)
+    assert (status, cause in err.splitlines()[-1]) == (1, True)
 
 
 def test_training_resumes_to_the_same_weights(run, tmp_path, monkeypatch):
@@ -93,10 +162,10 @@ def test_a_model_appears_whole_or_not_at_all_and_only_our_files_are_deleted(run,
     (tmp_path / "unfinished" / "thesis.pt").write_text("precious")
     arguments = ["train", EXAMPLES, "--epochs", 1, *SMALL, "--output", tmp_path]
     with monkeypatch.context() as during:
-        during.setattr(recipe, "train_on_vectors", Mock(side_effect=KeyboardInterrupt))
+        during.setattr(recipe, "train_probes", Mock(side_effect=KeyboardInterrupt))
         assert (run(*arguments)[0], contents(tmp_path)) == (130, {})
     assert run(*arguments)[0] == 0
-    assert (len(contents(tmp_path)), contents(tmp_path / "unfinished")) == (5, {"thesis.pt": b"precious"})
+    assert (len(contents(tmp_path)), contents(tmp_path / "unfinished")) == (7, {"thesis.pt": b"precious"})
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +177,15 @@ def twins(tmp_path_factory):
     return folders
 
 
-@pytest.mark.parametrize("swapped", [["parser.json", "parser.safetensors"], ["parser.json"], ["model.safetensors"]])
+@pytest.mark.parametrize(
+    "swapped",
+    [
+        ["parser.json", "parser.safetensors"],
+        ["parser.json"],
+        ["model.safetensors"],
+        ["probes.json", "probes.safetensors"],
+    ],
+)
 def test_parts_of_two_models_are_refused(swapped, twins, tmp_path):
     folder = shutil.copytree(twins[0], tmp_path / "mixed")
     for name in swapped:
