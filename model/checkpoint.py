@@ -3,7 +3,7 @@
 import json
 import math
 import pickle
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ WEIGHT_FILES = (
     "pytorch_model.bin.index.json",
 )
 ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_FILES = "adapter_model.safetensors", "adapter_model.bin"
 
 _ACTIVATIONS: dict[str, Activation] = {
     "relu": "relu",
@@ -118,15 +119,11 @@ def read_optional_json(path: Path) -> dict[str, Any]:
     return read_json(path) if path.exists() else {}
 
 
-def refuse_adapter(files: Collection[str], where: object) -> None:
-    if ADAPTER_CONFIG in files:
-        raise LoadError(
-            msg(
-                "{where} holds a LoRA or other adapter ({file}), which Headscope can't apply. Merge it with peft's merge_and_unload(), and save the result in a folder of its own.",
-                where=where,
-                file=ADAPTER_CONFIG,
-            )
-        )
+def choose_adapter_file(files: Collection[str], where: object) -> str:
+    for name in ADAPTER_FILES:
+        if name in files:
+            return name
+    raise LoadError(msg("{folder} has no {file}.", folder=where, file=ADAPTER_FILES[0]))
 
 
 def choose_weight_file(files: Collection[str], where: object) -> str:
@@ -145,28 +142,38 @@ def shard_names(folder: Path, weight_file: str) -> list[str]:
     return names
 
 
-Placing = Callable[[Tensor], Tensor]
+def is_plain(tensor: Tensor) -> bool:
+    """Whole numbers and 8-bit floats mean nothing without the scales that go with them."""
+    return tensor.is_floating_point() and tensor.itemsize > 1
 
 
-def read_tensors(path: Path, placed: Placing = lambda tensor: tensor) -> dict[str, Tensor]:
-    """Each tensor is `placed` as soon as it is read, the largest first, so that little is ever held twice."""
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    return dict(_stored_tensors(path))
+
+
+def _stored_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
     if not path.exists():
         raise LoadError(msg("{folder} has no {file}.", folder=path.parent, file=path.name))
     try:
         if path.suffix == ".safetensors":
             with safe_open(path, "pt", backend="pread") as file:  # a mapped file's pages would count as ours
-                names = sorted(file.keys(), key=lambda name: -math.prod(file.get_slice(name).get_shape()))
-                return {name: placed(file.get_tensor(name)) for name in names}
-        return torch.load(path, map_location="cpu", weights_only=True)
+                for name in sorted(file.keys(), key=lambda name: -math.prod(file.get_slice(name).get_shape())):
+                    yield name, file.get_tensor(name)
+            return
+        saved = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
         raise LoadError(
             msg("{path} holds more than plain tensors, and Headscope never runs pickled code.", path=path)
         ) from None
     except (SafetensorError, RuntimeError, EOFError, OSError) as error:
         raise damaged(path, error) from None
+    for name in list(saved) if isinstance(saved, dict) else ():
+        if isinstance(saved[name], Tensor):
+            yield str(name), saved.pop(name).detach()
 
 
-def read_weights(folder: Path, placed: Placing) -> dict[str, Tensor]:
+def stored_weights(folder: Path) -> Iterator[tuple[str, Tensor]]:
+    """Read a checkpoint's tensors one by one, the largest first, so that little is ever held twice."""
     weight_file = choose_weight_file([path.name for path in folder.iterdir()], folder)
-    shards = (read_tensors(folder / name, placed) for name in shard_names(folder, weight_file))
-    return {name: tensor for shard in shards for name, tensor in shard.items()}
+    for name in shard_names(folder, weight_file):
+        yield from _stored_tensors(folder / name)

@@ -1,23 +1,29 @@
 """Fetching the files that a model needs from the Hugging Face hub, and no others."""
 
 import io
+import os
 import re
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import httpx2
 import huggingface_hub as hub
 from huggingface_hub import errors
 from tqdm import tqdm
 
 from ..language import message_of, msg, sentences
 from .catalogue import split_revision
-from .checkpoint import ADAPTER_CONFIG, WEIGHT_FILES, choose_weight_file, refuse_adapter, shard_names
-from .errors import LoadError, first_line
+from .checkpoint import (
+    ADAPTER_CONFIG,
+    ADAPTER_FILES,
+    WEIGHT_FILES,
+    choose_adapter_file,
+    choose_weight_file,
+    shard_names,
+)
+from .errors import LoadError
+from .hub_errors import Unavailable, explained, without_waiting
 from .tokenizing.loading import SETTINGS_FILES, VOCABULARY_FILES, WHOLE, tokenizer_files
 
 Progress = Callable[[float, str], object]  # the share done, and what is being done
@@ -27,14 +33,6 @@ _OPTIONAL = WHOLE, *SETTINGS_FILES, "generation_config.json"
 _REVISION = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*")
 _TOKENIZER_SETTINGS = SETTINGS_FILES[0]
 _NO_API = 400, 403, 404, 405, 501
-
-
-class _Unavailable(LoadError):
-    """The hub didn't give what was asked, whatever the model is like."""
-
-
-class _RateLimited(Exception):
-    pass
 
 
 class Fetched(NamedTuple):
@@ -49,17 +47,18 @@ def fetch(name: str, check: Callable[[Path], object], progress: Progress | None 
         raise LoadError(
             msg("After the @ in {name}, give a branch, a tag or a commit, such as @step1000.", name=repr(name))
         )
-    with _explained(name):
+    with explained(name):
         folder = cached_folder(name)
     unknown = [file for file in _OPTIONAL if _cached(name, file) is None]
     if folder and not unknown:
         return Fetched(folder, True)
     try:
-        with _explained(name), _without_waiting():
+        with explained(name), without_waiting():
             return Fetched(_download(name, folder, check, progress), True)
-    except _Unavailable as error:
+    except Unavailable as error:
         settings_known = _TOKENIZER_SETTINGS not in unknown
-        if folder and (settings_known or (folder / WHOLE).exists()):
+        # An adapter with no vocabulary of its own reads with its base's.
+        if folder and (settings_known or (folder / WHOLE).exists() or not _vocabulary(os.listdir(folder))):
             return Fetched(folder, settings_known)
         lacking = msg("The cached copy lacks {file}, without which text may be misread.", file=_TOKENIZER_SETTINGS)
         raise LoadError(sentences(message_of(error), lacking if folder else "")) from None
@@ -72,20 +71,28 @@ def _download(name: str, cached: Path | None, check: Callable[[Path], object], p
     revision = cached.name if cached else revision
     download = partial(hub.hf_hub_download, repository, revision=revision, tqdm_class=bar)
     files = _listing(repository, revision)
-    refuse_adapter(files, name)
-    if "config.json" not in files:
+    if ADAPTER_CONFIG in files:
+        weight_file = choose_adapter_file(files, name)
+        needed = [ADAPTER_CONFIG, *{"config.json"}.intersection(files), *_vocabulary(files)]
+    elif "config.json" in files:
+        weight_file = choose_weight_file(files, name)
+        needed = ["config.json", *tokenizer_files(files, name)]
+    else:
         raise LoadError(msg("{name} has no config.json, so it isn't a transformers checkpoint.", name=name))
-    weight_file = choose_weight_file(files, name)
-    for file in dict.fromkeys(["config.json", *tokenizer_files(files, name), *filter(files.__contains__, _OPTIONAL)]):
+    for file in dict.fromkeys([*needed, *filter(files.__contains__, _OPTIONAL)]):
         folder = Path(download(file)).parent
     for file in set(_OPTIONAL).difference(files):
         _mark_absent(folder, file)
     check(folder)
-    if not cached:
+    if not cached or ADAPTER_CONFIG in files:  # another tool may have cached only the checkpoint beside an adapter
         download(weight_file)
         for file in shard_names(folder, weight_file):
             download(file)
     return folder
+
+
+def _vocabulary(files: Collection[str]) -> list[str]:
+    return [WHOLE] if WHOLE in files else sorted(VOCABULARY_FILES.intersection(files))
 
 
 def _listing(repository: str, revision: str | None) -> list[str]:
@@ -97,9 +104,12 @@ def _listing(repository: str, revision: str | None) -> list[str]:
         if "X-Error-Code" in error.response.headers or error.response.status_code not in _NO_API:
             raise
     # Some mirrors serve only files, so each one that we could use is asked for.
-    _ask_for(repository, revision, "config.json")
-    candidates = dict.fromkeys([*WEIGHT_FILES, *_OPTIONAL, *sorted(VOCABULARY_FILES), ADAPTER_CONFIG])
-    return ["config.json", *(file for file in candidates if _is_served(repository, revision, file))]
+    is_adapter = _is_served(repository, revision, ADAPTER_CONFIG)
+    first = ADAPTER_CONFIG if is_adapter else "config.json"
+    _ask_for(repository, revision, first)
+    weights = (*ADAPTER_FILES, "config.json") if is_adapter else WEIGHT_FILES
+    candidates = dict.fromkeys([*weights, *_OPTIONAL, *sorted(VOCABULARY_FILES)])
+    return [first, *(file for file in candidates if _is_served(repository, revision, file))]
 
 
 def _ask_for(repository: str, revision: str | None, file: str) -> None:
@@ -116,23 +126,6 @@ def _is_served(repository: str, revision: str | None, file: str) -> bool:
     return True
 
 
-@contextmanager
-def _without_waiting() -> Iterator[None]:
-    """Let a rate limit fail at once. The client would sleep for minutes, with no word in the app."""
-    thread = threading.get_ident()
-
-    def refuse(response: httpx2.Response) -> None:
-        if response.status_code == 429 and threading.get_ident() == thread:  # the client is shared
-            raise _RateLimited
-
-    hooks = hub.get_session().event_hooks["response"]
-    hooks.append(refuse)
-    try:
-        yield
-    finally:
-        hooks.remove(refuse)
-
-
 def _mark_absent(snapshot: Path, file: str) -> None:
     """In the cache's own way, which every tool that shares it reads."""
     marks = snapshot.parent.parent / ".no_exist" / snapshot.name
@@ -146,7 +139,10 @@ def _cached(name: str, file: str) -> object:
 
 
 def cached_folder(name: str) -> Path | None:
-    """The model's folder if the cache has its config, a vocabulary and its weights. This needs no network."""
+    """The model's folder if the cache has its config, its weights and, but for an adapter, a vocabulary."""
+    if isinstance(adapter := _cached(name, ADAPTER_CONFIG), str):
+        folder = Path(adapter).parent
+        return folder if any((folder / file).exists() for file in ADAPTER_FILES) else None
     config = _cached(name, "config.json")
     if not isinstance(config, str):
         return None
@@ -172,90 +168,3 @@ def _bar_class(progress: Progress) -> type[tqdm]:
                 progress(min(self.n / self.total, 1.0), text)
 
     return Reporter
-
-
-def _refusal(name: str, error: errors.HfHubHTTPError) -> str:
-    status = error.response.status_code
-    # With a good token, a model that isn't there is a 404.
-    if status == 401 and "authorization" in error.response.request.headers:
-        return msg(
-            "Hugging Face rejected your access token for {name}. Correct or unset HF_TOKEN, or run `hf auth login`.",
-            name=name,
-        )
-    if isinstance(error, errors.RepositoryNotFoundError):
-        return msg("No folder or public Hugging Face model is named {name}. Check the spelling.", name=repr(name))
-    advice = msg("Check the spelling, and that you have access.") if status < 500 else msg("Try again later.")
-    if status == 404 and split_revision(name)[1]:
-        advice = msg("Check that it has that revision; a mirror may have only main.")
-    return sentences(msg("Hugging Face refused {name} (HTTP {status}).", name=repr(name), status=status), advice)
-
-
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
-    try:
-        try:
-            yield
-        except errors.LocalEntryNotFoundError as error:  # the client raises this for a refusal too
-            raise error.__cause__ if isinstance(error.__cause__, errors.HfHubHTTPError) else error from None
-    except LoadError:
-        raise
-    except _RateLimited:
-        advice = msg("Wait a few minutes and try again. Signing in with `hf auth login` raises the limit.")
-        raise _Unavailable(
-            sentences(msg("Hugging Face has had too many requests to send {name} (HTTP 429).", name=name), advice)
-        ) from None
-    except errors.OfflineModeIsEnabled:
-        raise _Unavailable(msg("HF_HUB_OFFLINE is set, so {name} can't be downloaded. Unset it.", name=name)) from None
-    except errors.HFValidationError:
-        raise _Unavailable(
-            msg("{name} is neither a folder nor a Hugging Face name such as openai-community/gpt2.", name=repr(name))
-        ) from None
-    except errors.GatedRepoError:
-        raise _Unavailable(
-            msg("{name} is gated. Accept its terms on huggingface.co, then sign in with `hf auth login`.", name=name)
-        ) from None
-    except errors.RevisionNotFoundError:
-        repository, revision = split_revision(name)
-        raise _Unavailable(
-            msg(
-                "{repository} has no branch, tag or commit named {revision}.",
-                repository=repository,
-                revision=repr(revision),
-            )
-        ) from None
-    except errors.HfHubHTTPError as error:
-        raise _Unavailable(_refusal(name, error)) from None
-    except (httpx2.TransportError, errors.LocalEntryNotFoundError, ConnectionError):
-        raise _Unavailable(
-            msg("Can't reach Hugging Face to download {name}. Check the network, and try again.", name=name)
-        ) from None
-    except ImportError:
-        raise _Unavailable(
-            msg(
-                "Can't download {name} through a SOCKS proxy. Run `pip install socksio`, or unset ALL_PROXY.", name=name
-            )
-        ) from None
-    except OSError as error:
-        raise _Unavailable(
-            msg("Downloading {name} failed: {cause}. Try again.", name=name, cause=first_line(error))
-        ) from None
-    except RuntimeError as error:  # all that the Xet client raises
-        advice = msg("Try again later, or set HF_HUB_DISABLE_XET=1 to download without Xet.")
-        raise _Unavailable(
-            sentences(
-                msg("Hugging Face's storage failed to send {name} ({cause}).", name=name, cause=first_line(error)),
-                advice,
-            )
-        ) from None
-    except Exception as error:  # the client trusts what it is sent, and so fails in many ways
-        advice = msg("Check HF_ENDPOINT and any proxy, or sign in to your network.")
-        raise _Unavailable(
-            sentences(
-                msg(
-                    "What came back for {name} isn't an answer from Hugging Face ({cause}).",
-                    name=name,
-                    cause=first_line(error),
-                ),
-                advice,
-            )
-        ) from None

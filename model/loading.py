@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,14 +12,26 @@ from torch import Tensor
 
 from ..language import listed, msg, sentences
 from . import native
-from .catalogue import BUNDLED, canonical
-from .checkpoint import Settings, damaged, read_json, read_optional_json, read_tensors, read_weights, refuse_adapter
+from .catalogue import BUNDLED
+from .checkpoint import (
+    ADAPTER_CONFIG,
+    Settings,
+    damaged,
+    is_plain,
+    read_json,
+    read_optional_json,
+    read_tensors,
+    stored_weights,
+)
 from .config import Config
 from .converters import convert_config, convert_weights, repeats_another
 from .converters.identify import identified
 from .converters.tasks import task_kind
 from .devices import choose_device, free_bytes, within_gpu_memory
 from .errors import InputError, LoadError
+from .locating import Progress, Source, locate, locate_base
+from .lora import Adapter
+from .lora_config import read_adapter_config
 from .model import Model
 from .origins import read_origins
 from .segmentation import Segmenter
@@ -55,7 +67,7 @@ def load(
     device: str = "auto",
     dtype: torch.dtype = torch.float32,
     max_tokens: int | None = None,
-    progress: Callable[[float, str], object] | None = None,
+    progress: Progress | None = None,
 ) -> Model:
     name = BUNDLED if name is None else os.fspath(name).strip()
     if not name:
@@ -67,37 +79,20 @@ def load(
             msg("The dtype must be one of {known}, not {given}.", known=listed(DTYPES.values()), given=repr(dtype))
         )
     place = choose_device(device, dtype)
-    folder = native.ASSETS / "bundled" if name == BUNDLED else Path(os.path.expanduser(name))
-    settings_known = True
-    if not os.path.isdir(folder):
-        if ("@" in name and os.path.isdir(os.path.expanduser(name.rpartition("@")[0]))) or name.startswith(
-            f"{BUNDLED}@"
-        ):
-            raise LoadError(msg("{name} isn't on Hugging Face, so it has no revisions.", name=name.rpartition("@")[0]))
-        if folder.is_absolute() or name.startswith("."):
-            raise LoadError(msg("There is no folder {name}. Give the folder that holds config.json.", name=name))
-        from .hub import fetch  # slow to import, and the bundled model doesn't need it
-
-        name = canonical(name)
-        folder, settings_known = fetch(name, lambda fetched: _check_early(fetched, place, dtype), progress)
-
+    source = locate(name, partial(_check_early, device=place, dtype=dtype), progress)
+    name, folder = source.name, source.folder
     if not (folder / native.MANIFEST).exists():
-        refuse_adapter([path.name for path in folder.iterdir()], name)
-        _check_fits(_settings(folder), place, dtype)
-        weights = read_weights(folder, partial(_placed, device=place, dtype=dtype))
-        settings = identified(_settings(folder), weights)
-        config, tensors = convert_weights(settings, weights)
-        tokenizers = load_tokenizers(folder, settings, as_saved=not settings_known)
-        if config.causal:
-            tokenizers[0].mask_token = None  # its vocabulary may have one, which it never learnt to fill in
-            config = replace(config, begin_id=_begin_id(config, tokenizers[0]))
-        return Model(name, _assemble_from(tensors, config, place, dtype), *tokenizers, max_tokens)
+        return Model(name, *_open(source, None, place, dtype, progress), max_tokens)
 
     manifest = native.read_versioned(folder / native.MANIFEST, native.FORMAT_VERSION)
     native.check_parts(folder)
     if "base" in manifest:
-        base = load(manifest["base"], device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
-        return replace(base, name=name, folder=folder)
+        base = str(manifest["base"])
+        if manifest.get("adapter") or (folder / ADAPTER_CONFIG).exists():
+            model = Model(name, *_open(source, base, place, dtype, progress), max_tokens)
+        else:
+            model = load(base, device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
+        return replace(segmenting(model) if manifest.get("segment") else model, name=name, folder=folder)
     try:
         config = native.read_config(manifest["config"])
         origins = read_origins(manifest.get("heads"), config.n_layers)
@@ -109,6 +104,35 @@ def load(
     return Model(
         name, assemble(config, tensors, place, dtype), readers[0], readers[-1], max_tokens, folder, origins=origins
     )
+
+
+def _open(
+    source: Source, base_name: str | None, device: torch.device, dtype: torch.dtype, progress: Progress | None
+) -> tuple[Transformer, Tokenizer, Tokenizer]:
+    """Open a checkpoint, or an adapter with its base. `base_name` overrides the one that the adapter gives."""
+    base, adapter = source, None
+    if base_name or (source.folder / ADAPTER_CONFIG).exists():
+        adapter = Adapter(source.folder)
+        named = base_name or adapter.config.get("base_model_name_or_path", "").strip()
+        check = partial(_check_early, device=device, dtype=dtype, adapter=adapter)
+        base = locate_base(source, named, None if base_name else adapter.config.get("revision"), check, progress)
+    settings = _settings(base.folder, adapter)
+    _check_fits(settings, device, dtype, adapter)
+    placed = partial(_placed, device=device, dtype=dtype)
+    if adapter:
+        weights = adapter.merged(stored_weights(base.folder), settings, working_dtype(dtype), placed)
+    else:
+        weights = {name: placed(tensor) for name, tensor in stored_weights(base.folder)}
+    settings = identified(settings, weights)
+    config, tensors = convert_weights(settings, weights)
+    if adapter:
+        config, tensors = adapter.with_its_head(config, tensors)
+    texts = source if adapter and adapter.has_tokenizer else base
+    tokenizers = load_tokenizers(texts.folder, settings, as_saved=not texts.settings_known)
+    if config.causal:
+        tokenizers[0].mask_token = None  # its vocabulary may have one, which it never learnt to fill in
+        config = replace(config, begin_id=_begin_id(config, tokenizers[0]))
+    return _assemble_from(tensors, config, device, dtype), *tokenizers
 
 
 def _begin_id(config: Config, tokenizer: Tokenizer) -> int | None:
@@ -153,7 +177,7 @@ def _assemble_from(tensors: dict[str, Tensor], config: Config, device: torch.dev
                     needed=shapes.get(name),
                 )
             )
-        if not _is_plain(tensors[name]):
+        if not is_plain(tensors[name]):
             raise LoadError(
                 msg(
                     "{name} is quantised to {dtype}. Headscope needs the model's full weights.",
@@ -170,14 +194,9 @@ def _assemble_from(tensors: dict[str, Tensor], config: Config, device: torch.dev
     return network.eval().requires_grad_(False)
 
 
-def _is_plain(tensor: Tensor) -> bool:
-    """Whole numbers and 8-bit floats mean nothing without the scales that go with them."""
-    return tensor.is_floating_point() and tensor.itemsize > 1
-
-
 def _placed(tensor: Tensor, device: torch.device, dtype: torch.dtype) -> Tensor:
     """Gains and biases are small, and keep their precision."""
-    if not _is_plain(tensor):
+    if not is_plain(tensor):
         return tensor
     return tensor.to(device, dtype if tensor.dim() > 1 else working_dtype(dtype))
 
@@ -187,37 +206,46 @@ def skeleton(config: Config) -> Transformer:
         return Transformer(config)
 
 
-def _settings(folder: Path) -> Settings:
+def _settings(folder: Path, adapter: Adapter | None) -> Settings:
     """Read the config, with what its generation settings change. Those don't touch padding, or a fine-tuned head."""
-    config = read_json(folder / "config.json")
-    generation = {} if task_kind(Settings(config)) else read_optional_json(folder / "generation_config.json")
-    return Settings(config | {field: generation[field] for field in _GENERATION if generation.get(field) is not None})
+    settings = Settings(read_json(folder / "config.json"))
+    settings = adapter.settings(settings) if adapter else settings
+    generation = {} if task_kind(settings) else read_optional_json(folder / "generation_config.json")
+    given = {field: generation[field] for field in _GENERATION if generation.get(field) is not None}
+    return Settings({**settings.values, **given})
 
 
-def _check_early(folder: Path, device: torch.device, dtype: torch.dtype) -> None:
+def _check_early(folder: Path, device: torch.device, dtype: torch.dtype, adapter: Adapter | None = None) -> None:
     """Refuse what we can before any weights are fetched."""
-    settings = _settings(folder)
-    _check_fits(settings, device, dtype)
+    if (folder / ADAPTER_CONFIG).exists():
+        read_adapter_config(folder)
+        return
+    settings = _settings(folder, adapter)
+    _check_fits(settings, device, dtype, adapter)
     if settings.get("model_type"):
-        load_tokenizers(folder, settings)
+        load_tokenizers(adapter.folder if adapter and adapter.has_tokenizer else folder, settings)
 
 
-def _check_fits(settings: Settings, device: torch.device, dtype: torch.dtype) -> None:
+def _check_fits(settings: Settings, device: torch.device, dtype: torch.dtype, adapter: Adapter | None) -> None:
     """Refuse a model that we can't run, or that won't fit in memory."""
     if not settings.get("model_type") and settings.get("vocab_size"):
         return  # its weights may yet tell what it is
     config = convert_config(settings)
     own = (each for name, each in skeleton(config).named_parameters() if not repeats_another(name, settings))
     needed = sum(tensor.numel() for tensor in own) * dtype.itemsize
+    merging = 0
+    if adapter:
+        adapter.check_sizes(config)
+        merging = adapter.working_bytes
     free = free_bytes(device)
-    if needed > free:
-        advice = msg("With --dtype bfloat16 it would fit.") if needed * 2 / dtype.itemsize <= free else ""
+    if needed + merging > free:
+        advice = msg("With --dtype bfloat16 it would fit.") if needed * 2 / dtype.itemsize + merging <= free else ""
         raise LoadError(
             sentences(
                 msg(
                     "This model needs about {needed:.2f} GB of memory, and {free:.2f} GB is free.",
-                    needed=needed / 1000000000.0,
-                    free=free / 1000000000.0,
+                    needed=(needed + merging) / 1e9,
+                    free=free / 1e9,
                 ),
                 advice,
             )

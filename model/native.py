@@ -12,7 +12,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ..language import msg
-from .checkpoint import read_json, read_optional_json
+from .checkpoint import ADAPTER_CONFIG, ADAPTER_FILES, read_json, read_optional_json
 from .config import Config, Task
 from .errors import InputError, LoadError
 from .files import write_together
@@ -22,8 +22,10 @@ from .tokenizing.word_list import WordListTokenizer
 from .transformer import Transformer
 
 ASSETS = Path(__file__).parent.parent / "assets"
-FORMAT_VERSION = 2
-_SIZES_ONLY = 1  # the version that holds a parser, so that the first release can still open one
+FORMAT_VERSION = 3
+# A folder has the earliest version that can hold it, so that as many releases as possible can open it.
+_SIZES_ONLY = 1
+_WHOLE_CONFIG = 2
 MANIFEST = "headscope.json"
 WEIGHTS = "model.safetensors"
 VOCABULARY = "tokenizer.model"
@@ -31,6 +33,8 @@ PARSER_MANIFEST = "parser.json"
 PARSER_WEIGHTS = "parser.safetensors"
 PROBES_MANIFEST = "probes.json"
 PROBES_WEIGHTS = "probes.safetensors"
+_LISTINGS = PARSER_MANIFEST, PROBES_MANIFEST, MANIFEST  # the manifest, which makes a folder a model, is written last
+_LISTED = WEIGHTS, VOCABULARY, PARSER_WEIGHTS, PROBES_WEIGHTS, ADAPTER_CONFIG, *ADAPTER_FILES
 Parts = dict[str, bytes | dict[str, Any]]  # a folder's files by name; a dictionary is written as JSON
 
 
@@ -81,7 +85,7 @@ def toy_parts(
     """The weights stay in float32, so that the folder gives the very numbers that the app showed."""
     lists = [{"words": each.words, "opens": each.opens, "closes": each.closes} for each in tokenizers]
     manifest = {
-        "format_version": FORMAT_VERSION,
+        "format_version": _WHOLE_CONFIG,
         "config": asdict(config, dict_factory=_stored_fields),
         "word_lists": lists,
         "heads": {},
@@ -111,13 +115,14 @@ def read_config(stored: Mapping[str, Any]) -> Config:
     return Config(**fields)
 
 
-def pointer_parts(base: str) -> Parts:
+def pointer_parts(base: str, segment: bool = False, adapter: bool = False) -> Parts:
     """For a parser on a pretrained model, which stays where it is."""
-    return {MANIFEST: {"format_version": _SIZES_ONLY, "base": base}}
+    options = {name: True for name, is_on in (("adapter", adapter), ("segment", segment)) if is_on}
+    return {MANIFEST: {"format_version": FORMAT_VERSION if options else _SIZES_ONLY, "base": base, **options}}
 
 
 def refuse_if_taken(folder: Path) -> None:
-    for name in MANIFEST, "config.json", WEIGHTS, VOCABULARY, PARSER_MANIFEST, PARSER_WEIGHTS:
+    for name in MANIFEST, "config.json", *_LISTED, *_LISTINGS:
         if (folder / name).exists():
             raise InputError(
                 msg(
@@ -134,10 +139,10 @@ def save_folder(folder: Path, parts: Parts) -> None:
 
 
 def folder_files(parts: Parts) -> dict[str, bytes]:
-    """Each JSON file names the digests of the others, and the manifest, which makes it a model, comes last."""
+    """Each of our JSON files names the digests of the others."""
     files = {name: content for name, content in parts.items() if isinstance(content, bytes)}
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    for name in PARSER_MANIFEST, MANIFEST:
+    for name in _LISTINGS:
         if isinstance(values := parts.get(name), dict):
             files[name] = (json.dumps(values | {"sha256": digests}, indent=1, ensure_ascii=False) + "\n").encode()
     return files
@@ -146,10 +151,10 @@ def folder_files(parts: Parts) -> dict[str, bytes]:
 def check_parts(folder: Path) -> None:
     """Refuse files that weren't saved together. The first release recorded no digests."""
     found: dict[str, str] = {}
-    for name in WEIGHTS, VOCABULARY, PARSER_WEIGHTS:
+    for name in _LISTED:
         with suppress(FileNotFoundError):  # whatever needs it says so
             found[name] = hashlib.sha256((folder / name).read_bytes()).hexdigest()
-    for listing in MANIFEST, PARSER_MANIFEST:
+    for listing in reversed(_LISTINGS):
         recorded = read_optional_json(folder / listing).get("sha256")
         for name, digest in found.items():
             if isinstance(recorded, dict) and recorded.get(name, digest) != digest:

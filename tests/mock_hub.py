@@ -18,6 +18,7 @@ class MockHub(ThreadingHTTPServer):
     def __init__(self, files):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.fetched, self.asked, self.faults, self.xet = files, [], [], {}, False
+        self.others = {}  # the files of further repositories, by name
         self.branches = {}  # each with its own files; with main among them, main has moved on
         self.url, self.closing = f"http://127.0.0.1:{self.server_port}", threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -33,6 +34,8 @@ class _Handler(BaseHTTPRequestHandler):
         hub, path = self.server, self.path.split("?")[0]
         revision = named[1] if (named := re.search("/(?:resolve|revision)/([^/]+)", path)) else "main"
         files = ({"main": hub.files, COMMIT: hub.files} | hub.branches).get(revision)
+        other = next((name for name in hub.others if f"{name}/" in f"{path}/"), None)
+        files = hub.others[other] if other else files
         commit = hashlib.sha1(revision.encode()).hexdigest() if revision in hub.branches else COMMIT
         file, headers = path.rsplit("/", 1)[1], {"X-Repo-Commit": commit}
         hub.asked.append(path)
@@ -44,7 +47,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.answer("xet", b'{"terms": []}', {})
         elif "test/gated" in path and "/resolve/" in path:
             self.send(403, {"X-Error-Code": "GatedRepo"})
-        elif NAME not in path and "test/gated" not in path:
+        elif NAME not in path and "test/gated" not in path and not other:
             self.send(404, {"X-Error-Code": "RepoNotFound"})
         elif revision == "unmirrored" and path.startswith("/api/"):  # a mirror lists it, and hasn't its files
             self.answer("api", json.dumps({"id": NAME, "siblings": [{"rfilename": n} for n in hub.files]}).encode(), {})

@@ -219,6 +219,7 @@ def test_a_rate_limit_is_named_and_not_waited_out(part, hub, monkeypatch):
     assert "too many requests" in refusal()
 
 
-def test_an_adapter_beside_the_weights_is_refused_before_they_are_fetched(hub):
-    hub.files["adapter_config.json"] = b"{}"
-    assert ("adapter" in refusal(), hub.fetched) == (True, [])
+def test_another_kind_of_adapter_is_refused_before_any_weights_are_fetched(hub):
+    hub.files |= {"adapter_config.json": b'{"peft_type": "IA3"}', "adapter_model.bin": b"x"}
+    assert "IA3" in refusal()
+    assert not {WEIGHTS, "adapter_model.bin"}.intersection(hub.fetched)

@@ -107,7 +107,7 @@ def test_half_precision_weights_run_in_float32(copy):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "headscope.json").write_text('{"format_version": 3}')
+    (tmp_path / "headscope.json").write_text('{"format_version": 4}')
     with pytest.raises(headscope.HeadscopeError, match="Upgrade Headscope"):
         headscope.load(tmp_path)
     assert json.loads((ASSETS / "bundled" / "headscope.json").read_text())["format_version"] == 1
@@ -195,14 +195,6 @@ def test_a_tied_head_that_is_also_stored_is_held_once_unless_it_differs(change, 
     edit_weights(folder := copy("llama3"), lambda each: {"lm_head.weight": each["model.embed_tokens.weight"] + change})
     network = headscope.load(folder, device="cpu").network
     assert (network.head.weight.data_ptr() == network.blocks.token_table.data_ptr()) == (change == 0)
-
-
-def test_an_adapter_is_not_passed_over(copy):
-    write_json((folder := copy("gpt2")) / "adapter_config.json", {"peft_type": "LORA"})
-    for _ in "with its base", "alone":
-        with pytest.raises(headscope.HeadscopeError, match="holds a LoRA or other adapter"):
-            headscope.load(folder)
-        (folder / "config.json").unlink(missing_ok=True)
 
 
 @pytest.mark.parametrize("dtype", [torch.int8, torch.float8_e4m3fn])

@@ -8,7 +8,7 @@ import transformers as hf
 
 import headscope
 from headscope.analysis.heads import rank_heads, repeated_random_text
-from headscope.model.catalogue import BERT, BUNDLED, CATALOGUE, GPT2, SENTIMENT
+from headscope.model.catalogue import BERT, CATALOGUE, GPT2, SENTIMENT
 
 import oracle
 
@@ -24,7 +24,7 @@ AWKWARD = [
     "我们喜欢图书馆",
     "The dog ran home. " * 60,
 ]
-NAMES = [*(name for name in CATALOGUE if name not in (BUNDLED, SENTIMENT)), "google/flan-t5-small"]
+NAMES = [*(name for name in CATALOGUE if "/" in name and name != SENTIMENT), "google/flan-t5-small"]
 PYTHIA = "EleutherAI/pythia-70m"
 
 

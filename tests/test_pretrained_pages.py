@@ -67,7 +67,8 @@ def test_gpt2s_first_token_does_not_flatten_the_word_order_maps():
 
 
 @pytest.mark.parametrize(
-    ("name", "site"), [*((name, "self") for name in CATALOGUE if name != CHINESE_BERT), (T5, "decoder"), (T5, "cross")]
+    ("name", "site"),
+    [*((name, "self") for name in CATALOGUE if CATALOGUE[name].language == "en"), (T5, "decoder"), (T5, "cross")],
 )
 def test_every_model_opens_on_a_head_that_links_verb_and_subject_or_has_a_clear_pattern(name, site):
     if site == "self" and max(verb_and_subject(name)) >= 0.4:

@@ -93,10 +93,16 @@ def _banned(settings: Settings) -> tuple[tuple[int, ...], ...]:
     return (*(tuple(run) for run in runs if run not in stops), *((id_,) for id_ in settings.ids("suppress_tokens")))
 
 
+def is_tied(settings: Settings) -> bool:
+    """Tell whether the language head is the token table."""
+    family = FAMILIES.get(settings.get("model_type"))
+    return settings.get("tie_word_embeddings", family is None or family.tied)
+
+
 def repeats_another(name: str, settings: Settings) -> bool:
     """Whether one of our tensors will be the very same as another, and so take no memory."""
     if name == "head.weight":
-        return settings.get("tie_word_embeddings", FAMILIES[settings.get("model_type")].tied)
+        return is_tied(settings)
     if settings.get("model_type") == "albert" and name.startswith("blocks.layers."):
         return int(name.split(".")[2]) >= settings.size("num_hidden_groups", 1)
     return name == "decoder.token_table" and settings.get("share_encoder_decoder_embeddings", True)
@@ -117,8 +123,10 @@ def convert_weights(settings: Settings, tensors: dict[str, Tensor]) -> tuple[Con
     family.weights(weights, config, settings.with_defaults(tie_word_embeddings=family.tied))
     _share_stored_copies(weights.ours)
     config = replace(config, task=convert_task(weights, config, settings))
-    if "head.weight" in weights.ours:
-        return config, weights.ours
+    return (config, weights.ours) if "head.weight" in weights.ours else without_language_head(config, weights.ours)
+
+
+def without_language_head(config: Config, tensors: dict[str, Tensor]) -> tuple[Config, dict[str, Tensor]]:
     headless = replace(config.output, language_head=None)
-    ours = {name: tensor for name, tensor in weights.ours.items() if not name.startswith("head.")}
+    ours = {name: tensor for name, tensor in tensors.items() if not name.startswith("head.")}
     return replace(config, decoder=headless) if config.decoder else headless, ours

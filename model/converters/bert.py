@@ -121,9 +121,7 @@ def albert_weights(weights: Weights, config: Config, settings: Settings) -> None
 
 
 def distilbert_weights(weights: Weights, config: Config, settings: Settings) -> None:
-    # A bare DistilBERT's own "transformer." looks like a task class's wrapper, and was dropped as one.
-    wrapped = "transformer.layer.0.ffn.lin1.weight" in weights
-    weights.layers(_DISTILBERT_BLOCK, "transformer.layer.{}." if wrapped else "layer.{}.", config.n_layers)
+    weights.layers(_DISTILBERT_BLOCK, "transformer.layer.{}.", config.n_layers)
     _embeddings_and_head(weights, config, settings)
 
 

@@ -35,5 +35,4 @@ def neox_weights(weights: Weights, config: Config, settings: Settings) -> None:
             for name, part in zip("qkv", fused.unflatten(0, (config.n_heads, 3, -1)).unbind(1), strict=True):
                 weights.ours[f"blocks.layers.{layer}.attn.{name}.{kind}"] = part.flatten(0, 1)
     weights.modules({"blocks.final_norm": "final_layer_norm"})
-    name = "embed_out.weight" if "embed_out.weight" in weights else "lm_head.weight"
-    weights.unembedding(name, settings.get("tie_word_embeddings"))
+    weights.unembedding("lm_head.weight", settings.get("tie_word_embeddings"))

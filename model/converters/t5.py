@@ -74,7 +74,7 @@ def t5_weights(weights: Weights, config: Config, _settings: Settings) -> None:
     for ours, theirs, stack in ("blocks", "encoder", config), ("decoder", "decoder", config.decoder):
         if stack is None:
             return
-        weights.ours[f"{ours}.token_table"] = weights.first("shared.weight", f"{theirs}.embed_tokens.weight")
+        weights.ours[f"{ours}.token_table"] = weights.first(f"{theirs}.embed_tokens.weight", "shared.weight")
         bias = f"{theirs}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
         weights.ours[f"{ours}.bias_table"] = weights.first(bias)
         weights.layers(_block(stack), theirs + ".block.{}.layer.", stack.n_layers, ours)

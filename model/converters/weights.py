@@ -11,6 +11,29 @@ from ..errors import LoadError
 # Task classes wrap the bare model in one of these.
 _WRAPPERS = ("bert", "roberta", "albert", "distilbert", "electra", "transformer", "gpt_neox", "model")
 _OLD_SUFFIXES = {"gamma": "weight", "beta": "bias"}
+# The names that the families give their token tables, where they read them and where they predict with them.
+INPUT_TABLES = (
+    "decoder.embed_tokens.weight",
+    "shared.weight",
+    "encoder.embed_tokens.weight",
+    "embed_tokens.weight",
+    "embed_in.weight",
+    "wte.weight",
+    "embeddings.word_embeddings.weight",
+    "embeddings.tok_embeddings.weight",
+)
+OUTPUT_TABLES = (
+    "lm_head.weight",
+    "decoder.weight",
+    "cls.predictions.decoder.weight",
+    "lm_head.decoder.weight",
+    "predictions.decoder.weight",
+    "vocab_projector.weight",
+    "generator_lm_head.weight",
+)
+# How the names start of what a task class adds to the bare model.
+_TASK_HEADS = ("classifier", "pre_classifier", "classification_head", "score", "qa_outputs", "pooler", "head")
+HEADS = (*_TASK_HEADS, "cls", "lm_head", "predictions", "vocab_", "generator_", "decoder.weight", "decoder.bias")
 
 
 class Weights:
@@ -18,7 +41,7 @@ class Weights:
 
     def __init__(self, tensors: dict[str, Tensor]) -> None:
         """It empties `tensors`, so that nothing else keeps them in memory."""
-        self.theirs = {_plain(name): tensors.pop(name) for name in list(tensors)}
+        self.theirs = {plain_name(name): tensors.pop(name) for name in list(tensors)}
         self.ours: dict[str, Tensor] = {}
 
     def __contains__(self, name: str) -> bool:
@@ -72,7 +95,14 @@ class Weights:
             self.ours["head.weight"] = self.ours[f"{stack}.token_table"]
 
 
-def _plain(name: str) -> str:
-    parts = name.split(".")
+def plain_name(name: str) -> str:
+    """Give a tensor's name in the bare model, as `transformers` has it today."""
+    parts = name.replace("embed_out.", "lm_head.").split(".")
     parts[-1] = _OLD_SUFFIXES.get(parts[-1], parts[-1])
-    return ".".join(parts[1:] if parts[0] in _WRAPPERS else parts)
+    is_wrapped = parts[0] in _WRAPPERS and not name.startswith("transformer.layer.")  # which is DistilBERT's own
+    return ".".join(parts[1:] if is_wrapped else parts)
+
+
+def is_transposed(name: str) -> bool:
+    """Tell whether a linear layer's matrix is stored as [in, out], as those of GPT-2's blocks are."""
+    return name.endswith((".c_attn.weight", ".c_proj.weight", ".c_fc.weight"))
