@@ -98,7 +98,7 @@ def beside_a_long_job() -> None:
         patcher.socket.close()
 
         page, trees = driving.launch(playwright).new_page(), (ASSETS / "examples.ptb").read_bytes()
-        driving.visit(page, url, "treebank", model=GPT2)
+        driving.visit(page, url, "treebank", model=GPT2, treebank="heads")
         upload = {"name": "big.ptb", "mimeType": "text/plain", "buffer": trees * (9_900_000 // len(trees))}
         driving.click(page, "Your own treebank")
         page.locator("input[type=file]").set_input_files(upload)

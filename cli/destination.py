@@ -23,8 +23,9 @@ def check_destination(arguments: Namespace) -> None:
 def _inputs(arguments: Namespace) -> Iterator[Path | int]:
     """List every file that an argument names. A new command's are then safe without its knowing."""
     for name, value in vars(arguments).items():
-        if isinstance(value, Path) and name != "output":
-            yield from _standard_input() if str(value) == "-" else [value]
+        for path in value if isinstance(value, list) else [value]:
+            if isinstance(path, Path) and name != "output":
+                yield from _standard_input() if str(path) == "-" else [path]
     if lesson := getattr(arguments, "lesson", None):
         yield Path(lesson)
     folder = Path(os.path.expanduser(arguments.model)) if arguments.model else None

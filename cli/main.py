@@ -114,6 +114,15 @@ def build_parser() -> argparse.ArgumentParser:
         help="which word of a dependency attends (default: dependent; in a decoder, later)",
     )
 
+    errors = commands.add_parser("errors", help="count a parser's errors by kind")
+    errors.add_argument(
+        "gold", type=Path, nargs="+", metavar="GOLD", help="Penn trees; CoNLL-U for a parser that learnt from it"
+    )
+    errors.add_argument(
+        "--predicted", type=Path, nargs="+", metavar="FILE", help="another parser's trees, in the same order"
+    )
+    errors.add_argument("--ablate", nargs="+", default=[], metavar="L.H", help="heads to switch off, such as 2.1")
+
     scan = commands.add_parser("scan", help="score every head over a file with a text on each line")
     pairs = commands.add_parser("pairs", help="score minimal pairs from CSV, TSV, .xlsx or JSON")
     layout = pairs.add_mutually_exclusive_group()
@@ -125,14 +134,14 @@ def build_parser() -> argparse.ArgumentParser:
     )
     for command in scan, pairs:
         command.add_argument("file", type=Path, help='"-" is standard input')
-    for command in heads, scan, pairs:
+    for command in heads, errors, scan, pairs:
         command.add_argument("--output", type=Path, metavar="FILE.csv", help="default: standard output")
 
     for command, default in (parse, "chosen for the model"), (heads, "0"):
         command.add_argument(
             "--bias", type=_number(0, 100, float), metavar="L", help=f"right-branching bias (default: {default})"
         )
-    for command in export, parse, heads, scan, pairs:
+    for command in export, parse, heads, errors, scan, pairs:
         _add_common(command)
         command.add_argument(
             "--segment", action="store_true", help="cut Chinese, and other text without spaces, into words"

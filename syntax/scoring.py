@@ -75,6 +75,14 @@ class Score:
         return self
 
     @property
+    def precision(self) -> float:
+        return 100 * self.matched / self.predicted_count if self.predicted_count else 100.0
+
+    @property
+    def recall(self) -> float:
+        return 100 * self.matched / self.gold_count if self.gold_count else 100.0
+
+    @property
     def labelled_f1(self) -> float:
         total = self.gold_count + self.predicted_count
         return 200 * self.matched / total if total else 100.0

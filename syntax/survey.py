@@ -1,6 +1,5 @@
-"""Every head against a whole treebank."""
+"""Every head, or the parser, against a whole treebank."""
 
-import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -16,16 +15,14 @@ from ..model.experiment import Experiment
 from ..model.model import Model
 from .corpus import Analysed, process
 from .dependencies import Dependencies, Direction, as_looked
+from .error_report import NO_PHRASES, NO_SENTENCES, REASONS_KEPT, ErrorReport, note_on_labels, report_errors
 from .induction import distances, split_spans, with_bias, word_attention
-from .parser import find_parser
+from .parser import Parser, find_parser, require_parser
 from .scoring import Score, inner_spans, positions_without_punctuation, scored_brackets
 from .tree import Tree
 
 ALL = "all"
-NO_SENTENCES = msg("The treebank has no sentences with words. Some are published with their words withheld.")
 COLUMNS = ("layer", "head", "label", "score", "baseline", "count")
-_WORST_KEPT = 20
-_REASONS_KEPT = 5
 
 
 class Result(NamedTuple):
@@ -36,13 +33,6 @@ class Result(NamedTuple):
     total: int
 
 
-class Miss(NamedTuple):
-    number: int
-    f1: float
-    gold: Tree
-    predicted: Tree
-
-
 @dataclass
 class Survey:
     of_trees: bool
@@ -51,7 +41,6 @@ class Survey:
     skipped: int = 0
     reasons: list[str] = field(default_factory=list)  # for the first few skipped
     parser_score: Score | None = None
-    worst: list[Miss] = field(default_factory=list)
 
     @property
     def too_short(self) -> int:
@@ -86,6 +75,43 @@ def note_on_direction(model: Model, direction: Direction) -> str:
     if direction == "head":
         return msg("A decoder can't look ahead, so it misses every link whose head comes first.")
     return msg("A decoder can't look ahead, so it misses every link whose dependent comes first.")
+
+
+def survey_parser(
+    model: Model,
+    gold: Iterable[Tree | Dependencies],
+    experiment: Experiment | None = None,
+    on_sentence: Callable[[int, InputError | None], object] | None = None,
+    on_words: Callable[[int], object] | None = None,
+) -> ErrorReport:
+    """Parse each gold sentence's words, and sort the errors. The callbacks are as in `survey`."""
+    parser = require_parser(model)
+
+    def checked(sentence: Tree | Dependencies) -> Tree | Dependencies:
+        if isinstance(sentence, Dependencies) and not parser.derived:
+            raise InputError(NO_PHRASES)
+        return sentence
+
+    def use(sentence: Analysed[Any]) -> Tree:
+        assert sentence.tree
+        if on_words:
+            on_words(len(sentence.item.words))
+        return sentence.tree
+
+    parses = process(model, map(checked, gold), lambda each: each.words, use, parser=parser, experiment=experiment)
+    return report_errors(parses, on_sentence)
+
+
+def note_on_scheme(report: ErrorReport, parser: Parser) -> str:
+    """Say so if the treebank's phrases aren't of the sort that the parser learnt."""
+    config = parser.network.config
+    known_tags = sum(count for tag, count in report.gold_tags.items() if tag in config.tags)
+    if parser.derived and not report.derived and 2 * known_tags < report.gold_tags.total():
+        return msg(
+            "This treebank's labels are of another scheme than the parser's, so these scores mean little. "
+            "The parser learnt phrases that were derived from dependencies, so score it on a CoNLL-U file."
+        )
+    return note_on_labels(report, {label for chain in config.labels for label in chain.split("+")})
 
 
 def survey(
@@ -125,14 +151,11 @@ def survey(
         if isinstance(outcome, InputError):
             report.skipped += 1
             reason = msg("Sentence {number}: {error}", number=number, error=outcome)
-            report.reasons = [*report.reasons, reason][:_REASONS_KEPT]
+            report.reasons = [*report.reasons, reason][:REASONS_KEPT]
         else:
             report.sentences += 1
         if isinstance(outcome, Tree) and report.parser_score:
             report.parser_score.add(gold, outcome)
-            miss = Miss(number, Score().add(gold, outcome).labelled_f1, gold, outcome)
-            # A short sentence is all right or all wrong, so among equals the longer teaches more.
-            report.worst = heapq.nsmallest(_WORST_KEPT, [*report.worst, miss], lambda m: (m.f1, -len(m.gold.words)))
         if on_sentence:
             on_sentence(number, outcome if isinstance(outcome, InputError) else None)
     shape = model.config.n_layers, model.config.n_heads

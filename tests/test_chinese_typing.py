@@ -106,7 +106,7 @@ def test_attention_says_what_unknown_means(bert):
 
 def test_a_treebank_s_labels_are_spelt_out_but_not_in_its_csv():
     with hosting():
-        app = open_page("treebank")
+        app = open_page("treebank", treebank="heads")
         assert any(each.startswith("NP: noun phrase") for each in widget(app, "Phrase label").options)
         table = panel(app, "Every label")
         assert ("VP", "verb phrase") in [tuple(row[:2]) for row in table.figure.rows]
@@ -117,7 +117,7 @@ def test_a_treebank_s_labels_are_spelt_out_but_not_in_its_csv():
 def test_a_treebank_that_the_model_can_t_read_has_no_findings():
     with hosting():
         tree = "(IP (NP (NN 小猫) (NN 妈妈)) (VP (VV 过) (NP (JJ 大) (NN 马路))))".encode()
-        app = upload(open_page("treebank"), "treebank-menu", "a.mrg", tree)
+        app = upload(open_page("treebank", treebank="heads"), "treebank-menu", "a.mrg", tree)
         caption = panel(app, "The best heads").caption
         assert "found something" not in caption
         assert "baseline" in caption

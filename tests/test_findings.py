@@ -25,7 +25,7 @@ RANKINGS = [
     ("experiments", {"experiment": "patch", "other": "The cat and the dog."}),
     ("experiments", {"experiment": "pairs", "study": "ablate", "model": "gpt2", "pairs": "The cat sat.;The cat ran."}),
     ("treebank", {"treebank_kind": "dependencies", "label": "obj"}),
-    ("treebank", {}),
+    ("treebank", {"treebank": "heads"}),
     ("heads", {"atlas": "classes", "corpus": CORPUS, "from_class": "determiner"}),
 ]
 

@@ -82,6 +82,7 @@ def test_every_page_works_for_every_family(family, site, checkpoint):
         *VIEWS,
         ("experiments", {"experiment": "patch", "other": "The sat cat."}),
         ("treebank", {}),
+        ("treebank", {"treebank": "heads"}),
     ]:
         app = open_page(page, **given | parameters)
         assert not app.error, (page, parameters, messages(app.error))

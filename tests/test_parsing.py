@@ -10,7 +10,7 @@ from headscope.syntax.induction import default_induction, distances, tree_from_g
 from headscope.syntax.parser import require_parser
 from headscope.syntax.phrases import kept_inside
 from headscope.syntax.scoring import Score
-from headscope.syntax.survey import survey
+from headscope.syntax.survey import survey, survey_parser
 from headscope.syntax.tree import Bracket
 from headscope.syntax.treebank import Dependencies, read_trees
 
@@ -67,7 +67,9 @@ def test_a_survey_in_batches_equals_sentences_one_by_one(bundled, examples):
     assert report.parser_score == parser_score
     assert parser_score.labelled_f1 > 88
     assert float(report.results["all"].scores[2, 3]) == pytest.approx(induced.unlabelled_f1, abs=0.2)
-    assert [miss.f1 for miss in report.worst] == sorted(miss.f1 for miss in report.worst)
+    errors = survey_parser(bundled, examples)
+    assert errors.score == parser_score
+    assert [miss.f1 for miss in errors.worst] == sorted(miss.f1 for miss in errors.worst)
 
 
 @pytest.mark.parametrize(("direction", "offset"), [("dependent", "+1"), ("head", "-1"), ("later", "-1")])

@@ -85,7 +85,7 @@ def running(app):
 
 
 def test_two_long_jobs_go_on_together_and_one_for_an_old_subject_says_that_it_stops(release):
-    app = click(open_page("treebank"), "Score every head on 40 sentences")
+    app = click(open_page("treebank", treebank="heads"), "Score every head on 40 sentences")
     tasks = running(click(go_to(app, "heads"), "Scan 400 texts"))
     assert [task.is_wanted() for task in tasks] == [True, True]
     assert len(go_to(app, "positions").get("progress")) == 2
@@ -95,7 +95,7 @@ def test_two_long_jobs_go_on_together_and_one_for_an_old_subject_says_that_it_st
 
 
 def test_a_job_outlasts_a_sentence_that_it_does_not_read_and_leaves_its_result_to_the_cache(release):
-    app = click(open_page("treebank", ablate="2.1"), "Score every head on 40 sentences")
+    app = click(open_page("treebank", treebank="heads", ablate="2.1"), "Score every head on 40 sentences")
     (task,) = running(change(app, {View.text: "Another sentence."}))
     change(app, {View.text: "A later one.", View.text_b: "And its twin."}, "positions")
     release.set()
@@ -151,7 +151,7 @@ def test_the_upload_box_is_empty_and_the_menu_names_what_is_in_use():
     def labels(app):
         return [each.proto.popover.label.replace("\\", "") for each in app.get("popover")]
 
-    app = upload(open_page("treebank"), "treebank-menu", "own.ptb", TREE)
+    app = upload(open_page("treebank", treebank="heads"), "treebank-menu", "own.ptb", TREE)
     assert "Treebank: own.ptb" in labels(app)
     assert open_menu(app, "treebank-menu").get("file_uploader")[0].value is None
     click(app, "Use the bundled examples")
@@ -205,6 +205,7 @@ def test_the_old_path_of_a_block_opens_its_step():
         ("experiments", {"experiment": "compare", "other_model": "bert", "other_layer": 99}, "other_layer"),
         ("experiments", {"experiment": "compare", "other_model": "bert", "other_head": 99}, "other_head"),
         ("treebank", {"label": "zz"}, "label"),
+        ("treebank", {"error_example": 19}, "error_example"),
         ("treebank", {"treebank_sentence": 9999}, "treebank_sentence"),
         ("why", {"model": "bert/text", "versus": "nope"}, "versus"),
         ("why", {"watch": "nope"}, "watch"),

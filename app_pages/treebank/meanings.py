@@ -1,6 +1,7 @@
-"""What a treebank's labels stand for."""
+"""What a treebank's labels, and the kinds of error, stand for."""
 
-from ...language import msg_in
+from ...language import msg, msg_in
+from ...syntax import error_kinds as kinds
 
 _PHRASES = {  # of the Penn Treebank, and then of the Chinese one
     "S": msg_in("phrase label", "clause"),
@@ -75,3 +76,18 @@ _RELATIONS = {  # the commonest of Universal Dependencies, in a school grammar's
 def meaning_of(label: str) -> str:
     """Spell a label out, if it is a known one. A subtype such as nsubj:pass may go by its type."""
     return _PHRASES.get(label) or _RELATIONS.get(label) or _RELATIONS.get(label.partition(":")[0], "")
+
+
+KINDS_OF_ERROR: dict[str, str] = {
+    kinds.PP: msg("A prepositional phrase is attached in the wrong place, or its own bracket is wrong."),
+    kinds.CLAUSE: msg("A clause is attached in the wrong place."),
+    kinds.MODIFIER: msg("An adjective or adverb is attached in the wrong place, or its own bracket is wrong."),
+    kinds.NP: msg("A noun phrase is attached in the wrong place."),
+    kinds.VP: msg("A verb phrase is attached in the wrong place."),
+    kinds.COORDINATION: msg("A word such as “and” joins the wrong parts."),
+    kinds.NP_INTERNAL: msg("The words inside a noun phrase are grouped wrongly."),
+    kinds.LABEL: msg("A phrase has the right words and the wrong label."),
+    kinds.UNARY: msg("Of two brackets round the same words, one is missing or one is too many."),
+    kinds.SINGLE_WORD: msg("A phrase of one word is missing, is one too many, or has the wrong label."),
+    kinds.OTHER: msg("This error fits none of the named kinds."),
+}

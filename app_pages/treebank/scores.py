@@ -1,4 +1,4 @@
-"""How the heads and the parser do on a treebank."""
+"""How the heads do on a treebank."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,15 +9,15 @@ from ...analysis.heads import rank_heads
 from ...language import capitalised, joined, msg, msg_in, plural, sentences
 from ...model.scripts import cannot_read
 from ...model.sites import Head
-from ...panels import Button, Panel, Provenance, Run, View, for_many_texts, of_file
+from ...panels import Panel, Provenance, Run, View, for_many_texts, of_file
 from ...panels.origins import origin
 from ...panels.rankings import best_heads, switch_off_top
 from ...syntax.dependencies import Dependencies
+from ...syntax.scoring import Score
 from ...syntax.survey import ALL, COLUMNS, Result, Survey, note_on_direction
 from ...syntax.treebank import read_treebank
-from ...viz import Table, head_map, shorten
+from ...viz import Table, head_map
 from ...viz.trees import Dependency
-from ..syntax import settings as syntax
 from ..syntax.induced import arcs_panel
 from .meanings import meaning_of
 from .settings import ARCS_HEAD, BIAS, LABEL, SENTENCE, UPLOAD, direction, head_survey, treebank
@@ -41,6 +41,10 @@ def shown_label(report: Survey, view: View) -> str:
 def _outcome(run: Run, view: View) -> str:
     before, after = (head_survey(each, view).result().parser_score for each in (run.unchanged, run))
     assert before and after
+    return change_in_f1(before, after)
+
+
+def change_in_f1(before: Score, after: Score) -> str:
     return msg(
         "On this treebank the parser's labelled F1 goes from {before:.1f} to {after:.1f}.",
         before=before.labelled_f1,
@@ -75,15 +79,14 @@ def label_name(label: str) -> str:
     return msg_in("every label", "all") if label == ALL else label
 
 
-def _caveat(run: Run, view: View, report: Survey) -> str:
+def caveat(run: Run, view: View) -> str:
     if cannot_read(run.model, contents(view).sample):
         if not view[UPLOAD]:
             return msg("The bundled sentences are English, which this model doesn't read, so these scores mean little.")
         return msg("This model doesn't read the treebank's language, so these scores mean little.")
     if not view[UPLOAD]:
         return msg("These few are short and plain, so scores on them are far higher than on real text.")
-    trained_on = msg("The parser's score means something only for the language and labels that it was trained on.")
-    return trained_on if report.parser_score else ""
+    return ""
 
 
 def summary(run: Run, view: View) -> Panel:
@@ -100,8 +103,9 @@ def summary(run: Run, view: View) -> Panel:
         "{count:,} sentences are too short to have a phrase inside them, so no head is scored on those.",
         report.too_short,
     )
+    trained_on = msg("The parser's score means something only for the language and labels that it was trained on.")
     caption = sentences(
-        _caveat(run, view, report),
+        caveat(run, view) or (trained_on if report.parser_score else ""),
         "" if report.of_trees else note_on_direction(run.model, direction(run, view)),
         skipped if report.skipped else "",
         *report.reasons,
@@ -160,32 +164,6 @@ def labels(run: Run, view: View) -> Panel:
     caption = msg("Scores are in percent. Save gives every head's score on every label.")
     provenance = _provenance(run, view, msg("score in percent"))
     return Panel(msg("Every label"), table, caption, provenance, size="wide", behind=Table(columns, rows).table)
-
-
-def worst(run: Run, view: View) -> Panel | None:
-    misses = [miss for miss in head_survey(run, view).result().worst if miss.f1 < 100]
-    if not misses:
-        return None
-    rows = [(miss.number, miss.f1, " ".join(miss.gold.words)) for miss in misses]
-    buttons = [
-        Button(
-            f"F1 {f1:.0f} · {shorten(text, 140)}",
-            {syntax.GOLD: str(miss.gold), syntax.SECTION: "gold"},
-            "account_tree",
-            page="syntax",
-            quiet=True,
-        )
-        for miss, (_, f1, text) in zip(misses, rows, strict=True)
-    ]
-    return Panel(
-        msg("The parser's worst sentences"),
-        None,
-        msg("Click one to see its tree beside the treebank's."),
-        _provenance(run, view, msg("labelled F1")),
-        size="wide",
-        controls=buttons,
-        behind=Table(("sentence", "labelled F1", "words"), rows).table,
-    )
 
 
 def arcs_head(run: Run, view: View) -> Head:

@@ -1,10 +1,10 @@
-"""The requests that read a treebank, and score every head on it."""
+"""The requests that read a treebank, and score the parser or every head on it."""
 
 import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ...language import msg
 from ...model.corpus import BATCH_TOKENS, corpus_inputs
@@ -16,11 +16,13 @@ from ...model.reading import read_lines
 from ...panels.files import File
 from ...scheduling.request import Progress, Request
 from ...syntax.dependencies import Dependencies, Direction
+from ...syntax.error_report import NO_SENTENCES, ErrorReport
 from ...syntax.parser import MAX_WORDS
-from ...syntax.survey import NO_SENTENCES, Survey, survey
+from ...syntax.survey import Survey, survey, survey_parser
 from ...syntax.tree import Tree
 from ...syntax.treebank import describe_dropped, read_treebank
 
+T = TypeVar("T")
 _COST_OF_SCORING = 2e8  # one sentence's trees or arcs take as long as this many multiply-adds
 _SAMPLE_WORDS = 400
 
@@ -71,22 +73,16 @@ class Contents(Request[Summary]):
 
 
 @dataclass(frozen=True)
-class HeadSurvey(Request[Survey]):
+class _OnEverySentence(Request[T]):
     model: Model
     experiment: Experiment
     treebank: File
-    bias: float = 0.0
-    direction: Direction = "dependent"
 
     optional = True
 
     @property
     def _summary(self) -> Summary:
         return Contents(self.treebank).result()
-
-    @property
-    def label(self) -> str:
-        return msg("Score every head on {count:,} sentences", count=self._summary.sentences)
 
     @property
     def cost(self) -> float:
@@ -100,7 +96,7 @@ class HeadSurvey(Request[Survey]):
             {"blocks": tokens}, self.model.tracer.basic_hooks, rows=BATCH_TOKENS // tokens + 1
         )
 
-    def compute(self, progress: Progress) -> Survey:
+    def _counting_words(self, progress: Progress) -> Callable[[int], None]:
         done, total = 0, self._summary.words
 
         def on_words(count: int) -> None:
@@ -108,11 +104,35 @@ class HeadSurvey(Request[Survey]):
             done += count
             progress(done / total)
 
+        return on_words
+
+
+@dataclass(frozen=True)
+class ParserSurvey(_OnEverySentence[ErrorReport]):
+    @property
+    def label(self) -> str:
+        return msg("Score the parser on {count:,} sentences", count=self._summary.sentences)
+
+    def compute(self, progress: Progress) -> ErrorReport:
+        gold = read_treebank(self.treebank.lines())
+        return survey_parser(self.model, gold, self.experiment, on_words=self._counting_words(progress))
+
+
+@dataclass(frozen=True)
+class HeadSurvey(_OnEverySentence[Survey]):
+    bias: float = 0.0
+    direction: Direction = "dependent"
+
+    @property
+    def label(self) -> str:
+        return msg("Score every head on {count:,} sentences", count=self._summary.sentences)
+
+    def compute(self, progress: Progress) -> Survey:
         return survey(
             self.model,
             read_treebank(self.treebank.lines()),
             bias=self.bias,
             direction=self.direction,
             experiment=self.experiment,
-            on_words=on_words,
+            on_words=self._counting_words(progress),
         )

@@ -203,7 +203,7 @@ def test_typing_a_head_switches_off_that_head_alone(page, url, checkpoint, tmp_p
 
 
 def test_a_long_job_goes_on_while_a_menu_is_opened(page, url):
-    visit(page, url, "treebank")
+    visit(page, url, "treebank", treebank="heads")
     trees = (ASSETS / "examples.ptb").read_bytes() * 40
     upload(page, "many.ptb", trees)
     page.get_by_role("button", name="Score every head").click()
@@ -214,7 +214,7 @@ def test_a_long_job_goes_on_while_a_menu_is_opened(page, url):
 
 
 def test_a_long_job_says_so_follows_the_visitor_and_can_be_cancelled(page, url):
-    visit(page, url, "treebank")
+    visit(page, url, "treebank", treebank="heads")
     trees = (ASSETS / "examples.ptb").read_bytes() * 600
     upload(page, "many.ptb", trees)
     expect(page.get_by_text(re.compile("This takes about .*(seconds|minute)"))).to_be_visible()
