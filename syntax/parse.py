@@ -9,7 +9,7 @@ from torch import Tensor
 from ..language import msg
 from ..model.errors import InputError
 from ..model.lazy import lazy
-from .chart import LabelledSpan, marginals, ranked_trees, span_index, span_list, surest_trees
+from .chart import LabelledSpan, best_trees, marginals, ranked_trees, span_index, span_list, surest_trees
 from .network import ParserConfig
 from .tree import Bracket, Tree
 
@@ -38,10 +38,16 @@ class Parse:
     @property
     def probability(self) -> float:
         """That of `tree` as a whole."""
-        score = sum(
-            self.scores[span_index(start, end, len(self.words)), label].double() for label, start, end in self._spans
-        )
+        return self._probability_of(self._spans)
+
+    def _probability_of(self, spans: Iterable[LabelledSpan]) -> float:
+        score = sum(self.scores[span_index(start, end, len(self.words)), label].double() for label, start, end in spans)
         return float((score - self._marginals[1][0]).exp())
+
+    def best_by(self, scores: Tensor) -> tuple[Tree, float]:
+        """Give the tree that is best by other span scores, with its probability by these."""
+        spans = best_trees(scores[None], torch.tensor([len(self.words)]))[0]
+        return build_tree(self.config, self.words, self.tag_ids, spans), self._probability_of(spans)
 
     @property
     def nbytes(self) -> int:
@@ -75,6 +81,12 @@ class Parse:
 
 def bracket_probability(probabilities: Tensor, config: ParserConfig, bracket: Bracket, length: int) -> Tensor:
     """Sum the marginals [batch, span, label] of every chain of labels that holds the bracket's."""
+    chains = chains_with(config, bracket, length)
+    return probabilities[:, span_index(bracket.start, bracket.end, length), chains].sum(-1)
+
+
+def chains_with(config: ParserConfig, bracket: Bracket, length: int) -> Tensor:
+    """[label]: whether that chain of labels holds the bracket's. A bracket that no tree can have is refused."""
     if not 0 <= bracket.start < bracket.end <= length:
         raise InputError(
             msg(
@@ -84,7 +96,7 @@ def bracket_probability(probabilities: Tensor, config: ParserConfig, bracket: Br
                 length=length,
             )
         )
-    chains = [index for index, chain in enumerate(config.labels) if bracket.label in chain.split("+")]
-    if not chains:
+    chains = torch.tensor([bracket.label in chain.split("+") for chain in config.labels])
+    if not chains.any():
         raise InputError(msg("The parser has no label {label}.", label=repr(bracket.label)))
-    return probabilities[:, span_index(bracket.start, bracket.end, length), chains].sum(-1)
+    return chains

@@ -51,7 +51,9 @@ def measure_of_phrase(model: Model, encoding: Encoding, bracket: Bracket) -> Mea
         states = torch.cat([activations[name] for name in layer_hooks(config.layers)], dim=-1)
         scores, _ = parser.score(pool_words(states, [encoding] * len(states)), [words] * len(states))
         probabilities, _ = marginals(scores.double(), torch.full((len(states),), len(words)), scores.requires_grad)
-        return bracket_probability(probabilities, config, bracket, len(words)).logit(1e-12)
+        probability = bracket_probability(probabilities, config, bracket, len(words))
+        # A tiny probability keeps its digits, and one near 1 doesn't.
+        return probability.clamp_min(1e-300).log() - (1 - probability).clamp_min(1e-12).log()
 
     inside = encoding.words[start:end] or encoding.words
     name = msg("log-odds of {phrase}", phrase=f"[{label} {' '.join(words[start:end])}]")

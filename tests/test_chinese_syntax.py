@@ -1,11 +1,11 @@
-"""Chinese text on the Syntax and Treebank pages, which have no parser for it."""
+"""Chinese text on the Syntax and Treebank pages, with models that have no parser for it."""
 
 from collections import Counter
 
 import pytest
 
 from headscope.language import message_of, translated
-from headscope.model.catalogue import CHINESE_BERT
+from headscope.model.catalogue import CHINESE_BERT, PARSER_ZH, model_title
 from headscope.model.errors import InputError
 from headscope.syntax.treebank import describe_dropped, read_treebank
 
@@ -34,6 +34,8 @@ WARNING = "The model can't read this sentence's language"
         ("tree", "Span chart"),
         ("runners", "Runner-up"),
         ("layers", "After layer"),
+        ("layers", "At which layer"),
+        ("words", "At which word"),
         ("induced", "Induced"),
         ("arcs", "Arcs"),
     ],
@@ -47,6 +49,13 @@ def test_only_a_tree_of_another_language_is_called_a_guess():
     english = open_page("syntax", text="The café in 東京 shut.")
     assert "only a guess" not in words(english)
     assert not any(WARNING in each.caption for each in panels(english))
+
+
+def test_chinese_text_offers_the_chinese_parser_and_leaves_gpt2_out():
+    app = open_page("syntax", text=TEXT, syntax="words", surprisal_model="gpt2")
+    assert widget(app, f"Open {model_title(PARSER_ZH)}")
+    assert "GPT-2 reads only English" in panel(app, "At which word").caption
+    assert "parser for Chinese" not in words(open_page("syntax"))
 
 
 def test_a_chinese_gold_tree_casts_doubt_on_the_parser_and_not_on_itself():
@@ -77,7 +86,8 @@ def test_a_treebanks_faults_are_told_in_chinese():
 @pytest.mark.pretrained
 def test_chinese_bert_opens_on_trees_from_attention_and_has_a_chinese_example():
     app = open_page("syntax", model=CHINESE_BERT, text=TEXT)
-    assert "no parser for Chinese yet" in words(app)
+    assert "has no trained parser" in words(app)
+    assert widget(app, f"Open {model_title(PARSER_ZH)}")
     assert WARNING not in panel(app, "Induced from attention").caption
     app = click(open_page("syntax", model=CHINESE_BERT, text=TEXT, syntax="gold"), "Try an example tree")
     assert "小说" in panel(app, "Induced from attention").copies["Brackets"]

@@ -135,11 +135,13 @@ def test_a_mask_does_not_make_a_chinese_text_english():
     assert "reads Chinese" in everything_said(open_page("predictions", model=CHINESE_BERT, text="It is [MASK]."))
 
 
-def test_bert_has_a_parser_but_no_probes():
-    app = open_page("syntax", model=BERT, syntax="layers")
-    assert "parser has no probe on each layer" in everything_said(app)
-    assert "no parser" not in everything_said(app)
-    assert panel(app, "The parser's tree").figure
+@pytest.mark.parametrize("model", [BERT, GPT2])
+def test_a_pretrained_models_probes_stand_beside_their_control(model):
+    app = open_page("syntax", model=model, syntax="layers")
+    own, control, *_ = panel(app, "Syntax by layer").figure.series
+    assert own.values[6] > control.values[6] + 5
+    assert len(panel(app, "At which layer").figure.series[0].values) == (13 if model == BERT else 12)
+    assert ("come from the probe on layer 5" in panel(app, "The finished tree").caption) == (model == GPT2)
 
 
 def test_gpt2s_trailing_space_gets_a_hint_and_a_way_out():

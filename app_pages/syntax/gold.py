@@ -14,7 +14,7 @@ from ...syntax.tree import Tree
 from ...syntax.treebank import SHORT_CHINESE_TREE, SHORT_TREE, describe_dropped, read_one_tree
 from ...viz import Table, trees
 from .induced import of_induction, sentence_gaps
-from .parses import if_unreadable, tree_panel
+from .parses import if_unreadable, parser_panel, tree_panel
 from .settings import GOLD
 
 _MOST_CHARACTERS = 50_000
@@ -104,4 +104,4 @@ def predicted_tree(run: Run, view: View) -> Panel:
         if extra.brackets
         else msg("The gold tree has all these brackets.")
     )
-    return tree_panel(msg("The parser's tree"), predicted, caption, of_run(sentence), extra)
+    return parser_panel(msg("The parser's tree"), predicted, caption, sentence, extra)

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ...language import CHINESE, msg, sentences
-from ...model.catalogue import model_title
-from ...model.scripts import cannot_read, language_of
+from ...language import CHINESE, ENGLISH, msg
+from ...model.catalogue import BUNDLED, PARSER_EN, PARSER_ZH, model_title
+from ...model.scripts import cannot_read, is_written_in
 from ...panels import (
     Button,
     Choice,
@@ -17,8 +17,9 @@ from ...panels import (
     declared_in,
 )
 from ...panels.watching import controls as watching
+from ...syntax.ambiguity import Rivals
 from ...syntax.parser import find_parser
-from . import gold, induced, parses, phrase, settings, splits
+from . import examples, gold, induced, layers, marking, parses, phrase, readings, settings, splits, words
 
 _MOST_OTHER_SENTENCES = 8
 _LEADS = {
@@ -26,8 +27,9 @@ _LEADS = {
     "runners": msg(
         "The parser gives every possible tree a probability. These are the likeliest rivals of the one that it chose."
     ),
-    "layers": msg(
-        "A probe is a small parser that was trained on one layer's output, without changing the model. Its tree shows how much syntax that layer already holds."
+    "layers": msg("A probe is a small parser that reads one layer's output. It shows what that layer already holds."),
+    "words": msg(
+        "The parser reads the first word, then the first two, and so on, each time as if the sentence ended there."
     ),
     "induced": msg(
         "This method needs no training. It cuts the sentence where two neighbouring words attend most differently, then cuts each part in the same way (Kim et al. 2020)."
@@ -39,17 +41,18 @@ def _shown(run: Run, view: View) -> str:
     return view[settings.SECTION] or next(iter(settings.sections(run)))
 
 
-def _without_parser(run: Run) -> str:
-    if find_parser(run.model):
-        return ""
-    if language_of(run.model) == CHINESE:
-        return msg(
-            "There is no parser for Chinese yet, so there are no phrase labels, runner-up trees or trees by layer. The trees and arcs here come from attention alone, and are often wrong."
+def _other_parsers(run: Run) -> Section | None:
+    """Offer the models that can parse the text, if this one can't."""
+    is_chinese = is_written_in(CHINESE, run.text, run.model) and not is_written_in(ENGLISH, run.text, run.model)
+    buttons = choices.model_buttons(*([PARSER_ZH] if is_chinese else [PARSER_EN, BUNDLED]))
+    if not find_parser(run.model):
+        lead = msg(
+            "{model} has no trained parser, so its trees come from attention.", model=model_title(run.model.name)
         )
-    return msg(
-        "{model} has no trained parser, so its trees come from attention. The bundled model and BERT have one.",
-        model=model_title(run.model.name),
-    )
+        return Section(buttons, lead=lead)
+    if is_chinese and buttons and cannot_read(run.model, run.text):
+        return Section(buttons, lead=msg("There is a parser for Chinese."))
+    return None
 
 
 def _tree_lead(run: Run) -> str:
@@ -62,18 +65,23 @@ def _tree_lead(run: Run) -> str:
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
     shown = _shown(run, view)
-    lead = sentences(_without_parser(run), _LEADS.get(shown, ""))
+    lead = _LEADS.get(shown, "")
+    yield _other_parsers(run) or Section()
     if shown == "gold":
         yield Section([_section], lead=lead)
         yield Section([gold.box], [gold.scores, gold.gold_tree, gold.predicted_tree])
         yield Section([induced.heads, induced.bias])
     elif shown == "runners":
         yield Section([_section, _sentence], lead=lead)
-        yield Section([parses.rank], [parses.chosen_tree, parses.runner_up])
+        yield Section([parses.rank, parses.follow_runner_up], [parses.chosen_tree, parses.runner_up])
     elif shown == "layers":
-        yield Section(
-            [_section, _sentence, parses.probe], [parses.finished_tree, parses.probed_tree, parses.probes], lead
-        )
+        yield Section([_section, _sentence], lead=lead)
+        yield Section([layers.probe, examples.menu, marking.menu], [layers.by_layer, layers.probed_tree])
+        yield Section(panels=[readings.first_tree, readings.second_tree, layers.finished_tree, layers.scores])
+    elif shown == "words":
+        yield Section([_section, _sentence], lead=lead)
+        yield Section([examples.menu, marking.menu, words.surprisal_button], [words.by_word])
+        yield Section(panels=[readings.first_tree, readings.second_tree])
     elif shown == "induced":
         yield Section([_section, _sentence], lead=lead)
         yield Section([induced.heads, induced.bias], [induced.tree, induced.baseline, induced.gaps])
@@ -88,10 +96,11 @@ def _trees(run: Run, view: View) -> Iterator[Section]:
     trees: list[PanelMaker] = [parses.tree_before, parses.tree_after] if run.experiment else [parses.tree]
     if view.phrase:
         clear = Button(msg("Clear the phrase"), {View.phrase: None}, "close", quiet=True)
-        yield Section([_section, _sentence, clear], [*trees, phrase.inside, phrase.costliest])
+        controls = _section, _sentence, marking.menu, parses.follow_button(run, Rivals((view.phrase,))), clear
+        yield Section(controls, [*trees, readings.tree_with_phrase, phrase.inside, phrase.costliest])
         yield Section([choices.layer, choices.head], [phrase.heatmap, parses.span_chart])
     else:
-        yield Section([_section, _sentence], [*trees, parses.span_chart], _tree_lead(run))
+        yield Section([_section, _sentence, marking.menu], [*trees, parses.span_chart], _tree_lead(run))
     others = [at for at in range(len(run.sentences)) if at != (view.sentence or 0)]
     if others:
         unshown = len(others) - _MOST_OTHER_SENTENCES
@@ -114,6 +123,7 @@ PAGE = Page(
     msg("Syntax"),
     _sections,
     declared_in(settings),
+    prepare=readings.pinned,
     panels={
         "tree": parses.tree,
         "span_chart": parses.span_chart,
@@ -121,9 +131,14 @@ PAGE = Page(
         "tree_after": parses.tree_after,
         "chosen_tree": parses.chosen_tree,
         "runner_up": parses.runner_up,
-        "finished_tree": parses.finished_tree,
-        "probed_tree": parses.probed_tree,
-        "probe_scores": parses.probes,
+        "finished_tree": layers.finished_tree,
+        "probed_tree": layers.probed_tree,
+        "probe_scores": layers.scores,
+        "readings_by_layer": layers.by_layer,
+        "readings_by_word": words.by_word,
+        "first_reading": readings.first_tree,
+        "second_reading": readings.second_tree,
+        "tree_with_phrase": readings.tree_with_phrase,
         "phrase_heatmap": phrase.heatmap,
         "phrase_heads": phrase.inside,
         "phrase_costs": phrase.costliest,

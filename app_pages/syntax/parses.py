@@ -4,19 +4,21 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...language import msg, sentences
+from ...model.model import Model
 from ...model.scripts import cannot_read
-from ...panels import Changes, Choice, Panel, Prompt, Provenance, Run, View, of_run
+from ...panels import Button, Changes, Choice, Panel, Prompt, Provenance, Run, View, of_run
 from ...panels.codecs import BRACKET
 from ...scheduling.request import remembered
+from ...syntax.ambiguity import Rivals
 from ...syntax.parser import require_parser
 from ...syntax.phrases import only_in
-from ...syntax.scoring import Score
 from ...syntax.tree import Bracket, Tree
-from ...viz import Axis, Frame, Heatmap, Lines, Series, Table, layer_axis, trees
-from .settings import RANK, RUNNERS_UP
+from ...viz import Axis, Frame, Heatmap, Table, trees
+from .settings import RANK, RIVALS, RUNNERS_UP, SECTION
 
 _MOST_WORDS_BESIDE = 14
 _LEAST_LABELLED = 0.05
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def if_unreadable(provenance: Provenance) -> str:
@@ -25,6 +27,21 @@ def if_unreadable(provenance: Provenance) -> str:
     if run is None or not cannot_read(run.model, run.text):
         return ""
     return msg("The model can't read this sentence's language, so this tells you nothing about its grammar.")
+
+
+def if_derived(model: Model) -> str:
+    note = msg("This parser learnt from phrases that were derived from dependencies by rules.")
+    return note if require_parser(model).derived else ""
+
+
+def about_parser(model: Model) -> str:
+    """Say where a model's trees come from, if that isn't a full parser that learnt from a treebank's phrases."""
+    parser = require_parser(model)
+    note = msg(
+        "This model has no full parser, so its trees come from the probe on layer {layer}.",
+        layer=parser.network.config.layers[0],
+    )
+    return sentences(note if parser.is_probe else "", if_derived(model))
 
 
 def tree_panel(
@@ -54,18 +71,31 @@ def tree_panel(
     )
 
 
-def _clickable(sentence: Run, view: View, title: str, caption: str, marks: trees.Marks | None = None) -> Panel:
+def parser_panel(
+    title: str,
+    tree: Tree,
+    caption: str,
+    sentence: Run,
+    marks: trees.Marks | None = None,
+    selected: Bracket | None = None,
+    confidence: Callable[[Bracket], float] | None = None,
+) -> Panel:
+    caption = sentences(caption, about_parser(sentence.model))
+    return tree_panel(title, tree, caption, of_run(sentence), marks, selected, confidence)
+
+
+def clickable(sentence: Run, view: View, title: str, caption: str, marks: trees.Marks | None = None) -> Panel:
     def picks(key: str) -> Changes:
         phrase = BRACKET.read(key)
         return {View.phrase: None if phrase == view.phrase else phrase}
 
     parse = sentence.parse()
-    panel = tree_panel(title, parse.tree, caption, of_run(sentence), marks, view.phrase, parse.confidence)
+    panel = parser_panel(title, parse.tree, caption, sentence, marks, view.phrase, parse.confidence)
     return replace(panel, picks=picks)
 
 
 def tree(run: Run, view: View) -> Panel:
-    return _clickable(
+    return clickable(
         run.sentence(view.sentence), view, msg("The parser's tree"), msg("Each label names the phrase under it.")
     )
 
@@ -76,14 +106,14 @@ def tree_before(run: Run, view: View) -> Panel:
     before = unchanged.parse().tree
     marks = trees.lost(only_in(before, sentence.parse().tree))
     caption = msg("Lost brackets are marked −.") if marks.brackets else msg("No bracket is lost.")
-    return tree_panel(msg("Before the change"), before, caption, of_run(unchanged), marks, view.phrase)
+    return parser_panel(msg("Before the change"), before, caption, unchanged, marks, view.phrase)
 
 
 def tree_after(run: Run, view: View) -> Panel:
     sentence = run.sentence(view.sentence)
     marks = trees.gained(only_in(sentence.parse().tree, sentence.unchanged.parse().tree))
     caption = msg("Gained brackets are marked +.") if marks.brackets else msg("No bracket is gained.")
-    return _clickable(sentence, view, msg("After the change"), caption, marks)
+    return clickable(sentence, view, msg("After the change"), caption, marks)
 
 
 def other_sentence(run: Run, view: View, index: int) -> Panel:
@@ -94,15 +124,10 @@ def other_sentence(run: Run, view: View, index: int) -> Panel:
         caption = (
             msg("The experiment leaves this tree's brackets alone.") if run.experiment else msg("The parser's tree.")
         )
-        return tree_panel(msg("Sentence {number}", number=index + 1), after, caption, of_run(sentence))
+        return parser_panel(msg("Sentence {number}", number=index + 1), after, caption, sentence)
     caption = msg("Gained brackets are marked +. Brackets lost: {count}.", count=len(only_in(before, after)))
-    return tree_panel(
-        msg("Sentence {number}, changed", number=index + 1),
-        after,
-        caption,
-        of_run(sentence),
-        trees.gained(only_in(after, before)),
-    )
+    title = msg("Sentence {number}, changed", number=index + 1)
+    return parser_panel(title, after, caption, sentence, trees.gained(only_in(after, before)))
 
 
 def span_chart(run: Run, view: View) -> Panel:
@@ -123,15 +148,35 @@ def span_chart(run: Run, view: View) -> Panel:
         "Each cell is a run of words, from its row to its column. Bright cells are phrases that the parser is sure of."
     )
     provenance = of_run(sentence, msg("probability of a phrase"))
-    return Panel(msg("Span chart"), chart, sentences(if_unreadable(provenance), caption), provenance)
+    caption = sentences(if_unreadable(provenance), caption, msg("Click any cell to mark it."), about_parser(run.model))
+    chains, best = parse.config.labels, likeliest.tolist()
+
+    def picks(cell: str) -> Changes:
+        first, last = sorted(map(int, cell.split(",")))
+        return {View.phrase: Bracket(chains[best[first][last]].split("+")[0], first, last + 1)}
+
+    return Panel(msg("Span chart"), chart, caption, provenance, picks=picks)
 
 
-def _percent(probability: float) -> str:
+def scientific(number: float) -> str:
+    digits, _, power = f"{number:.1e}".partition("e")
+    return f"{digits} × 10{str(int(power)).translate(_RAISED)}" if 0 < number < 1 else f"{number:g}"
+
+
+def percent(probability: float) -> str:
+    if probability < 1e-5:
+        return scientific(probability)
     return f"{probability:.1%}" if probability >= 0.001 else f"{100 * probability:.1g}%"
 
 
+def follow_button(run: Run, rivals: Rivals) -> Button:
+    label = msg("Where is it settled?") if rivals.second is None else msg("Where does it choose between these two?")
+    section = "layers" if require_parser(run.model).probes else "words"
+    return Button(label, {SECTION: section, RIVALS: rivals}, "timeline", primary=True)
+
+
 @remembered
-def _rivals(sentence: Run) -> list[tuple[Tree, float]]:
+def _runners_up(sentence: Run) -> list[tuple[Tree, float]]:
     parse = sentence.parse()
     ranked = parse.ranked(RUNNERS_UP + 1)
     rivals = [(each, probability) for each, probability in ranked if each != parse.tree][:RUNNERS_UP]
@@ -141,98 +186,45 @@ def _rivals(sentence: Run) -> list[tuple[Tree, float]]:
 
 
 def _rank(sentence: Run, view: View) -> int:
-    return min(view[RANK], len(_rivals(sentence)) - 1)
+    return min(view[RANK], len(_runners_up(sentence)) - 1)
+
+
+def chosen_runner_up(sentence: Run, view: View) -> tuple[Tree, float]:
+    return _runners_up(sentence)[_rank(sentence, view)]
+
+
+def follow_runner_up(run: Run, view: View) -> Button:
+    sentence = run.sentence(view.sentence)
+    return follow_button(run, Rivals.of_trees(sentence.parse().tree, chosen_runner_up(sentence, view)[0]))
 
 
 def rank(run: Run, view: View) -> Choice:
     sentence = run.sentence(view.sentence)
-    options = {at: f"{at + 1} · {_percent(p)}" for at, (_, p) in enumerate(_rivals(sentence))}
+    options = {at: f"{at + 1} · {percent(p)}" for at, (_, p) in enumerate(_runners_up(sentence))}
     return Choice(RANK, msg("Runner-up and its probability"), options, _rank(sentence, view), style="buttons")
-
-
-def _first_of_two(title: str, first: Tree, second: Tree, provenance: Provenance) -> Panel:
-    marks = trees.lost(only_in(first, second))
-    caption = (
-        msg("A bracket marked − is only in this tree.")
-        if marks.brackets
-        else msg("The other tree has all these brackets.")
-    )
-    return tree_panel(title, first, caption, provenance, marks)
-
-
-def _second_of_two(title: str, first: Tree, second: Tree, provenance: Provenance) -> Panel:
-    marks = trees.gained(only_in(second, first))
-    caption = (
-        msg("A bracket marked + is only in this tree.")
-        if marks.brackets
-        else msg("The other tree has all these brackets.")
-    )
-    return tree_panel(title, second, caption, provenance, marks)
 
 
 def chosen_tree(run: Run, view: View) -> Panel:
     sentence = run.sentence(view.sentence)
     parse = sentence.parse()
-    rival, _ = _rivals(sentence)[_rank(sentence, view)]
-    return _first_of_two(
-        msg("The parser's tree: {probability}", probability=_percent(parse.probability)),
-        parse.tree,
-        rival,
-        of_run(sentence),
+    marks = trees.lost(only_in(parse.tree, chosen_runner_up(sentence, view)[0]))
+    caption = (
+        msg("A bracket marked − is only in this tree.")
+        if marks.brackets
+        else msg("The other tree has all these brackets.")
     )
+    title = msg("The parser's tree: {probability}", probability=percent(parse.probability))
+    return parser_panel(title, parse.tree, caption, sentence, marks)
 
 
 def runner_up(run: Run, view: View) -> Panel:
     sentence = run.sentence(view.sentence)
-    at = _rank(sentence, view)
-    rival, probability = _rivals(sentence)[at]
-    title = msg("Runner-up {rank}: {probability}", rank=at + 1, probability=_percent(probability))
-    return _second_of_two(title, sentence.parse().tree, rival, of_run(sentence))
-
-
-def _probe_count(run: Run) -> int:
-    count = len(require_parser(run.model).probes)
-    if not count:
-        raise Prompt(msg("This model's parser has no probe on each layer. The bundled model's has."))
-    return count
-
-
-def probe(run: Run, view: View) -> Choice:
-    layers = {at: str(at) for at in range(_probe_count(run))}
-    return Choice(View.layer, msg("Read after layer"), layers, style="buttons")
-
-
-def _finished_and_probed(sentence: Run, view: View) -> tuple[Tree, Tree]:
-    _probe_count(sentence)
-    return sentence.parse().tree, sentence.parse(view.layer).tree
-
-
-def finished_tree(run: Run, view: View) -> Panel:
-    sentence = run.sentence(view.sentence)
-    return _first_of_two(msg("The finished tree"), *_finished_and_probed(sentence, view), of_run(sentence))
-
-
-def probed_tree(run: Run, view: View) -> Panel:
-    sentence = run.sentence(view.sentence)
-    return _second_of_two(
-        msg("After layer {layer}", layer=view.layer), *_finished_and_probed(sentence, view), of_run(sentence)
+    rival, probability = chosen_runner_up(sentence, view)
+    marks = trees.gained(only_in(rival, sentence.parse().tree))
+    caption = (
+        msg("A bracket marked + is only in this tree.")
+        if marks.brackets
+        else msg("The other tree has all these brackets.")
     )
-
-
-def probes(run: Run, view: View) -> Panel:
-    sentence = run.sentence(view.sentence)
-    count = _probe_count(run)
-    notes = require_parser(run.model).notes or {}
-    final = sentence.parse().tree
-    series = [
-        Series(
-            msg("this sentence's tree"),
-            [Score().add(final, sentence.parse(at).tree).labelled_f1 for at in range(count)],
-        )
-    ]
-    caption = msg("Each layer's probe is scored against the finished tree: 100 means that every bracket agrees.")
-    if notes.get("probe_f1"):
-        series.append(Series(msg("{count:,} gold trees", count=notes["dev_trees"]), notes["probe_f1"]))
-        caption = sentences(caption, msg("The gold scores were measured in training, on the unchanged model."))
-    chart = Lines(series, layer_axis(count), msg("labelled F1"))
-    return Panel(msg("Syntax by layer"), chart, caption, of_run(sentence, msg("labelled F1")), size="wide")
+    title = msg("Runner-up {rank}: {probability}", rank=_rank(sentence, view) + 1, probability=percent(probability))
+    return parser_panel(title, rival, caption, sentence, marks)

@@ -16,6 +16,7 @@ from ...syntax.phrases import kept_inside, phrase_measure
 from ...syntax.tree import Bracket
 from ...viz import Frame
 from ..attention.explorer import attention_heatmap
+from .parses import scientific
 
 _SHOWN = 6
 
@@ -31,7 +32,8 @@ def inside(run: Run, view: View) -> Panel:
     name = phrase_name(sentence, phrase)
     title = msg("Heads that look inside the phrase")
     provenance = of_run(sentence, msg("share of attention kept inside {phrase}", phrase=name))
-    facts = {msg("Probability of {phrase}", phrase=name): f"{sentence.parse().confidence(phrase):.3f}"}
+    sure = sentence.parse().confidence(phrase)
+    facts = {msg("Probability of {phrase}", phrase=name): f"{sure:.3f}" if sure >= 0.001 else scientific(sure)}
     if phrase.end - phrase.start == len(sentence.source.words):
         caption = msg("This phrase is the whole sentence, so every head keeps its attention inside.")
         return Panel(title, None, caption, provenance, size="quarter", facts=facts)

@@ -214,9 +214,9 @@ def induction_finds_it_and_the_baseline_does_not(s):
 
 @claim("phrases", 4)
 def later_probes_score_higher(s):
-    here, gold = s.series("Syntax by layer").values()
-    assert gold[-1] - gold[0] == pytest.approx(12, abs=1)
-    assert here[-1] > here[0]
+    name, blue = next(iter(s.series("Syntax by layer").items()))
+    assert name == "Headscope parser"
+    assert blue[5] - blue[0] == pytest.approx(12, abs=1)
 
 
 @claim("phrases", 5)
@@ -227,6 +227,30 @@ def the_tree_needs_attention(s):
 @claim("phrases", 6)
 def both_attachments_lead(s):
     assert s.brackets("The parser's tree") ^ s.brackets("Runner-up 1") == {("NP", 2, 7)}
+
+
+@claim("phrases", 7)
+def the_attachment_is_settled_after_layer_2(s):
+    lines = s.series("At which layer")
+    with_verb, with_noun = lines["A: no [NP the … bank]"], lines["B: [NP the … bank]"]
+    assert (with_noun[:2] > 0.5).all()
+    assert (with_verb[2:] > 0.7).all()
+    assert "settled after layer 2" in s["At which layer"].caption
+    assert ("NP", 2, 7) in s.brackets("After layer 1")
+
+
+@claim("phrases", 8)
+def the_parser_stays_on_the_garden_path(s):
+    main_verb, relative = s.series("At which word").values()
+    assert (main_verb[2:6] > 0.95).all()
+    assert main_verb[6] < 0.5
+    assert (relative[2:] < main_verb[2:]).all()
+
+
+@claim("phrases", 9)
+def the_right_subject_is_unlikely_and_brings_the_right_verb(s):
+    assert s["The parser's tree"].provenance.run.parse().confidence(("NP", 0, 6)) < 0.01
+    assert {("S", 0, 8), ("NP", 0, 6), ("VP", 6, 7)} <= s.brackets("The likeliest tree")
 
 
 @claim("heads", 2)
