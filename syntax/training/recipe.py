@@ -12,7 +12,7 @@ from ...model import native
 from ...model.config import Config
 from ...model.devices import choose_device, within_gpu_memory
 from ...model.loading import load
-from ...model.lora import adapter_parts, check_tunable
+from ...model.lora_writing import adapter_parts, check_tunable
 from ...model.model import Model
 from ...model.origins import TREES, Taught, seeded_heads
 from ...model.reading import read_lines
