@@ -16,7 +16,7 @@ from headscope.panels import Run, View
 from headscope.syntax import parser as parsers
 from headscope.syntax.ambiguity import Reading, likeliest_tree, probabilities, settled_from
 from headscope.syntax.chart import span_index
-from headscope.syntax.network import ParserConfig
+from headscope.syntax.network import ParserConfig, SpanNetwork
 from headscope.syntax.parse import Parse
 from headscope.syntax.tree import Bracket
 
@@ -85,6 +85,26 @@ def test_a_runner_up_leads_to_its_layers_and_stays_in_the_link(bundled):
     assert [view.change(each)[RIVALS] for each in ({View.text: "Hi"}, {RANK: 1})] == [None, None]
 
 
+def test_a_chosen_phrase_is_followed_alone():
+    app = click(open_page("syntax", text=TELESCOPE, phrase="NP:2-4"), "Where is it settled?")
+    shown = panel(app, "At which layer")
+    assert [each.name for each in shown.figure.series] == ["[NP the man]"]
+    assert "the reading with [NP the man] stays above" in shown.caption
+
+
+@pytest.mark.parametrize(
+    ("first", "said"),
+    [
+        ([0.9, 0.9, 0.1], "At “c” the parser changes"),
+        ([0.5, 0.9, 0.9], "passes 70% at “b”"),
+        ([0.9, 0.9, 0.6], "never"),
+    ],
+)
+def test_the_words_verdict_follows_the_numbers(first, said):
+    values = torch.tensor([first, [1 - each for each in first]])
+    assert said in words._verdict(["A", "B"], values, ("a", "b", "c"))
+
+
 def test_an_experiment_is_asked_the_same_question():
     app = open_page("syntax", text="He cut the bread with a knife.", syntax="layers")
     before, rivals = panel(app, "At which layer").figure.series[0], app.query_params["rivals"]
@@ -134,6 +154,21 @@ def test_a_words_surprisal_is_that_of_its_tokens_as_typed(checkpoint, tiny):
     assert float(bars[-1]) == pytest.approx(float(bits[-1]), abs=1e-4)
     assert float(bars.nansum()) == pytest.approx(float(bits[len(tiny("gpt2").run("The").token_ids) :].sum()), abs=1e-3)
     assert [row["last word read"] for row in saved_rows(shown)][2:4] == ["did", "n't"]
+
+
+@pytest.mark.parametrize("family", ["bert", "gpt2", "t5"])
+def test_each_architecture_is_read_word_by_word_and_a_decoder_gives_its_own_surprisal(family, tiny, monkeypatch):
+    model = tiny(family)
+    probe = SpanNetwork(ParserConfig((0,), model.config.d_model, CHAINS, ("X",))).requires_grad_(False)
+    monkeypatch.setattr(parsers, "find_parser", lambda _: parsers.Parser.of_probes([probe], None, derived=False))
+    run = Run(model, "The cat saw the dog.", Experiment([(0, 1)]))
+    chart = words.by_word(run, view_of(rivals="NP:0-2")).figure
+    assert float(chart.series[0].values[-1]) == pytest.approx(
+        run.sentence(0).parse().confidence(("NP", 0, 2)), rel=1e-3
+    )
+    assert (chart.below is not None) == (family == "gpt2")
+    if chart.below:
+        assert float(chart.below.values[-1]) == pytest.approx(float(run.trace.surprisal[-1]))
 
 
 def test_the_lines_outlast_a_language_model_that_is_not_offered():

@@ -24,7 +24,7 @@ def _view(app):
     return app.session_state["session"].view
 
 
-@pytest.mark.parametrize("section", ["tree", "runners", "layers", "induced", "arcs"])
+@pytest.mark.parametrize("section", ["tree", "runners", "layers", "words", "induced", "arcs"])
 def test_syntax_reads_any_sentence_of_an_article(section):
     app = open_page("syntax", text=ARTICLE, sentence=321, syntax=section)
     assert (_said(app), f"{COUNT} sentences" in words(app)) == ("", True)

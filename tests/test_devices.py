@@ -86,7 +86,7 @@ VIEWS = [
     *(("attention", {"reading": reading, "unit": "word"}) for reading in ("scores", "norms", "rollout")),
     *(("experiments", {"experiment": each, "other": OTHER}) for each in ("compare", "patch", "order")),
     *(("experiments", PAIRS | {"study": study}) for study in ("accuracy", "ablate", "top", "patch", "direct")),
-    *(("syntax", {"syntax": each}) for each in ("layers", "runners")),
+    *(("syntax", {"syntax": each}) for each in ("layers", "words", "runners")),
     ("why", {"method": "integrated"}),
     ("residual", {"residual": "writes"}),
     ("model", {"inspect": "block"}),

@@ -30,7 +30,7 @@ VIEWS = [
     ("why", {}),
     *(
         ("syntax", {"syntax": section, "gold": GOLD, "phrase": "NP:0-1"})
-        for section in ("tree", "runners", "layers", "induced", "arcs", "gold")
+        for section in ("tree", "runners", "layers", "words", "induced", "arcs", "gold")
     ),
     *(("experiments", {"experiment": section}) for section in ("heads", "order")),
     ("experiments", {"experiment": "compare", "other": "The dog ran far."}),

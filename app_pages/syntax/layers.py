@@ -1,6 +1,6 @@
 """Layer by layer: where a reading is settled, each probe's tree, and how well the probes parse."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from math import nan
 from typing import Any
@@ -49,21 +49,20 @@ def _by_layer(sentence: Run, rivals: Rivals) -> Tensor:
     return torch.stack([probabilities(sentence.parse(at), readings.whole_readings(rivals)) for at in readers], dim=1)
 
 
-def _verdict(names: Sequence[str], values: Tensor, probes: int) -> str:
-    if len(names) == 1:
-        names, values = [names[0], msg("no {phrase}", phrase=names[0])], torch.cat([values, 1 - values])
+def _verdict(names: list[str], values: Tensor, probes: int) -> str:
+    names, values = readings.sides(names, values)
     leader = int(values[:, -1].argmax())
     name, start = names[leader], settled_from(values[leader].tolist())
     if start is None:
         return msg("It is never settled: neither side ends above {bar:.0%}.", bar=SETTLED)
     if start == probes:
         return msg(
-            "Only the finished parser settles on “{reading}”: the last probe gives that no more than {bar:.0%}.",
+            "Only the finished parser settles on {reading}: the last probe gives that no more than {bar:.0%}.",
             reading=name,
             bar=SETTLED,
         )
     return msg(
-        "It is settled after layer {layer}: from there on, “{reading}” stays above {bar:.0%}.",
+        "It is settled after layer {layer}: from there on, {reading} stays above {bar:.0%}.",
         layer=start,
         reading=name,
         bar=SETTLED,

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from ...language import CHINESE, ENGLISH, msg
@@ -9,6 +10,7 @@ from ...panels import (
     Choice,
     Group,
     Page,
+    Panel,
     PanelMaker,
     Run,
     Section,
@@ -92,12 +94,21 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
         yield from _trees(run, view)
 
 
+def _with_way_on(tree: PanelMaker, run: Run, view: View) -> Panel | None:
+    """Offer to follow the chosen phrase, under the tree in which it was chosen."""
+    panel = tree(run, view)
+    if not (panel and view.phrase):
+        return panel
+    return replace(panel, controls=[parses.follow_button(run, Rivals((view.phrase,)))])
+
+
 def _trees(run: Run, view: View) -> Iterator[Section]:
     trees: list[PanelMaker] = [parses.tree_before, parses.tree_after] if run.experiment else [parses.tree]
     if view.phrase:
         clear = Button(msg("Clear the phrase"), {View.phrase: None}, "close", quiet=True)
-        controls = _section, _sentence, marking.menu, parses.follow_button(run, Rivals((view.phrase,))), clear
-        yield Section(controls, [*trees, readings.tree_with_phrase, phrase.inside, phrase.costliest])
+        trees[-1] = partial(_with_way_on, trees[-1])
+        found = [*trees, readings.tree_with_phrase, phrase.inside, phrase.costliest]
+        yield Section([_section, _sentence, marking.menu, clear], found)
         yield Section([choices.layer, choices.head], [phrase.heatmap, parses.span_chart])
     else:
         yield Section([_section, _sentence, marking.menu], [*trees, parses.span_chart], _tree_lead(run))

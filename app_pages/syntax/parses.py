@@ -172,7 +172,7 @@ def percent(probability: float) -> str:
 def follow_button(run: Run, rivals: Rivals) -> Button:
     label = msg("Where is it settled?") if rivals.second is None else msg("Where does it choose between these two?")
     section = "layers" if require_parser(run.model).probes else "words"
-    return Button(label, {SECTION: section, RIVALS: rivals}, "timeline", primary=True)
+    return Button(label, {SECTION: section, RIVALS: rivals}, "timeline", page="syntax", primary=True)
 
 
 @remembered

@@ -3,6 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 
+import torch
+from torch import Tensor
+
 from ...language import joined, listed, msg, sentences
 from ...model.errors import HeadscopeError
 from ...panels import Panel, Prompt, Run, View
@@ -63,6 +66,15 @@ def names(sentence: Run, rivals: Rivals) -> list[str]:
         return own
     called = example.names if example and example.rivals.readings() == readings else own
     return [msg("{name}: {value}", name=letter, value=name) for letter, name in zip("AB", called, strict=True)]
+
+
+def sides(names: list[str], values: Tensor) -> tuple[list[str], Tensor]:
+    """Give what a sentence calls the two sides, and their probabilities. A lone phrase's rival is its absence."""
+    if len(names) == 2:
+        return [msg("reading A"), msg("reading B")], values
+    (phrase,) = names
+    called = [msg("the reading with {phrase}", phrase=phrase), msg("the reading without {phrase}", phrase=phrase)]
+    return called, torch.cat([values, 1 - values])
 
 
 def _definition(sentence: Run, reading: Reading) -> str:

@@ -127,18 +127,17 @@ def _surprisal(run: Run, view: View) -> tuple[Series | None, str]:
 
 def _verdict(names: list[str], values: Tensor, words: tuple[str, ...]) -> str:
     """Say where the parser last changed its mind, going by the words after which it was sure."""
-    if len(names) == 1:
-        names, values = [names[0], msg("no {phrase}", phrase=names[0])], torch.cat([values, 1 - values])
+    names, values = readings.sides(names, values)
     sure = [(at, reading) for at, reading in (values.T > SETTLED).nonzero().tolist()]
     if not sure or sure[-1][0] != len(words) - 1:
         return msg("It is never settled: neither side ends above {bar:.0%}.", bar=SETTLED)
     name = names[sure[-1][1]]
     if turns := [at for (_, before), (at, after) in pairwise(sure) if before != after]:
         return msg(
-            "At “{word}” the parser changes its mind, and it ends on “{reading}”.", word=words[turns[-1]], reading=name
+            "At “{word}” the parser changes its mind, and it ends on {reading}.", word=words[turns[-1]], reading=name
         )
     return msg(
-        "The parser ends on “{reading}”, which first passes {bar:.0%} at “{word}”. The other side never does.",
+        "The parser ends on {reading}, which first passes {bar:.0%} at “{word}”. The other side never does.",
         reading=name,
         bar=SETTLED,
         word=words[sure[0][0]],
@@ -159,9 +158,9 @@ def by_word(run: Run, view: View) -> Panel:
     chart = Probabilities(list(map(Series, names, values)), axis, msg("probability"), " ", below=bars)
     provenance = of_run(sentence, msg("probability after each word"))
     gaps = (
-        msg("There is no point before the phrase begins.")
+        msg("The line starts where the phrase does.")
         if rivals.second is None
-        else msg("There is no point where the readings can't yet be told apart. Some trees may fit neither.")
+        else msg("Where the readings can't yet be told apart, they get no number. Some trees may fit neither.")
     )
     caption = sentences(
         if_unreadable(provenance),

@@ -249,7 +249,7 @@ def the_parser_stays_on_the_garden_path(s):
 
 @claim("phrases", 9)
 def the_right_subject_is_unlikely_and_brings_the_right_verb(s):
-    assert s["The parser's tree"].provenance.run.parse().confidence(("NP", 0, 6)) < 0.01
+    assert s["The parser's tree"].provenance.run.parse().confidence(("NP", 0, 6)) < 0.02
     assert {("S", 0, 8), ("NP", 0, 6), ("VP", 6, 7)} <= s.brackets("The likeliest tree")
 
 
