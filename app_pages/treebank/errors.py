@@ -75,7 +75,7 @@ def summary(run: Run, view: View) -> Panel:
         _provenance(run, view, msg("score in percent")),
         size="strip",
         facts={name: f"{value:.1f}" for name, value in scores.items()},
-        behind=Table(("score", "value"), list(scores.items())).table,
+        behind=lambda: Table(report.columns(), report.rows()),
     )
 
 

@@ -309,7 +309,7 @@ def test_a_treebank_upload_is_scored_and_stays_with_its_browser(page, new_page, 
     settle(page)
     with page.expect_download() as saved:
         page.locator(".st-key-hs-save-panel button").click()
-    assert saved.value.path().read_text().startswith("layer,head,label,score,baseline,count,")
+    assert saved.value.path().read_text().startswith("type,errors,brackets,")
     page.keyboard.press("Escape")
     click(page, re.compile(r"F1 \d+"))
     expect(page.get_by_text("Scores against the gold tree")).to_be_visible()
