@@ -8,13 +8,14 @@ import torch
 
 from ...analysis.compare import aligned, have_a_word_in_common, head_changes, joint_bands
 from ...analysis.maps import AttentionMaps
-from ...language import msg, sentences
-from ...model.catalogue import model_title, split_revision
+from ...language import CHINESE, listed, msg, sentences
+from ...model.catalogue import PARSER_EN, PARSER_ZH, catalogue_base, model_title, split_revision
 from ...model.costs import MOST_SHORT_TOKENS
 from ...model.errors import HeadscopeError
 from ...model.passages import PASSAGE_UNITS
+from ...model.scripts import language_of
 from ...model.sites import SITES, Head, site_config
-from ...panels import Choice, Group, MapOptions, Panel, Prompt, Run, Text, View, choices, of_run, of_runs
+from ...panels import Button, Choice, Group, MapOptions, Panel, Prompt, Run, Text, View, choices, of_run, of_runs
 from ...panels.examples import two_text_buttons
 from ...panels.host import current_host
 from ...panels.inputs import own_answer_text
@@ -23,6 +24,7 @@ from ...panels.passes import Maps
 from ...panels.rankings import best_heads, switch_off_top
 from ...scheduling.request import remembered_for_page
 from ...viz import HeadRanking, Heatmap, attention_axes
+from ...viz.heads import head_map
 from ..attention.chosen import describe_reading
 from ..attention.explorer import attention_heatmap
 from .settings import HEAD_B, LAYER_B, MODEL_B, NEW_COMPARISON, SECTION
@@ -52,8 +54,26 @@ def _is_same_model(view: View) -> bool:
 
 
 def _splits_alike(view: View) -> bool:
-    """Whether both have one tokenizer, as the revisions of a model do."""
-    return split_revision(view[MODEL_B])[0] in ("", split_revision(view.model)[0])
+    """Whether both have one tokenizer, as the revisions of a model do, and a tuned model and its base."""
+    return not view[MODEL_B] or _ancestor(view[MODEL_B]) == _ancestor(view.model)
+
+
+def _ancestor(name: str) -> str:
+    return catalogue_base(name) or split_revision(name)[0]
+
+
+def are_two_stages(view: View) -> bool:
+    """Tell whether the sides are one model before and after some training."""
+    return _splits_alike(view) and not _is_same_model(view)
+
+
+def _tuning_example(run: Run) -> list[Button]:
+    tuned = PARSER_ZH if language_of(run.model) == CHINESE else PARSER_EN
+    base = catalogue_base(tuned)
+    if not {tuned, base} <= set(current_host().offered):
+        return []
+    label = msg("See what learning to parse did to each head")
+    return [Button(label, {View.model: base, MODEL_B: tuned, **_ANEW}, "lightbulb")]
 
 
 def _run_of_b(run: Run, view: View) -> Run:
@@ -63,7 +83,7 @@ def _run_of_b(run: Run, view: View) -> Run:
             "Type sentence B or choose model B. Model B may be a training checkpoint, such as EleutherAI/pythia-70m@step1000. If you have switched something off, leave both as they are to compare with the unchanged model."
         )
         examples = (replace(each, changes={**each.changes, **_ANEW}) for each in two_text_buttons(run.model))
-        raise Prompt(message, *examples)
+        raise Prompt(message, *examples, *_tuning_example(run))
     if text and _is_same_model(view):
         unblocked = run.unblocked(msg("Blocked links count the tokens of A, so they apply to A alone."))
         return replace(unblocked, text=text, written=(), target=None, length=None)
@@ -224,6 +244,23 @@ def ranking(run: Run, view: View) -> Panel | None:
         )
     caption = sentences(meaning, "" if _splits_alike(view) else paired)
     return Panel(title, chart, caption, provenance, controls=switch_off_top(chart, view))
+
+
+def every_head(run: Run, view: View) -> Panel | None:
+    a, b = _sides(run, view)
+    if not are_two_stages(view) or not (ranked := _ranking(a, b)) or not ranked.rows:
+        return None
+    moved = head_changes(a.maps, b.maps)
+    caption = msg("Each cell is the share of a token's attention that goes somewhere else in B, on this text.")
+    if alike := [layer for layer, row in enumerate(moved) if row.max() <= _ROUNDING]:
+        caption = sentences(caption, msg("Nothing changes in these layers: {layers}.", layers=listed(alike)))
+    provenance = of_runs(a.run, b.run, msg("weight moved, in {reading}", reading=describe_reading(a.maps)))
+    return Panel(
+        msg("What training changed in each head"),
+        head_map(moved, msg("weight moved"), a.head.site),
+        caption,
+        provenance,
+    )
 
 
 def on_top_head(run: Run, view: View) -> View:

@@ -45,7 +45,11 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
         yield Section([order.shuffle, order.window], [order.with_positions, order.without_positions])
     else:
         yield Section([compare.TEXT_B, compare.model_b])
-        yield Section([compare.controls], [compare.ranking, compare.difference, compare.first, compare.second])
+        sides = compare.difference, compare.first, compare.second
+        if compare.are_two_stages(view):
+            yield Section([compare.controls], [compare.every_head, *sides, compare.ranking])
+        else:
+            yield Section([compare.controls], [compare.ranking, *sides])
 
 
 PAGE = Page(
@@ -65,6 +69,7 @@ PAGE = Page(
         "side_b": compare.second,
         "difference": compare.difference,
         "changed_heads": compare.ranking,
+        "changes_by_head": compare.every_head,
         "order_with_positions": order.with_positions,
         "order_without_positions": order.without_positions,
     },

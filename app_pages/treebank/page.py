@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...language import CHINESE, msg, msg_in, sentences
-from ...model.catalogue import CHINESE_BERT, model_title
+from ...model.catalogue import CHINESE_BERT, PARSER_ZH, model_title
 from ...model.errors import HeadscopeError
 from ...model.scripts import cannot_read, is_written_in, language_of
 from ...panels import Button, Choice, Control, Group, Ordinal, Page, Run, Section, Upload, View, choices, declared_in
@@ -94,7 +94,7 @@ def _better_model(run: Run, view: View) -> Iterator[Section]:
     sample = scores.contents(view).sample
     if cannot_read(run.model, sample) and is_written_in(CHINESE, sample, run.model):
         lead = msg("This treebank is in Chinese, which {model} doesn't read.", model=model_title(run.model.name))
-        yield Section(choices.model_buttons(CHINESE_BERT), lead=lead)
+        yield Section(choices.model_buttons(PARSER_ZH, CHINESE_BERT), lead=lead)
 
 
 def _option(label: str, count: int) -> str:
