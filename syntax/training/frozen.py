@@ -67,9 +67,8 @@ def train_on_vectors(
         scores, tags = network(words, case_ids([example.words for example in batch]), lengths)
         return summed_loss(scores, tags, batch) / _BATCH_WORDS
 
-    optimiser = torch.optim.AdamW(
-        network.parameters(), 1e-3 if start else 2e-3, (0.9, 0.98), weight_decay=0.1, fused=True
-    )
+    rate = 1e-3 if start else 2e-3 if config.d_reader else 6e-3
+    optimiser = torch.optim.AdamW(network.parameters(), rate, (0.9, 0.98), weight_decay=0.1, fused=True)
     batches = shuffled_epochs([len(example.words) for example in examples], _BATCH_WORDS, epochs, seed, exact=True)
     fit(network, [optimiser], batches, loss_of, checkpoint)
     return network
