@@ -61,7 +61,7 @@ def _by_model(arguments: Namespace, gold: Sequence[Sentence]) -> tuple[ErrorRepo
     if heads:
         with counting("Parsing with no head off", "sentences", "Sentence") as on_sentence:
             before = survey_parser(model, gold, on_sentence=lambda number, _skipped: on_sentence(number, None))
-    notes = [note_on_scheme(report, parser)]
+    notes = [note_on_scheme(report, parser), parser.note_on_probe, parser.note_on_reach(Experiment(heads))]
     if cannot_read(model, " ".join(word for sentence in gold[:_SAMPLE_SENTENCES] for word in sentence.words)):
         notes.append(f"Warning: the treebank is in {unread_script(model)}.")
     return before, report, notes

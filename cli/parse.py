@@ -30,7 +30,10 @@ def run(arguments: Namespace) -> None:
     if arguments.method == "parser":
         if arguments.heads or arguments.bias is not None:
             raise InputError("--heads and --bias belong to --method attention.")
-        trees = process(model, lines, words_of, lambda read: read.tree, parser=require_parser(model))
+        parser = require_parser(model)
+        if parser.is_probe:
+            print(parser.note_on_probe, file=sys.stderr)
+        trees = process(model, lines, words_of, lambda read: read.tree, parser=parser)
     else:
         default = default_induction(model)
         heads = tuple(map(parse_head, arguments.heads)) if arguments.heads else default.heads

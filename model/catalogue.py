@@ -5,7 +5,6 @@ from typing import NamedTuple
 from ..language import CHINESE, ENGLISH, msg
 
 BUNDLED = "bundled"
-PARSER_EN, PARSER_ZH = "parser-en", "parser-zh"
 BERT = "google-bert/bert-base-uncased"
 CHINESE_BERT = "google-bert/bert-base-chinese"
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

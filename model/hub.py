@@ -24,9 +24,9 @@ from .checkpoint import (
 )
 from .errors import LoadError
 from .hub_errors import Unavailable, explained, without_waiting
+from .progress import Progress
 from .tokenizing.loading import SETTINGS_FILES, VOCABULARY_FILES, WHOLE, tokenizer_files
 
-Progress = Callable[[float, str], object]  # the share done, and what is being done
 ANSWER_SECONDS = 15
 # Another tool may have left these out of the cache, so each must be there or be marked as absent.
 _OPTIONAL = WHOLE, *SETTINGS_FILES, "generation_config.json"

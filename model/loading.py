@@ -24,16 +24,17 @@ from .checkpoint import (
     stored_weights,
 )
 from .config import Config
-from .converters import convert_config, convert_weights, repeats_another
+from .converters import convert_config, convert_weights, repeats_another, without_language_head
 from .converters.identify import identified
 from .converters.tasks import task_kind
 from .devices import choose_device, free_bytes, within_gpu_memory
 from .errors import InputError, LoadError
-from .locating import Progress, Source, locate, locate_base
+from .locating import Source, locate, locate_base
 from .lora import Adapter
 from .lora_config import read_adapter_config
 from .model import Model
 from .origins import read_origins
+from .progress import Progress
 from .segmentation import Segmenter
 from .tokenizing.by_word import WordTokenizer
 from .tokenizing.loading import load_tokenizers
@@ -82,14 +83,14 @@ def load(
     source = locate(name, partial(_check_early, device=place, dtype=dtype), progress)
     name, folder = source.name, source.folder
     if not (folder / native.MANIFEST).exists():
-        return Model(name, *_open(source, None, place, dtype, progress), max_tokens)
+        return replace(_open(source, None, place, dtype, progress), max_tokens=max_tokens)
 
     manifest = native.read_versioned(folder / native.MANIFEST, native.FORMAT_VERSION)
     native.check_parts(folder)
     if "base" in manifest:
         base = str(manifest["base"])
         if manifest.get("adapter") or (folder / ADAPTER_CONFIG).exists():
-            model = Model(name, *_open(source, base, place, dtype, progress), max_tokens)
+            model = replace(_open(source, base, place, dtype, progress), max_tokens=max_tokens)
         else:
             model = load(base, device=device, dtype=dtype, max_tokens=max_tokens, progress=progress)
         return replace(segmenting(model) if manifest.get("segment") else model, name=name, folder=folder)
@@ -108,8 +109,8 @@ def load(
 
 def _open(
     source: Source, base_name: str | None, device: torch.device, dtype: torch.dtype, progress: Progress | None
-) -> tuple[Transformer, Tokenizer, Tokenizer]:
-    """Open a checkpoint, or an adapter with its base. `base_name` overrides the one that the adapter gives."""
+) -> Model:
+    """Open a checkpoint, or an adapter with its base. A tuned parser gives `base_name`, which overrides its adapter's."""
     base, adapter = source, None
     if base_name or (source.folder / ADAPTER_CONFIG).exists():
         adapter = Adapter(source.folder)
@@ -127,12 +128,15 @@ def _open(
     config, tensors = convert_weights(settings, weights)
     if adapter:
         config, tensors = adapter.with_its_head(config, tensors)
+    if base_name and config.language_head == "masked":  # the tuned blocks no longer give what that head reads
+        config, tensors = without_language_head(config, tensors)
     texts = source if adapter and adapter.has_tokenizer else base
     tokenizers = load_tokenizers(texts.folder, settings, as_saved=not texts.settings_known)
     if config.causal:
         tokenizers[0].mask_token = None  # its vocabulary may have one, which it never learnt to fill in
         config = replace(config, begin_id=_begin_id(config, tokenizers[0]))
-    return _assemble_from(tensors, config, device, dtype), *tokenizers
+    network = _assemble_from(tensors, config, device, dtype)
+    return Model(source.name, network, *tokenizers, base=base.name if adapter else None)
 
 
 def _begin_id(config: Config, tokenizer: Tokenizer) -> int | None:

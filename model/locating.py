@@ -10,9 +10,9 @@ from .catalogue import BUNDLED, canonical, catalogue_base
 from .checkpoint import ADAPTER_CONFIG, WEIGHT_FILES
 from .errors import LoadError
 from .native import ASSETS, MANIFEST
+from .progress import Progress
 
 Check = Callable[[Path], object]  # may refuse a model on the hub before its weights are fetched
-Progress = Callable[[float, str], object]  # the share done, and what is being done
 
 
 class Source(NamedTuple):
@@ -69,7 +69,7 @@ def locate_base(adapter: Source, name: str, revision: str | None, check: Check, 
         _require_checkpoint(base.folder)
         return base
     except LoadError as error:
-        if _has_weights(adapter.folder):
+        if not name and _has_weights(adapter.folder):
             return adapter
         failure = msg("The adapter {name} doesn't name its base model.", name=adapter.name)
         if name:
@@ -83,8 +83,9 @@ def _require_checkpoint(folder: Path) -> None:
 
 
 def _base_folder(adapter: Source, name: str) -> Path | None:
-    """A relative path may start from here, as in PEFT, or from the adapter. One from the hub may name no folder."""
-    for start in () if adapter.is_remote else (Path(), adapter.folder, adapter.folder.absolute().parent):
+    """A path starts from here, as in PEFT. One that opens with a dot may also start from the adapter, or beside it."""
+    nearby = (adapter.folder, adapter.folder.absolute().parent) if name.startswith(".") else ()
+    for start in () if adapter.is_remote else (Path(), *nearby):
         folder = start / os.path.expanduser(name)
         is_model = any(os.path.exists(folder / file) for file in ("config.json", ADAPTER_CONFIG, MANIFEST))
         if is_model and (_has_weights(folder) or not folder.samefile(adapter.folder)):

@@ -44,6 +44,7 @@ class Model:
     memory: int | None = None  # the most bytes that a run may take; None for whatever is free
     draw: Callable[[Trace], str] | None = None  # a trace as HTML, for notebooks; drawing lives above this layer
     origins: Origins | None = None  # known only of a model that Headscope trained
+    base: str | None = None  # the model that an adapter was added to
 
     def __repr__(self) -> str:
         config = self.config

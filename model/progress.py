@@ -1,11 +1,12 @@
-"""Progress bars on stderr."""
+"""Progress: bars on stderr, and the callback that a download reports to."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from tqdm import tqdm
 
+Progress = Callable[[float, str], object]  # told the share done, and what is being done
 _LOG_PERIOD = 30  # seconds; in a log, every drawing of a bar stays
 
 

@@ -15,7 +15,7 @@ from ..model.encoding import Encoding, Piece, first_tokens, preceded_by
 from ..model.errors import InputError
 from ..model.inputs import TEXT
 from ..model.model import Model
-from ..model.words import shared_length, split_words
+from ..model.words import shared_length
 from ..syntax.parser import encode_sentence, find_parser
 from ..syntax.phrases import measure_of_phrase
 from ..syntax.tree import Bracket
@@ -124,9 +124,9 @@ def _phrase_question(model: Model, text: str) -> Question:
     assert found
     if parser is None:
         raise InputError(msg("it names phrases in square brackets, and this model has no parser."))
-    if not any(found[2] in chain.split("+") for chain in parser.network.config.labels):
+    if found[2] not in parser.network.config.phrase_labels:
         raise InputError(msg("the parser has no label {label}.", label=found[2]))
-    before, inside, after = ([part[start:end] for start, end in split_words(part)] for part in found.group(1, 3, 4))
+    before, inside, after = map(model.tokenizer.words_of, found.group(1, 3, 4))
     if not inside:
         raise InputError(msg("a phrase in it has no words."))
     phrase = Bracket(found[2], len(before), len(before) + len(inside))

@@ -101,7 +101,7 @@ def sentence(index: int, run: Run, view: View) -> str:
 def phrase(bracket: Bracket, run: Run, view: View) -> str:
     if not (parser := find_parser(run.model)):
         return ""  # it is kept for a model that has one
-    labels = {label for chain in parser.network.config.labels for label in chain.split("+")}
+    labels = parser.network.config.phrase_labels
     inside = bracket.start < bracket.end <= len(run.sentences[view.sentence or 0])
     return unless(bracket.label in labels and inside, msg("this sentence doesn't have it"))
 

@@ -32,7 +32,7 @@ _WITHIN_A_WORD = {"compound", "fixed", "flat", "goeswith"}
 _MODIFIERS = _WITHIN_A_WORD | {"acl", "amod", "appos", "clf", "det", "nmod", "nummod"}
 _AROUND_A_CLAUSE = _SUBJECTS | {"discourse", "dislocated", "vocative"}
 _FUNCTION_WORDS = _WITHIN_A_WORD | {"amod", "aux", "case", "cc", "clf", "cop", "det", "mark", "nummod", "punct"}
-_LOOSE = {"cc", "discourse", "mark", "punct"}  # these may stand in the middle of a phrase, and then belong to it
+_LOOSE = {"cc", "discourse", "mark"}  # these may stand in the middle of a phrase, and then belong to it
 _LABEL_OF_TAG = {"ADJ": "ADJP", "ADP": "PP", "ADV": "ADVP", "AUX": "VP", "INTJ": "INTJ", "VERB": "VP"}
 _NOUNS = {"NOUN", "PRON", "PROPN"}
 
@@ -132,24 +132,32 @@ class _Derivation:
 
     def _shells(self, head: int) -> dict[int, Shell]:
         """Put each dependent in a shell, so that on either side the shells only grow with distance."""
-        wanted = {word: self._shell(word, head) for word in self.dependents[head]}
-        firm = [shell for word, shell in wanted.items() if self.relations[word] != "punct"]
-        is_sentence = self.heads[head] < 0 and self._is_predicate(head)
-        least = Shell.CLAUSE if is_sentence else Shell.PREDICATE if self._is_predicate(head) else Shell.MODIFIERS
-        shells = {}
-        for side in [word for word in wanted if word < head], [word for word in reversed(wanted) if word > head]:
-            outer, inwards = max([least, *firm]), []
+        dependents = self.dependents[head]
+        sides = [word for word in dependents if word < head], [word for word in reversed(dependents) if word > head]
+        shells: dict[int, Shell] = {}
+        for side in sides:
+            outer, words = max(Shell), [word for word in side if self.relations[word] != "punct"]
+            for word in words:
+                wanted = self._shell(word, head)
+                shells[word] = outer = min(wanted, outer) if self.relations[word] in _LOOSE else wanted
+            shells.update(
+                zip(reversed(words), accumulate((shells[word] for word in reversed(words)), max), strict=True)
+            )
+
+        # Punctuation makes no phrase of its own. It joins the next word further out, or else the outermost phrase.
+        least = Shell.CLAUSE if self.heads[head] < 0 else Shell.PREDICATE
+        outermost = max([least if self._is_predicate(head) else Shell.MODIFIERS, *shells.values()])
+        for side in sides:
+            outer = outermost
             for word in side:
-                outer = min(wanted[word], outer) if self.relations[word] in _LOOSE else wanted[word]
-                inwards.append(outer)
-            shells.update(zip(reversed(side), accumulate(reversed(inwards), max), strict=True))
+                outer = shells.setdefault(word, outer)
         return shells
 
     def _shell(self, word: int, head: int) -> Shell:
         relation, in_clause = self.relations[word], self._is_predicate(head)
         is_verb = self._own_label(head) == "VP"
-        if relation in ("cc", "punct"):
-            return Shell.COORDINATOR
+        if relation == "cc":
+            return Shell.CLAUSE if self.heads[head] < 0 else Shell.COORDINATOR
         if relation == "conj":
             return self._conjunct_shell(word, head)
         if relation == "parataxis":
@@ -159,7 +167,9 @@ class _Derivation:
         if relation == "mark" and self._follows_subject(word, head):
             return Shell.PREDICATE  # such as 也 "also", which some treebanks count as a marker
         if relation in ("case", "mark") and self.full_relations[word] != "mark:prt":
-            return Shell.MARKER if is_verb or (in_clause and relation == "mark") else Shell.CASE
+            if not (is_verb or (in_clause and relation == "mark")):
+                return Shell.CASE
+            return Shell.CLAUSE if self.relations[head] in ("root", "parataxis") else Shell.MARKER
         if is_verb and in_clause:
             return Shell.PREDICATE
         grades = relation == "advmod" and self.tags[head] in ("ADJ", "ADV")

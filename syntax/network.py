@@ -23,6 +23,10 @@ class ParserConfig:
     d_reader: int = 0  # width of the BiLSTM that reads a frozen model; 0 for none
     d_probe: int = 0  # the width that a probe narrows the stream to, which keeps it small; 0 for none
 
+    @property
+    def phrase_labels(self) -> set[str]:
+        return {label for chain in self.labels for label in chain.split("+")}
+
     def stored(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value or name != "d_probe"}
 

@@ -18,6 +18,7 @@ from ..model.catalogue import BERT, GPT2, PARSER_EN
 from ..model.checkpoint import damaged, read_tensors
 from ..model.encoding import Encoding
 from ..model.errors import InputError, LoadError, TooLongError
+from ..model.experiment import Experiment
 from ..model.model import Model
 from ..model.runner import pad, run_batch
 from ..model.trace import Trace
@@ -73,6 +74,26 @@ class Parser:
     @property
     def is_probe(self) -> bool:
         return self.network in self.probes
+
+    @property
+    def note_on_probe(self) -> str:
+        note = msg(
+            "This model has no full parser, so its trees come from the probe on layer {layer}.", layer=self.last_layer
+        )
+        return note if self.is_probe else ""
+
+    @property
+    def last_layer(self) -> int:
+        return max(self.network.config.layers)
+
+    def note_on_reach(self, experiment: Experiment) -> str:
+        """Say so if an experiment switches off something that comes too late to matter."""
+        parts = *experiment.heads, *experiment.attention_layers, *experiment.mlp_layers
+        note = msg(
+            "The parser reads the output of layer {layer}, so nothing in a later layer can change its trees.",
+            layer=self.last_layer,
+        )
+        return note if any(part.layer > self.last_layer for part in parts) else ""
 
     def reader(self, probe: int | None) -> SpanNetwork:
         if probe is None:

@@ -111,7 +111,7 @@ def note_on_scheme(report: ErrorReport, parser: Parser) -> str:
             "This treebank's labels are of another scheme than the parser's, so these scores mean little. "
             "The parser learnt phrases that were derived from dependencies, so score it on a CoNLL-U file."
         )
-    return note_on_labels(report, {label for chain in config.labels for label in chain.split("+")})
+    return note_on_labels(report, config.phrase_labels)
 
 
 def survey(

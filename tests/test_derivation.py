@@ -34,6 +34,10 @@ def derived(text):
             "[S [NP [SBAR [S [NP 她] [VP 写]] 的] 书] [VP 也 [ADJP 很 好]]]",
         ),
         (
+            "但/SCONJ/3/mark 它/PRON/3/nsubj 位/VERB/0/root 于/VERB/3/mark 北京/PROPN/3/obj 。/PUNCT/3/punct",
+            "[S 但 [NP 它] [VP 位 于 [NP 北京]] 。]",
+        ),
+        (
             "She/PRON/4/nsubj is/AUX/4/cop a/DET/4/det nurse/NOUN/0/root",
             "[S [NP She] [VP is [NP a nurse]]]",
         ),

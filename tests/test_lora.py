@@ -185,13 +185,15 @@ def test_old_weights_and_a_base_beside_the_adapter_or_in_it(folder, tuned, check
     torch.save(load_file(folder / TENSORS), folder / "adapter_model.bin")
     (folder / TENSORS).unlink()
     shutil.copytree(checkpoint("gpt2"), folder.parent / "base")
-    for name in "base", "../base":
+    for name in "./base", "../base":
         edit(folder, base_model_name_or_path=name)
         assert_same(folder, tuned)
     shutil.copytree(checkpoint("gpt2"), folder, dirs_exist_ok=True)
     for name in None, str(folder):
         edit(folder, base_model_name_or_path=name)
         assert_same(folder, tuned)
+    edit(folder, base_model_name_or_path="./moved")  # the checkpoint beside the adapter may be the merged one
+    assert "needs its base model" in refusal(folder)
 
 
 @pytest.mark.parametrize(

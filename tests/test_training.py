@@ -105,11 +105,19 @@ def test_conllu_trains_a_parser_that_cuts_its_own_words(run, tmp_path, checkpoin
     assert str(tree) == "(TOP (S (NP (PRON 我们)) (VP (VERB 喜欢) (NP (NOUN 音乐)))))"
 
 
+def test_a_teacher_of_penn_trees_cant_teach_derived_ones(run, tmp_path):
+    status, _, err = run(
+        "train", ASSETS / "examples.conllu", "--output", tmp_path, "--teacher", "bundled", "--text", EXAMPLES
+    )
+    assert (status, "learnt from Penn trees" in err) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["--tune"], "give --base"),
         (["--tune", "--base", "bundled"], "bundled"),
+        (["--probes-only", "--base", "bundled", "--teacher", "bundled", "--text", EXAMPLES], "treebanks alone"),
         (["--dev", ASSETS / "examples.conllu"], "give one kind"),
     ],
 )

@@ -59,12 +59,15 @@ def _splits_alike(view: View) -> bool:
 
 
 def _ancestor(name: str) -> str:
-    return catalogue_base(name) or split_revision(name)[0]
+    with suppress(HeadscopeError):  # the panels say why it doesn't open
+        name = current_host().model(name).base or name
+    return split_revision(name)[0]
 
 
 def are_two_stages(view: View) -> bool:
-    """Tell whether the sides are one model before and after some training."""
-    return _splits_alike(view) and not _is_same_model(view)
+    """Tell whether the sides are one model before and after some training, and differ in nothing else."""
+    is_same_input = view.text_b.strip() in ("", view.text) and not view.experiment
+    return is_same_input and not _is_same_model(view) and _splits_alike(view)
 
 
 def _tuning_example(run: Run) -> list[Button]:
@@ -252,6 +255,8 @@ def every_head(run: Run, view: View) -> Panel | None:
         return None
     moved = head_changes(a.maps, b.maps)
     caption = msg("Each cell is the share of a token's attention that goes somewhere else in B, on this text.")
+    if a.maps.unit in PASSAGE_UNITS:
+        caption = msg("Each cell is the share of a passage's attention that goes to other passages in B, on this text.")
     if alike := [layer for layer, row in enumerate(moved) if row.max() <= _ROUNDING]:
         caption = sentences(caption, msg("Nothing changes in these layers: {layers}.", layers=listed(alike)))
     provenance = of_runs(a.run, b.run, msg("weight moved, in {reading}", reading=describe_reading(a.maps)))

@@ -29,6 +29,7 @@ from ...panels import (
     for_many_texts,
     of_file,
 )
+from ...syntax.parser import find_parser
 from ...viz import Axis, Lines, Ranking, Series, Table, shorten
 from ..syntax import settings as syntax
 from .pair_files import PAIR_COLUMNS, ROW, file_pairs, is_own, set_name, source
@@ -141,6 +142,8 @@ def _meaning(run: Run, asked: list[Asked]) -> str:
     of_phrases = msg(
         "For phrases in square brackets, a margin is the parser's log-odds of the phrase that should be there, minus those of the one that shouldn't."
     )
+    if parser := find_parser(run.model):
+        of_phrases = sentences(of_phrases, parser.note_on_probe)
     return sentences(*(of_phrases if kind else of_sentences for kind in sorted(kinds)))
 
 

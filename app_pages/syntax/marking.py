@@ -11,7 +11,7 @@ from .settings import MARK_FIRST, MARK_LABEL, MARK_LAST, RIVALS
 
 def menu(run: Run, view: View) -> Group:
     words = run.sentences[view.sentence or 0]
-    known = sorted({label for chain in require_parser(run.model).network.config.labels for label in chain.split("+")})
+    known = sorted(require_parser(run.model).network.config.phrase_labels)
     labels = {label: joined(" · ", filter(None, [label, meaning_of(label)])) for label in known}
     places = {at: joined(": ", [at + 1, shorten(word)]) for at, word in enumerate(words)}
     label = view[MARK_LABEL] if view[MARK_LABEL] in labels else known[0]

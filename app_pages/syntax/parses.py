@@ -36,12 +36,7 @@ def if_derived(model: Model) -> str:
 
 def about_parser(model: Model) -> str:
     """Say where a model's trees come from, if that isn't a full parser that learnt from a treebank's phrases."""
-    parser = require_parser(model)
-    note = msg(
-        "This model has no full parser, so its trees come from the probe on layer {layer}.",
-        layer=parser.network.config.layers[0],
-    )
-    return sentences(note if parser.is_probe else "", if_derived(model))
+    return sentences(require_parser(model).note_on_probe, if_derived(model))
 
 
 def tree_panel(

@@ -54,6 +54,7 @@ def _example_number(run: Run, view: View) -> Ordinal | None:
 
 def summary(run: Run, view: View) -> Panel:
     report, file = error_report(run, view), parser_survey(run, view).treebank
+    parser, before = require_parser(run.model), report_before(run, view)
     scores = {
         msg("Labelled F1"): report.score.labelled_f1,
         msg("Precision: its phrases that are right (%)"): report.score.precision,
@@ -61,7 +62,8 @@ def summary(run: Run, view: View) -> Panel:
     }
     skipped = plural("One sentence was skipped.", "{count:,} sentences were skipped.", report.skipped)
     caption = sentences(
-        note_on_scheme(report, require_parser(run.model)),
+        note_on_scheme(report, parser),
+        parser.note_on_probe,
         caveat(run, view),
         DERIVED if report.derived else "",
         skipped if report.skipped else "",
@@ -75,7 +77,7 @@ def summary(run: Run, view: View) -> Panel:
         _provenance(run, view, msg("score in percent")),
         size="strip",
         facts={name: f"{value:.1f}" for name, value in scores.items()},
-        behind=lambda: Table(report.columns(), report.rows()),
+        behind=lambda: Table(report.columns(before), report.rows(before)),
     )
 
 
@@ -95,6 +97,7 @@ def by_kind(run: Run, view: View) -> Panel:
     )
     caption = sentences(
         note_on_growth(before, report) if before else msg("One error may make several brackets wrong."),
+        require_parser(run.model).note_on_reach(run.experiment),
         msg("Click a bar for its examples."),
     )
     table = Table(report.columns(before), rows)

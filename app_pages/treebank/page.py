@@ -7,7 +7,7 @@ from ...model.errors import HeadscopeError
 from ...model.scripts import cannot_read, is_written_in, language_of
 from ...panels import Button, Choice, Control, Group, Ordinal, Page, Run, Section, Upload, View, choices, declared_in
 from ...panels.files import MAX_UPLOAD_MB
-from ...syntax.parser import MAX_WORDS, find_parser
+from ...syntax.parser import MAX_WORDS, find_parser, require_parser
 from ...syntax.penn import MAX_DEPTH
 from ...viz import shorten
 from . import errors, scores, settings
@@ -62,7 +62,9 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
     ]
     label = msg("Treebank: {file}", file=shorten(upload.name, 30)) if upload else msg("Your own treebank")
     has_both = _can_score_parser(run, view)
-    section = (view[SECTION] or "parser") if has_both else "heads"
+    section = "heads"
+    if has_both:
+        section = view[SECTION] or ("heads" if require_parser(run.model).is_probe else "parser")
     tabs = Choice(SECTION, msg("What is scored"), _SECTIONS, section, style="tabs") if has_both else None
     yield Section([Group("treebank-menu", controls, label, "upload_file"), tabs], lead=_lead(run, view, section))
     yield from _better_model(run, view)

@@ -13,6 +13,7 @@ from ...panels import Panel, Provenance, Run, View, for_many_texts, of_file
 from ...panels.origins import origin
 from ...panels.rankings import best_heads, switch_off_top
 from ...syntax.dependencies import Dependencies
+from ...syntax.parser import require_parser
 from ...syntax.scoring import Score
 from ...syntax.survey import ALL, COLUMNS, Result, Survey, note_on_direction
 from ...syntax.treebank import read_treebank
@@ -106,6 +107,7 @@ def summary(run: Run, view: View) -> Panel:
     trained_on = msg("The parser's score means something only for the language and labels that it was trained on.")
     caption = sentences(
         caveat(run, view) or (trained_on if report.parser_score else ""),
+        require_parser(run.model).note_on_probe if report.parser_score else "",
         "" if report.of_trees else note_on_direction(run.model, direction(run, view)),
         skipped if report.skipped else "",
         *report.reasons,

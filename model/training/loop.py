@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..errors import InputError
 from ..progress import progress_bar
 from .workspace import Workspace
 
@@ -70,6 +71,10 @@ def fit(
     for step in bar:
         rate = min(1.0, (step + 1) / (_WARM_UP * len(batches)), (1 - step / len(batches)) / _COOL_DOWN)
         loss = loss_of(batches[step])
+        if not loss.isfinite():
+            raise InputError(
+                f"Training failed: the loss is {loss.item()} at step {step} of the {stage} stage."
+            )  # English
         module.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(module.parameters(), 1.0)

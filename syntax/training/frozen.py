@@ -21,6 +21,12 @@ _WORD_DROPOUT = 0.1
 _TEMPERATURE = 1.3
 
 
+def halved(states: Tensor) -> Tensor:
+    """Give float16. A few numbers in some large models' streams are past its range."""
+    most = torch.finfo(torch.float16).max
+    return states.clamp(-most, most).half()
+
+
 @torch.no_grad()
 def word_vectors(model: Model, sentences: Sequence[Sequence[str]], layers: Sequence[int]) -> list[Tensor]:
     """For each sentence, [word + 2, width] in half precision."""
@@ -29,7 +35,7 @@ def word_vectors(model: Model, sentences: Sequence[Sequence[str]], layers: Seque
     for batch in by_length([len(encoding) for encoding in encodings], 1500):
         read = read_words(model, [encodings[index] for index in batch], layers).cpu()
         for index, rows in zip(batch, read, strict=True):
-            vectors[index] = rows[: len(sentences[index]) + 2].half()
+            vectors[index] = halved(rows[: len(sentences[index]) + 2])
     return [vectors[index] for index in range(len(sentences))]
 
 

@@ -11,12 +11,13 @@ import torch
 from ...model import native
 from ...model.config import Config
 from ...model.devices import choose_device, within_gpu_memory
+from ...model.errors import InputError
 from ...model.loading import load
-from ...model.lora_writing import adapter_parts, check_tunable
+from ...model.lora_writing import Factors, adapter_parts, check_tunable
 from ...model.model import Model
 from ...model.origins import TREES, Taught, seeded_heads
 from ...model.reading import read_lines
-from ...model.segmentation import is_unspaced
+from ...model.segmentation import Segmenter, is_unspaced
 from ...model.sites import Head
 from ...model.tokenizing.by_word import WordTokenizer
 from ...model.training.workspace import Workspace
@@ -34,7 +35,7 @@ from .taught_heads import HeadTargets
 from .teacher import Sentence, Teaching, teach, unlabelled
 from .tidy import tidy
 from .treebanks import read_treebanks, within
-from .tuning import Factors, merged, tune, tuned_layers
+from .tuning import merged, tune, tuned_layers
 from .vocabulary import piece_features, train_vocabulary
 
 MAX_TRAINING_WORDS = 70
@@ -72,8 +73,8 @@ def train(recipe: Recipe, output: Path, workspace: Workspace) -> Parser:
     if recipe.base and recipe.method == "tune":
         check_tunable(recipe.base)
     with _precision(recipe):
-        text = list(dict.fromkeys(_sentences(recipe.texts)))
-        teachers = [load(name, device=recipe.device) for name in recipe.teachers]
+        text = list(dict.fromkeys(_sentences(recipe.texts, Segmenter() if segment else None)))
+        teachers = [_teacher(name, recipe, derived) for name in recipe.teachers]
         teaching = Teaching([], *inventory(trees))
         if teachers:
             known = {tree.words for tree in (*trees, *dev)}
@@ -105,6 +106,14 @@ def train(recipe: Recipe, output: Path, workspace: Workspace) -> Parser:
         parser = replace(parser, notes=measure(model, parser, dev, workspace) | {"control_f1": control})
     native.save_folder(output, parts | parser.parts())
     return parser
+
+
+def _teacher(name: str, recipe: Recipe, derived: bool) -> Model:
+    teacher = load(name, device=recipe.device)
+    if require_parser(teacher).derived != derived:
+        source = "Penn trees" if derived else "dependencies"
+        raise InputError(f"The teacher {name} learnt from {source}, so its phrases differ from these treebanks'.")
+    return teacher
 
 
 def _precision(recipe: Recipe) -> torch.autocast:
@@ -151,7 +160,7 @@ def _train_head(
 
 def _tune(
     recipe: Recipe, model: Model, trees: list[Tree], teaching: Teaching, workspace: Workspace
-) -> tuple[Factors, SpanNetwork]:
+) -> tuple[dict[str, Factors], SpanNetwork]:
     top = tuned_layers(model.config.n_layers)[-1]
     config = ParserConfig((top,), model.config.d_model, teaching.labels, teaching.tags, _TUNED_SPAN_WIDTH)
     examples = to_examples(trees, config.labels, config.tags) + _fitting(model, teaching.examples)
@@ -190,8 +199,8 @@ def _train_new(
     return model, spans, parts
 
 
-def _sentences(paths: Sequence[Path]) -> Iterator[Sentence]:
+def _sentences(paths: Sequence[Path], segmenter: Segmenter | None) -> Iterator[Sentence]:
     for path in paths:
         for line in read_lines(path):
-            if words := tuple(line[start:end] for start, end in split_words(line)):
+            if words := tuple(line[start:end] for start, end in split_words(line, segmenter=segmenter)):
                 yield words

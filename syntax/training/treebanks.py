@@ -21,7 +21,7 @@ def read_treebanks(paths: Sequence[Path]) -> tuple[dict[Path, list[Tree]], bool]
         raise InputError(
             f"{kinds[True]} has dependencies and {kinds[False]} has Penn trees. Their phrases differ, so give one kind."
         )
-    trees = {path: [_as_tree(path, *each) for each in enumerate(sentences, 1)] for path, sentences in read.items()}
+    trees = {path: _as_trees(path, sentences) for path, sentences in read.items()}
     return trees, True in kinds
 
 
@@ -38,11 +38,18 @@ def _read(path: Path) -> list[Tree | Dependencies]:
     return sentences
 
 
-def _as_tree(path: Path, number: int, sentence: Tree | Dependencies) -> Tree:
-    try:
-        return derive_tree(sentence) if isinstance(sentence, Dependencies) else sentence
-    except InputError as error:
-        raise InputError(f"{path}, sentence {number}: {error}") from None
+def _as_trees(path: Path, sentences: Sequence[Tree | Dependencies]) -> list[Tree]:
+    trees, faults = [], []
+    for number, sentence in enumerate(sentences, 1):
+        try:
+            trees.append(derive_tree(sentence) if isinstance(sentence, Dependencies) else sentence)
+        except InputError as error:
+            faults.append(f"Sentence {number}: {error}")
+    if not trees:
+        raise InputError(f"{path} gives no phrases. {faults[0]}")
+    if faults:
+        print(f"{path}: left out {len(faults)} of {len(sentences)} sentences. {faults[0]}", file=sys.stderr)
+    return trees
 
 
 def within(trees: list[Tree], limit: int, purpose: str) -> list[Tree]:

@@ -1,6 +1,6 @@
 """Tuning a pretrained model with a LoRA adapter under the span scorer, so that its attention does the parsing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from ...model.batching import shuffled_epochs
 from ...model.linear import Linear
 from ...model.loading import assemble
+from ...model.lora_writing import Factors
 from ...model.model import Model
 from ...model.runner import pad, run_batch
 from ...model.training.loop import Muon, fit
@@ -20,8 +21,8 @@ from ...model.transformer import Resume, Transformer
 from ..network import ParserConfig, SpanNetwork, case_ids
 from ..parser import layer_hooks, pool_words
 from .examples import Example, summed_loss
+from .frozen import halved
 
-Factors = dict[str, tuple[Tensor, Tensor]]  # A and B, by the name of the matrix that they change
 RANK = 32
 _BATCH_TOKENS = 500
 _DROPOUT = 0.1
@@ -70,7 +71,7 @@ def adapted(network: Transformer, layers: range) -> Iterator[dict[str, Adapted]]
 
 def tune(
     model: Model, config: ParserConfig, examples: Sequence[Example], epochs: int, seed: int, checkpoint: Path
-) -> tuple[Factors, SpanNetwork]:
+) -> tuple[dict[str, Factors], SpanNetwork]:
     """Train an adapter and the scorer that reads its last block. The model itself is left as it was."""
     torch.manual_seed(seed)
     network, layers = model.network, tuned_layers(model.config.n_layers)
@@ -82,7 +83,7 @@ def tune(
         if new := [index for index in indices if index not in streams]:
             states = run_batch(network, pad(network, [encodings[index] for index in new]), [entry])[entry]
             streams.update(
-                (index, rows[: len(encodings[index])].half().cpu()) for index, rows in zip(new, states, strict=True)
+                (index, halved(rows[: len(encodings[index])]).cpu()) for index, rows in zip(new, states, strict=True)
             )
         return pad_sequence([streams[index] for index in indices], batch_first=True).to(network.device, network.dtype)
 
@@ -109,9 +110,9 @@ def tune(
     return factors, scorer.cpu()
 
 
-def merged(model: Model, factors: Factors) -> Model:
+def merged(model: Model, factors: Mapping[str, Factors]) -> Model:
     """Give a copy of the model with the adapter added into its matrices."""
     tensors = model.network.state_dict()
-    for name, (a, b) in factors.items():
-        tensors[f"{name}.weight"] = tensors[f"{name}.weight"].cpu() + b.float() @ a.float()
+    for name, (a, b) in factors.items():  # in float64, which autocast leaves alone
+        tensors[f"{name}.weight"] = tensors[f"{name}.weight"].cpu() + b.double() @ a.double()
     return replace(model, network=assemble(model.config, tensors, model.device, torch.float32))
