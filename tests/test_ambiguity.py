@@ -1,5 +1,6 @@
 """Rival readings against listing every tree, and the pages that follow them by layer and by word."""
 
+import json
 from dataclasses import replace
 from math import isnan
 
@@ -11,6 +12,7 @@ from test_chart import every_tree
 
 from headscope.app_pages.syntax import examples, layers, parses, words
 from headscope.app_pages.syntax.settings import MARK_FIRST, MARK_LABEL, MARK_LAST, RANK, RIVALS
+from headscope.model import native
 from headscope.model.experiment import Experiment
 from headscope.panels import Run, View
 from headscope.syntax import parser as parsers
@@ -186,3 +188,14 @@ def test_a_parser_of_a_few_probes_on_derived_trees_says_so(bundled, monkeypatch)
     assert layers.probed_tree(run, view).title == "After layer 2"
     assert list(layers.by_layer(run, view).figure.x.labels) == ["0", "1", "2"]
     assert [each.name for each in layers.scores(run, view).figure.series] == ["mine", "mine, random weights"]
+
+
+def test_the_models_are_compared_by_their_manifests_alone(bundled, tmp_path, monkeypatch):
+    run = Run(bundled, TELESCOPE)
+    (tmp_path / "gpt2-probes").mkdir()
+    manifest = {"format_version": 1, "notes": {"probe_f1": list(range(12))}}
+    (tmp_path / "gpt2-probes" / "probes.json").write_text(json.dumps(manifest))
+    monkeypatch.setattr(native, "ASSETS", tmp_path)
+    rows = saved_rows(layers.scores(run, View()))
+    assert [row["model"] for row in rows] == ["Headscope parser"] * 6 + ["GPT-2"] * 12
+    assert [float(row["labelled F1"]) for row in rows[6:]] == list(range(12))
