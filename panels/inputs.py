@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
 
 from ..language import CHINESE, ENGLISH, msg, plural, sentences
-from ..model.catalogue import BUNDLED, CHINESE_BERT, model_title
+from ..model.catalogue import BUNDLED, CHINESE_BERT, PARSER_ZH, model_title
 from ..model.errors import HeadscopeError
 from ..model.model import Model
 from ..model.scripts import is_written_in, language_of
@@ -181,7 +182,7 @@ def note_on_answer(run: Run, view: View) -> Note | None:
     )
 
 
-def _note_on_language(run: Run, view: View) -> Note | None:
+def _note_on_language(run: Run, view: View, for_chinese: str = CHINESE_BERT) -> Note | None:
     """Warn of a text in another script than the model's."""
     language = language_of(run.model)
     if not language or is_written_in(language, run.text, run.model):
@@ -192,7 +193,8 @@ def _note_on_language(run: Run, view: View) -> Note | None:
     else:
         message = msg("{model} reads English, so what it makes of this text means little.", model=model)
     if is_written_in(CHINESE, run.text, run.model):
-        return Note(sentences(message, msg("Chinese BERT fits it.")), model_buttons(CHINESE_BERT), warns=True)
+        advice = msg("{model} fits it.", model=model_title(for_chinese))
+        return Note(sentences(message, advice), model_buttons(for_chinese), warns=True)
     if is_written_in(ENGLISH, run.text, run.model):
         return Note(message, model_buttons(BUNDLED), warns=True)
     advice = msg("A multilingual model, such as FacebookAI/xlm-roberta-base, fits it.")
@@ -296,7 +298,15 @@ def ways_on(run: Run, most_tokens: int | None) -> Note | None:
     return Note(message, buttons)
 
 
-_NOTES_ON_TYPING = _note_on_language, _note_for_chinese_readers, _note_on_cuts, _note_on_mask, _note_on_unread_text
-NOTES = *_NOTES_ON_TYPING, _note_on_trailing_space, _note_on_length, _note_on_continuation, note_on_answer
+_NOTES_ON_TYPING = _note_for_chinese_readers, _note_on_cuts, _note_on_mask, _note_on_unread_text
+NOTES = (
+    _note_on_language,
+    *_NOTES_ON_TYPING,
+    _note_on_trailing_space,
+    _note_on_length,
+    _note_on_continuation,
+    note_on_answer,
+)
 NOTES_ON_A_SLIDE = tuple(note for note in NOTES if note is not _note_on_length)
-NOTES_BY_SENTENCE = *_NOTES_ON_TYPING, _note_on_length_by_sentence  # none of these runs or encodes the whole text
+# For Syntax. None of these runs or encodes the whole text.
+NOTES_BY_SENTENCE = partial(_note_on_language, for_chinese=PARSER_ZH), *_NOTES_ON_TYPING, _note_on_length_by_sentence

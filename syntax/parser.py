@@ -14,7 +14,7 @@ from torch import Tensor
 from ..analysis.words import pooling_matrix
 from ..language import msg
 from ..model import native
-from ..model.catalogue import BERT, GPT2, PARSER_EN
+from ..model.catalogue import BERT, BUNDLED, GPT2, PARSER_EN
 from ..model.checkpoint import damaged, read_tensors
 from ..model.encoding import Encoding
 from ..model.errors import InputError, LoadError, TooLongError
@@ -29,7 +29,8 @@ from .tree import Tree
 
 MAX_WORDS = 250  # the chart's cost grows with the cube of this
 FORMAT_VERSION = 1
-_SHIPPED = {BERT: "bert-parser", GPT2: "gpt2-probes"}  # for models that stay as their makers published them
+# The English parsers' folders in assets. They were all scored on the same trees.
+ENGLISH_FOLDERS = {BUNDLED: "bundled", BERT: "bert-parser", GPT2: "gpt2-probes", PARSER_EN: PARSER_EN}
 
 
 def encode_sentence(model: Model, words: Sequence[str]) -> Encoding:
@@ -150,7 +151,7 @@ class Parser:
 
 
 def parser_folder(model: Model) -> Path | None:
-    return model.folder or (native.ASSETS / _SHIPPED[model.name] if model.name in _SHIPPED else None)
+    return model.folder or (native.ASSETS / ENGLISH_FOLDERS[model.name] if model.name in (BERT, GPT2) else None)
 
 
 def find_parser(model: Model) -> Parser | None:

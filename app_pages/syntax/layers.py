@@ -10,19 +10,16 @@ from torch import Tensor
 
 from ...language import msg, sentences
 from ...model import native
-from ...model.catalogue import BERT, BUNDLED, GPT2, PARSER_EN, model_title
+from ...model.catalogue import model_title
 from ...panels import Changes, Choice, Panel, Prompt, Provenance, Run, View, of_run
 from ...scheduling.request import remembered
 from ...syntax.ambiguity import SETTLED, Rivals, probabilities, settled_from
-from ...syntax.parser import FORMAT_VERSION, require_parser
+from ...syntax.parser import ENGLISH_FOLDERS, FORMAT_VERSION, require_parser
 from ...syntax.phrases import only_in
 from ...viz import Axis, Lines, Series, layer_axis, trees
 from ...viz.probabilities import Probabilities
 from . import readings
 from .parses import clickable, if_derived, if_unreadable, percent, tree_panel
-
-# The folders of the models whose probes were all scored on the same trees.
-_COMPARED = {BUNDLED: "bundled", BERT: "bert-parser", GPT2: "gpt2-probes", PARSER_EN: PARSER_EN}
 
 
 def _probe_count(run: Run) -> int:
@@ -128,9 +125,9 @@ def scores(run: Run, view: View) -> Panel | None:
     notes, title = require_parser(run.model).notes or {}, model_title(run.model.name)
     if not notes.get("probe_f1"):  # it was trained with no trees held out
         return None
-    others = [name for name in _COMPARED if name != run.model.name] if run.model.name in _COMPARED else []
+    others = [name for name in ENGLISH_FOLDERS if name != run.model.name] if run.model.name in ENGLISH_FOLDERS else []
     found = {title: notes["probe_f1"], msg("{model}, random weights", model=title): notes.get("control_f1")}
-    found |= {model_title(name): _shipped_notes(_COMPARED[name]).get("probe_f1") for name in others}
+    found |= {model_title(name): _shipped_notes(ENGLISH_FOLDERS[name]).get("probe_f1") for name in others}
     lines = {name: values for name, values in found.items() if values}
     depth = max(map(len, lines.values()))
     series = [Series(name, [*values, *[nan] * (depth - len(values))]) for name, values in lines.items()]

@@ -4,7 +4,7 @@ from functools import partial
 
 from ...language import CHINESE, ENGLISH, msg
 from ...model.catalogue import BUNDLED, PARSER_EN, PARSER_ZH, model_title
-from ...model.scripts import cannot_read, is_written_in
+from ...model.scripts import cannot_read, is_written_in, language_of
 from ...panels import (
     Button,
     Choice,
@@ -43,18 +43,15 @@ def _shown(run: Run, view: View) -> str:
     return view[settings.SECTION] or next(iter(settings.sections(run)))
 
 
-def _other_parsers(run: Run) -> Section | None:
-    """Offer the models that can parse the text, if this one can't."""
-    is_chinese = is_written_in(CHINESE, run.text, run.model) and not is_written_in(ENGLISH, run.text, run.model)
-    buttons = choices.model_buttons(*([PARSER_ZH] if is_chinese else [PARSER_EN, BUNDLED]))
-    if not find_parser(run.model):
-        lead = msg(
-            "{model} has no trained parser, so its trees come from attention.", model=model_title(run.model.name)
-        )
-        return Section(buttons, lead=lead)
-    if is_chinese and buttons and cannot_read(run.model, run.text):
-        return Section(buttons, lead=msg("There is a parser for Chinese."))
-    return None
+def _other_parsers(run: Run) -> Section:
+    """Offer the models that can parse the text, if this one has no parser."""
+    if find_parser(run.model):
+        return Section()
+    names = [PARSER_EN, BUNDLED]
+    if not is_written_in(ENGLISH, run.text, run.model) and is_written_in(CHINESE, run.text, run.model):
+        names = [] if language_of(run.model) == ENGLISH else [PARSER_ZH]  # the warning above has that button
+    lead = msg("{model} has no trained parser, so its trees come from attention.", model=model_title(run.model.name))
+    return Section(choices.model_buttons(*names), lead=lead)
 
 
 def _tree_lead(run: Run) -> str:
@@ -68,7 +65,7 @@ def _tree_lead(run: Run) -> str:
 def _sections(run: Run, view: View) -> Iterator[Section]:
     shown = _shown(run, view)
     lead = _LEADS.get(shown, "")
-    yield _other_parsers(run) or Section()
+    yield _other_parsers(run)
     if shown == "gold":
         yield Section([_section], lead=lead)
         yield Section([gold.box], [gold.scores, gold.gold_tree, gold.predicted_tree])
