@@ -55,7 +55,7 @@ def test_chinese_text_offers_the_chinese_parser_and_leaves_gpt2_out():
     app = open_page("syntax", text=TEXT, syntax="words", surprisal_model="gpt2")
     assert widget(app, f"Open {model_title(PARSER_ZH)}")
     assert "GPT-2 reads only English" in panel(app, "At which word").caption
-    assert "parser for Chinese" not in words(open_page("syntax"))
+    assert model_title(PARSER_ZH) not in words(open_page("syntax"))
 
 
 def test_a_chinese_gold_tree_casts_doubt_on_the_parser_and_not_on_itself():
