@@ -15,6 +15,8 @@ from .analysis.outputs import label_measure, span_measure
 from .analysis.sources import sources
 from .analysis.sweeps import head_effects, patch_heads, patch_stream
 from .atlas.scan import scan
+from .circuits.circuit import find_circuit
+from .circuits.paths import patch_paths
 from .language import in_english
 from .model import loading
 from .model.catalogue import BUNDLED
@@ -35,12 +37,14 @@ __all__ = [
     "attribute",
     "direct_effects",
     "figures",
+    "find_circuit",
     "head_effects",
     "head_scores",
     "label_measure",
     "load",
     "parse",
     "patch_heads",
+    "patch_paths",
     "patch_stream",
     "phrase_measure",
     "scan",

@@ -170,8 +170,11 @@ def token_measure(
     ids = [_token_id(trace, each, position) for each in (token, versus) if each is not None]
 
     def compute(activations: Mapping[str, Tensor]) -> Tensor:
-        chosen = model.network.unembed(activations[final][:, position]).log_softmax(-1)[:, ids]
-        return chosen[:, 0] if versus is None else chosen[:, 0] - chosen[:, 1]
+        states = activations[final][:, position]
+        if versus is None:
+            return model.network.unembed(states).log_softmax(-1)[:, ids[0]]
+        logits = model.network.unembed(states, ids)  # the rest of the vocabulary cancels out
+        return logits[:, 0] - logits[:, 1]
 
     labels = [model.target_tokenizer.label(token_id) for token_id in ids]
     readout = _logit_readout(model, logit_name(*labels), [(position, ids[0], ids[1:])])

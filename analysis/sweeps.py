@@ -222,7 +222,7 @@ def _sweep(
     Only the tokens from `start` on are run again.
     """
     rows, rerun = sweep_rows(trace.encodings), _rerunning(trace, stack, start)
-    felt = [name for layer, name in enumerate(names) if _later_reads(measure, stack, layer)]
+    felt = [name for layer, name in enumerate(names) if later_reads(measure, stack, layer)]
     total, depth = len(felt) * count, stack_config(trace.config, stack).n_layers
     blocks_done, blocks = 0, count * sum(depth - layer for layer in range(len(felt)))  # a late edit costs less
     waiting: list[dict[str, Tensor]] = []
@@ -230,7 +230,7 @@ def _sweep(
     for layer, name in enumerate(felt):
         for first in range(0, count, rows):
             size = min(rows, count - first)
-            changed = rerun(layer, size, (name, partial(_edit_row, edit, first)), _later_reads(measure, stack, layer))
+            changed = rerun(layer, size, (name, partial(_edit_row, edit, first)), later_reads(measure, stack, layer))
             known = {read: trace[read].expand(size, *trace[read].shape) for read in measure.reads}
             waiting.append(known | changed)
             done = layer * count + first + size
@@ -278,7 +278,7 @@ def _rerunning(
     return rerun
 
 
-def _later_reads(measure: Measure, stack: StackName, layer: int) -> list[str]:
+def later_reads(measure: Measure, stack: StackName, layer: int) -> list[str]:
     """What the measure reads that an edit in this layer can reach."""
     earlier = tuple(f"{stack}.{before}." for before in range(layer))
     if stack == "decoder":

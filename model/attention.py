@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from .config import AttentionRule, Config
@@ -39,7 +40,7 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, source: Tensor, context: Context, call: Call) -> Tensor:
         """Let the tokens of `x` attend to those of `source`. Both are [batch, token, d_model]."""
         config, name, rule = self.config, self.name, self.rule
-        q = call(f"{name}.hook_q", self._heads(self.q(x), self.q_norm))  # [batch, query, head, d_head]
+        q = call(f"{name}.hook_q", self._project(x, "q", self.q_norm))  # [batch, query, head, d_head]
         k, v = self._keys_and_values(source, call)  # [batch, key, kv head, d_head]
         if rule.rotary and context.angles is not None:
             q = call(f"{name}.hook_rot_q", rotate(q, context.angles, rule.rotary.gain))
@@ -70,7 +71,11 @@ class Attention(nn.Module):
         scores = call(f"{self.name}.hook_attn_scores", scores)
         return call(f"{self.name}.hook_pattern", scores.softmax(-1))
 
-    def _heads(self, x: Tensor, norm: nn.Module | None = None) -> Tensor:
+    def _project(self, x: Tensor, part: str, norm: nn.Module | None = None) -> Tensor:
+        """[batch, token, head, d_head]: the queries, the keys or the values."""
+        if x.dim() > 3:
+            return project_apart(x["qkv".index(part)], getattr(self, part), norm, self.config)
+        x = getattr(self, part)(x)
         shape = *x.shape[:-1], -1, self.config.d_head
         if norm:
             x = norm(x if self.config.qk_norm == "layer" else x.view(shape))
@@ -79,11 +84,25 @@ class Attention(nn.Module):
     def _keys_and_values(self, source: Tensor, call: Call) -> tuple[Tensor, Tensor]:
         if call.past and self.name in call.past.fixed:
             return call.past.fixed[self.name]
-        k = call(f"{self.name}.hook_k", self._heads(self.k(source), self.k_norm))
-        return k, call(f"{self.name}.hook_v", self._heads(self.v(source)))
+        k = call(f"{self.name}.hook_k", self._project(source, "k", self.k_norm))
+        return k, call(f"{self.name}.hook_v", self._project(source, "v"))
+
+
+def project_apart(streams: Tensor, linear: Linear, norm: nn.Module | None, config: Config) -> Tensor:
+    """Give each query head what it would get if all read its own stream, from [head, batch, token, d_model]."""
+    heads = torch.arange(config.n_heads, device=streams.device)
+    shared = heads // (config.n_heads * config.d_head // linear.out_features)  # grouped heads have the same weights
+    if norm and config.qk_norm == "layer":  # that norm needs every head's numbers
+        return norm(linear(streams)).unflatten(-1, (-1, config.d_head))[heads, :, :, shared].permute(1, 2, 0, 3)
+    matrices = linear.weight.to(streams.dtype).unflatten(0, (-1, config.d_head))
+    x = streams.flatten(1, 2) @ (matrices if len(matrices) == len(heads) else matrices[shared]).mT
+    if linear.bias is not None:
+        x = x + linear.bias.view(-1, 1, config.d_head)[shared]
+    x = x.transpose(0, 1).unflatten(0, streams.shape[1:3])
+    return norm(x) if norm else x
 
 
 def per_query_head(x: Tensor, config: Config) -> Tensor:
     """Repeat grouped keys or values [..., kv head, d_head], so that each query head has its own."""
-    group = config.n_heads // config.kv_heads
+    group = config.n_heads // x.shape[-2]
     return x if group == 1 else x.repeat_interleave(group, dim=-2)

@@ -16,6 +16,7 @@ class Block(nn.Module):
     def __init__(self, config: Config, stack: str, layer: int) -> None:
         super().__init__()
         self.config, self.name, self.rule = config, f"{stack}.{layer}", config.rule(layer)
+        self.layer = layer
         self.attn = Attention(config, f"{self.name}.attn", self.rule)
         self._add_norms("ln1", config.first_norm or layer > 0)
         if config.cross_attention:
@@ -54,8 +55,13 @@ class Block(nn.Module):
     def _read(self, x: Tensor, sublayer: str, call: Call) -> Tensor:
         """What a sub-layer sees: a normalised copy of the stream, or the stream itself."""
         name, _ = SUBLAYERS[sublayer]
+        if call.route:
+            x = call.route(self.layer, sublayer, x, call.recorded)
         if self.config.norm_placement == "post" or (norm := getattr(self, name)) is None:
             return x
+        if x.dim() > 3:  # a stream for each head, which no hook expects
+            call(f"{self.name}.{name}.hook_normalized", _normalised(x[0, 0], norm, call))
+            return _normalised(x, norm, call)
         return call(f"{self.name}.{name}.hook_normalized", _normalised(x, norm, call))
 
     def _write(self, x: Tensor, written: Tensor, sublayer: str, call: Call) -> Tensor:

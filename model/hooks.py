@@ -34,6 +34,9 @@ class HookPoint:
 HookFunction = Callable[[Tensor, HookPoint], Tensor | None]
 Selector = str | Callable[[str], bool]  # a hook's name, or a predicate on names
 Hook = tuple[Selector, HookFunction]
+# From a layer, "attn" or "mlp", the stream and what is recorded so far, to the stream that this sub-layer reads.
+# Attention may be given one for each head's queries, keys and values: [3, head, batch, token, d_model].
+Route = Callable[[int, str, Tensor, Mapping[str, Tensor]], Tensor]
 
 
 @dataclass
@@ -50,6 +53,7 @@ class Call:
     past: KeyValues | None = None  # where the batch holds only the tokens that follow those
     blocked: Mapping[str, Sequence[tuple[int, int]]] = field(default_factory=dict)  # queries and keys, by site
     after_edit: Callable[[str, Tensor], object] | None = None  # told what a hook has changed
+    route: Route | None = None
     recorded: dict[str, Tensor] = field(default_factory=dict)
 
     def __call__(self, name: str, value: Tensor) -> Tensor:

@@ -85,10 +85,10 @@ class LanguageHead(nn.Module):
         self.weight = make_table(config.vocab_size, config.embed_width)
         self.bias = make_table(config.vocab_size) if config.logit_bias else None
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, ids: list[int] | slice = slice(None)) -> Tensor:
         if self.config.language_head == "masked":
             x = self.norm(ACTIVATIONS[self.config.activation](self.dense(x)))
         elif self.config.d_embed:
             x = self.dense(x)
-        logits = linear(x * self.config.logit_scale, self.weight, self.bias)
+        logits = linear(x * self.config.logit_scale, self.weight[ids], None if self.bias is None else self.bias[ids])
         return soft_cap(logits, self.config.logit_cap) if self.config.logit_cap else logits

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from .devices import within_gpu_memory
 from .encoding import Encoding
 from .experiment import Experiment
-from .hooks import AllRecorded, Call, Hook
+from .hooks import AllRecorded, Call, Hook, Route
 from .key_values import KeyValues
 from .transformer import Batch, Resume, Tokens, Transformer
 
@@ -42,6 +42,7 @@ def run_batch(
     into: Mapping[str, Tensor] | None = None,
     past: KeyValues | None = None,
     after_edit: Callable[[str, Tensor], object] | None = None,
+    route: Route | None = None,
 ) -> dict[str, Tensor]:
     """Return the activations named in `keep`, or with None all of them, each [batch, ...].
 
@@ -61,6 +62,7 @@ def run_batch(
         past,
         experiment.blocked_by_site,
         after_edit,
+        route,
     )
     with within_gpu_memory(), torch.set_grad_enabled(gradients), suppress(AllRecorded):
         network(batch, call, resume)

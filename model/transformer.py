@@ -190,11 +190,11 @@ class Transformer(nn.Module):
         assert isinstance(block, Block)
         return block.output_norm(SITES[site].module)
 
-    def unembed(self, states: Tensor) -> Tensor:
-        """Logits [..., vocabulary] on the CPU, for output states [..., d_model]."""
+    def unembed(self, states: Tensor, ids: list[int] | slice = slice(None)) -> Tensor:
+        """Logits [..., vocabulary] on the CPU, for output states [..., d_model]. Or only those of `ids`."""
         if self.head is None:
             raise InputError(msg("This model has no language head, so it predicts no tokens."))
-        return self.head(states.to(self.device, self.dtype)).cpu()
+        return self.head(states.to(self.device, self.dtype), ids).cpu()
 
     def classify(self, states: Tensor) -> Tensor:
         """The same by a fine-tuned head: [..., label]."""
