@@ -40,4 +40,4 @@ def changes(action: str, head: Head, page: Page, view: View) -> Changes:
         "off": {View.heads_off: (*others, head)},
         "on": {View.heads_off: others},
     }
-    return {**choosing(head), **page.on_head(head), **besides.get(action, {})}
+    return {**choosing(head), **page.on_head(head, view), **besides.get(action, {})}

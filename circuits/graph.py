@@ -54,6 +54,10 @@ class Graph:
         return INPUT if node.layer < 0 else OUTPUT if node.layer == self.depth else f"mlp {node.layer}"
 
     @lazy
+    def by_name(self) -> dict[str, Node]:
+        return {self.name(node): node for node in self.nodes}
+
+    @lazy
     def senders(self) -> list[str]:
         return [self.name(node) for node in self.nodes[:-1]]
 
@@ -69,6 +73,12 @@ class Graph:
     @lazy
     def receivers(self) -> list[str]:
         return [f"{self.name(node)} {part}".strip() for node, part in self.ports]
+
+    @staticmethod
+    def port_of(receiver: str) -> tuple[str, str]:
+        """Split a receiver's name into its node's and, for a head, its input's."""
+        name, _, part = receiver.rpartition(" ")
+        return (name, part) if part in PARTS else (receiver, "")
 
     def receiver_index(self, name: str) -> int:
         spelt = " ".join(str(name).lower().split())
@@ -106,16 +116,21 @@ class Graph:
         counts = torch.tensor([self.senders_before(self.stages_read(node.stage)) for node, _ in self.ports])
         return torch.arange(len(self.senders)) < counts[:, None]
 
+    @lazy
+    def edge_count(self) -> int:
+        return int(self.edges.sum())
+
     def keeping(self, places: Tensor) -> Tensor:
         """[receiver, sender]: true at these places of the flattened table."""
         kept = torch.zeros(self.edges.numel(), dtype=torch.bool)
         kept[places] = True
         return kept.view_as(self.edges)
 
+    def place(self, sender: str, receiver: str) -> int:
+        return self.receiver_index(receiver) * len(self.senders) + self.senders.index(sender)
+
     def places(self, edges: Iterable[Edge]) -> Tensor:
-        width = len(self.senders)
-        found = (self.receiver_index(receiver) * width + self.senders.index(sender) for sender, receiver, _ in edges)
-        return torch.tensor(list(found), dtype=torch.long)
+        return torch.tensor([self.place(sender, receiver) for sender, receiver, _ in edges], dtype=torch.long)
 
     def named(self, places: Tensor, scores: Tensor) -> list[Edge]:
         """Give the edges at these places, strongest first."""

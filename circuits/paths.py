@@ -1,6 +1,6 @@
 """Path patching: one edge carries what it does for another text, and the rest of the run follows from that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import torch
@@ -12,7 +12,7 @@ from ..model.devices import within_gpu_memory
 from ..model.memory import check_room
 from ..model.runner import run_batch
 from ..model.trace import Trace
-from .contrast import check_pair
+from .contrast import Contrast, check_pair
 from .graph import OUTPUT, PARTS, Graph
 from .streams import Streams
 
@@ -23,6 +23,23 @@ def patch_paths(
     """[layer, head]: how the measure of `into` changes when that head's edge to the receiver alone is from `source`."""
     effects = path_effects(source, into, as_measure(measure, into), receiver, progress=progress)
     return effects[1:].view(into.config.n_layers, -1)[:, :-1].contiguous()
+
+
+def mean_path_effects(
+    contrast: Contrast, receiver: str, senders: Sequence[str] | None, progress: Callable[[float], object]
+) -> Tensor:
+    """[sender]: the mean of `path_effects` over the cases."""
+    tracer = contrast.model.tracer
+    effects: list[Tensor] = []
+    keep = {*contrast.streams.hooks, *contrast.reads, *(name for name in tracer.basic_hooks if "resid" in name)}
+
+    def report(share: float) -> None:
+        progress((len(effects) + share) / len(contrast.cases))
+
+    for *texts, measure in contrast.cases:
+        source, into = (tracer.trace({"blocks": text}, contrast.experiment, keep=keep) for text in texts)
+        effects.append(path_effects(source, into, measure, receiver, senders, report))
+    return torch.stack(effects).mean(0)[: len(contrast.graph.senders)]
 
 
 def paths_bytes(trace: Trace) -> int:

@@ -37,7 +37,7 @@ class Page:
     reads_text: Callable[[View], bool] = lambda _view: True
     former_paths: Mapping[str, Changes] = field(default_factory=dict)  # and what each opens
     prepare: Callable[[Run, View], View] = lambda _run, view: view  # makes a choice that had to wait for the run
-    on_head: Callable[[Head], Changes] = lambda _head: {}  # what a click on a head changes here besides
+    on_head: Callable[[Head, View], Changes] = lambda _head, _view: {}  # what a click on a head changes here besides
 
     # What lessons may name. docs/lessons.md lists them, and they are kept for good.
     panels: Mapping[str, PanelMaker] = field(default_factory=dict)

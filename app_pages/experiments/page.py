@@ -1,16 +1,30 @@
 from collections.abc import Iterator
 
 from ...language import msg
-from ...panels import Choice, Page, Run, Section, View, choices, declared_in
+from ...model.sites import Head
+from ...panels import Changes, Choice, Page, PanelMaker, Run, Section, View, choices, declared_in
 from ...panels.switches import REPLACEMENT, SWITCHES
 from ...panels.watching.controls import WATCHING
 from ...panels.watching.watched import lead
-from . import compare, order, pair_effects, pair_files, pair_sets, patching, settings, sweeps
+from . import (
+    circuit,
+    circuit_parts,
+    circuit_subjects,
+    compare,
+    order,
+    pair_effects,
+    pair_files,
+    pair_sets,
+    patching,
+    settings,
+    sweeps,
+)
 
 _SECTIONS = {
     "heads": msg("Which heads matter?"),
     "compare": msg("Compare"),
     "patch": msg("Patch"),
+    "circuit": msg("Circuit"),
     "order": msg("Word order"),
     "pairs": msg("Many pairs"),
 }
@@ -22,12 +36,32 @@ _LEADS = {
     "patch": msg(
         "The model reads a second sentence, B, with one activation copied in from your sentence, A. If that brings back A's answer, the activation carries the difference between the two."
     ),
+    "circuit": msg(
+        "An edge carries what one part writes to a later part. A circuit is the few edges that make the output differ between two sentences."
+    ),
     "order": msg(
         "Shuffle the words, run the model again, and compare each token's vector with the one that it had before."
     ),
     "pairs": msg("Does the model prefer the good sentence of each pair to the bad one, and which heads make it do so?"),
 }
 _SECTION = Choice(settings.SECTION, msg("Section"), _SECTIONS, style="tabs", also={settings.NEW_COMPARISON: True})
+
+
+def _circuit(run: Run, view: View) -> Iterator[Section]:
+    controls = [*circuit_subjects.controls(run, view), circuit.size_slider, circuit_subjects.examples]
+    beside: list[PanelMaker] = [circuit_parts.edge] if view[settings.SENDER] else [circuit_parts.attention]
+    yield Section(controls, [circuit.picture, *beside])
+    yield Section([circuit_parts.node_menu, circuit_parts.port_buttons], [circuit_parts.senders, circuit.curve])
+    yield Section(panels=[circuit_parts.over_corpus])
+
+
+def _reads_text(view: View) -> bool:
+    shown = view[settings.SECTION]
+    return shown != "pairs" and (shown, view[settings.CIRCUIT_OF]) != ("circuit", "pairs")
+
+
+def _on_head(head: Head, view: View) -> Changes:
+    return {settings.NODE: str(head), settings.SENDER: ""} if view[settings.SECTION] == "circuit" else {}
 
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
@@ -39,6 +73,8 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
         )
     elif shown == "patch":
         yield patching.section(run, view)
+    elif shown == "circuit":
+        yield from _circuit(run, view)
     elif shown == "pairs":
         yield pair_effects.section(run, view)
     elif shown == "order":
@@ -57,7 +93,8 @@ PAGE = Page(
     msg("Experiments"),
     _sections,
     declared_in(settings),
-    reads_text=lambda view: view[settings.SECTION] != "pairs",
+    reads_text=_reads_text,
+    on_head=_on_head,
     prepare=compare.on_top_head,
     panels={
         "effects": sweeps.effects,
@@ -65,6 +102,11 @@ PAGE = Page(
         "patched_heads": patching.every_head,
         "strongest_patches": patching.strongest,
         "patched_stream": patching.by_token,
+        "circuit": circuit.picture,
+        "circuit_curve": circuit.curve,
+        "senders": circuit_parts.senders,
+        "edge_check": circuit_parts.edge,
+        "node_attention": circuit_parts.attention,
         "side_a": compare.first,
         "side_b": compare.second,
         "difference": compare.difference,
@@ -89,6 +131,9 @@ PAGE = Page(
         settings.HEAD_B: compare.head_b,
         settings.SHUFFLE: order.shuffle,
         settings.PART: patching.PART_CHOICE,
+        settings.EDGES: circuit.size_slider,
+        settings.NODE: circuit_parts.node_menu,
+        settings.PORT: circuit_parts.port_buttons,
         settings.PAIR_SET: pair_files.choice,
         settings.SET_BY: pair_effects.replacement,
     },

@@ -1,31 +1,27 @@
 """Copying one activation at a time from sentence A into the run of sentence B."""
 
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...analysis.compare import joint
 from ...analysis.removal import reused_hooks
-from ...analysis.sweeps import HEAD_PARTS, check_aligned, noise_floor, patch_heads
+from ...analysis.sweeps import HEAD_PARTS, noise_floor, patch_heads
 from ...language import msg, sentences
 from ...model.costs import MOST_SHORT_TOKENS, is_long
-from ...model.errors import HeadscopeError, InputError
 from ...model.sites import site_config
-from ...panels import Button, Choice, Panel, Prompt, Provenance, Run, Section, Text, View, choices, of_runs
+from ...panels import Button, Choice, Panel, Prompt, Provenance, Run, Section, View, choices, of_runs
 from ...panels.estimates import Swept
 from ...panels.examples import two_text_buttons
 from ...panels.lean import STREAM, lean
 from ...panels.rankings import largest_effects, switch_off_top
-from ...panels.watching import controls as watching
-from ...panels.watching.outputs import kind
 from ...panels.watching.sweeps import Effects, PatchSweep
-from ...panels.watching.watched import Watched, lead, watched
+from ...panels.watching.watched import Watched
 from ...scheduling.request import Progress, remembered_for_page
 from ...viz import Axis, Heatmap, head_map, layer_axis
 from .settings import PART
+from .two_texts import ASK_FOR_B, TEXT_B, aligned_runs, watching_controls, what_is_watched
 
 PART_CHOICE = Choice(PART, msg("Part of a head to copy"), HEAD_PARTS, width=170)
-_TEXT_B = Text(View.text_b, msg("Sentence B, with as many tokens as A"), msg("Change one word of the sentence above"))
 _COLOURS = msg("Blue heads carry something that supports the output, and orange ones something that works against it.")
 
 
@@ -66,53 +62,16 @@ class _Patching(NamedTuple):
 
 
 def section(run: Run, view: View) -> Section:
-    watches = _on_the_difference(run, view)
-    sentence = watching.sentence if watches == view else watching.sentence(run, watches)
-    phrase = watching.phrase if watches == view else watching.phrase(run, watches)
-    controls = _TEXT_B, choices.site, PART_CHOICE, sentence, phrase, watching.WATCHING
-    return Section(controls, [strongest, every_head, by_token], lead(run, watches) if view.text_b.strip() else "")
-
-
-def _run_of_b(run: Run, view: View) -> Run:
-    answered = run.with_fixed_answer()  # both read one answer
-    into = replace(answered, text=view.text_b, written=() if run.system is None else answered.written)
-    if run.written and run.system is None:  # B goes on as A did, unless the visitor has typed that too
-        continuation = run.model.tokenizer.spell(run.written)
-        into = replace(into, text=view.text_b.removesuffix(continuation) + continuation, written=run.written)
-    if kind(run) != "phrase":
-        return into
-    if len(into.sentences) != len(run.sentences):
-        b, a = len(into.sentences), len(run.sentences)
-        raise InputError(msg("Patching needs as many sentences in B as in A, not {b} and {a}.", b=b, a=a))
-    return into.sentence(view.sentence)
-
-
-def _on_the_difference(run: Run, view: View) -> View:
-    """Until a phrase is chosen, watch the one on which the trees differ most, in the first sentence that differs."""
-    with suppress(HeadscopeError):  # the panels say what is wrong with B
-        if kind(run) == "phrase" and not view.phrase and view.text_b.strip():
-            if view.sentence is None:
-                pairs = zip(run.sentences, replace(run, text=view.text_b).sentences, strict=False)
-                view = view.replace({View.sentence: next((at for at, (a, b) in enumerate(pairs) if a != b), 0)})
-            a, b = run.sentence(view.sentence).parse(), _run_of_b(run, view).parse()
-            if len(a.words) == len(b.words):
-                phrases = *a.tree.brackets, *b.tree.brackets
-                phrase = max(phrases, key=lambda each: abs(a.confidence(each) - b.confidence(each)))
-                return view.replace({View.phrase: phrase})
-    return view
+    controls = TEXT_B, choices.site, PART_CHOICE, *watching_controls(run, view)
+    return Section(controls, [strongest, every_head, by_token], what_is_watched(run, view))
 
 
 @remembered_for_page
 def _patching(run: Run, view: View) -> _Patching:
     if not view.text_b.strip():
-        raise Prompt(msg("Type sentence B: the same as A, with a word or two changed."), *two_text_buttons(run.model))
-    view = _on_the_difference(run, view)
-    chosen = watched(run, view)
+        raise Prompt(ASK_FOR_B, *two_text_buttons(run.model))
+    chosen, into = aligned_runs(run, view)
     source = chosen.output.run
-    into = replace(_run_of_b(run, view), going_on=source.going_on)
-    check_aligned(source.encodings, into.encodings)
-    if source.words and len(source.source.words) != len(into.source.words):
-        raise InputError(msg("A phrase is watched by the places of its words, so B needs as many words as A."))
     if view[PART] == "pattern" and is_long(*source.trace.shape(view.site)):
         message = msg(
             "Copying a head's attention pattern needs a text of at most {most} tokens. Its output, queries, keys or values can be copied at any length.",

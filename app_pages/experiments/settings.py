@@ -1,14 +1,16 @@
 from ...analysis.sweeps import HEAD_PARTS
+from ...circuits.graph import PARTS, Graph
+from ...language import msg
 from ...model.catalogue import canonical
 from ...model.config import Config
 from ...model.sites import site_config
 from ...pairs.built_in import SETS
 from ...pairs.reading import ORDERS
 from ...panels import Run, Setting, View
-from ...panels.codecs import FILE, FLAG, INDEX, TEXT, Codec, one_of
+from ...panels.codecs import FILE, FLAG, INDEX, TEXT, Codec, one_of, whole_number
 from ...panels.files import File
 from ...panels.host import current_host
-from ...panels.limits import below
+from ...panels.limits import below, unless
 
 
 def _stack_of_b(run: Run, view: View) -> Config:
@@ -16,7 +18,12 @@ def _stack_of_b(run: Run, view: View) -> Config:
     return site_config(config, view.site if config.decoder else "self")
 
 
-SECTION = Setting("experiment", "heads", one_of("heads", "compare", "patch", "order", "pairs"))
+def _node_limit(name: str, run: Run, _view: View) -> str:
+    graph = Graph(run.model.config, run.model.config.n_layers)
+    return unless(name in graph.by_name, msg("this model has no such part"))
+
+
+SECTION = Setting("experiment", "heads", one_of("heads", "compare", "patch", "circuit", "order", "pairs"))
 PART = Setting("part", "z", one_of(*HEAD_PARTS))
 SHUFFLE = Setting("shuffle", 0, INDEX)
 
@@ -39,3 +46,10 @@ BAD_COLUMN = Setting("bad_column", "", TEXT, resets_with=_OWN_PAIRS, is_subject=
 ALTERNATE = Setting("alternate", "", one_of("", *ORDERS), resets_with=_OWN_PAIRS, is_subject=True)
 STUDY = Setting("study", "accuracy", one_of("accuracy", "ablate", "top", "patch", "direct"))
 SET_BY = Setting("set_by", "set", one_of("set", "zero"))
+
+MOST_EDGES = 1000
+CIRCUIT_OF = Setting("circuit_of", "texts", one_of("texts", "pairs"), is_subject=True)
+EDGES = Setting("edges", 40, whole_number(1, MOST_EDGES))
+NODE = Setting("node", "", TEXT, resets_with=(View.model,), limit=_node_limit)
+PORT = Setting[str | None]("node_input", None, one_of(*PARTS), resets_with=(View.model, NODE))
+SENDER = Setting("sender", "", TEXT, resets_with=(View.model, NODE, PORT), limit=_node_limit)

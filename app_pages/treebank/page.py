@@ -136,5 +136,5 @@ PAGE = Page(
     declared_in(settings),
     reads_text=lambda _view: False,
     prepare=_prepare,
-    on_head=lambda head: {ARCS_HEAD: head if head.site == "self" else None},
+    on_head=lambda head, _view: {ARCS_HEAD: head if head.site == "self" else None},
 )

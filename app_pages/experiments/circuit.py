@@ -1,0 +1,136 @@
+"""The circuit: its picture, and how much of the effect it keeps at each size."""
+
+from typing import NamedTuple
+
+from ...circuits.graph import Edge, Graph
+from ...language import msg, sentences
+from ...model.sites import Head
+from ...panels import Changes, Choice, Panel, Run, View, choosing, heads_off
+from ...scheduling.request import remembered
+from ...viz import Axis, Lines, Series, Table
+from ...viz.circuit import EDGE_SIGN, Focus, draw_circuit
+from ...viz.circuit_layout import Layout, lay_out
+from . import circuit_subjects as subjects
+from .circuit_requests import EdgeScores, Kept, Subject, contrast_of
+from .settings import EDGES, MOST_EDGES, NODE, PORT, SENDER
+
+_SIZES = 10, 20, 40, 70, 100, 200, 400, MOST_EDGES
+_POOR = 0.5
+_GOOD = 0.85
+
+
+def graph_of(subject: Subject) -> Graph:
+    return contrast_of(subject, "scored").graph
+
+
+def _sizes(graph: Graph) -> tuple[int, ...]:
+    return tuple(sorted({min(size, graph.edge_count) for size in _SIZES}))
+
+
+def size_of(subject: Subject, view: View) -> int:
+    return min(view[EDGES], graph_of(subject).edge_count)
+
+
+def size_slider(run: Run, view: View) -> Choice:
+    graph = Graph(run.model.config, run.model.config.n_layers)
+    size = min(view[EDGES], graph.edge_count)
+    options = {each: f"{each:,}" for each in sorted({*_sizes(graph), size})}
+    return Choice(EDGES, msg("Edges kept"), options, size, style="slider", width=200)
+
+
+class Found(NamedTuple):
+    edges: list[Edge]
+    layout: Layout
+
+
+@remembered
+def _found(subject: Subject, size: int) -> Found:
+    scores, order = EdgeScores(subject).result()
+    edges = graph_of(subject).named(order[:size], scores)
+    return Found(edges, lay_out(graph_of(subject), edges))
+
+
+def kept_edges(subject: Subject, view: View) -> list[Edge]:
+    EdgeScores(subject).result()  # a job of its own, with its own progress
+    return _found(subject, size_of(subject, view)).edges
+
+
+def choosing_node(graph: Graph, name: str, port: str | None = None, sender: str = "") -> Changes:
+    layer, head = graph.by_name[name]
+    return {NODE: name, PORT: port, SENDER: sender, **({} if head is None else choosing(Head(layer, head)))}
+
+
+def picture(run: Run, view: View) -> Panel:
+    subject = subjects.subject_of(run, view)
+    graph, size, edges = graph_of(subject), size_of(subject, view), kept_edges(subject, view)
+    outcome = Kept(subject, (size,)).result()
+    kept, by_chance = outcome.faithfulness
+    focus = Focus(view[NODE], view[PORT] or "", view[SENDER])
+    off = {str(head) for head in heads_off(run)} | {f"mlp {layer}" for layer, _ in run.experiment.mlp_layers}
+    measure = subjects.measure_name(subject)
+
+    def picks(part: str) -> Changes:
+        sender, _, receiver = part.rpartition(EDGE_SIGN)
+        name, port = graph.port_of(receiver)
+        if (name, sender) == (focus.node, focus.sender) and (not sender or port == focus.port):
+            return {NODE: ""}
+        return choosing_node(graph, name, port or None, sender)
+
+    title = msg(
+        "{size:,} of the {total:,} edges keep {share:z.0%} of the effect", size=size, total=graph.edge_count, share=kept
+    )
+    caption = sentences(
+        msg(
+            "The {measure} is {a:z.2f} in A and {b:z.2f} in B. With only these edges carrying A's numbers, and all others B's, it is {kept:z.2f}.",
+            measure=measure,
+            a=outcome.source,
+            b=outcome.into,
+            kept=outcome.circuits[0],
+        ),
+        msg("As many random edges keep {share:z.0%}.", share=by_chance),
+        _verdict(kept),
+        msg("Click a head, a feed-forward or an edge to look into it."),
+        subjects.note_on_pairs(run, view),
+    )
+    return Panel(
+        title,
+        draw_circuit(graph, edges, _found(subject, size).layout, focus, off),
+        caption,
+        subjects.provenance(run, view, msg("each edge's estimated effect on the {measure}", measure=measure)),
+        size="half" if view[NODE] else "wide",
+        picks=picks,
+        behind=Table((msg("sender"), msg("receiver"), msg("score")), edges).table,
+    )
+
+
+def _verdict(share: float) -> str:
+    if share < _POOR:
+        return msg("So most of the effect runs through edges that aren't drawn.")
+    if share > 2 - _GOOD:
+        return msg("They overshoot, because edges that work against the output are missing.")
+    return ""
+
+
+def curve(run: Run, view: View) -> Panel:
+    subject = subjects.subject_of(run, view)
+    EdgeScores(subject).result()
+    sizes = _sizes(graph_of(subject))
+    shares = [100 * share for share in Kept(subject, sizes).result().faithfulness]
+    best, chance = shares[: len(sizes)], shares[len(sizes) :]
+    size = size_of(subject, view)
+    chart = Lines(
+        [Series(msg("the best edges"), best), Series(msg("random edges"), chance)],
+        Axis(msg("edges kept"), [f"{each:,}" for each in sizes]),
+        msg("effect kept (%)"),
+        mark=sizes.index(size) if size in sizes else None,
+    )
+    enough = next((each for each, share in zip(sizes, best, strict=True) if share >= 100 * _GOOD), None)
+    caption = sentences(
+        msg("Each point is a real run, where 0% is B's output and 100% is A's."),
+        msg("Of these sizes, {size:,} edges are the fewest that keep {share:.0%}.", size=enough, share=_GOOD)
+        if enough
+        else msg("Even {size:,} edges don't keep {share:.0%}, so this is a poor circuit.", size=sizes[-1], share=_GOOD),
+        msg("Click a point to draw that circuit."),
+    )
+    provenance = subjects.provenance(run, view, subjects.measure_name(subject))
+    return Panel(msg("Effect against size"), chart, caption, provenance, picks=lambda point: {EDGES: sizes[int(point)]})

@@ -1,0 +1,161 @@
+"""Which difference a circuit explains: two sentences, a set of pairs or a ready example."""
+
+from typing import NamedTuple
+
+from ...circuits.contrast import why_no_edges
+from ...language import msg, sentences
+from ...model.catalogue import BUNDLED, GPT2
+from ...model.errors import InputError
+from ...pairs.questions import without_brackets
+from ...panels import AnyControl, Button, Changes, Choice, Group, Prompt, Provenance, Run, View, defaults, of_runs
+from ...panels.host import current_host
+from ...panels.view import EXPERIMENT
+from ...panels.watching.outputs import kind
+from ...scheduling.request import remembered_for_page
+from ...syntax.tree import Bracket
+from ...toys.recipe import Recipe, is_toy
+from . import pair_files, pair_sets
+from .circuit_requests import MOST_PAIRS, OfPairs, OfTwoTexts, Subject, contrast_of
+from .settings import CIRCUIT_OF, EDGES, NODE, PORT, SECTION, SENDER
+from .two_texts import ASK_FOR_B, TEXT_B, aligned_runs, watching_controls
+
+_SUBJECT = Choice(
+    CIRCUIT_OF, msg("Explain"), {"texts": msg("Two sentences"), "pairs": msg("A set of pairs")}, width=160
+)
+
+
+class Example(NamedTuple):
+    title: str
+    model: str
+    texts: tuple[str, str]
+    besides: Changes
+
+    @property
+    def changes(self) -> Changes:
+        plain = defaults(View.second_text, View.chat, View.position, View.watch, View.versus, View.phrase, View.whole)
+        plain |= defaults(*EXPERIMENT, CIRCUIT_OF, EDGES, NODE, PORT, SENDER)
+        a, b = self.texts
+        return {**plain, SECTION: "circuit", View.model: self.model, View.text: a, View.text_b: b, **self.besides}
+
+
+EXAMPLES = (
+    Example(
+        msg("Who gets the drink? (GPT-2)"),
+        GPT2,
+        (
+            "When Mary and John went to the store, John gave a drink to",  # English
+            "When Mary and John went to the store, Mary gave a drink to",  # English
+        ),
+        {View.watch: "Mary", View.versus: "John"},  # English
+    ),
+    Example(
+        msg("Copying from a list (GPT-2)"),
+        GPT2,
+        (
+            "Words: lemon window cloud river guitar marble pencil tiger window",  # English
+            "Words: lemon guitar cloud river window marble pencil tiger window",  # English
+        ),
+        {View.watch: "cloud", View.versus: "marble"},  # English
+    ),
+    Example(
+        msg("Repeating a pattern (a two-layer toy)"),
+        Recipe("induction").name(),
+        ("Q M A T R K B X E F A T", "Q M X E R K B A T F A T"),
+        {View.watch: "R", View.versus: "F", EDGES: 10},
+    ),
+    Example(
+        msg("Who has the dent? (the bundled parser)"),
+        BUNDLED,
+        ("He fixed the car with a dent.", "He fixed the car with a wrench."),  # English
+        {View.phrase: Bracket("NP", 2, 7)},
+    ),
+)
+
+
+def _example_buttons(quiet: bool = False) -> list[Button]:
+    offered = (each for each in EXAMPLES if is_toy(each.model) or each.model in current_host().offered)
+    return [Button(each.title, each.changes, None if quiet else "lightbulb", quiet=quiet) for each in offered]
+
+
+def examples(run: Run, view: View) -> Group:
+    # A new text gives the menu a new name, which shuts it.
+    return Group(f"circuits-{hash(view.text_b)}", _example_buttons(quiet=True), msg("Circuits"), "lightbulb")
+
+
+def controls(run: Run, view: View) -> list[AnyControl]:
+    if view[CIRCUIT_OF] == "pairs":
+        return [_SUBJECT, pair_files.choice, pair_files.menu, pair_files.layout_controls]
+    return [_SUBJECT, TEXT_B, *watching_controls(run, view)]
+
+
+@remembered_for_page
+def subject_of(run: Run, view: View) -> Subject:
+    if reason := why_no_edges(run.model, run.experiment, 0):
+        raise Prompt(reason, Button(msg("Patch"), {SECTION: "patch"}), *_example_buttons())
+    if view[CIRCUIT_OF] == "pairs":
+        return _of_pairs(run, view)
+    if not view.text_b.strip():
+        raise Prompt(sentences(ASK_FOR_B, msg("Or open a ready circuit.")), *_example_buttons())
+    if kind(run) != "phrase" and (reason := why_no_edges(run.model, run.experiment, len(run.prompt))):
+        raise InputError(reason)  # before the long run
+    chosen, into = aligned_runs(run, view)
+    return OfTwoTexts(chosen.output, into)
+
+
+def _of_pairs(run: Run, view: View) -> OfPairs:
+    subject = OfPairs(pair_sets.pair_set(run, view))
+    if not (cases := subject.result()).scored:
+        raise InputError(sentences(msg("No pair of this set will do."), pair_sets.left_out(cases.left_out)))
+    return subject
+
+
+def holding_output(run: Run, view: View) -> Changes:
+    """Give the settings that keep the same output watched, whatever a changed model says."""
+    return aligned_runs(run, view)[0].keep if view[CIRCUIT_OF] == "texts" else {}
+
+
+def measure_name(subject: Subject) -> str:
+    name = contrast_of(subject, "measured").cases[0].measure.name
+    return name if isinstance(subject, OfTwoTexts) else msg("mean {quantity}", quantity=_pairs_measure(subject, name))
+
+
+def _pairs_measure(subject: OfPairs, first: str) -> str:
+    names = {case.measure.name for case in subject.result().scored}
+    return first if len(names) == 1 else msg("score")
+
+
+def provenance(run: Run, view: View, measure: str) -> Provenance:
+    subject = subject_of(run, view)
+    if isinstance(subject, OfTwoTexts):
+        return of_runs(subject.output.run, subject.into, measure)
+    return pair_sets.of_pairs(run, view, measure)
+
+
+def first_run(subject: Subject) -> Run:
+    """Give sentence A, or a set's first good sentence."""
+    if isinstance(subject, OfTwoTexts):
+        return subject.output.run
+    return Run(subject.source.model, without_brackets(subject.result().first_text), subject.source.experiment)
+
+
+def note_on_pairs(run: Run, view: View) -> str:
+    subject = subject_of(run, view)
+    if isinstance(subject, OfTwoTexts):
+        return ""
+    scored, measured, left_out, _ = subject.result()
+    halves = msg(
+        "The edges were chosen on {scored} pairs, and measured on {measured} others.",
+        scored=len(scored),
+        measured=len(measured),
+    )
+    if scored is measured:
+        halves = msg("With so few pairs, the edges were chosen and measured on the same ones.")
+    return sentences(
+        pair_sets.language_warning(run, view),
+        msg("A is each pair's good sentence, and B is its contrast, or its bad sentence if it has none."),
+        halves,
+        msg("Only the first {count} usable pairs are read.", count=MOST_PAIRS)
+        if len(scored) + len(measured) == MOST_PAIRS
+        else "",
+        pair_sets.left_out(left_out),
+    )

@@ -1,0 +1,88 @@
+"""Where a circuit's nodes stand: a column for each stage, and heights at which few edges pass behind a node."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate, product
+from typing import NamedTuple
+
+import numpy as np
+
+from ..circuits.graph import INPUT, OUTPUT, Edge, Graph
+
+NODE_HEIGHT = 36
+_PITCH = 22  # a node takes two rows
+_FEWEST_ROWS = 12
+_WIDTH = 1180
+_MARGIN = 42
+_GAP_OF_HEADS, _GAP_OF_FEED_FORWARD = 82, 56  # the least room for a column
+_EDGES_ROUTED = 70  # weaker ones are too faint to matter
+_SWEEPS = 5
+_COST_OF_A_SLOPE, _COST_OF_A_CROSSING = 0.008, 0.1  # against 1 for passing behind a node
+
+
+class Layout(NamedTuple):
+    centres: dict[str, tuple[float, float]]
+    bands: dict[int, tuple[float, float]]  # each layer's left and right
+    width: float
+    height: float
+
+
+def lay_out(graph: Graph, edges: Sequence[Edge]) -> Layout:
+    links = [(sender, graph.port_of(receiver)[0]) for sender, receiver, _ in edges]
+    used = {INPUT, OUTPUT, *(name for link in links for name in link)}
+    names = [name for name in graph.by_name if name in used]
+    stages = [graph.by_name[name].stage for name in names]
+    columns = sorted(set(stages))
+    rooms = np.array([_GAP_OF_HEADS if stage % 2 else _GAP_OF_FEED_FORWARD for stage in columns], float)
+    rooms *= max(1, (_WIDTH - _MARGIN) / rooms.sum())
+    sides = list(accumulate(rooms.tolist(), initial=_MARGIN / 2))
+    xs = np.array([sum(sides[columns.index(stage) : columns.index(stage) + 2]) / 2 for stage in stages])
+
+    bands: dict[int, tuple[float, float]] = {}
+    for at, stage in enumerate(columns[1:-1], 1):
+        layer = (stage - 1) // 2
+        bands[layer] = bands.get(layer, (sides[at],))[0], sides[at + 1]
+
+    rows = max(_FEWEST_ROWS, 2 * max(Counter(stages).values()) + 1)
+    ends = np.array([[names.index(name) for name in link] for link in links[:_EDGES_ROUTED]]).reshape(-1, 2)
+    strengths = np.sqrt(np.abs([edge.score for edge in edges[:_EDGES_ROUTED]]))
+    ys = _PITCH * (1.0 + _rows(xs, ends, strengths / (strengths.max(initial=0) or 1), rows))
+    centres = dict(zip(names, zip(xs.tolist(), ys.tolist(), strict=True), strict=True))
+    return Layout(centres, bands, sides[-1] + _MARGIN / 2, _PITCH * (rows + 1.0))
+
+
+def _rows(xs: np.ndarray, ends: np.ndarray, strengths: np.ndarray, count: int) -> np.ndarray:
+    """Move each node in turn to its best row. The input and the output stay in the middle."""
+    rows = np.zeros(len(xs))
+    for x in set(xs):
+        column = np.flatnonzero(xs == x)
+        rows[column] = (count - 1) // 2 + 2 * np.arange(len(column)) - (len(column) - 1)
+    start, end = ends.T
+    along = (xs - xs[start, None]) / (xs[end] - xs[start])[:, None]  # [edge, node]
+    passes = (along > 0) & (along < 1)
+    eased = (3 - 2 * along.clip(0, 1)) * along.clip(0, 1) ** 2  # as the curves are drawn
+    shares_span = (xs[start, None] < xs[end]) & (xs[end, None] > xs[start])
+    left = np.where(xs[start, None] > xs[start], start[:, None], start)  # [edge, edge]: where both have begun
+    right = np.where(xs[end, None] < xs[end], end[:, None], end)
+    both = shares_span * strengths * strengths[:, None]
+    own = np.arange(len(ends))[:, None]
+
+    def cost(rows: np.ndarray) -> float:
+        rise = rows[end] - rows[start]
+        heights = rows[start, None] + eased * rise[:, None]
+        behind = passes * (1.3 - np.abs(heights - rows)).clip(0, 0.6) / 0.6
+        before, after = heights[own, left], heights[own, right]
+        crossings = ((before - before.T) * (after - after.T) < 0) * both
+        slopes = rise**2 * _GAP_OF_HEADS / (xs[end] - xs[start])
+        return strengths @ (behind.sum(1) + _COST_OF_A_SLOPE * slopes) + _COST_OF_A_CROSSING * crossings.sum()
+
+    routed = sorted({*ends.flat} - {0, len(xs) - 1})
+    best = cost(rows)
+    for _, node, row in product(range(_SWEEPS), routed, range(count)):
+        tried = rows.copy()
+        in_the_way = [each for each in np.flatnonzero((xs == xs[node]) & (np.abs(rows - row) < 2)) if each != node]
+        tried[in_the_way] = rows[node]
+        tried[node] = row
+        if (np.diff(np.sort(tried[xs == xs[node]])) >= 2).all() and (found := cost(tried)) < best:
+            rows, best = tried, found
+    return rows
