@@ -16,6 +16,7 @@ __all__ = [  # noqa: F405
     "Trace",
     "answer_measure",
     "attribute",
+    "composition",
     "direct_effects",
     "figures",
     "find_circuit",

@@ -8,6 +8,7 @@ import torch
 
 from . import figures
 from .analysis.attribution import attribute
+from .analysis.composition import composition
 from .analysis.direct import direct_effects
 from .analysis.heads import head_scores
 from .analysis.measures import answer_measure, token_measure
@@ -35,6 +36,7 @@ __all__ = [
     "Trace",
     "answer_measure",
     "attribute",
+    "composition",
     "direct_effects",
     "figures",
     "find_circuit",

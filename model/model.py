@@ -17,13 +17,14 @@ from .encoding import Encoding
 from .errors import InputError
 from .experiment import Experiment
 from .generation import USUAL_ANSWER_LENGTH
+from .head_weights import HeadWeights, head_weights
 from .hooks import Hook, Selector
 from .inputs import USUAL_MOST_TOKENS, Inputs
 from .lazy import lazy
 from .origins import Origins
 from .room import Room
 from .runner import run_batch
-from .sites import StackName
+from .sites import Head, StackName
 from .tokenizing.tokenizer import Tokenizer
 from .trace import Trace
 from .tracer import Tracer
@@ -102,6 +103,10 @@ class Model:
     @lazy
     def average_token(self) -> AverageToken:
         return AverageToken(self.network)
+
+    def head_weights(self, layer: int, head: int, site: str = "self") -> HeadWeights:
+        """Copy a head's W_Q, W_K, W_V and W_O to the CPU, as the checkpoint has them but in float32 at least."""
+        return head_weights(self.network, Head(layer, head, site))
 
     def run(
         self,
