@@ -29,6 +29,21 @@ class Layer(NamedTuple):
         return named_at(self.site, str(self.layer))
 
 
+class Neuron(NamedTuple):
+    """One hidden unit of a feed-forward."""
+
+    layer: int
+    neuron: int
+    site: str = "self"
+
+    def __str__(self) -> str:
+        return named_at(self.site, f"{self.layer}.{self.neuron}")
+
+
+def neurons_hook(layer: int, site: str = "self") -> str:
+    return f"{SITES[site].stack}.{layer}.mlp.hook_post"
+
+
 class Link(NamedTuple):
     """One token attending to another, by position."""
 
@@ -44,9 +59,14 @@ class Link(NamedTuple):
         return msg("target token {query} blocked from target token {key}", query=self.query, key=self.key)
 
 
+_KINDS = {"heads": Head, "attention_layers": Layer, "mlp_layers": Layer, "blocked": Link, "neurons": Neuron}
+
+
 @dataclass(frozen=True)
 class Experiment:
     """Parts to switch off. A head is `(layer, head)`, a layer is a number and a link is `(query, key)`.
+
+    A neuron is `(layer, neuron)`, by its place in `mlp.hook_post`.
 
     In an encoder-decoder, end any of them with "decoder" or "cross": `(2, 5, "cross")`, `(2, "decoder")`.
     """
@@ -57,9 +77,10 @@ class Experiment:
     by: Literal["zero", "mean"] = "zero"  # mean: over this text's tokens
     blocked: Sequence[Any] = ()
     off: Sequence[str] = ()  # keys of PARTS
+    neurons: Sequence[Any] = ()
 
     def __post_init__(self) -> None:
-        for name, kind in ("heads", Head), ("attention_layers", Layer), ("mlp_layers", Layer), ("blocked", Link):
+        for name, kind in _KINDS.items():
             object.__setattr__(self, name, _as_sorted(getattr(self, name), kind))
         object.__setattr__(self, "off", tuple(sorted({self.off} if isinstance(self.off, str) else set(self.off))))
         if self.by not in ("zero", "mean"):
@@ -75,10 +96,15 @@ class Experiment:
                 )
 
     def __bool__(self) -> bool:
-        return any((self.heads, self.attention_layers, self.mlp_layers, self.blocked, self.off))
+        return any((self.replaced, self.blocked, self.off))
 
     def __str__(self) -> str:
         return in_english(self.message)
+
+    @property
+    def replaced(self) -> tuple[Head | Layer | Neuron, ...]:
+        """The parts that give zero, or their mean."""
+        return *self.heads, *self.attention_layers, *self.mlp_layers, *self.neurons
 
     @property
     def message(self) -> str:
@@ -99,11 +125,12 @@ class Experiment:
             yield plural(
                 "feed-forward layer {numbers}", "feed-forward layers {numbers}", len(layers), numbers=listed(layers)
             )
+        if neurons := self.neurons:
+            yield plural("neuron {numbers}", "neurons {numbers}", len(neurons), numbers=listed(neurons))
 
     def looks_ahead(self, stack: StackName) -> bool:
         """Whether a later token changes earlier ones, as it does through a mean over the tokens."""
-        parts = *self.heads, *self.attention_layers, *self.mlp_layers
-        return self.by == "mean" and any(SITES[part.site].stack == stack for part in parts)
+        return self.by == "mean" and any(SITES[part.site].stack == stack for part in self.replaced)
 
     def parts_off(self, config: Config) -> set[str]:
         """With those that the model was built without."""
@@ -124,6 +151,9 @@ class Experiment:
             check_head(config, head)
         for layer in (*self.attention_layers, *self.mlp_layers):
             check_index(layer.layer, site_config(config, layer.site).n_layers, "layer")
+        for layer, neuron, site in self.neurons:
+            check_index(layer, site_config(config, site).n_layers, "layer")
+            check_index(neuron, site_config(config, site).d_mlp, "neuron")
         for link in self.blocked:
             get_site(config, link.site)
 
@@ -141,6 +171,10 @@ class Experiment:
         ]
         hooks += [(SITES[site].output_hook(layer), whole) for layer, site in self.attention_layers]
         hooks += [(f"{SITES[site].stack}.{layer}.hook_mlp_out", whole) for layer, site in self.mlp_layers]
+        by_hook: dict[str, list[int]] = {}  # one for a layer, since each hook copies the activation
+        for layer, neuron, site in self.neurons:
+            by_hook.setdefault(neurons_hook(layer, site), []).append(neuron)
+        hooks += [(name, partial(silence, by=self.by, where=(..., neurons))) for name, neurons in by_hook.items()]
         return hooks
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ..language import listed, msg
-from ..model.experiment import Layer, Link
+from ..model.experiment import Layer, Link, Neuron
 from ..model.sites import parse_head
 from ..syntax.tree import Bracket
 from ..viz.trees import bracket_key
@@ -70,6 +70,11 @@ def _read_layer(text: str) -> Layer:
     return Layer(int(layer), site or "self")
 
 
+def _read_neuron(text: str) -> Neuron:
+    site, layer, neuron = _matched(r"(?:(decoder) )?(\d{1,4})\.(\d{1,6})", text, "3.120")
+    return Neuron(int(layer), int(neuron), site or "self")
+
+
 def _read_link(text: str) -> Link:
     site, query, key = _matched(r"(?:(decoder|cross) )?(\d{1,6})-(\d{1,6})", text, "5-2")
     return Link(int(query), int(key), site or "self")
@@ -85,6 +90,7 @@ FLAG = Codec(lambda text: one_of("0", "1").read(text) == "1", lambda on: "1" if 
 INDEX = whole_number()
 HEAD = Codec(parse_head)
 LAYER = Codec(_read_layer)
+NEURON = Codec(_read_neuron)
 LINK = Codec(_read_link, lambda link: f"{link.site} {link.query}-{link.key}".removeprefix("self "))
 FILE = Codec(lambda name: File(name) if name else None, lambda file: file.name)
 BRACKET = Codec(_read_bracket, bracket_key)

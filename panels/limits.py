@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..language import msg
-from ..model.experiment import Layer, Link
+from ..model.experiment import Layer, Link, Neuron
 from ..model.sites import SITES, Head, StackName, site_config, site_names
 from ..syntax.parser import find_parser
 from ..syntax.tree import Bracket
@@ -36,11 +36,13 @@ def written(ids: tuple[int, ...], run: Run, view: View) -> str:
     )
 
 
-def parts(named: Sequence[Head | Layer], run: Run, view: View) -> str:
-    def exists(part: Head | Layer) -> bool:
+def parts(named: Sequence[Head | Layer | Neuron], run: Run, view: View) -> str:
+    def exists(part: Head | Layer | Neuron) -> bool:
         if part.site not in site_names(run.model.config):
             return False
         stack = site_config(run.model.config, part.site)
+        if isinstance(part, Neuron):
+            return part.layer < stack.n_layers and part.neuron < stack.d_mlp
         return part.layer < stack.n_layers and (isinstance(part, Layer) or part.head < stack.n_heads)
 
     return unless(all(map(exists, named)), msg("this model doesn't have them all"))

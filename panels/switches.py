@@ -40,6 +40,12 @@ def _feed_forward_layers(run: Run, view: View) -> Several:
     return Several(View.feed_forward_off, msg("Feed-forward layers"), options, width=200)
 
 
+def _neurons(run: Run, view: View) -> Several | None:
+    """List only those that are off, since a model has many thousands."""
+    options = {neuron: str(neuron) for neuron in view.neurons_off}
+    return Several(View.neurons_off, msg("Neurons"), options, width=420) if options else None
+
+
 def _parts(run: Run, view: View) -> Several:
     options = dict(PARTS)
     if run.model.config.rule(0).scale == 1 and "scaling" not in view.parts_off:
@@ -63,6 +69,7 @@ SWITCHES: dict[Setting, AnyControl] = {
     View.heads_off: _heads,
     View.attention_off: _attention_layers,
     View.feed_forward_off: _feed_forward_layers,
+    View.neurons_off: _neurons,
     View.replacement: REPLACEMENT,
     View.blocked: _blocking,
     View.parts_off: _parts,

@@ -8,13 +8,13 @@ from ..analysis.readings import READINGS
 from ..analysis.ticks import UNITS
 from ..language import ENGLISH, languages
 from ..model.catalogue import BUNDLED, canonical
-from ..model.experiment import PARTS, Experiment, Layer, Link
+from ..model.experiment import PARTS, Experiment, Layer, Link, Neuron
 from ..model.sites import SITES, Head, StackName
 from ..syntax.tree import Bracket
 from ..toys.recipe import of_one_run
 from ..viz.payload import MAX_OVERLAY
 from . import limits
-from .codecs import BRACKET, FLAG, HEAD, INDEX, LAYER, LINK, TEXT, Codec, list_of, one_of, whole_number
+from .codecs import BRACKET, FLAG, HEAD, INDEX, LAYER, LINK, NEURON, TEXT, Codec, list_of, one_of, whole_number
 from .setting import Changes, Setting, Shared
 
 T = TypeVar("T")
@@ -60,6 +60,9 @@ class View:
     )
     feed_forward_off = Shared[tuple[Layer, ...]](
         "ablate_mlp", (), list_of(LAYER), resets_with=(model,), limit=limits.parts
+    )
+    neurons_off = Shared[tuple[Neuron, ...]](
+        "ablate_neurons", (), list_of(NEURON), resets_with=(model,), limit=limits.parts
     )
     replacement = Shared[Any]("by", "zero", one_of("zero", "mean"))
     blocked = Shared[tuple[Link, ...]]("block", (), list_of(LINK, 50), resets_with=_INPUT, limit=limits.links)
@@ -131,7 +134,7 @@ class View:
     @property
     def experiment(self) -> Experiment:
         parts = self.heads_off, self.attention_off, self.feed_forward_off
-        return Experiment(*parts, self.replacement, self.blocked, self.parts_off) or Experiment()
+        return Experiment(*parts, self.replacement, self.blocked, self.parts_off, self.neurons_off) or Experiment()
 
     @property
     def chosen_head(self) -> Head:
@@ -155,6 +158,7 @@ EXPERIMENT: tuple[Setting[Any], ...] = (
     View.heads_off,
     View.attention_off,
     View.feed_forward_off,
+    View.neurons_off,
     View.replacement,
     View.blocked,
     View.parts_off,

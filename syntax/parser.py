@@ -89,12 +89,11 @@ class Parser:
 
     def note_on_reach(self, experiment: Experiment) -> str:
         """Say so if an experiment switches off something that comes too late to matter."""
-        parts = *experiment.heads, *experiment.attention_layers, *experiment.mlp_layers
         note = msg(
             "The parser reads the output of layer {layer}, so nothing in a later layer can change its trees.",
             layer=self.last_layer,
         )
-        return note if any(part.layer > self.last_layer for part in parts) else ""
+        return note if any(part.layer > self.last_layer for part in experiment.replaced) else ""
 
     def reader(self, probe: int | None) -> SpanNetwork:
         if probe is None:

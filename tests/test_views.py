@@ -25,6 +25,7 @@ LINKS = st.fixed_dictionaries(
     optional={
         **dict.fromkeys(["layer", "head", "token", "key", "position", "sentence", "ablate_mlp"], SMALL.map(str)),
         **dict.fromkeys(["ablate", "overlay", "tree_heads"], st.builds("{}{}.{}".format, SITE, SMALL, SMALL)),
+        "ablate_neurons": st.builds("{}{}.{}".format, st.sampled_from(["", "decoder "]), SMALL, st.integers(0, 99)),
         "block": st.builds("{}{}-{}".format, SITE, st.integers(1, 9), SMALL),
         "phrase": st.builds("NP:{}-{}".format, SMALL, SMALL),
         "site": st.sampled_from(["self", "decoder", "cross"]),

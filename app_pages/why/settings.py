@@ -2,7 +2,14 @@ from ...panels import Setting, View
 from ...panels.codecs import FLAG, INDEX, one_of
 
 _INPUT = (View.model, View.text, View.second_text, View.target, View.chat, View.system)
-_EXPERIMENT = (View.heads_off, View.attention_off, View.feed_forward_off, View.blocked, View.parts_off)
+_EXPERIMENT = (
+    View.heads_off,
+    View.attention_off,
+    View.feed_forward_off,
+    View.neurons_off,
+    View.blocked,
+    View.parts_off,
+)
 
 METHOD = Setting("method", "occlusion", one_of("occlusion", "integrated"))
 # It counts from 1. Any number that no sentence has means the whole answer, which an experiment may shorten.
