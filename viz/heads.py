@@ -11,7 +11,7 @@ from ..language import joined, msg
 from ..model.sites import Head, named_at
 from .axes import Axis, layer_axis, with_key
 from .charts import Frame, Heatmap, Ranking
-from .marks import CHOSEN_LINE, OFF_SIGN, HeadMarks, clickable, crosses
+from .marks import OFF_SIGN, HeadMarks, clickable, crosses, row_frame
 from .scatter import HeadScatter
 
 __all__ = ["HeadChart", "HeadMap", "HeadMarks", "HeadRanking", "HeadScatter", "head_map", "head_maps", "head_ranking"]
@@ -54,8 +54,7 @@ class HeadRanking(Ranking):
         bars |= clickable("rows", self.heads, self.marks)
         chosen, off = self.marks.among(self.heads)
         if chosen is not None:
-            row = {"xref": "paper", "x0": 0, "x1": 1, "y0": chosen - 0.46, "y1": chosen + 0.46}
-            spec["layout"].setdefault("shapes", []).append({"type": "rect", "line": CHOSEN_LINE} | row)
+            spec["layout"].setdefault("shapes", []).append(row_frame(chosen))
         return with_key(spec, crosses([None], [None])) if off else spec  # the signs themselves are in the labels
 
 

@@ -33,3 +33,8 @@ def clickable(shape: str, heads: Sequence[Head], marks: HeadMarks) -> dict[str, 
     """The part of a trace that tells web/targets.js which head each of its "cells", "rows" or "points" is."""
     chosen, off = marks.among(heads)
     return {"meta": {"shape": shape, "heads": list(map(str, heads)), "chosen": chosen, "off": off}}
+
+
+def row_frame(row: int) -> dict[str, Any]:
+    """Frame the chosen bar of a ranking."""
+    return {"type": "rect", "line": CHOSEN_LINE, "xref": "paper", "x0": 0, "x1": 1, "y0": row - 0.46, "y1": row + 0.46}

@@ -11,6 +11,7 @@ from . import (
     circuit_parts,
     circuit_subjects,
     compare,
+    neurons,
     order,
     pair_effects,
     pair_files,
@@ -49,8 +50,12 @@ _SECTION = Choice(settings.SECTION, msg("Section"), _SECTIONS, style="tabs", als
 
 def _circuit(run: Run, view: View) -> Iterator[Section]:
     controls = [*circuit_subjects.controls(run, view), circuit.size_slider, circuit_subjects.examples]
-    beside: list[PanelMaker] = [circuit_parts.edge] if view[settings.SENDER] else [circuit_parts.attention]
+    beside: list[PanelMaker] = (
+        [circuit_parts.edge] if view[settings.SENDER] else [circuit_parts.attention, neurons.ranking]
+    )
     yield Section(controls, [circuit.picture, *beside])
+    is_inside = neurons.is_feed_forward(view) and not view[settings.SENDER]
+    yield Section([neurons.menu, neurons.corpus_menu], [neurons.contexts, neurons.promoted]) if is_inside else Section()
     yield Section([circuit_parts.node_menu, circuit_parts.port_buttons], [circuit_parts.senders, circuit.curve])
     yield Section(panels=[circuit_parts.over_corpus])
 
@@ -107,6 +112,9 @@ PAGE = Page(
         "senders": circuit_parts.senders,
         "edge_check": circuit_parts.edge,
         "node_attention": circuit_parts.attention,
+        "neurons": neurons.ranking,
+        "neuron_contexts": neurons.contexts,
+        "neuron_tokens": neurons.promoted,
         "side_a": compare.first,
         "side_b": compare.second,
         "difference": compare.difference,
@@ -134,6 +142,7 @@ PAGE = Page(
         settings.EDGES: circuit.size_slider,
         settings.NODE: circuit_parts.node_menu,
         settings.PORT: circuit_parts.port_buttons,
+        settings.NEURON: neurons.menu,
         settings.PAIR_SET: pair_files.choice,
         settings.SET_BY: pair_effects.replacement,
     },

@@ -52,4 +52,7 @@ CIRCUIT_OF = Setting("circuit_of", "texts", one_of("texts", "pairs"), is_subject
 EDGES = Setting("edges", 40, whole_number(1, MOST_EDGES))
 NODE = Setting("node", "", TEXT, resets_with=(View.model,), limit=_node_limit)
 PORT = Setting[str | None]("node_input", None, one_of(*PARTS), resets_with=(View.model, NODE))
+NEURON = Setting[int | None](
+    "neuron", None, INDEX, resets_with=(View.model, NODE), limit=lambda at, run, _: below(at, run.model.config.d_mlp)
+)
 SENDER = Setting("sender", "", TEXT, resets_with=(View.model, NODE, PORT), limit=_node_limit)
