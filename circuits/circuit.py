@@ -11,7 +11,7 @@ from .contrast import Contrast
 from .evaluation import evaluate
 from .graph import Edge, Graph
 from .scoring import STEPS, edge_scores
-from .selection import ranked_edges
+from .selection import best_edges, ranked_edges
 
 Traces = Trace | Sequence[Trace]
 Measures = MeasureLike | Sequence[MeasureLike]
@@ -42,7 +42,7 @@ def find_circuit(
     contrast = Contrast.of_traces(source, into, measure)
     graph = contrast.graph
     scores = edge_scores(contrast, steps, (lambda done: progress(done * _SCORING_SHARE)) if progress else None)
-    places = ranked_edges(graph, scores)[:edges]
+    places = best_edges(graph, ranked_edges(graph, scores), edges)
     (faithfulness,) = evaluate(contrast, [graph.keeping(places)]).faithfulness
     if progress:
         progress(1.0)

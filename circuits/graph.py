@@ -71,6 +71,12 @@ class Graph:
         return [*ports, (self.nodes[-1], "")]
 
     @lazy
+    def owners(self) -> Tensor:
+        """[receiver]: its node's place in `nodes`."""
+        index = {node: at for at, node in enumerate(self.nodes)}
+        return torch.tensor([index[node] for node, _ in self.ports])
+
+    @lazy
     def receivers(self) -> list[str]:
         return [f"{self.name(node)} {part}".strip() for node, part in self.ports]
 

@@ -12,7 +12,7 @@ from headscope.circuits.evaluation import evaluate
 from headscope.circuits.graph import Graph
 from headscope.circuits.paths import path_effects
 from headscope.circuits.scoring import edge_scores
-from headscope.circuits.selection import ranked_edges
+from headscope.circuits.selection import best_edges, ranked_edges
 from headscope.model.config import Config
 
 from plain_graph import plain_outputs, plain_run
@@ -150,6 +150,18 @@ def test_edges_join_as_they_would_if_dead_ends_were_dropped(seed):
             kept = {edge for edge in kept if edge[0] in fed and edge[2] in heard}
         assert {edge[:2] for edge in graph.named(order[: len(kept)], scores)} == {edge[:2] for edge in kept}
     assert kept
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_circuit_has_the_size_asked_for_and_no_dead_end(seed):
+    graph = Graph(Config(1, 8, 4, 4, 2, 8, None), 4)
+    scores = torch.randn(graph.edges.shape, generator=torch.Generator().manual_seed(seed))
+    for count in 20, 45, 10**6:
+        edges = graph.named(best_edges(graph, ranked_edges(graph, scores), count), scores)
+        assert len(set(edges)) == min(count, graph.edge_count)
+        assert {sender for sender, _, _ in edges} - {"input"} == {graph.port_of(to)[0] for _, to, _ in edges} - {
+            "output"
+        }
 
 
 def test_what_has_no_edges_is_refused_with_its_reason(tiny):

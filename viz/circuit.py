@@ -18,7 +18,7 @@ _FEED_FORWARD = msg_in("short for feed-forward", "FF")
 _ENDS = {INPUT: msg_in("circuit", "input"), OUTPUT: msg_in("circuit", "output")}
 _LABEL, _SMALL = 16, 14
 _LEGEND, _AXIS = 28, 22
-_THICKEST, _THINNEST = 7.0, 0.8
+_THICKEST, _THINNEST = 10.0, 0.8
 _PORT_RADIUS, _PORT_STEP = 7, 13
 
 
@@ -106,7 +106,7 @@ def _edge(edge: Edge, layout: Layout, most: float, focus: Focus) -> str:
     strength = (abs(edge.score) / most) ** 0.5
     width = max(_THICKEST * strength, _THINNEST)
     is_lit = focus.touches(edge.sender, name, port)
-    opacity = (0.95 if focus.node else min(0.2 + 1.5 * strength, 0.9)) if is_lit else 0.12
+    opacity = (0.95 if focus.node else min(0.15 + 3 * strength, 0.85)) if is_lit else 0.12
     line = _line(path, _BLUE if edge.score >= 0 else _ORANGE, width, port, stroke_opacity=f"{opacity:.2f}")
     target = svg.stroke(path, FRAME, width + 6, stroke_opacity="0.3" if is_lit and focus.sender else "0")
     description = msg("{name}: {value}", name=edge_title(*edge[:2]), value=f"{edge.score:+.3g}")

@@ -13,8 +13,8 @@ NODE_HEIGHT = 36
 _PITCH = 22  # a node takes two rows
 _FEWEST_ROWS = 12
 _WIDTH = 1180
-_MARGIN = 42
-_GAP_OF_HEADS, _GAP_OF_FEED_FORWARD = 82, 56  # the least room for a column
+_MARGIN = 4
+_GAP_OF_HEADS, _GAP_OF_FEED_FORWARD = 80, 54  # the least room for a column
 _EDGES_ROUTED = 70  # weaker ones are too faint to matter
 _SWEEPS = 5
 _COST_OF_A_SLOPE, _COST_OF_A_CROSSING = 0.008, 0.1  # against 1 for passing behind a node
@@ -34,6 +34,7 @@ def lay_out(graph: Graph, edges: Sequence[Edge]) -> Layout:
     stages = [graph.by_name[name].stage for name in names]
     columns = sorted(set(stages))
     rooms = np.array([_GAP_OF_HEADS if stage % 2 else _GAP_OF_FEED_FORWARD for stage in columns], float)
+    rooms[[0, -1]] = _GAP_OF_HEADS
     rooms *= max(1, (_WIDTH - _MARGIN) / rooms.sum())
     sides = list(accumulate(rooms.tolist(), initial=_MARGIN / 2))
     xs = np.array([sum(sides[columns.index(stage) : columns.index(stage) + 2]) / 2 for stage in stages])

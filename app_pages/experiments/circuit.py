@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...circuits.graph import Edge, Graph
+from ...circuits.selection import best_edges
 from ...language import msg, sentences
 from ...model.sites import Head
 from ...panels import Changes, Choice, Panel, Run, View, choosing, heads_off
@@ -46,8 +47,9 @@ class Found(NamedTuple):
 @remembered
 def _found(subject: Subject, size: int) -> Found:
     scores, order = EdgeScores(subject).result()
-    edges = graph_of(subject).named(order[:size], scores)
-    return Found(edges, lay_out(graph_of(subject), edges))
+    graph = graph_of(subject)
+    edges = graph.named(best_edges(graph, order, size), scores)
+    return Found(edges, lay_out(graph, edges))
 
 
 def kept_edges(subject: Subject, view: View) -> list[Edge]:

@@ -10,7 +10,7 @@ from ...circuits.contrast import Case, Contrast
 from ...circuits.evaluation import Outcome, evaluate
 from ...circuits.paths import mean_path_effects
 from ...circuits.scoring import STEPS, edge_scores
-from ...circuits.selection import random_edges, ranked_edges
+from ...circuits.selection import best_edges, random_edges, ranked_edges
 from ...language import message_of, msg
 from ...model.costs import multiply_adds
 from ...model.errors import InputError
@@ -111,7 +111,7 @@ class OverCases(Request[T]):
 
 class Scored(NamedTuple):
     scores: Tensor  # [receiver, sender]
-    order: Tensor  # places in that table; each start of it is a circuit
+    order: Tensor  # of the places in that table
 
 
 @dataclass(frozen=True)
@@ -140,9 +140,10 @@ class Kept(OverCases[Outcome]):
 
     def compute(self, progress: Progress) -> Outcome:
         contrast = self.contrast
-        orders = EdgeScores(self.subject).result().order, random_edges(contrast.graph)
-        circuits = [contrast.graph.keeping(order[:size]) for order in orders for size in self.sizes]
-        return evaluate(contrast, circuits, progress)
+        graph, order = contrast.graph, EdgeScores(self.subject).result().order
+        best = [best_edges(graph, order, size) for size in self.sizes]
+        by_chance = [random_edges(graph)[:size] for size in self.sizes]
+        return evaluate(contrast, [graph.keeping(places) for places in (*best, *by_chance)], progress)
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,8 @@ class WithoutEdge(OverCases[Outcome]):
         contrast = self.contrast
         graph, order = contrast.graph, EdgeScores(self.subject).result().order
         others = ~graph.keeping(torch.tensor([self.place]))
-        return evaluate(contrast, [graph.edges & others, graph.keeping(order[: self.size]) & others], progress)
+        circuit = graph.keeping(best_edges(graph, order, self.size))
+        return evaluate(contrast, [graph.edges & others, circuit & others], progress)
 
 
 @dataclass(frozen=True)
