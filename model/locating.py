@@ -63,6 +63,8 @@ def locate_base(adapter: Source, name: str, revision: str | None, check: Check, 
                 msg("Set base_model_name_or_path in adapter_config.json to the model that it was trained on.")
             )
         if folder := _base_folder(adapter, name):
+            if folder.samefile(adapter.folder):
+                return adapter
             base = Source(name, folder)
         else:
             base = _fetched(f"{name}@{revision}" if revision else name, checked, progress)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
@@ -252,6 +251,10 @@ def overflows_its_box(run: Run) -> bool:
     return len(run.text) + len(run.second_text or "") > _FILLS_THE_BOX
 
 
+def _note_on_language_of_trees(run: Run, view: View) -> Note | None:
+    return _note_on_language(run, view, PARSER_ZH)
+
+
 def _note_on_length(run: Run, view: View) -> Note | None:
     if not overflows_its_box(run):
         return None
@@ -309,4 +312,4 @@ NOTES = (
 )
 NOTES_ON_A_SLIDE = tuple(note for note in NOTES if note is not _note_on_length)
 # For Syntax. None of these runs or encodes the whole text.
-NOTES_BY_SENTENCE = partial(_note_on_language, for_chinese=PARSER_ZH), *_NOTES_ON_TYPING, _note_on_length_by_sentence
+NOTES_BY_SENTENCE = _note_on_language_of_trees, *_NOTES_ON_TYPING, _note_on_length_by_sentence

@@ -48,6 +48,8 @@ class Rivals(NamedTuple):
 
     def readings(self, words: int | None = None) -> list[Reading]:
         """Give the readings of the first so many words, or none if nothing there tells them apart."""
+        if self.second is None and words is not None and any(words < each.end for each in self.first):
+            return []  # cut off, a lone phrase would pass for a shorter one
         first, second = (_cut(brackets or (), words) for brackets in self)
         if first == second:
             return []

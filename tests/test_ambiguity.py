@@ -54,7 +54,7 @@ def test_cut_brackets_tell_readings_apart_only_once_they_differ():
     rivals, so_far = read(ATTACHMENTS), frozenset([Bracket("NP", 2, 5)])
     assert [bool(rivals.readings(count)) for count in range(1, 7)] == [False] * 4 + [True] * 2
     assert rivals.readings(5) == [Reading(frozenset(), so_far), Reading(so_far)]
-    assert [read("NP:2-7").readings(count) for count in (2, 5)] == [[], [Reading(so_far)]]
+    assert [read("NP:2-7").readings(count) for count in (5, 7)] == [[], read("NP:2-7").readings()]
 
 
 @pytest.mark.parametrize(("values", "start"), [([0.9, 0.1, 0.8, 0.9], 2), ([0.8, 0.9], 0), ([0.9, 0.6], None)])
@@ -67,7 +67,7 @@ def test_a_reading_is_settled_once_it_stays_likely(values, start):
 )
 def test_each_prefix_gets_the_number_that_it_gets_alone(bundled, experiment):
     sentence = Run(bundled, "I saw the man with the dog.", experiment).sentence(0)
-    (values,) = words.ByWord(sentence, read("NP:2-7")).result()
+    values, _ = words.ByWord(sentence, read("NP:2-7;")).result()
     assert values[:2].isnan().all()
     for count in range(3, 9):
         links = [link for link in experiment.blocked if link.query <= count]
@@ -100,11 +100,25 @@ def test_a_chosen_phrase_is_followed_alone():
         ([0.9, 0.9, 0.1], "At “c” the parser changes"),
         ([0.5, 0.9, 0.9], "passes 70% at “b”"),
         ([0.9, 0.9, 0.6], "never"),
+        ([0.9, 0.4, 0.9], "falls to 40%, at “b”"),
+        ([torch.nan, 0.8, 0.9], "passes 70% at “b”"),
     ],
 )
 def test_the_words_verdict_follows_the_numbers(first, said):
     values = torch.tensor([first, [1 - each for each in first]])
     assert said in words._verdict(["A", "B"], values, ("a", "b", "c"))
+
+
+def test_a_lone_phrase_is_not_mistaken_for_its_own_start():
+    app = open_page("syntax", text="They sent the letter to the bank.", syntax="words", phrase="NP:2-7")
+    shown = panel(app, "At which word")
+    assert shown.figure.series[0].values.isnan().tolist() == [True] * 6 + [False] * 2
+    assert "ends on the reading without" in shown.caption
+
+
+def test_a_lessons_sentence_goes_along_to_the_page():
+    app = click(open_page("learn", lesson="phrases", slide=8), "Where does it choose between these two?")
+    assert panel(app, "At which layer").provenance.text == "The horse raced past the barn fell ."
 
 
 def test_an_experiment_is_asked_the_same_question():

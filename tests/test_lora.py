@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import peft
 import pytest
@@ -19,7 +20,7 @@ from headscope.model.lora_writing import adapter_parts, check_tunable
 import oracle
 from checkpoints import FAMILIES, VOCABULARY, original, write_json
 from mock_hub import NAME, WEIGHTS
-from pages import click, hosting, messages, open_page
+from pages import click, hosting, messages, open_page, panels
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TEXT = "She didn't say no when the lazy cat ran home."
@@ -331,6 +332,21 @@ def test_each_part_is_guarded(name, tiny, checkpoint, tmp_path):
         native.refuse_if_taken(tmp_path)
     shutil.copy(tmp_path / name, tmp_path / "whole")
     assert "was saved with" in refusal(tmp_path / "whole")
+
+
+def test_compare_credits_training_only_between_a_model_and_its_base(tiny, checkpoint, tmp_path):
+    base, one, other = str(checkpoint("bert")), str(tmp_path / "one"), str(tmp_path / "other")
+    for name in one, other:
+        save(Path(name), adapter_parts(base, random_factors(tiny("bert"))))
+
+    def maps(model, **link):
+        app = open_page("experiments", experiment="compare", model=model, other_model=one, text=TEXT, **link)
+        return [each.figure.values for each in panels(app) if each.title.startswith("What training changed")]
+
+    with hosting(models=[base, one, other]):
+        (moved,) = maps(base)
+        assert maps(other) == maps(base, ablate="0.1") == []
+    torch.testing.assert_close(moved, (run(one).attention - run(base).attention).abs().sum(-1).mean(-1) / 2)
 
 
 def test_the_tuned_parsers_open_by_name_unless_a_folder_has_it(tiny, checkpoint, tmp_path, monkeypatch):

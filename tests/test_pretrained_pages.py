@@ -141,7 +141,8 @@ def test_a_pretrained_models_probes_stand_beside_their_control(model):
     own, control, *_ = panel(app, "Syntax by layer").figure.series
     assert own.values[6] > control.values[6] + 5
     assert len(panel(app, "At which layer").figure.series[0].values) == (13 if model == BERT else 12)
-    assert ("come from the probe on layer 5" in panel(app, "The finished tree").caption) == (model == GPT2)
+    assert ("come from the probe on layer 5" in panel(app, "At which layer").caption) == (model == GPT2)
+    assert panel(app, "The usual tree, from layer 5" if model == GPT2 else "The finished tree")
 
 
 def test_gpt2s_trailing_space_gets_a_hint_and_a_way_out():

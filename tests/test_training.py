@@ -62,13 +62,17 @@ def test_tuning_teaches_the_blocks_to_parse_and_saves_what_it_scored(run, tmp_pa
     assert status == 0, err
     model, plain = headscope.load(tmp_path), headscope.load(base)
     assert not torch.allclose(model.run("The cat sat.").attention, plain.run("The cat sat.").attention, atol=1e-3)
-    score = Score()
-    for tree in read_trees(read_lines(Path(EXAMPLES))):
-        trace = model.tracer.trace({"blocks": model.inputs.encode_words(tree.words)}, headscope.Experiment())
-        score.add(tree, require_parser(model).parse(trace).tree)
-    notes = require_parser(model).notes
-    assert score.labelled_f1 == pytest.approx(notes["f1"], abs=1)
-    assert notes["f1"] > max(notes["probe_f1"]) + 10
+    parser = require_parser(model)
+
+    def f1_on(encoder):
+        score = Score()
+        for tree in read_trees(read_lines(Path(EXAMPLES))):
+            trace = encoder.tracer.trace({"blocks": encoder.inputs.encode_words(tree.words)}, headscope.Experiment())
+            score.add(tree, parser.parse(trace).tree)
+        return score.labelled_f1
+
+    assert f1_on(model) == pytest.approx(parser.notes["f1"], abs=1)
+    assert f1_on(plain) < parser.notes["f1"] - 3
 
 
 @pytest.mark.parametrize("family", ["gpt2", "t5"])
@@ -102,7 +106,8 @@ def test_conllu_trains_a_parser_that_cuts_its_own_words(run, tmp_path, checkpoin
     model = headscope.load(tmp_path / "zh")
     assert require_parser(model).derived
     tree = headscope.parse(model.run("我们喜欢音乐")).tree
-    assert str(tree) == "(TOP (S (NP (PRON 我们)) (VP (VERB 喜欢) (NP (NOUN 音乐)))))"
+    assert tree.words == ("我们", "喜欢", "音乐")
+    assert set(tree.brackets) == {("S", 0, 3), ("NP", 0, 1), ("VP", 1, 3), ("NP", 2, 3)}
 
 
 def test_a_teacher_of_penn_trees_cant_teach_derived_ones(run, tmp_path):

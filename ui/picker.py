@@ -100,7 +100,8 @@ def load(visitor: Session, view: View, host: Host) -> Model:
         )
         st.rerun()  # so that the picker names the model in use
     if wanted:
-        if visitor.wanted_model == wanted and visitor.advance(view, with_model(view, model, wanted), moved=True):
+        moved = with_model(view, model, wanted).change(visitor.asked_with_model)
+        if visitor.wanted_model == wanted and visitor.advance(view, moved, moved=True):
             visitor.wanted_model = visitor.typed_model = None
         st.rerun()  # the text may have changed with it
     if visitor.load_error:

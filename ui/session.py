@@ -42,6 +42,7 @@ class Session:
     wanted_page: str | None = None  # a callback can't change the page, so the next run does
 
     wanted_model: str | None = None  # the view changes only once it has loaded
+    asked_with_model: Changes = field(default_factory=dict)  # what that change must not reset
     typed_model: str | None = None  # None while the box for a name is closed
     load_error: str = ""
     approved_models: set[str] = field(default_factory=set)
@@ -99,10 +100,12 @@ class Session:
                 self.page = self.wanted_page = page
             changes = dict(changes)
             self.given_by = {}
+            self.asked_with_model = {}
             if is_toy(changes.get(View.model, "")):  # it can't fail to load, so what goes with it needn't wait
                 self.wanted_model = None
             elif View.model in changes:
                 self.wanted_model = changes.pop(View.model)
+                self.asked_with_model = changes
             self.approved_models.update(filter(None, [self.wanted_model, changes.get(MODEL_B)]))
             self._say_what_is_lost(self.view, view := self.view.change(changes), changes)
             self.view = view

@@ -66,8 +66,10 @@ def _ancestor(name: str) -> str:
 
 def are_two_stages(view: View) -> bool:
     """Tell whether the sides are one model before and after some training, and differ in nothing else."""
-    is_same_input = view.text_b.strip() in ("", view.text) and not view.experiment
-    return is_same_input and not _is_same_model(view) and _splits_alike(view)
+    if view.text_b.strip() not in ("", view.text) or view.experiment or view.chat or _is_same_model(view):
+        return False
+    names = {split_revision(name)[0] for name in (view.model, view[MODEL_B])}
+    return _splits_alike(view) and _ancestor(view.model) in names  # and so not two adapters of one base
 
 
 def _tuning_example(run: Run) -> list[Button]:

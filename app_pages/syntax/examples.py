@@ -33,7 +33,7 @@ _EXAMPLES = (
         msg("A garden path"),
         ENGLISH,
         "The horse raced past the barn fell .",  # English
-        "NP:0-2,VP:2-7;NP:0-2,NP:0-6,VP:2-6",
+        "NP:0-2,VP:2-7;NP:0-2,NP:0-6",
         (msg("“raced” is the main verb"), msg("the horse that was raced")),
     ),
     Ambiguity(

@@ -81,13 +81,23 @@ def by_layer(run: Run, view: View) -> Panel:
     caption = sentences(
         if_unreadable(provenance),
         _verdict(names, values, count),
-        msg("At the end, A has {a} and B has {b}.", a=ending[0], b=ending[1])
+        msg("At the last point, A has {a} and B has {b}.", a=ending[0], b=ending[1])
         if rivals.second is not None
-        else msg("At the end, its probability is {probability}.", probability=ending[0]),
+        else msg("At the last point, its probability is {probability}.", probability=ending[0]),
+        require_parser(run.model).note_on_probe,
         msg("Click a layer's point to see its tree."),
         if_derived(run.model),
     )
     return Panel(msg("At which layer is it settled?"), chart, caption, provenance, picks=picks)
+
+
+def _usual_title(run: Run) -> str:
+    parser = require_parser(run.model)
+    return (
+        msg("The usual tree, from layer {layer}", layer=parser.last_layer)
+        if parser.is_probe
+        else msg("The finished tree")
+    )
 
 
 def finished_tree(run: Run, view: View) -> Panel:
@@ -98,7 +108,7 @@ def finished_tree(run: Run, view: View) -> Panel:
         if marks.brackets
         else msg("Layer {layer}'s tree has all these brackets.", layer=layer)
     )
-    return clickable(sentence, view, msg("The finished tree"), caption, marks)
+    return clickable(sentence, view, _usual_title(run), caption, marks)
 
 
 def probed_tree(run: Run, view: View) -> Panel:
@@ -110,6 +120,12 @@ def probed_tree(run: Run, view: View) -> Panel:
         if marks.brackets
         else msg("The finished tree has all these brackets.")
     )
+    if (parser := require_parser(run.model)).is_probe:
+        caption = (
+            msg("Layer {layer}'s tree lacks the brackets marked +.", layer=parser.last_layer)
+            if marks.brackets
+            else msg("Layer {layer}'s tree has all these brackets.", layer=parser.last_layer)
+        )
     title = msg("After layer {layer}", layer=layer)
     panel = tree_panel(title, tree, sentences(caption, if_derived(run.model)), of_run(sentence), marks)
     return replace(panel, size="half")  # beside the chart that chooses it

@@ -96,7 +96,7 @@ def _with_way_on(tree: PanelMaker, run: Run, view: View) -> Panel | None:
     panel = tree(run, view)
     if not (panel and view.phrase):
         return panel
-    return replace(panel, controls=[parses.follow_button(run, Rivals((view.phrase,)))])
+    return replace(panel, controls=[parses.follow_button(run, view, Rivals((view.phrase,)))])
 
 
 def _trees(run: Run, view: View) -> Iterator[Section]:

@@ -8,6 +8,7 @@ from ...model.model import Model
 from ...model.scripts import cannot_read
 from ...panels import Button, Changes, Choice, Panel, Prompt, Provenance, Run, View, of_run
 from ...panels.codecs import BRACKET
+from ...panels.view import EXPERIMENT
 from ...scheduling.request import remembered
 from ...syntax.ambiguity import Rivals
 from ...syntax.parser import require_parser
@@ -164,10 +165,14 @@ def percent(probability: float) -> str:
     return f"{probability:.1%}" if probability >= 0.001 else f"{100 * probability:.1g}%"
 
 
-def follow_button(run: Run, rivals: Rivals) -> Button:
+def follow_button(run: Run, view: View, rivals: Rivals) -> Button:
     label = msg("Where is it settled?") if rivals.second is None else msg("Where does it choose between these two?")
     section = "layers" if require_parser(run.model).probes else "words"
-    return Button(label, {SECTION: section, RIVALS: rivals}, "timeline", page="syntax", primary=True)
+    # A lesson has a view of its own, so the sentence must go along.
+    subject = view.values_of(
+        View.model, View.text, View.second_text, View.cuts, View.starts, View.sentence, *EXPERIMENT
+    )
+    return Button(label, {**subject, SECTION: section, RIVALS: rivals}, "timeline", page="syntax", primary=True)
 
 
 @remembered
@@ -190,7 +195,7 @@ def chosen_runner_up(sentence: Run, view: View) -> tuple[Tree, float]:
 
 def follow_runner_up(run: Run, view: View) -> Button:
     sentence = run.sentence(view.sentence)
-    return follow_button(run, Rivals.of_trees(sentence.parse().tree, chosen_runner_up(sentence, view)[0]))
+    return follow_button(run, view, Rivals.of_trees(sentence.parse().tree, chosen_runner_up(sentence, view)[0]))
 
 
 def rank(run: Run, view: View) -> Choice:

@@ -63,7 +63,7 @@ def names(sentence: Run, rivals: Rivals) -> list[str]:
         for has, lacks in readings
     ]
     if len(own) == 1:
-        return own
+        return own if len(readings[0].has) == 1 else [joined(" ", [own[0], "…"])]
     called = example.names if example and example.rivals.readings() == readings else own
     return [msg("{name}: {value}", name=letter, value=name) for letter, name in zip("AB", called, strict=True)]
 
@@ -85,9 +85,9 @@ def _definition(sentence: Run, reading: Reading) -> str:
     if not reading.lacks:
         return msg("This reading is every tree with {brackets}.", brackets=some(reading.has))
     if not reading.has:
-        return msg("This reading is every tree without {brackets}.", brackets=some(reading.lacks))
+        return msg("This reading is every tree that has none of these: {brackets}.", brackets=some(reading.lacks))
     return msg(
-        "This reading is every tree with {brackets}, and without {others}.",
+        "This reading is every tree that has {brackets}, and none of these: {others}.",
         brackets=some(reading.has),
         others=some(reading.lacks),
     )
@@ -114,7 +114,7 @@ def _reading_tree(run: Run, view: View, index: int) -> Panel | None:
     panel = parser_panel(names(sentence, rivals)[index], tree, caption, sentence, trees.gained(readings[index].has))
     own = sentence.parse().tree
     if rivals.second is None and not readings[index].has <= set(own.brackets):
-        return replace(panel, controls=[follow_button(run, Rivals.of_trees(own, tree))])
+        return replace(panel, controls=[follow_button(run, view, Rivals.of_trees(own, tree))])
     return panel
 
 
@@ -140,4 +140,4 @@ def tree_with_phrase(run: Run, view: View) -> Panel | None:
     )
     marks = trees.gained(set(tree.brackets) - set(parse.tree.brackets))
     panel = parser_panel(msg("The likeliest tree that has it"), tree, caption, sentence, marks, view.phrase)
-    return replace(panel, controls=[follow_button(run, Rivals.of_trees(parse.tree, tree))])
+    return replace(panel, controls=[follow_button(run, view, Rivals.of_trees(parse.tree, tree))])

@@ -60,9 +60,11 @@ class ByWord(Request[Tensor]):
         values = torch.full((len(self.rivals.readings()), len(self._words)), torch.nan, dtype=torch.float64)
         parses = parse_prefixes(self.sentence.model, self._words, lengths, self.sentence.experiment)
         for done, parse in enumerate(parses, 1):
-            found = probabilities(parse, self.rivals.readings(len(parse.words)))
-            # Cutting can stack labels in a way that no tree does, which says nothing against the reading.
-            values[:, len(parse.words) - 1] = found.where(found > 0, torch.nan)
+            readings = self.rivals.readings(len(parse.words))
+            found = probabilities(parse, readings)
+            if readings != self.rivals.readings():  # cutting can stack labels in a way that no tree does
+                found = found.where(found > 0, torch.nan)
+            values[:, len(parse.words) - 1] = found
             progress(done / len(lengths))
         return values
 
@@ -131,17 +133,30 @@ def _verdict(names: list[str], values: Tensor, words: tuple[str, ...]) -> str:
     sure = [(at, reading) for at, reading in (values.T > SETTLED).nonzero().tolist()]
     if not sure or sure[-1][0] != len(words) - 1:
         return msg("It is never settled: neither side ends above {bar:.0%}.", bar=SETTLED)
-    name = names[sure[-1][1]]
+    first, winner = sure[0][0], sure[-1][1]
     if turns := [at for (_, before), (at, after) in pairwise(sure) if before != after]:
         return msg(
-            "At “{word}” the parser changes its mind, and it ends on {reading}.", word=words[turns[-1]], reading=name
+            "At {word} the parser changes its mind, and it ends on {reading}.",
+            word=_word_at(words, turns[-1]),
+            reading=names[winner],
         )
-    return msg(
-        "The parser ends on {reading}, which first passes {bar:.0%} at “{word}”. The other side never does.",
-        reading=name,
+    ending = msg(
+        "The parser ends on {reading}, which first passes {bar:.0%} at {word}. The other side never does.",
+        reading=names[winner],
         bar=SETTLED,
-        word=words[sure[0][0]],
+        word=_word_at(words, first),
     )
+    lowest, at = values[winner, first:].nan_to_num(1).min(0)
+    dip = msg(
+        "On the way it falls to {share:.0%}, at {word}.", share=float(lowest), word=_word_at(words, first + int(at))
+    )
+    return sentences(ending, dip if lowest <= SETTLED else "")
+
+
+def _word_at(words: tuple[str, ...], at: int) -> str:
+    if [word.casefold() for word in words].count(words[at].casefold()) == 1:
+        return msg("“{word}”", word=words[at])
+    return msg("“{word}” (word {number})", word=words[at], number=at + 1)
 
 
 def by_word(run: Run, view: View) -> Panel:
@@ -158,14 +173,16 @@ def by_word(run: Run, view: View) -> Panel:
     chart = Probabilities(list(map(Series, names, values)), axis, msg("probability"), " ", below=bars)
     provenance = of_run(sentence, msg("probability after each word"))
     gaps = (
-        msg("The line starts where the phrase does.")
+        msg("The line starts where the phrase is complete.")
         if rivals.second is None
-        else msg("Where the readings can't yet be told apart, they get no number. Some trees may fit neither.")
+        else msg(
+            "A bracket counts only as far as the last word read. Where the readings can't yet be told apart, they get no number. Some trees may fit neither."
+        )
     )
     caption = sentences(
         if_unreadable(provenance),
         _verdict(names, values, words),
-        gaps if values.isnan().any() else "",
+        gaps if values.isnan().any() or rivals.second is not None else "",
         of_bars,
         about_parser(run.model),
     )

@@ -243,7 +243,7 @@ def the_attachment_is_settled_after_layer_2(s):
 def the_parser_stays_on_the_garden_path(s):
     main_verb, relative = s.series("At which word").values()
     assert (main_verb[2:6] > 0.95).all()
-    assert main_verb[6] < 0.5
+    assert max(relative[5], relative[7]) < 0.05 < relative[6] < 0.2
     assert (relative[2:] < main_verb[2:]).all()
 
 
