@@ -12,11 +12,10 @@ from ..model.errors import InputError
 from ..model.memory import check_room
 from ..model.model import Model
 from ..model.sites import SITES, Head, check_head, site_config
-from .folding import Folded, centred, through
+from .folding import Folded, centred, folding_bytes, through
 
 PARTS = ("q", "k", "v")
-FALSE_ALARMS = 0.01  # how often chance may lift any of a head's senders over the bar
-_LAYERS_HELD = 8  # matrices of one layer's size, counting the copies that folding makes
+_FALSE_ALARMS = 0.01  # how often chance may lift any of a head's senders over the bar
 
 
 class Composition(NamedTuple):
@@ -37,8 +36,8 @@ def composition(model: Model, layer: int, head: int, part: str = "k", site: str 
     return compose(model, Head(layer, head, site), part).scores
 
 
-def composition_bytes(config: Config) -> int:
-    return _LAYERS_HELD * config.d_model * config.n_heads * config.d_head * torch.float64.itemsize
+def composition_cost(config: Config, layer: int) -> float:
+    return 20 * layer * config.n_heads * config.d_model * config.d_head**2  # several thin products, in float64
 
 
 def why_no_composition(config: Config) -> str:
@@ -56,7 +55,7 @@ def _check(model: Model, head: Head, part: str) -> None:
     if reason := why_no_composition(model.config):
         raise InputError(reason)
     advice = msg("Use a smaller model, or raise --memory.")
-    check_room(composition_bytes(site_config(model.config, head.site)), model.memory, advice)
+    check_room(folding_bytes(site_config(model.config, head.site)), model.memory, advice)
 
 
 def compose(model: Model, head: Head, part: str, progress: Callable[[float], object] = lambda _: None) -> Composition:
@@ -104,6 +103,6 @@ def _against_chance(squares: Tensor, sent: Tensor, read: Tensor, width: int, sen
     mean = 1 / width
     variance = 2 * (sent - mean).clamp(min=0) * (read - mean).clamp(min=0) / ((width - 1) * (width + 2))
     tail = torch.special.gammaincc(mean**2 / variance, squares * mean / variance)
-    above_chance = (squares > mean) & (tail * senders < FALSE_ALARMS)
+    above_chance = (squares > mean) & (tail * senders < _FALSE_ALARMS)
     spreads = (variance / mean).sqrt() / 2
     return Composition(squares.sqrt().float(), mean**0.5, spreads.float(), above_chance)

@@ -15,6 +15,12 @@ from ..model.head_weights import by_head
 from ..model.transformer import Stack
 
 Norm = nn.Module | None
+_MATRICES_HELD = 8  # of one layer's size, counting the copies that folding makes
+
+
+def folding_bytes(config: Config) -> int:
+    """Estimate the memory for work on one layer at a time."""
+    return _MATRICES_HELD * config.d_model * config.n_heads * config.d_head * torch.float64.itemsize
 
 
 def widened(weights: Tensor) -> Tensor:
@@ -31,7 +37,7 @@ def centred(vectors: Tensor, norm: Norm) -> Tensor:
 
 
 def through(vectors: Tensor, *norms: Norm) -> Tensor:
-    for norm in norms:
+    for norm in filter(None, norms):
         vectors = centred(vectors, norm) * _gain(norm)
     return vectors
 
@@ -71,21 +77,20 @@ class Folded:
         blocks = map(self._block, range(start, stop))
         return [self._used(getattr(block, name)) for block in blocks for name in names if hasattr(block, name)]
 
+    def _own_norm(self, layer: int) -> Norm:
+        """Give the norm on the copy of the stream that a layer's heads read, if there is one."""
+        return None if self.config.norm_placement == "post" else self._used(getattr(self._block(layer), "ln1", None))
+
     def reading_norm(self, layer: int) -> Norm:
         """Find the last norm before a layer's heads."""
         if self.config.norm_placement == "post" and layer:
             return self.stream_norms(layer - 1, layer)[-1]
-        if self.config.norm_placement != "post" and (own := getattr(self._block(layer), "ln1", None)):
-            return self._used(own)
-        return None if layer or self.config.d_embed else self._used(self.stack.embed_norm)
+        if layer or self.config.d_embed:
+            return self._own_norm(layer)
+        return self._own_norm(layer) or self._used(self.stack.embed_norm)
 
-    def embedded(self, vectors: Tensor, layer: int) -> Tensor:
-        """Take vectors like the token table's along the stream, up to the layer's `reading_norm`."""
-        if self.reading_norm(layer) is not self.stack.embed_norm:
-            vectors = through(vectors, self._used(self.stack.embed_norm))
-        if isinstance(self.stack.embed_up, nn.Linear):
-            vectors = vectors @ widened(self.stack.embed_up.weight).T
-        return through(vectors, *self.stream_norms(0, layer)[:-1])
+    def _for_each_query(self, matrices: Tensor) -> Tensor:
+        return matrices.repeat_interleave(self.config.n_heads // len(matrices), dim=0)
 
     def _reading(self, layer: int, matrices: Tensor, norm: Norm = None) -> Tensor:
         """`norm` is one on the queries or the keys."""
@@ -95,8 +100,7 @@ class Folded:
             matrices = side_by_side.unflatten(1, (len(matrices), -1)).transpose(0, 1)
         else:
             matrices = through(matrices, norm)
-        matrices = _behind(self.reading_norm(layer), matrices)
-        return matrices.repeat_interleave(self.config.n_heads // len(matrices), dim=0)
+        return self._for_each_query(_behind(self.reading_norm(layer), matrices))
 
     def queries(self, layer: int) -> Tensor:
         attention = self._block(layer).attn
@@ -108,6 +112,11 @@ class Folded:
 
     def values(self, layer: int) -> Tensor:
         return self._reading(layer, by_head(self._block(layer).attn).W_V)
+
+    def values_of(self, vectors: Tensor, start: int, layer: int) -> Tensor:
+        """Carry vectors [head, row, d_model] along the stream, from the input of layer `start` to these values."""
+        arriving = through(vectors, *self.stream_norms(start, layer), self._own_norm(layer))
+        return arriving @ self._for_each_query(widened(by_head(self._block(layer).attn).W_V))
 
     def outputs(self, layer: int) -> Tensor:
         """Give W_O as it adds to the stream."""

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ...analysis.heads import HEAD_SCORES
 from ...language import capitalised, msg, msg_in
 from ...panels import Choice, Page, PanelMaker, Run, Section, View, choices, declared_in
-from . import corpus, profile, search, settings
+from . import corpus, profile, search, settings, weights
 
 _SECTIONS = {
     "profile": msg("What does this head do?"),
@@ -23,15 +23,16 @@ _PROFILE: dict[str, PanelMaker] = {
     "weight_by_class": profile.by_class,
     "promoted_tokens": profile.promotes,
 }
+_WEIGHTS: dict[str, PanelMaker] = {"composition": weights.feeding_heads, "copying": weights.copying_heads}
 
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
     lead = msg("One sentence can mislead, so here every head is measured over many texts.")
     yield Section([_SECTION, corpus.menu], lead=lead)
     if view[settings.SECTION] == "profile":
-        yield Section(
-            [choices.encoder_layer_number, choices.encoder_head_number, _ACROSS, _UP], list(_PROFILE.values())
-        )
+        scanned = [] if corpus.is_put_off(run, view) else list(_PROFILE.values())
+        yield Section([choices.encoder_layer_number, choices.encoder_head_number, _ACROSS, _UP], scanned)
+        yield Section([], list(_WEIGHTS.values()), title=msg("What its weights say, with no text"))
     else:
         yield Section([search.origin, search.goal], [search.best, search.examples, search.every_head])
 
@@ -42,10 +43,11 @@ PAGE = Page(
     _sections,
     declared_in(settings),
     reads_text=lambda _view: False,
-    textless_panels={**_PROFILE, "found_heads": search.best, "found_map": search.every_head},
+    textless_panels={**_PROFILE, **_WEIGHTS, "found_heads": search.best, "found_map": search.every_head},
     controls={
         settings.ACROSS: _ACROSS,
         settings.UP: _UP,
+        settings.COMPOSES: weights.PART,
         settings.FROM_CLASS: search.origin,
         settings.TO_CLASS: search.goal,
     },
