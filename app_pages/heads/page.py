@@ -26,13 +26,20 @@ _PROFILE: dict[str, PanelMaker] = {
 _WEIGHTS: dict[str, PanelMaker] = {"composition": weights.feeding_heads, "copying": weights.copying_heads}
 
 
+def _profile(run: Run, view: View) -> Iterator[Section]:
+    controls = [choices.encoder_layer_number, choices.encoder_head_number, _ACROSS, _UP]
+    is_put_off = corpus.is_put_off(run, view)
+    yield Section(controls, [] if is_put_off else list(_PROFILE.values()))
+    # If a scan that was put off fails, the last row of controls says so. That must be the scan's own.
+    title = msg("What its learned matrices say, with no text")
+    yield Section([] if is_put_off else [weights.PART], list(_WEIGHTS.values()), title=title)
+
+
 def _sections(run: Run, view: View) -> Iterator[Section]:
     lead = msg("One sentence can mislead, so here every head is measured over many texts.")
     yield Section([_SECTION, corpus.menu], lead=lead)
     if view[settings.SECTION] == "profile":
-        scanned = [] if corpus.is_put_off(run, view) else list(_PROFILE.values())
-        yield Section([choices.encoder_layer_number, choices.encoder_head_number, _ACROSS, _UP], scanned)
-        yield Section([], list(_WEIGHTS.values()), title=msg("What its weights say, with no text"))
+        yield from _profile(run, view)
     else:
         yield Section([search.origin, search.goal], [search.best, search.examples, search.every_head])
 

@@ -31,7 +31,7 @@ class Composers(Request[Composition]):
     part: str
 
     optional = True
-    label = msg("Compare the heads' weights")
+    label = msg("Compare the heads' matrices")
 
     @property
     def cost(self) -> float:
@@ -65,8 +65,8 @@ class Copiers(Request[Copying]):
 
 
 def _of_weights(run: Run, measure: str) -> Provenance:
-    remark = msg("What the weights say is about the unchanged model.") if run.experiment else ""
-    text = msg("none, only the weights")
+    remark = msg("What the matrices say is about the unchanged model.") if run.experiment else ""
+    text = msg("none, only the matrices")
     return Provenance(run.model.described, text, run.unchanged.described_experiment, measure, remark)
 
 
@@ -89,13 +89,13 @@ def feeding_heads(run: Run, view: View) -> Panel:
         return Panel(title, None, reason, provenance)
     found = Composers(run.model, head, part).result()
     chance = msg(
-        "Random weights would score {chance:.3f}, give or take {spread:.4f}.",
+        "Random matrices would score {chance:.3f}, give or take {spread:.4f}.",
         chance=found.chance,
         spread=float(found.spreads[: head.layer].median()),
     )
     if not (count := int(found.above_chance.sum())):
         caption = sentences(msg("No earlier head feeds them clearly more than chance."), chance)
-        return Panel(title, None, caption, provenance, controls=[PART])
+        return Panel(title, None, caption, provenance)
     chart = best_heads(found.scores * found.above_chance, quantity, above=0, baseline=(msg("chance"), found.chance))
     caption = sentences(
         msg("A bar shows how well what an earlier head writes lines up with what this one reads."),
@@ -110,7 +110,7 @@ def feeding_heads(run: Run, view: View) -> Panel:
         msg("That shows a path, and not that any text uses it."),
         provenance.remark,
     )
-    return Panel(title, chart, caption, provenance, controls=[PART, *switch_off_top(chart, view)])
+    return Panel(title, chart, caption, provenance, controls=switch_off_top(chart, view))
 
 
 def _copying_title(found: Copying, head: Head) -> str:
@@ -130,7 +130,7 @@ def copying_heads(run: Run, view: View) -> Panel | None:
     provenance = _of_weights(run, quantity)
     caption = sentences(
         msg(
-            "A blue head makes the token that it looks at likelier to come next, and an orange one makes it less likely. The score runs from −1 to 1, and random weights get about 0."
+            "A blue head makes the token that it looks at likelier to come next, and an orange one makes it less likely. The score runs from −1 to 1, and random matrices get about 0."
         ),
         msg("It tells which way a head pushes, and not how hard. What later layers do with its output is left out."),
         provenance.remark,
