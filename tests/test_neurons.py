@@ -260,6 +260,8 @@ def test_the_captions_fit_the_model(tiny, bundled):
     assert "rough guide" in classes.caption
     assert {label for label, _ in classes.figure.rows} == set(tiny("bert/text").labels)
     assert shown(bundled)[2] is None
+    pairs = "The cat sat on the mat;The dog sat on the cat\nThe dog ran home;The cat ran home"
+    assert all(each.figure for each in shown(tiny("gpt2"), circuit_of="pairs", pairs=pairs))
     ranking, *rest = shown(tiny("gpt2"), ablate_mlp=1)
     assert (ranking.figure, rest) == (None, [None, None])
     assert shown(tiny("gpt2"), node="1.0") == [None] * 3

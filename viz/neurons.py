@@ -11,7 +11,7 @@ from .axes import COLOURS, shorten
 from .charts import Ranking
 from .marks import row_frame
 
-_WIDTH, _ROW, _SIZE, _LEFT, _PADDING = 490, 27, 14, 48, 4
+_WIDTH, _ROW, _SIZE, _LEFT, _PADDING = 490, 27, 14, 48, 6
 _DEEPEST = 0.6  # the text must stay readable in both themes
 _LEGEND_STEPS, _LEGEND_STEP = 9, 14
 _PEAK = {"font_weight": "bold", "text_decoration": "underline"}
@@ -52,7 +52,7 @@ def _shade(share: float, **box: float) -> str:
 
 
 def _row(context: Context, row: int, most: float) -> str:
-    top, x, number = row * _ROW, float(_LEFT), f"{context.peak:.3g}"
+    top, x, number = row * _ROW, float(_LEFT), f"{context.peak:#.3g}"
     parts = [
         svg.element("rect", x=0, y=top, width=_WIDTH, height=_ROW - 2, rx=5, fill="#8a8f98", fill_opacity="0.07"),
         svg.text(f"{number} ", 5, top + 17, _SIZE - 1, text_anchor="start", opacity="0.8"),
@@ -80,6 +80,6 @@ def context_rows(contexts: Sequence[Context]) -> svg.Drawing:
         parts.append(
             _shade(step / (_LEGEND_STEPS - 1), x=_LEFT + step * _LEGEND_STEP, y=y, width=_LEGEND_STEP, height=12)
         )
-    end = [(f"{most:.3g}", dict[str, str]()), (msg("activation"), {"dx": "8"})]
+    end = [(f"{most:#.3g}", dict[str, str]()), (msg("activation"), {"dx": "8"})]
     parts.append(svg.styled_words(end, _LEFT + _LEGEND_STEPS * _LEGEND_STEP + 5, y + 11, _SIZE - 1))
     return svg.drawing(parts, _WIDTH, y + 18, msg("Where the neuron fires most"))

@@ -13,7 +13,7 @@ from .circuit_parts import chosen
 from .neuron_requests import Contexts, Effects, Firing, Pushes, Signs, with_layer_on
 from .settings import NEURON, NODE
 
-_NEURONS_SHOWN = 10
+_NEURONS_SHOWN = 8
 _PROMOTED, _SUPPRESSED = 8, 4
 _CLASSES_SHOWN = 12
 _AS_IN_THE_CORPUS = defaults(View.second_text, View.target, View.chat, View.site)
@@ -192,7 +192,7 @@ def _caveats(run: Run, view: View, neuron: Neuron, has_bend: bool) -> str:
         )
         if later
         else "",
-        msg("It is only a rough guide, because this model reshapes the output on its way to the logits.")
+        msg("This is only a rough guide, because this model reshapes the output on its way to the logits.")
         if has_bend or config.norm_placement == "post"
         else "",
         _note_on_sign(run, _sign(run, view, neuron)),
