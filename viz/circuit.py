@@ -17,7 +17,7 @@ _DASHES = {"q": (10, 5), "k": (2.5, 3.5)}
 _FEED_FORWARD = msg_in("short for feed-forward", "FF")
 _ENDS = {INPUT: msg_in("circuit", "input"), OUTPUT: msg_in("circuit", "output")}
 _LABEL, _SMALL = 16, 14
-_LEGEND, _AXIS = 28, 22
+_LEGEND_LINE, _AXIS = 24, 22
 _THICKEST, _THINNEST = 10.0, 0.8
 _PORT_RADIUS, _PORT_STEP = 7, 13
 
@@ -64,9 +64,10 @@ def draw_circuit(
         *(_edge(edge, layout, most, focus) for edge in by_strength),
         *(_node(name, layout, ports, focus, name in off) for name in layout.centres),
     ]
-    body = svg.element("g", parts, transform=f"translate(0 {_LEGEND})")
+    legend, top = _legend(most, layout.width)
+    body = svg.element("g", parts, transform=f"translate(0 {top})")
     description = msg("A circuit of {count:,} edges, from the input to the output", count=len(edges))
-    return svg.drawing([*_legend(most), body], layout.width, _LEGEND + layout.height + _AXIS, description, "circuit")
+    return svg.drawing([*legend, body], layout.width, top + layout.height + _AXIS, description, "circuit")
 
 
 def _bands(layout: Layout) -> Iterator[str]:
@@ -108,7 +109,7 @@ def _edge(edge: Edge, layout: Layout, most: float, focus: Focus) -> str:
     is_lit = focus.touches(edge.sender, name, port)
     opacity = (0.95 if focus.node else min(0.15 + 3 * strength, 0.85)) if is_lit else 0.12
     line = _line(path, _BLUE if edge.score >= 0 else _ORANGE, width, port, stroke_opacity=f"{opacity:.2f}")
-    target = svg.stroke(path, FRAME, width + 6, stroke_opacity="0.3" if is_lit and focus.sender else "0")
+    target = svg.stroke(path, GREY, width + 8, stroke_opacity="0.35" if is_lit and focus.sender else "0")
     description = msg("{name}: {value}", name=edge_title(*edge[:2]), value=f"{edge.score:+.3g}")
     return svg.pickable([target, line], f"{edge.sender}{EDGE_SIGN}{edge.receiver}", description)
 
@@ -132,17 +133,21 @@ def _node(name: str, layout: Layout, ports: Collection[tuple[str, str]], focus: 
     return svg.pickable(parts, name, node_title(name))
 
 
-def _legend(most: float) -> Iterator[str]:
+def _legend(most: float, room: float) -> tuple[list[str], int]:
+    """Give its parts and its height."""
     entries = (
         (_BLUE, _THICKEST, "", msg("raises the output by {score}", score=f"{most:.2g}")),
         (_BLUE, _THICKEST / 3, "", msg("by {score}", score=f"{most / 9:.2g}")),
         (_ORANGE, _THICKEST / 2, "", msg("lowers it")),
         *((GREY, 3.0, port, msg("{port}: into {part}", port=port, part=title)) for port, title in PORT_TITLES.items()),
+        (GREY, 0.0, "", msg("{short}: feed-forward", short=_FEED_FORWARD)),
     )
-    x, y = 22.0, _LEGEND / 2 - 3
+    parts, x, y = [], 0.0, _LEGEND_LINE // 2
     for colour, width, port, words in entries:
-        yield _line(f"M{x:.1f} {y}h30", colour, width, port)
-        yield svg.text(words, x + 36, y + 5, _SMALL, text_anchor="start")
-        x += 52 + svg.text_width(words, _SMALL)
-    words = msg("{short}: feed-forward", short=_FEED_FORWARD)
-    yield svg.text(words, x, y + 5, _SMALL, text_anchor="start")
+        sample = 36 if width else 0
+        if x + sample + svg.text_width(words, _SMALL) > room:
+            x, y = 0.0, y + _LEGEND_LINE
+        parts += [_line(f"M{x:.1f} {y}h30", colour, width, port)] if width else []
+        parts.append(svg.text(words, x + sample, y + 5, _SMALL, text_anchor="start"))
+        x += sample + svg.text_width(words, _SMALL) + 16
+    return parts, y + _LEGEND_LINE // 2 + 2

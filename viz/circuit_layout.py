@@ -12,12 +12,10 @@ from ..circuits.graph import INPUT, OUTPUT, Edge, Graph
 NODE_HEIGHT = 36
 _PITCH = 22  # a node takes two rows
 _FEWEST_ROWS = 12
-_WIDTH = 1180
-_MARGIN = 4
 _GAP_OF_HEADS, _GAP_OF_FEED_FORWARD = 80, 54  # the least room for a column
 _EDGES_ROUTED = 70  # weaker ones are too faint to matter
 _SWEEPS = 5
-_COST_OF_A_SLOPE, _COST_OF_A_CROSSING = 0.008, 0.1  # against 1 for passing behind a node
+_COST_OF_A_SLOPE, _COST_OF_A_CROSSING = 0.011, 0.1  # against 1 for passing behind a node
 
 
 class Layout(NamedTuple):
@@ -25,6 +23,13 @@ class Layout(NamedTuple):
     bands: dict[int, tuple[float, float]]  # each layer's left and right
     width: float
     height: float
+
+    def stretched(self, width: float) -> "Layout":
+        """Spread the columns over this width, unless they need more."""
+        scale = max(width / self.width, 1)
+        centres = {name: (x * scale, y) for name, (x, y) in self.centres.items()}
+        bands = {layer: (left * scale, right * scale) for layer, (left, right) in self.bands.items()}
+        return Layout(centres, bands, self.width * scale, self.height)
 
 
 def lay_out(graph: Graph, edges: Sequence[Edge]) -> Layout:
@@ -35,8 +40,7 @@ def lay_out(graph: Graph, edges: Sequence[Edge]) -> Layout:
     columns = sorted(set(stages))
     rooms = np.array([_GAP_OF_HEADS if stage % 2 else _GAP_OF_FEED_FORWARD for stage in columns], float)
     rooms[[0, -1]] = _GAP_OF_HEADS
-    rooms *= max(1, (_WIDTH - _MARGIN) / rooms.sum())
-    sides = list(accumulate(rooms.tolist(), initial=_MARGIN / 2))
+    sides = list(accumulate(rooms.tolist(), initial=0.0))
     xs = np.array([sum(sides[columns.index(stage) : columns.index(stage) + 2]) / 2 for stage in stages])
 
     bands: dict[int, tuple[float, float]] = {}
@@ -49,7 +53,7 @@ def lay_out(graph: Graph, edges: Sequence[Edge]) -> Layout:
     strengths = np.sqrt(np.abs([edge.score for edge in edges[:_EDGES_ROUTED]]))
     ys = _PITCH * (1.0 + _rows(xs, ends, strengths / (strengths.max(initial=0) or 1), rows))
     centres = dict(zip(names, zip(xs.tolist(), ys.tolist(), strict=True), strict=True))
-    return Layout(centres, bands, sides[-1] + _MARGIN / 2, _PITCH * (rows + 1.0))
+    return Layout(centres, bands, sides[-1], _PITCH * (rows + 1.0))
 
 
 def _rows(xs: np.ndarray, ends: np.ndarray, strengths: np.ndarray, count: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...circuits.graph import Edge, Graph
+from ...circuits.graph import INPUT, OUTPUT, Edge, Graph
 from ...circuits.selection import best_edges
 from ...language import msg, sentences
 from ...model.sites import Head
@@ -16,6 +16,7 @@ from .circuit_requests import EdgeScores, Kept, Subject, contrast_of
 from .settings import EDGES, MOST_EDGES, NODE, PORT, SENDER
 
 _SIZES = 10, 20, 40, 70, 100, 200, 400, MOST_EDGES
+_WIDE, _NARROW = 1180, 780  # of the picture, alone and beside the chosen part
 _POOR = 0.5
 _GOOD = 0.85
 
@@ -70,6 +71,8 @@ def picture(run: Run, view: View) -> Panel:
     focus = Focus(view[NODE], view[PORT] or "", view[SENDER])
     off = {str(head) for head in heads_off(run)} | {f"mlp {layer}" for layer, _ in run.experiment.mlp_layers}
     measure = subjects.measure_name(subject)
+    has_neighbour = view[NODE] not in ("", INPUT, OUTPUT) or bool(view[SENDER])
+    layout = _found(subject, size).layout.stretched(_NARROW if has_neighbour else _WIDE)
 
     def picks(part: str) -> Changes:
         sender, _, receiver = part.rpartition(EDGE_SIGN)
@@ -96,10 +99,10 @@ def picture(run: Run, view: View) -> Panel:
     )
     return Panel(
         title,
-        draw_circuit(graph, edges, _found(subject, size).layout, focus, off),
+        draw_circuit(graph, edges, layout, focus, off),
         caption,
         subjects.provenance(run, view, msg("each edge's estimated effect on the {measure}", measure=measure)),
-        size="half" if view[NODE] else "wide",
+        size="half" if has_neighbour else "wide",
         picks=picks,
         behind=Table((msg("sender"), msg("receiver"), msg("score")), edges).table,
     )

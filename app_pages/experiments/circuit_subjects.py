@@ -19,9 +19,7 @@ from .circuit_requests import MOST_PAIRS, OfPairs, OfTwoTexts, Subject, contrast
 from .settings import CIRCUIT_OF, EDGES, NODE, PORT, SECTION, SENDER
 from .two_texts import ASK_FOR_B, TEXT_B, aligned_runs, watching_controls
 
-_SUBJECT = Choice(
-    CIRCUIT_OF, msg("Explain"), {"texts": msg("Two sentences"), "pairs": msg("A set of pairs")}, width=160
-)
+SUBJECT = Choice(CIRCUIT_OF, msg("Explain"), {"texts": msg("Two sentences"), "pairs": msg("A set of pairs")}, width=160)
 
 
 class Example(NamedTuple):
@@ -79,13 +77,13 @@ def _example_buttons(quiet: bool = False) -> list[Button]:
 
 def examples(run: Run, view: View) -> Group:
     # A new text gives the menu a new name, which shuts it.
-    return Group(f"circuits-{hash(view.text_b)}", _example_buttons(quiet=True), msg("Circuits"), "lightbulb")
+    return Group(f"circuits-{hash(view.text_b)}", _example_buttons(quiet=True), msg("Ready circuits"), "lightbulb")
 
 
 def controls(run: Run, view: View) -> list[AnyControl]:
     if view[CIRCUIT_OF] == "pairs":
-        return [_SUBJECT, pair_files.choice, pair_files.menu, pair_files.layout_controls]
-    return [_SUBJECT, TEXT_B, *watching_controls(run, view)]
+        return [pair_files.choice, pair_files.menu, pair_files.layout_controls]
+    return [TEXT_B, *watching_controls(run, view)]
 
 
 @remembered_for_page

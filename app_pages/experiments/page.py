@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ...language import msg
 from ...model.sites import Head
-from ...panels import Changes, Choice, Page, PanelMaker, Run, Section, View, choices, declared_in
+from ...panels import Changes, Choice, Page, Run, Section, View, choices, declared_in
 from ...panels.switches import REPLACEMENT, SWITCHES
 from ...panels.watching.controls import WATCHING
 from ...panels.watching.watched import lead
@@ -49,15 +49,16 @@ _SECTION = Choice(settings.SECTION, msg("Section"), _SECTIONS, style="tabs", als
 
 
 def _circuit(run: Run, view: View) -> Iterator[Section]:
-    controls = [*circuit_subjects.controls(run, view), circuit.size_slider, circuit_subjects.examples]
-    beside: list[PanelMaker] = (
-        [circuit_parts.edge] if view[settings.SENDER] else [circuit_parts.attention, neurons.ranking]
-    )
-    yield Section(controls, [circuit.picture, *beside])
+    yield Section(circuit_subjects.controls(run, view))
+    controls = circuit.size_slider, circuit_subjects.SUBJECT, circuit_subjects.examples
+    if view[settings.SENDER]:
+        yield Section(controls, [circuit.picture, circuit_parts.edge])
+    else:
+        yield Section(controls, [circuit.picture, circuit_parts.attention, neurons.ranking])
     is_inside = neurons.is_feed_forward(view) and not view[settings.SENDER]
     yield Section([neurons.menu, neurons.corpus_menu], [neurons.contexts, neurons.promoted]) if is_inside else Section()
-    yield Section([circuit_parts.node_menu, circuit_parts.port_buttons], [circuit_parts.senders, circuit.curve])
-    yield Section(panels=[circuit_parts.over_corpus])
+    panels = circuit_parts.senders, circuit_parts.over_corpus, circuit.curve
+    yield Section([circuit_parts.node_menu, circuit_parts.port_buttons], panels)
 
 
 def _reads_text(view: View) -> bool:
