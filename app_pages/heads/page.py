@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ...analysis.heads import HEAD_SCORES
 from ...language import capitalised, msg, msg_in
-from ...panels import Choice, Page, PanelMaker, Run, Section, View, choices, declared_in
+from ...panels import AnyControl, Choice, Page, PanelMaker, Run, Section, View, choices, declared_in
 from . import corpus, profile, search, settings, weights
 
 _SECTIONS = {
@@ -27,7 +27,7 @@ _WEIGHTS: dict[str, PanelMaker] = {"composition": weights.feeding_heads, "copyin
 
 
 def _profile(run: Run, view: View) -> Iterator[Section]:
-    controls = [choices.encoder_layer_number, choices.encoder_head_number, _ACROSS, _UP]
+    controls: list[AnyControl] = [choices.encoder_layer_number, choices.encoder_head_number, _ACROSS, _UP]
     is_put_off = corpus.is_put_off(run, view)
     yield Section(controls, [] if is_put_off else list(_PROFILE.values()))
     # If a scan that was put off fails, the last row of controls says so. That must be the scan's own.
