@@ -11,6 +11,7 @@ PARTS = (
     "answers",
     "long_texts",
     "sources",
+    "circuits",
     "peers",
     "size",
     "corpora",

@@ -86,9 +86,7 @@ class Contrast:
         measures = list(measure) if isinstance(measure, Sequence) else [measure] * len(sources)
         if not sources or not len(sources) == len(intos) == len(measures):
             counts = f"{len(sources)}, {len(intos)} and {len(measures)}"
-            raise InputError(
-                f"Give three lists of one length, which isn't 0. These have {counts}."
-            )  # English: API only
+            raise InputError(f"Give three lists of one length above 0, not {counts}.")  # English: API only
         first, cases = sources[0], []
         for ours, other, each in zip(sources, intos, measures, strict=True):
             check_pair(ours, other)

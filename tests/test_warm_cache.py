@@ -22,6 +22,7 @@ CORPUS = {"corpus": "She saw the cat.\nThe old dog ran home and he saw the dog."
 CLASSES = CORPUS | {"atlas": "classes", "from_class": "noun", "to_class": "determiner"}
 WORDS = CORPUS | {"atlas": "words", "from_word": "saw", "to_word": "he"}
 PATCH = {"experiment": "patch", "other": "The dog saw the cat."}
+CIRCUIT = PATCH | CORPUS | {"experiment": "circuit"}
 COMPARE = {"experiment": "compare", "other_model": "bert"}
 PAIRS = {"experiment": "pairs", "pairs": "The cat sat.;The cat ran.\nThe dog ran.;The dog sat."}
 RELATIONS = {"treebank_kind": "dependencies"}
@@ -132,7 +133,14 @@ CASES = [
     ("why", {}, "method", "integrated"),
     ("experiments", PATCH | {"experiment": "heads"}, "experiment", "patch"),
     ("experiments", PATCH, "part", "v"),
-    ("experiments", PATCH | CORPUS | {"experiment": "circuit", "node": "mlp 1"}, "neuron", 3),
+    ("experiments", CIRCUIT, "other", "The cat saw the dog."),
+    ("experiments", CIRCUIT, "ablate", "0.1"),
+    ("experiments", CIRCUIT | {"pairs": "The cat sat.;The dog sat."}, "circuit_of", "pairs"),
+    ("experiments", CIRCUIT, "edges", 10),
+    ("experiments", CIRCUIT | {"node": "2.1"}, "node", "1.1"),
+    ("experiments", CIRCUIT | {"node": "2.1", "node_input": "q"}, "node_input", "k"),
+    ("experiments", CIRCUIT | {"sender": "0.1"}, "sender", "1.1"),
+    ("experiments", CIRCUIT | {"node": "mlp 1"}, "neuron", 3),
     ("experiments", PAIRS | {"study": "patch"}, "part", "v"),
     ("experiments", {"experiment": "order"}, "shuffle", 4),
     ("experiments", COMPARE, "other_model", "t5"),

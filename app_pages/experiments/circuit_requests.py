@@ -57,7 +57,9 @@ class OfPairs(Request[Cases]):
 
     def compute(self, progress: Progress) -> Cases:
         asked, unusable = self.source.result()[:2]
-        cases, left_out, texts = [], list(unusable), []
+        cases: list[Case] = []
+        texts: list[str] = []
+        left_out = list(unusable)
         for each in asked:
             if len(cases) == MOST_PAIRS:
                 break

@@ -47,19 +47,19 @@ EXAMPLES = (
         {View.watch: "Mary", View.versus: "John"},  # English
     ),
     Example(
-        msg("Copying from a list (GPT-2)"),
+        msg("Which surname followed before? (GPT-2)"),
         GPT2,
         (
-            "Words: lemon window cloud river guitar marble pencil tiger window",  # English
-            "Words: lemon guitar cloud river window marble pencil tiger window",  # English
+            "We met Anna Stone and Maria Brooks. Later we saw Anna",  # English
+            "We met Laura Stone and Anna Brooks. Later we saw Anna",  # English
         ),
-        {View.watch: "cloud", View.versus: "marble"},  # English
+        {View.watch: "Stone", View.versus: "Brooks"},  # English
     ),
     Example(
         msg("Repeating a pattern (a two-layer toy)"),
         Recipe("induction").name(),
         ("Q M A T R K B X E F A T", "Q M X E R K B A T F A T"),
-        {View.watch: "R", View.versus: "F", EDGES: 10},
+        {View.watch: "R", View.versus: "F", EDGES: 20},
     ),
     Example(
         msg("Who has the dent? (the bundled parser)"),

@@ -22,7 +22,6 @@ from ...model.scripts import language_of
 from ...panels import Button, Group, Provenance, Run, Text, Upload, View, defaults, for_many_texts, of_file
 from ...panels.files import MAX_UPLOAD_MB, File, pasted, shipped
 from ...scheduling.request import Progress, Request, T
-from ...scheduling.scheduler import LONG
 from ...toys.data import examples
 from ...toys.tasks import TASKS, task_of
 from ...viz import shorten
@@ -161,14 +160,6 @@ def _scan(run: Run, view: View) -> Scan:
 
 def atlas(run: Run, view: View) -> Atlas:
     return _scan(run, view).result()
-
-
-def is_put_off(run: Run, view: View) -> bool:
-    """Put off a scan that the page would wait for, until the rest is drawn. A long one never holds the page up."""
-    with suppress(HeadscopeError):  # the panels say what is wrong with the corpus
-        request = _scan(run, view)
-        return request.cost <= LONG and not request.so_far().finished
-    return False
 
 
 def of_corpus(run: Run, view: View, measure: str) -> Provenance:

@@ -28,11 +28,8 @@ _WEIGHTS: dict[str, PanelMaker] = {"composition": weights.feeding_heads, "copyin
 
 def _profile(run: Run, view: View) -> Iterator[Section]:
     controls: list[AnyControl] = [choices.encoder_layer_number, choices.encoder_head_number, _ACROSS, _UP]
-    is_put_off = corpus.is_put_off(run, view)
-    yield Section(controls, [] if is_put_off else list(_PROFILE.values()))
-    # If a scan that was put off fails, the last row of controls says so. That must be the scan's own.
-    title = msg("What its learned matrices say, with no text")
-    yield Section([] if is_put_off else [weights.PART], list(_WEIGHTS.values()), title=title)
+    yield Section(controls, list(_PROFILE.values()))
+    yield Section([weights.PART], list(_WEIGHTS.values()), title=msg("What its learned matrices say, with no text"))
 
 
 def _sections(run: Run, view: View) -> Iterator[Section]:

@@ -1,7 +1,7 @@
 """Letting the visitor mark any bracket, whether or not a likely tree has it."""
 
 from ...language import joined, msg
-from ...panels import Button, Choice, Group, Run, View
+from ...panels import Button, Choice, Control, Group, Run, View
 from ...syntax.parser import require_parser
 from ...syntax.tree import Bracket
 from ...viz import shorten
@@ -17,7 +17,7 @@ def menu(run: Run, view: View) -> Group:
     label = view[MARK_LABEL] if view[MARK_LABEL] in labels else known[0]
     first = min(view[MARK_FIRST], len(words) - 1)
     last = min(max(view[MARK_LAST], first), len(words) - 1)
-    controls = [
+    controls: list[Control] = [
         Choice(MARK_LABEL, msg("Phrase label"), labels, label, width=280),
         Choice(MARK_FIRST, msg("First word"), places, first, width=280),
         Choice(MARK_LAST, msg("Last word"), {at: places[at] for at in range(first, len(words))}, last, width=280),

@@ -7,6 +7,7 @@ from headscope.analysis.heads import rank_heads, repeated_random_text
 from headscope.analysis.readings import projected_norms
 
 from .slide import claim, strongest
+from pages import panels
 
 CAT = "The museum's cat is called Captain Marmalade."
 
@@ -47,6 +48,82 @@ def induction_heads_do_the_copying(s):
     before = float(s.clean.logits[-1].softmax(-1).max())
     assert f"before: “cloud” {before:.1%}" in s.banner
     assert dict(s.first.rows)["cloud"] < before / 10
+
+
+@claim("induction", 7)
+def the_matrices_fit(s):
+    assert s.first.rows[0][0] == "4.11"
+    assert s.first.rows[0][1] > 2 * s.first.baseline[1]
+
+
+def edges(s):
+    return {row[:2] for row in panels(s.app)[0].table().rows}
+
+
+def senders(s):
+    return [name.removeprefix("head ") for name, _ in s["What feeds"].figure.rows]
+
+
+def last_row(s, row=-1):
+    chart = s["Where head"].figure
+    return chart.values[row].nan_to_num(), list(chart.x.labels)
+
+
+@claim("induction", 8)
+def the_note_enters_the_keys(s):
+    assert {("4.11", "5.5 k"), ("4.11", "6.9 k"), ("6.9", "output")} <= edges(s)
+    assert senders(s)[0] == "4.11"
+
+
+@claim("induction", 9)
+def other_heads_stand_in(s):
+    cloud, previous = s.clean.tokens.index("cloud"), headscope.head_scores(s.clean)["previous"]
+    assert s.trace.model.run(s.view.text, ablate=[(4, 11)]).attention[5, 5, -1, cloud] > 0.9
+    assert s.pinned[1]["cloud"] < 0.6
+    assert all(previous[head[:2]] > 0.3 for head in s.view.heads_off)
+
+
+@claim("circuit", 1)
+def a_name_mover_feeds_the_output(s):
+    assert senders(s)[0] == "9.9"
+    b = s.trace.model.run(s.view.text_b)
+    assert headscope.token_measure(b, "Mary", "John")(b) < 0
+
+
+@claim("circuit", 2)
+def it_looks_at_mary_and_copies(s):
+    weights, tokens = last_row(s)
+    assert all(weights[tokens.index("Mary")] > weights[at] for at, token in enumerate(tokens) if token == "John")
+    assert "copies" in panels(s.app)[1].title
+
+
+@claim("circuit", 3)
+def four_heads_feed_its_queries(s):
+    assert set(senders(s)[:4]) == {"7.3", "7.9", "8.6", "8.10"}
+
+
+@claim("circuit", 4)
+def they_look_at_the_repeat(s):
+    weights, tokens = last_row(s)
+    assert (int(weights.argmax()), tokens[9], senders(s)[0]) == (9, "John", "5.5")
+
+
+@claim("circuit", 5)
+def an_induction_head_marks_the_repeat(s):
+    weights, tokens = last_row(s, 9)
+    assert tokens[weights.argmax()] == "went"
+
+
+@claim("circuit", 6)
+def the_best_edges_hold_the_chain(s):
+    assert len(edges(s)) == 40
+    assert {("5.5", "8.6 v"), ("8.6", "9.9 q"), ("9.9", "output")} <= edges(s)
+
+
+@claim("circuit", 7)
+def it_takes_a_few_hundred(s):
+    best, chance = (dict(zip(s.first.x.labels, each.values, strict=True)) for each in s.first.series)
+    assert (best["40"] < 50, best["400"] > 85, abs(chance["400"]) < 5) == (True, True, True)
 
 
 @claim("explanation", 1)
