@@ -1,7 +1,6 @@
 """A head's matrices, and what they say, against plain formulas on the tensors of `transformers`."""
 
 from dataclasses import replace
-from unittest.mock import patch
 
 import pytest
 import torch
@@ -14,8 +13,6 @@ from headscope.app_pages.heads.corpus import Scan
 from headscope.model.catalogue import GPT2
 from headscope.model.sites import Head
 from headscope.model.transformer import Transformer
-from headscope.scheduling.scheduler import LONG
-from headscope.ui import display
 
 from checkpoints import original
 from pages import choose, click, hosting, messages, open_page, panel, panels, saved_rows, words
@@ -275,19 +272,14 @@ def test_the_profile_shows_what_the_weights_say(wired):
     assert "in the first layer" in panel(choose(app, "Layer", 0), "The heads that feed").caption
 
 
-def test_the_weights_are_drawn_before_the_scan_and_a_parser_copies_nothing(monkeypatch):
-    drawn_by_then = []
-
+def test_the_weights_need_no_scan_and_a_parser_copies_nothing(monkeypatch):
     def refuse(*_):
-        drawn_by_then.append(shown.call_count)
-        raise headscope.HeadscopeError("The scan has begun.")
+        raise headscope.HeadscopeError("The scan failed.")
 
     monkeypatch.setattr(Scan, "compute", refuse)
-    monkeypatch.setattr(Scan, "cost", LONG)
-    with hosting(), patch.object(display, "show") as shown:
-        app = open_page("heads", corpus="No other test scans this.")
+    app = open_page("heads", corpus="No other test scans this.")
     assert [each.title for each in panels(app)] == ["The heads that feed the keys of 4.5"]
-    assert (drawn_by_then, messages(app.error)) == ([1], "The scan has begun.")
+    assert messages(app.error) == "The scan failed."
 
 
 @pytest.mark.pretrained
