@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ..model.block import SUBLAYERS, Block
+from ..model.block import SUBLAYERS
 from ..model.config import Config
 from ..model.head_weights import by_head
 from ..model.transformer import Stack
@@ -57,11 +57,6 @@ class Folded:
     def config(self) -> Config:
         return self.stack.config
 
-    def _block(self, layer: int) -> Block:
-        block = self.stack.layers[layer]
-        assert isinstance(block, Block)
-        return block
-
     def _used(self, norm: Norm) -> Norm:
         return None if "norm" in self.config.without else norm
 
@@ -74,12 +69,14 @@ class Folded:
         if self.config.norm_placement != "post":
             return []
         names = [name for name, _ in SUBLAYERS.values()]
-        blocks = map(self._block, range(start, stop))
+        blocks = map(self.stack.block, range(start, stop))
         return [self._used(getattr(block, name)) for block in blocks for name in names if hasattr(block, name)]
 
     def _own_norm(self, layer: int) -> Norm:
         """Give the norm on the copy of the stream that a layer's heads read, if there is one."""
-        return None if self.config.norm_placement == "post" else self._used(getattr(self._block(layer), "ln1", None))
+        return (
+            None if self.config.norm_placement == "post" else self._used(getattr(self.stack.block(layer), "ln1", None))
+        )
 
     def reading_norm(self, layer: int) -> Norm:
         """Find the last norm before a layer's heads."""
@@ -103,22 +100,22 @@ class Folded:
         return self._for_each_query(_behind(self.reading_norm(layer), matrices))
 
     def queries(self, layer: int) -> Tensor:
-        attention = self._block(layer).attn
+        attention = self.stack.block(layer).attn
         return self._reading(layer, by_head(attention).W_Q, attention.q_norm)
 
     def keys(self, layer: int) -> Tensor:
-        attention = self._block(layer).attn
+        attention = self.stack.block(layer).attn
         return self._reading(layer, by_head(attention).W_K, attention.k_norm)
 
     def values(self, layer: int) -> Tensor:
-        return self._reading(layer, by_head(self._block(layer).attn).W_V)
+        return self._reading(layer, by_head(self.stack.block(layer).attn).W_V)
 
     def values_of(self, vectors: Tensor, start: int, layer: int) -> Tensor:
         """Carry vectors [head, row, d_model] along the stream, from the input of layer `start` to these values."""
         arriving = through(vectors, *self.stream_norms(start, layer), self._own_norm(layer))
-        return arriving @ self._for_each_query(widened(by_head(self._block(layer).attn).W_V))
+        return arriving @ self._for_each_query(widened(by_head(self.stack.block(layer).attn).W_V))
 
     def outputs(self, layer: int) -> Tensor:
         """Give W_O as it adds to the stream."""
-        block = self._block(layer)
+        block = self.stack.block(layer)
         return through(widened(by_head(block.attn).W_O), self._used(block.output_norm("attn")))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..model.block import Block
 from ..model.config import Config
 from ..model.experiment import Experiment
 from ..model.linear import linear
@@ -27,22 +26,16 @@ def pushes_cost(config: Config) -> int:
     return (1 + RANDOM_NEURONS) * config.vocab_size * config.embed_width
 
 
-def _block(network: Transformer, layer: int) -> Block:
-    block = network.blocks.layers[layer]
-    assert isinstance(block, Block)
-    return block
-
-
 def _written(network: Transformer, layer: int, neuron: int) -> Tensor:
-    return widened(_block(network, layer).mlp.down.weight[:, neuron])
+    return widened(network.blocks.block(layer).mlp.down.weight[:, neuron])
 
 
 def _at_the_end(network: Transformer, layer: int, vectors: Tensor, experiment: Experiment) -> Tensor:
     """Take a feed-forward's outputs [..., d_model] through every norm that lies on the stream."""
-    config, block = network.config, _block(network, layer)
+    config, block = network.config, network.blocks.block(layer)
     norms = [block.output_norm("mlp")]
     if config.norm_placement == "post":
-        later = (_block(network, at) for at in range(layer + 1, config.n_layers))
+        later = (network.blocks.block(at) for at in range(layer + 1, config.n_layers))
         norms += [block.get_submodule("ln2"), *(each.get_submodule(name) for each in later for name in ("ln1", "ln2"))]
     if "norm" in experiment.parts_off(config):
         norms = []

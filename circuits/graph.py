@@ -11,13 +11,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..analysis.composition import PARTS
 from ..language import msg
 from ..model.config import Config
 from ..model.errors import InputError
 from ..model.lazy import lazy
 
 INPUT, OUTPUT = "input", "output"
-PARTS = "q", "k", "v"
 
 
 class Node(NamedTuple):
@@ -41,6 +41,10 @@ class Edge(NamedTuple):
 class Graph:
     config: Config
     depth: int  # the layers that the measure can feel
+
+    @classmethod
+    def whole(cls, config: Config) -> "Graph":
+        return cls(config, config.n_layers)
 
     @lazy
     def nodes(self) -> list[Node]:

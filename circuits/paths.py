@@ -9,7 +9,9 @@ from torch import Tensor
 from ..analysis.measures import Measure, MeasureLike, as_measure
 from ..analysis.sweeps import Progress, later_reads, sweep_rows
 from ..model.devices import within_gpu_memory
+from ..model.encoding import Encoding
 from ..model.memory import check_room
+from ..model.model import Model
 from ..model.runner import run_batch
 from ..model.trace import Trace
 from .contrast import Contrast, check_pair
@@ -42,11 +44,11 @@ def mean_path_effects(
     return torch.stack(effects).mean(0)[: len(contrast.graph.senders)]
 
 
-def paths_bytes(trace: Trace) -> int:
-    """The most memory that `path_effects` takes, besides the two traces."""
-    config, rows = trace.config, sweep_rows(trace.encodings)
+def paths_bytes(model: Model, text: Encoding) -> int:
+    """Give the most memory that `path_effects` takes, besides the two traces."""
+    config, rows = model.config, sweep_rows({"blocks": text})
     vectors = 3 * config.n_layers * (config.n_heads + 1) + rows * (6 * config.n_heads + 24)
-    return vectors * len(trace.tokens) * config.d_model * trace.model.network.dtype.itemsize
+    return vectors * len(text) * config.d_model * model.network.dtype.itemsize
 
 
 @torch.no_grad()
@@ -61,9 +63,9 @@ def path_effects(
 ) -> Tensor:
     """[sender]: the same for the input and the feed-forwards too, or only for `senders`. The others get 0."""
     check_pair(source, into)
-    graph = Graph(into.config, into.config.n_layers)
+    graph = Graph.whole(into.config)
     port = graph.receiver_index(receiver)
-    check_room(paths_bytes(into), into.model.room.budget)
+    check_room(paths_bytes(into.model, into.encodings["blocks"]), into.model.room.budget)
     streams = Streams(into.model.network, graph, into.experiment)
     others = _written(streams, into)
     changes = [ours - other for ours, other in zip(_written(streams, source), others, strict=True)]

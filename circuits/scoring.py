@@ -5,6 +5,7 @@ gradient is averaged over some points on the line between the two texts' embeddi
 """
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +22,15 @@ from .graph import Node
 STEPS = 5
 
 
+class _Pass(NamedTuple):
+    """A run that starts at the first block, from a point between the two texts."""
+
+    group: Sequence[Case]
+    batch: Batch
+    embedded: Tensor
+    before_blocks: dict[str, Tensor]  # what a measure reads of the steps that it skips
+
+
 @within_gpu_memory()
 def edge_scores(contrast: Contrast, steps: int = STEPS, progress: Progress = None) -> Tensor:
     """[receiver, sender]: about how far the measure moves when that edge carries the source's and not the other's."""
@@ -28,22 +38,28 @@ def edge_scores(contrast: Contrast, steps: int = STEPS, progress: Progress = Non
     with torch.inference_mode(False):
         for done, (group, source, into) in enumerate(contrast.batches()):
             others = torch.cat(streams.all_written(contrast.recorded(into)))
-            changes = torch.cat(streams.all_written(contrast.recorded(source))).sub_(others)
+            recorded = contrast.recorded(source)
+            changes = torch.cat(streams.all_written(recorded)).sub_(others)
+            before_blocks = {name: recorded[name] for name in contrast.reads if _is_before_blocks(name)}
             start = others[0].clone()
-            del others
+            del others, recorded
             for step in range(steps):
                 embedded = start + (step + 0.5) / steps * changes[0]
-                scores += _scores_at(contrast, group, source, embedded, changes)
+                scores += _scores_at(contrast, _Pass(group, source, embedded, before_blocks), changes)
                 if progress:
                     progress((done * steps + step + 1) / (len(contrast.groups) * steps))
     return (scores / (steps * len(contrast.cases))).float()
 
 
-def _scores_at(contrast: Contrast, group: Sequence[Case], batch: Batch, embedded: Tensor, changes: Tensor) -> Tensor:
+def _is_before_blocks(name: str) -> bool:
+    return not name.startswith("blocks.") and name != "hook_final"
+
+
+def _scores_at(contrast: Contrast, run: _Pass, changes: Tensor) -> Tensor:
     graph, streams = contrast.graph, contrast.streams
     stages = range(2 * graph.depth + 1)
     sums = {stage: _sum_hook(stage) for stage in stages if streams.norm_after(stage)}
-    slopes, recorded = _slopes(contrast, group, batch, embedded, [*sums.values()])
+    slopes, recorded = _slopes(contrast, run, [*sums.values()])
     scores = torch.zeros(graph.edges.shape)
     changes = changes.clone() if sums else changes
     for stage in stages:
@@ -60,7 +76,7 @@ def _sum_hook(stage: int) -> str:
 
 
 def _slopes(
-    contrast: Contrast, group: Sequence[Case], batch: Batch, embedded: Tensor, keep: Sequence[str]
+    contrast: Contrast, run: _Pass, keep: Sequence[str]
 ) -> tuple[dict[int, list[tuple[slice, Tensor]]], Mapping[str, Tensor]]:
     """Give the gradient at each receiver's own input, by the number of stages that it reads, and what was recorded."""
     graph, streams = contrast.graph, contrast.streams
@@ -77,10 +93,10 @@ def _slopes(
     with torch.enable_grad():
         recorded = run_batch(
             contrast.model.network,
-            batch,
-            {*contrast.reads, *before_norm.values(), *keep},
+            run.batch,
+            {*contrast.reads, *before_norm.values(), *keep} - set(run.before_blocks),
             experiment=contrast.experiment,
-            resume=Resume("blocks", 0, embedded.requires_grad_()),
+            resume=Resume("blocks", 0, run.embedded.requires_grad_()),
             gradients=True,
             route=route,
         )
@@ -89,7 +105,7 @@ def _slopes(
             own = recorded[before_norm[name]].clone()
             inputs.append((count, slice(-1, None), own))
             read[name] = streams.as_read(name, own)
-        total = measured(group, recorded | read).sum()
+        total = measured(run.group, run.before_blocks | recorded | read).sum()
     if not total.requires_grad:
         raise InputError(msg("An estimate needs a measure that returns a tensor, with no float() or .item()."))
     slopes: dict[int, list[tuple[slice, Tensor]]] = {}

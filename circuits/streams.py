@@ -29,9 +29,7 @@ class Streams:
         return [_FIRST, *(f"blocks.{layer}.{name}" for layer in range(self.graph.depth) for name in names)]
 
     def _block(self, stage: int) -> Block:
-        block = self.network.blocks.layers[(stage - 1) // 2]
-        assert isinstance(block, Block)
-        return block
+        return self.network.blocks.block((stage - 1) // 2)
 
     def _is_off(self, part: str) -> bool:
         return part in self.experiment.parts_off(self.graph.config)

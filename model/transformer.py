@@ -142,6 +142,11 @@ class Stack(nn.Module):
         angles = rotary_angles(rule.rotary, queries.stop)[queries.start :].to(x.device)
         return Context(sight, angles * ("positions" not in call.off))
 
+    def block(self, layer: int) -> Block:
+        block = self.layers[layer]
+        assert isinstance(block, Block)
+        return block
+
     def forward(self, tokens: Tokens, call: Call, start: Resume, source: Tokens | None = None) -> Tensor:
         """The stack's output [batch, token, d_model]. A decoder is given the `source` that its encoder read."""
         x = self.embed(tokens, call) if start.stream is None else start.stream
@@ -186,9 +191,7 @@ class Transformer(nn.Module):
         return getattr(self.stack(site.stack).layers[head.layer], site.module)
 
     def output_norm(self, site: str, layer: int) -> nn.Module | None:
-        block = self.stack(SITES[site].stack).layers[layer]
-        assert isinstance(block, Block)
-        return block.output_norm(SITES[site].module)
+        return self.stack(SITES[site].stack).block(layer).output_norm(SITES[site].module)
 
     def unembed(self, states: Tensor, ids: list[int] | slice = slice(None)) -> Tensor:
         """Logits [..., vocabulary] on the CPU, for output states [..., d_model]. Or only those of `ids`."""

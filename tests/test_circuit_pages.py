@@ -82,6 +82,25 @@ def test_what_cant_be_drawn_says_why(link, said):
     assert said in messages([*app.error, *app.warning, *app.info])
 
 
+@pytest.mark.parametrize(
+    ("family", "link"),
+    [
+        ("gpt2", {"node": "1.1", "ablate_attention": "0", "edges": 1000}),
+        ("gpt2", {"node": "1.1", "circuit_of": "pairs", "pairs": "The cat sat.;The dog sat."}),
+        ("chat", {"node": "mlp 1", "chat": 1, "length": 2}),
+        ("bert", {"node": "1.1", "sender": "mlp 0", "text": "The cat [MASK].", "other": "The dog [MASK]."}),
+    ],
+)
+def test_other_models_draw_only_edges_that_score(checkpoint, family, link):
+    texts = {"text": "The cat sat", "other": "The dog sat", "corpus": DENT["corpus"]}
+    with hosting(models=[str(checkpoint(family))]):
+        app = open_page("experiments", experiment="circuit", model=checkpoint(family), **texts | link)
+    rows = saved_rows(panels(app)[0])
+    assert not app.error
+    assert panels(app)[0].title.startswith(f"{len(rows)} of")
+    assert all(float(row["score"]) for row in rows)
+
+
 def test_a_ready_circuit_keeps_its_output_when_the_model_changes(checkpoint):
     example = next(each for each in EXAMPLES if each.model == "bundled")
     with hosting(models=[str(checkpoint("t5"))]):
@@ -116,7 +135,7 @@ def test_a_pair_with_a_contrast_is_measured_by_the_good_tokens_lead(tiny, family
     sat, ran = (text.ids[text.words[-1].start] for text in texts)
     logits = run.logits[-1 if family == "gpt2" else run.token_ids.index(model.inputs.encode("[MASK]").ids[1])]
     assert measure(run) == pytest.approx(float(logits[sat] - logits[ran]), abs=1e-4)
-    assert ("cat" in source.labels, "dog" in into.labels, "sat" in into.labels) == (True, True, False)
+    assert ("cat" in source.labels, "dog" in into.labels, sat in into.ids) == (True, True, False)
 
 
 def test_a_decoders_pair_without_a_contrast_needs_a_shared_ending(tiny):

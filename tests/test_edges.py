@@ -94,7 +94,17 @@ def test_a_score_is_the_plain_graphs_slope_along_that_edge(exact):
 def test_texts_of_different_lengths_score_as_they_do_alone(tiny, family):
     cases = [runs(tiny(family), text, seed) for seed, text in enumerate(["The cat sat on the mat", "A dog ran home"])]
     alone = torch.stack([edge_scores(Contrast.of_traces(*case)) for case in cases]).mean(0)
-    torch.testing.assert_close(edge_scores(Contrast.of_traces(*zip(*cases, strict=True))), alone, rtol=1e-3, atol=1e-5)
+    together = Contrast.of_traces(*zip(*cases, strict=True))
+    torch.testing.assert_close(edge_scores(together), alone, rtol=1e-3, atol=1e-5)
+    half = [together.graph.edges & (alone > 0)]
+    values = [evaluate(Contrast.of_traces(*case), half).circuits[0] for case in cases]
+    assert evaluate(together, half).circuits[0] == pytest.approx(sum(values) / 2, abs=1e-4)
+
+
+def test_weights_in_16_bits_give_each_text_its_own_run(checkpoint):
+    cases = runs(headscope.load(checkpoint("llama"), device="cpu", dtype=torch.bfloat16))
+    shares = [headscope.find_circuit(*cases, edges=count).faithfulness for count in (0, 10**6)]
+    assert shares == pytest.approx([0, 1], abs=1e-3)
 
 
 @pytest.mark.parametrize(

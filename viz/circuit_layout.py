@@ -83,11 +83,14 @@ def _rows(xs: np.ndarray, ends: np.ndarray, strengths: np.ndarray, count: int) -
 
     routed = sorted({*ends.flat} - {0, len(xs) - 1})
     best = cost(rows)
-    for _, node, row in product(range(_SWEEPS), routed, range(count)):
-        tried = rows.copy()
-        in_the_way = [each for each in np.flatnonzero((xs == xs[node]) & (np.abs(rows - row) < 2)) if each != node]
-        tried[in_the_way] = rows[node]
-        tried[node] = row
-        if (np.diff(np.sort(tried[xs == xs[node]])) >= 2).all() and (found := cost(tried)) < best:
-            rows, best = tried, found
+    for _ in range(_SWEEPS):
+        before = best
+        for node, row in product(routed, range(count)):
+            tried = rows.copy()
+            tried[(xs == xs[node]) & (np.abs(rows - row) < 2)] = rows[node]  # whatever is in the way swaps with it
+            tried[node] = row
+            if (np.diff(np.sort(tried[xs == xs[node]])) >= 2).all() and (found := cost(tried)) < best:
+                rows, best = tried, found
+        if best == before:
+            break
     return rows

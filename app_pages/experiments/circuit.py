@@ -1,5 +1,7 @@
 """The circuit: its picture, and how much of the effect it keeps at each size."""
 
+from dataclasses import dataclass
+from math import floor, log10
 from typing import NamedTuple
 
 from ...circuits.graph import INPUT, OUTPUT, Edge, Graph
@@ -7,36 +9,38 @@ from ...circuits.selection import best_edges
 from ...language import msg, sentences
 from ...model.sites import Head
 from ...panels import Changes, Choice, Panel, Run, View, choosing, heads_off
-from ...scheduling.request import remembered
+from ...scheduling.request import Progress, Request
 from ...viz import Axis, Lines, Series, Table
 from ...viz.circuit import EDGE_SIGN, Focus, draw_circuit
 from ...viz.circuit_layout import Layout, lay_out
 from . import circuit_subjects as subjects
-from .circuit_requests import EdgeScores, Kept, Subject, contrast_of
+from .circuit_requests import EdgeScores, Kept, Subject, contrast_of, scores_of
 from .settings import EDGES, MOST_EDGES, NODE, PORT, SENDER
 
 _SIZES = 10, 20, 40, 70, 100, 200, 400, MOST_EDGES
 _WIDE, _NARROW = 1180, 780  # of the picture, alone and beside the chosen part
+_COST_OF_AN_EDGE = 5e7
 _POOR = 0.5
-_GOOD = 0.85
+_NEAR = 0.15  # of the whole effect
+_SMALL = 0.1  # an effect, beside the strongest edge
 
 
 def graph_of(subject: Subject) -> Graph:
     return contrast_of(subject, "scored").graph
 
 
-def _sizes(graph: Graph) -> tuple[int, ...]:
-    return tuple(sorted({min(size, graph.edge_count) for size in _SIZES}))
+def _sizes(most: int) -> tuple[int, ...]:
+    return tuple(sorted({min(size, most) for size in _SIZES}))
 
 
 def size_of(subject: Subject, view: View) -> int:
-    return min(view[EDGES], graph_of(subject).edge_count)
+    return min(view[EDGES], len(scores_of(subject).order))
 
 
 def size_slider(run: Run, view: View) -> Choice:
-    graph = Graph(run.model.config, run.model.config.n_layers)
+    graph = Graph.whole(run.model.config)
     size = min(view[EDGES], graph.edge_count)
-    options = {each: f"{each:,}" for each in sorted({*_sizes(graph), size})}
+    options = {each: f"{each:,}" for each in sorted({*_sizes(graph.edge_count), size})}
     return Choice(EDGES, msg("Edges kept"), options, size, style="slider", width=200)
 
 
@@ -45,17 +49,26 @@ class Found(NamedTuple):
     layout: Layout
 
 
-@remembered
-def _found(subject: Subject, size: int) -> Found:
-    scores, order = EdgeScores(subject).result()
-    graph = graph_of(subject)
-    edges = graph.named(best_edges(graph, order, size), scores)
-    return Found(edges, lay_out(graph, edges))
+@dataclass(frozen=True)
+class _Picture(Request[Found]):
+    subject: Subject
+    size: int
+
+    label = msg("Drawing the circuit")
+
+    @property
+    def cost(self) -> float:
+        return _COST_OF_AN_EDGE * self.size
+
+    def compute(self, progress: Progress) -> Found:
+        scores, order = EdgeScores(self.subject).result()
+        graph = graph_of(self.subject)
+        edges = graph.named(best_edges(graph, order, self.size), scores)
+        return Found(edges, lay_out(graph, edges))
 
 
 def kept_edges(subject: Subject, view: View) -> list[Edge]:
-    EdgeScores(subject).result()  # a job of its own, with its own progress
-    return _found(subject, size_of(subject, view)).edges
+    return _Picture(subject, size_of(subject, view)).result().edges
 
 
 def choosing_node(graph: Graph, name: str, port: str | None = None, sender: str = "") -> Changes:
@@ -68,11 +81,13 @@ def picture(run: Run, view: View) -> Panel:
     graph, size, edges = graph_of(subject), size_of(subject, view), kept_edges(subject, view)
     outcome = Kept(subject, (size,)).result()
     kept, by_chance = outcome.faithfulness
+    effect = abs(outcome.source - outcome.into)
+    digits = max(2, 1 - floor(log10(effect)))
     focus = Focus(view[NODE], view[PORT] or "", view[SENDER])
     off = {str(head) for head in heads_off(run)} | {f"mlp {layer}" for layer, _ in run.experiment.mlp_layers}
     measure = subjects.measure_name(subject)
     has_neighbour = view[NODE] not in ("", INPUT, OUTPUT) or bool(view[SENDER])
-    layout = _found(subject, size).layout.stretched(_NARROW if has_neighbour else _WIDE)
+    layout = _Picture(subject, size).result().layout.stretched(_NARROW if has_neighbour else _WIDE)
 
     def picks(part: str) -> Changes:
         sender, _, receiver = part.rpartition(EDGE_SIGN)
@@ -86,14 +101,14 @@ def picture(run: Run, view: View) -> Panel:
     )
     caption = sentences(
         msg(
-            "The {measure} is {a:z.2f} in A and {b:z.2f} in B. With only these edges carrying A's numbers, and all others B's, it is {kept:z.2f}.",
+            "The {measure} is {a} in A and {b} in B. With only these edges carrying A's numbers, and all others B's, it is {kept}.",
             measure=measure,
-            a=outcome.source,
-            b=outcome.into,
-            kept=outcome.circuits[0],
+            a=f"{outcome.source:z.{digits}f}",
+            b=f"{outcome.into:z.{digits}f}",
+            kept=f"{outcome.circuits[0]:z.{digits}f}",
         ),
         msg("As many random edges keep {share:z.0%}.", share=by_chance),
-        _verdict(kept),
+        _verdict(kept, effect, edges),
         msg("Click a head, a feed-forward or an edge to look into it."),
         subjects.note_on_pairs(run, view),
     )
@@ -108,18 +123,19 @@ def picture(run: Run, view: View) -> Panel:
     )
 
 
-def _verdict(share: float) -> str:
+def _verdict(share: float, effect: float, edges: list[Edge]) -> str:
+    if edges and effect < _SMALL * abs(edges[0].score):
+        return msg("A and B hardly differ, since strong edges cancel each other out. So these shares say little.")
     if share < _POOR:
         return msg("So most of the effect runs through edges that aren't drawn.")
-    if share > 2 - _GOOD:
-        return msg("They overshoot, because edges that work against the output are missing.")
+    if share > 1 + _NEAR:
+        return msg("They overshoot, because edges that work against the difference are missing.")
     return ""
 
 
 def curve(run: Run, view: View) -> Panel:
     subject = subjects.subject_of(run, view)
-    EdgeScores(subject).result()
-    sizes = _sizes(graph_of(subject))
+    sizes = _sizes(len(scores_of(subject).order))
     shares = [100 * share for share in Kept(subject, sizes).result().faithfulness]
     best, chance = shares[: len(sizes)], shares[len(sizes) :]
     size = size_of(subject, view)
@@ -129,12 +145,16 @@ def curve(run: Run, view: View) -> Panel:
         msg("effect kept (%)"),
         mark=sizes.index(size) if size in sizes else None,
     )
-    enough = next((each for each, share in zip(sizes, best, strict=True) if share >= 100 * _GOOD), None)
+    enough = next((each for each, share in zip(sizes, best, strict=True) if abs(share / 100 - 1) <= _NEAR), None)
     caption = sentences(
         msg("Each point is a real run, where 0% is B's output and 100% is A's."),
-        msg("Of these sizes, {size:,} edges are the fewest that keep {share:.0%}.", size=enough, share=_GOOD)
+        msg(
+            "Of these sizes, {size:,} edges are the fewest that come within {near:.0%} of that.",
+            size=enough,
+            near=_NEAR,
+        )
         if enough
-        else msg("Even {size:,} edges don't keep {share:.0%}, so this is a poor circuit.", size=sizes[-1], share=_GOOD),
+        else msg("None of these sizes comes within {near:.0%} of that, so this is a poor circuit.", near=_NEAR),
         msg("Click a point to draw that circuit."),
     )
     provenance = subjects.provenance(run, view, subjects.measure_name(subject))

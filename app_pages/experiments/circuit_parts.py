@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...analysis.maps import AttentionMaps, attention_maps
 from ...circuits.graph import INPUT, OUTPUT, PARTS, Graph, Node
 from ...language import capitalised, in_english, msg, sentences
 from ...model.sites import Head
-from ...panels import Button, Changes, Choice, MapOptions, Panel, Prompt, Run, View, choosing, of_run
+from ...panels import Button, Changes, Choice, MapOptions, Panel, Prompt, Run, View, choosing
+from ...scheduling.request import remembered
 from ...viz import Ranking, Table
 from ...viz.circuit import PORT_TITLES, edge_title, node_title, receiver_title
 from ..attention.chosen import describe_reading
@@ -14,7 +16,7 @@ from ..attention.explorer import attention_heatmap
 from ..heads import profile
 from . import circuit_subjects as subjects
 from .circuit import choosing_node, graph_of, kept_edges, size_of
-from .circuit_requests import EdgeScores, Kept, PathEffects, Subject, WithoutEdge, contrast_of
+from .circuit_requests import Kept, OfPairs, PathEffects, Subject, WithoutEdge, contrast_of, scores_of
 from .settings import NODE, PORT, SENDER
 
 _SENDERS_SHOWN = 10
@@ -44,13 +46,13 @@ def chosen(run: Run, view: View) -> Chosen:
         raise Prompt(message, Button(msg("Go back to the output"), {NODE: ""}, "undo"))
     if graph.by_name[name].head is None:
         return Chosen(subject, graph, name, "")
-    scores = EdgeScores(subject).result().scores
+    scores = scores_of(subject).scores
     strongest = max(PARTS, key=lambda part: float(scores[graph.receiver_index(f"{name} {part}")].abs().max()))
     return Chosen(subject, graph, name, view[PORT] or strongest)
 
 
 def _chosen_head(run: Run, view: View) -> Head | None:
-    node = Graph(run.model.config, run.model.config.n_layers).by_name.get(view[NODE])
+    node = Graph.whole(run.model.config).by_name.get(view[NODE])
     return None if node is None or node.head is None else Head(node.layer, node.head)
 
 
@@ -111,7 +113,7 @@ def edge(run: Run, view: View) -> Panel | None:
     without = WithoutEdge(subject, place, size).result()
     alone = PathEffects(subject, part.receiver, sender).result()[graph.senders.index(sender)]
     rows = [
-        (msg("estimate"), float(EdgeScores(subject).result().scores.flatten()[place])),
+        (msg("estimate"), float(scores_of(subject).scores.flatten()[place])),
         (msg("added to B"), float(alone)),
         (msg("taken from A"), without.source - without.circuits[0]),
     ]
@@ -127,6 +129,9 @@ def edge(run: Run, view: View) -> Panel | None:
             "The last two bars are real runs: the rise in B when only this edge comes from A, and the fall in A when only it comes from B."
         ),
         in_circuit,
+        msg("The estimate comes from the pairs that chose the edges, and the real runs from those that measure them.")
+        if isinstance(subject, OfPairs)
+        else "",
     )
     measure = subjects.measure_name(subject)
     back = Button(
@@ -149,17 +154,31 @@ def _switch(head: Head, view: View, keep: Changes) -> Button:
     return Button(msg("Switch off {heads}", heads=head), {View.heads_off: (*others, head), **keep}, "science")
 
 
+def _attention_in_a(subject: Subject, unit: str) -> AttentionMaps:
+    if isinstance(subject, OfPairs):
+        return _attention_in_first_pair(subject, unit)
+    return subject.output.run.maps(MapOptions(unit=unit))
+
+
+@remembered
+def _attention_in_first_pair(subject: OfPairs, unit: str) -> AttentionMaps:
+    model, experiment, text = subject.source.model, subject.source.experiment, subject.result().scored[0].source
+    return attention_maps(model.tracer.trace({"blocks": text}, experiment, keep=model.tracer.basic_hooks), unit=unit)
+
+
 def attention(run: Run, view: View) -> Panel | None:
     if not (head := _chosen_head(run, view)):
         return None
-    first = subjects.first_run(subjects.subject_of(run, view))
-    maps = first.maps(MapOptions(unit=view.unit, special=view.special))
+    subject = subjects.subject_of(run, view)
+    maps = _attention_in_a(subject, "word" if view.unit == "word" else "piece")
     chart, caption = attention_heatmap(maps, head.layer, head.head)
+    if isinstance(subject, OfPairs):
+        caption = sentences(msg("This is the first pair, as the model reads it for the circuit."), caption)
     return Panel(
         msg("Where head {head} looks in A", head=head),
         replace(chart, height=330),
         caption,
-        of_run(first, describe_reading(maps)),
+        subjects.provenance(run, view, describe_reading(maps)),
         size="quarter",
         heads=[head],
         controls=[_switch(head, view, subjects.holding_output(run, view))],

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ...circuits.contrast import Case, Contrast
 from ...circuits.evaluation import Outcome, evaluate
-from ...circuits.paths import mean_path_effects
+from ...circuits.paths import mean_path_effects, paths_bytes
 from ...circuits.scoring import STEPS, edge_scores
 from ...circuits.selection import best_edges, random_edges, ranked_edges
 from ...language import message_of, msg
@@ -23,6 +23,7 @@ from .pair_requests import PairSet
 
 MOST_PAIRS = 64
 _FEWEST_TO_HALVE = 4
+_BYTES_OF_A_LOGIT = 12  # with its log-probability and its gradient
 _COST_OF_A_CIRCUIT = 2  # passes: each head reads a stream of its own
 
 
@@ -30,7 +31,6 @@ class Cases(NamedTuple):
     scored: list[Case]  # those that choose the edges
     measured: list[Case]  # those that show how much the edges keep
     left_out: list[Unusable]
-    first_text: str
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class OfTwoTexts(Request[Cases]):
 
     def compute(self, progress: Progress) -> Cases:
         cases = [Case(self.output.run.source, self.into.source, self.output.measure)]
-        return Cases(cases, cases, [], self.output.run.text)
+        return Cases(cases, cases, [])
 
 
 @dataclass(frozen=True)
@@ -58,22 +58,20 @@ class OfPairs(Request[Cases]):
     def compute(self, progress: Progress) -> Cases:
         asked, unusable = self.source.result()[:2]
         cases: list[Case] = []
-        texts: list[str] = []
         left_out = list(unusable)
         for each in asked:
             if len(cases) == MOST_PAIRS:
                 break
             try:
                 cases.append(case_of(self.source.model, each.pair))
-                texts.append(each.pair.good)
             except InputError as error:
                 left_out.append(Unusable(each.pair.row, message_of(error)))
         if len(cases) < _FEWEST_TO_HALVE:
-            return Cases(cases, cases, left_out, next(iter(texts), ""))
+            return Cases(cases, cases, left_out)
         # By twos, since sets often alternate between two forms of a sentence.
         scored = [case for at, case in enumerate(cases) if at % 4 in (0, 3)]
         measured = [case for at, case in enumerate(cases) if at % 4 in (1, 2)]
-        return Cases(scored, measured, left_out, texts[0])
+        return Cases(scored, measured, left_out)
 
 
 Subject = OfTwoTexts | OfPairs
@@ -101,19 +99,41 @@ class OverCases(Request[T]):
         raise NotImplementedError
 
     @property
+    def readings(self) -> float:
+        """How often each case's measure is computed."""
+        return self.passes
+
+    def _logits(self, case: Case) -> int:
+        model = self.contrast.model
+        return len(case.measure.positions) * model.config.vocab_size if model.network.head else 0
+
+    @property
     def cost(self) -> float:
-        contrast = self.contrast
-        config = contrast.model.config
-        return self.passes * sum(multiply_adds(config, {"blocks": len(case.source)}) for case in contrast.cases)
+        config, cases = self.contrast.model.config, self.contrast.cases
+        running = sum(multiply_adds(config, {"blocks": len(case.source)}) for case in cases)
+        return self.passes * running + self.readings * sum(map(self._logits, cases)) * config.d_model
 
     @property
     def held_bytes(self) -> int:
-        return self.contrast.batch_bytes  # it reports progress in the middle of a batch
+        """All of it, since it reports progress in the middle of a batch."""
+        logits = max(sum(map(self._logits, group)) for group in self.contrast.groups)
+        return self.contrast.batch_bytes + _BYTES_OF_A_LOGIT * logits
+
+
+@dataclass(frozen=True)
+class Difference(OverCases[Outcome]):
+    """The two plain runs. It fails if they give the same."""
+
+    optional = False
+    passes = 2
+
+    def compute(self, progress: Progress) -> Outcome:
+        return evaluate(self.contrast, [])
 
 
 class Scored(NamedTuple):
     scores: Tensor  # [receiver, sender]
-    order: Tensor  # of the places in that table
+    order: Tensor  # of the places in that table, less those that score 0
 
 
 @dataclass(frozen=True)
@@ -125,7 +145,13 @@ class EdgeScores(OverCases[Scored]):
     def compute(self, progress: Progress) -> Scored:
         contrast = self.contrast
         scores = edge_scores(contrast, progress=progress)
-        return Scored(scores, ranked_edges(contrast.graph, scores))
+        order = ranked_edges(contrast.graph, scores)
+        return Scored(scores, order[scores.flatten()[order] != 0])
+
+
+def scores_of(subject: Subject) -> Scored:
+    Difference(subject).result()
+    return EdgeScores(subject).result()
 
 
 @dataclass(frozen=True)
@@ -176,11 +202,20 @@ class PathEffects(OverCases[Tensor]):
     label = msg("Patch each edge into this part")
 
     @property
+    def readings(self) -> float:
+        graph = self.contrast.graph
+        return 1 if self.sender else int(graph.edges[graph.receiver_index(self.receiver)].sum())
+
+    @property
     def passes(self) -> float:
         graph = self.contrast.graph
-        port = graph.receiver_index(self.receiver)
-        senders = 1 if self.sender else int(graph.edges[port].sum())
-        return 2 + senders * (1 - graph.ports[port][0].layer / graph.depth)
+        node, _ = graph.ports[graph.receiver_index(self.receiver)]
+        return 2 + self.readings * (1 - node.layer / graph.depth)
+
+    @property
+    def held_bytes(self) -> int:
+        contrast = self.contrast
+        return super().held_bytes + max(paths_bytes(contrast.model, case.source) for case in contrast.cases)
 
     def compute(self, progress: Progress) -> Tensor:
         return mean_path_effects(self.contrast, self.receiver, [self.sender] if self.sender else None, progress)

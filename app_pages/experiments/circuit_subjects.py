@@ -6,7 +6,6 @@ from ...circuits.contrast import why_no_edges
 from ...language import msg, sentences
 from ...model.catalogue import BUNDLED, GPT2
 from ...model.errors import InputError
-from ...pairs.questions import without_brackets
 from ...panels import AnyControl, Button, Changes, Choice, Group, Prompt, Provenance, Run, View, defaults, of_runs
 from ...panels.host import current_host
 from ...panels.view import EXPERIMENT
@@ -129,18 +128,11 @@ def provenance(run: Run, view: View, measure: str) -> Provenance:
     return pair_sets.of_pairs(run, view, measure)
 
 
-def first_run(subject: Subject) -> Run:
-    """Give sentence A, or a set's first good sentence."""
-    if isinstance(subject, OfTwoTexts):
-        return subject.output.run
-    return Run(subject.source.model, without_brackets(subject.result().first_text), subject.source.experiment)
-
-
 def note_on_pairs(run: Run, view: View) -> str:
     subject = subject_of(run, view)
     if isinstance(subject, OfTwoTexts):
         return ""
-    scored, measured, left_out, _ = subject.result()
+    scored, measured, left_out = subject.result()
     halves = msg(
         "The edges were chosen on {scored} pairs, and measured on {measured} others.",
         scored=len(scored),

@@ -19,7 +19,7 @@ def _stack_of_b(run: Run, view: View) -> Config:
 
 
 def _node_limit(name: str, run: Run, _view: View) -> str:
-    graph = Graph(run.model.config, run.model.config.n_layers)
+    graph = Graph.whole(run.model.config)
     return unless(name in graph.by_name, msg("this model has no such part"))
 
 
