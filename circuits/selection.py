@@ -31,19 +31,26 @@ def ranked_edges(graph: Graph, scores: Tensor) -> Tensor:
 
 
 def best_edges(graph: Graph, order: Tensor, count: int) -> Tensor:
-    """Take the first so many of `ranked_edges`. Where that cuts a path short, others take its edges' places."""
-    senders, receivers = order % len(graph.senders), graph.owners[order // len(graph.senders)]
-    first, last = torch.tensor([0]), torch.tensor([len(graph.nodes) - 1])
-
-    def joins(kept: Tensor) -> Tensor:
-        is_fed = torch.isin(senders, torch.cat([first, receivers[kept]]))
-        return is_fed & torch.isin(receivers, torch.cat([last, senders[kept]]))
-
-    kept = torch.arange(len(order)) < count
-    while (kept & ~(alive := joins(kept))).any():
-        kept &= alive
-    preference = 2 * kept + alive if kept.any() else kept
-    return order[preference.argsort(descending=True, stable=True)[:count]]
+    """Take so many of `ranked_edges` in turn, each with what joins it to the input and the output, if all that fits."""
+    senders, receivers = (order % len(graph.senders)).tolist(), graph.owners[order // len(graph.senders)].tolist()
+    best_into = {node: rank for rank, node in reversed(list(enumerate(receivers)))}
+    best_from = {node: rank for rank, node in reversed(list(enumerate(senders)))}
+    joined = {0, len(graph.nodes) - 1}
+    kept: dict[int, None] = {}
+    for rank in range(len(order)):
+        if len(kept) == count:
+            break
+        path = [rank]
+        while senders[path[0]] not in joined and senders[path[0]] in best_into:
+            path.insert(0, best_into[senders[path[0]]])
+        while receivers[path[-1]] not in joined and receivers[path[-1]] in best_from:
+            path.append(best_from[receivers[path[-1]]])
+        if len(kept) + len(path) <= count:
+            kept |= dict.fromkeys(path)
+            joined |= {senders[each] for each in path} | {receivers[each] for each in path}
+    if len(kept) < count:  # no whole path is short enough
+        kept |= dict.fromkeys(range(len(order)))
+    return order[list(kept)[:count]]
 
 
 def random_edges(graph: Graph, seed: int = 0) -> Tensor:
