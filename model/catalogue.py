@@ -34,7 +34,7 @@ CATALOGUE = {
     "albert/albert-base-v2": Entry("ALBERT", "encoder", 47),
     "sentence-transformers/all-MiniLM-L6-v2": Entry("MiniLM", "encoder", 91),
     CHINESE_BERT: Entry(msg("Chinese BERT"), "encoder", 412, CHINESE, opens_on=(4, 9)),
-    PARSER_ZH: Entry(msg("Tuned Chinese parser"), "encoder", 412, CHINESE, base=CHINESE_BERT),
+    PARSER_ZH: Entry(msg("Tuned Chinese parser"), "encoder", 412, CHINESE, opens_on=(4, 9), base=CHINESE_BERT),
     GPT2: Entry("GPT-2", "decoder", 548),
     "EleutherAI/pythia-70m": Entry("Pythia 70M", "decoder", 166),
     "HuggingFaceTB/SmolLM2-135M-Instruct": Entry("SmolLM2 135M", "decoder", 269),
