@@ -87,14 +87,17 @@ class Parser:
     def last_layer(self) -> int:
         return max(self.network.config.layers)
 
-    def note_on_reach(self, experiment: Experiment) -> str:
-        """Say so if an experiment switches off something that comes too late to matter."""
-        parts = *experiment.heads, *experiment.attention_layers, *experiment.mlp_layers
-        note = msg(
+    @property
+    def note_on_last_layer(self) -> str:
+        return msg(
             "The parser reads the output of layer {layer}, so nothing in a later layer can change its trees.",
             layer=self.last_layer,
         )
-        return note if any(part.layer > self.last_layer for part in parts) else ""
+
+    def note_on_reach(self, experiment: Experiment) -> str:
+        """Say so if an experiment switches off something that comes too late to matter."""
+        parts = *experiment.heads, *experiment.attention_layers, *experiment.mlp_layers
+        return self.note_on_last_layer if any(part.layer > self.last_layer for part in parts) else ""
 
     def reader(self, probe: int | None) -> SpanNetwork:
         if probe is None:
@@ -167,6 +170,11 @@ def find_parser(model: Model) -> Parser | None:
             msg("{path} is another model's parser: it reads layers that this model doesn't have.", path=found[0])
         )
     return parser
+
+
+def note_on_unread_layers(model: Model) -> str:
+    parser = find_parser(model)
+    return parser.note_on_last_layer if parser and parser.last_layer < model.config.n_layers - 1 else ""
 
 
 def require_parser(model: Model) -> Parser:

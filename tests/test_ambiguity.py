@@ -100,6 +100,8 @@ def test_a_chosen_phrase_is_followed_alone():
         ([0.9, 0.9, 0.1], "At “c” the parser changes"),
         ([0.5, 0.9, 0.9], "passes 70% at “b”"),
         ([0.9, 0.9, 0.6], "never"),
+        ([0.9, 0.4, 0.1], "At “b” the parser changes"),
+        ([0.9, 0.6, 0.6], "favours reading A until it reads “b”"),
         ([0.9, 0.4, 0.9], "falls to 40%, at “b”"),
         ([torch.nan, 0.8, 0.9], "passes 70% at “b”"),
     ],

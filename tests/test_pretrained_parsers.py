@@ -53,6 +53,10 @@ def test_the_chinese_parser_keeps_the_subject_outside_the_verb_phrase_in_either_
 def test_compare_shows_what_learning_to_parse_did_to_each_head():
     app = click(open_page("experiments", experiment="compare"), "See what learning to parse did to each head")
     shown = panel(app, "What training changed in each head")
-    ours, base = (load(name).run(shown.provenance.run.text).attention for name in (PARSER_EN, catalogue_base(PARSER_EN)))
+    ours, base = (
+        load(name).run(shown.provenance.run.text).attention for name in (PARSER_EN, catalogue_base(PARSER_EN))
+    )
     assert shown.figure.values == pytest.approx(((ours - base).abs().sum(-1).mean(-1) / 2).numpy(), abs=1e-4)
-    assert "Nothing changes in these layers: 0, 1 and 2." in shown.caption
+    assert "Nothing changes in these layers: 0, 1, 2." in shown.caption
+    assert "reads the output of layer 8" in shown.caption
+    assert max(head.layer for head in panel(app, "The heads that change most").figure.heads) <= 8

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import permutations
 from typing import NamedTuple
 
 import torch
@@ -12,6 +13,7 @@ from ...language import CHINESE, listed, msg, sentences
 from ...model.catalogue import PARSER_EN, PARSER_ZH, catalogue_base, model_title, split_revision
 from ...model.costs import MOST_SHORT_TOKENS
 from ...model.errors import HeadscopeError
+from ...model.model import Model
 from ...model.passages import PASSAGE_UNITS
 from ...model.scripts import language_of
 from ...model.sites import SITES, Head, site_config
@@ -23,6 +25,7 @@ from ...panels.lean import ATTENTION, lean
 from ...panels.passes import Maps
 from ...panels.rankings import best_heads, switch_off_top
 from ...scheduling.request import remembered_for_page
+from ...syntax.parser import find_parser, note_on_unread_layers, require_parser
 from ...viz import HeadRanking, Heatmap, attention_axes
 from ...viz.heads import head_map
 from ..attention.chosen import describe_reading
@@ -226,7 +229,27 @@ def difference(run: Run, view: View) -> Panel:
 def _ranking(a: _Side, b: _Side) -> HeadRanking | None:
     if not have_a_word_in_common(a.maps, b.maps):
         return None
-    return best_heads(head_changes(a.maps, b.maps), msg("weight moved"), a.head.site, 12, above=_ROUNDING)
+    moved = head_changes(a.maps, b.maps)
+    if tuned := _tuned_parser(a, b):  # the later heads only get other inputs
+        moved = moved[: require_parser(tuned).last_layer + 1]
+    return best_heads(moved, msg("weight moved"), a.head.site, 12, above=_ROUNDING)
+
+
+def _tuned_parser(a: _Side, b: _Side) -> Model | None:
+    """Give the side that was made by tuning the other to parse, if there is one."""
+    for tuned, base in permutations([a.run.model, b.run.model]):
+        if tuned.base == base.name and (parser := find_parser(tuned)) and not parser.is_probe:
+            return tuned
+    return None
+
+
+def _note_on_tuning(a: _Side, b: _Side) -> str:
+    if not (tuned := _tuned_parser(a, b)):
+        return ""
+    origin = msg(
+        "{tuned} is {base} after learning to parse.", tuned=model_title(tuned.name), base=model_title(tuned.base or "")
+    )
+    return sentences(origin, note_on_unread_layers(tuned))
 
 
 def ranking(run: Run, view: View) -> Panel | None:
@@ -247,7 +270,8 @@ def ranking(run: Run, view: View) -> Panel | None:
         meaning = msg(
             "Each bar is the share of a passage's attention that goes to other passages in B, averaged over those that have a partner there. Weight that moves within a passage isn't counted."
         )
-    caption = sentences(meaning, "" if _splits_alike(view) else paired)
+    unread = msg("Heads after the layer that the parser reads are left out.") if _tuned_parser(a, b) else ""
+    caption = sentences(meaning, "" if _splits_alike(view) else paired, unread)
     return Panel(title, chart, caption, provenance, controls=switch_off_top(chart, view))
 
 
@@ -265,7 +289,7 @@ def every_head(run: Run, view: View) -> Panel | None:
     return Panel(
         msg("What training changed in each head"),
         head_map(moved, msg("weight moved"), a.head.site),
-        caption,
+        sentences(caption, _note_on_tuning(a, b)),
         provenance,
     )
 

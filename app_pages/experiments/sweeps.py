@@ -6,6 +6,7 @@ from ...panels.estimates import Swept
 from ...panels.rankings import largest_effects, switch_off_top
 from ...panels.watching.sweeps import Effects, HeadSweep
 from ...panels.watching.watched import watched
+from ...syntax.parser import note_on_unread_layers
 from ...viz import head_map
 
 
@@ -37,7 +38,8 @@ def effects(run: Run, view: View) -> Panel:
         caption = msg("No difference: no single head changes this output beyond rounding.")
         return Panel(title, None, caption, provenance, facts=facts)
     chart = head_map(falls, quantity, view.site, signed=True)
-    return Panel(title, chart, sentences(how, swept.note), provenance, facts=facts)
+    unread = note_on_unread_layers(run.model) if output.run.words else ""
+    return Panel(title, chart, sentences(how, unread, swept.note), provenance, facts=facts)
 
 
 def strongest_effects(run: Run, view: View) -> Panel | None:

@@ -14,7 +14,7 @@ from ...model.catalogue import model_title
 from ...panels import Changes, Choice, Panel, Prompt, Provenance, Run, View, of_run
 from ...scheduling.request import remembered
 from ...syntax.ambiguity import SETTLED, Rivals, probabilities, settled_from
-from ...syntax.parser import ENGLISH_FOLDERS, FORMAT_VERSION, require_parser
+from ...syntax.parser import ENGLISH_FOLDERS, FORMAT_VERSION, note_on_unread_layers, require_parser
 from ...syntax.phrases import only_in
 from ...viz import Axis, Lines, Series, layer_axis, trees
 from ...viz.probabilities import Probabilities
@@ -47,6 +47,7 @@ def _by_layer(sentence: Run, rivals: Rivals) -> Tensor:
 
 
 def _verdict(names: list[str], values: Tensor, probes: int) -> str:
+    phrase = names[0] if len(names) == 1 else ""
     names, values = readings.sides(names, values)
     leader = int(values[:, -1].argmax())
     name, start = names[leader], settled_from(values[leader].tolist())
@@ -57,6 +58,10 @@ def _verdict(names: list[str], values: Tensor, probes: int) -> str:
             "Only the finished parser settles on {reading}: the last probe gives that no more than {bar:.0%}.",
             reading=name,
             bar=SETTLED,
+        )
+    if phrase and leader:  # which says nothing of what takes its place
+        return msg(
+            "From layer {layer} on, {phrase} stays below {bar:.0%}.", layer=start, phrase=phrase, bar=1 - SETTLED
         )
     return msg(
         "It is settled after layer {layer}: from there on, {reading} stays above {bar:.0%}.",
@@ -83,8 +88,10 @@ def by_layer(run: Run, view: View) -> Panel:
         _verdict(names, values, count),
         msg("At the last point, A has {a} and B has {b}.", a=ending[0], b=ending[1])
         if rivals.second is not None
-        else msg("At the last point, its probability is {probability}.", probability=ending[0]),
+        else msg("At the last point, the phrase's probability is {probability}.", probability=ending[0]),
+        readings.note_on_rest(values[:, -1]),
         require_parser(run.model).note_on_probe,
+        note_on_unread_layers(run.model) if count < run.model.config.n_layers else "",
         msg("Click a layer's point to see its tree."),
         if_derived(run.model),
     )

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ...language import CHINESE, ENGLISH, msg
+from ...language import CHINESE, ENGLISH, msg, sentences
 from ...model.catalogue import BUNDLED, PARSER_EN, PARSER_ZH, model_title
 from ...model.scripts import cannot_read, is_written_in, language_of
 from ...panels import (
@@ -24,14 +24,21 @@ from ...syntax.parser import find_parser
 from . import examples, gold, induced, layers, marking, parses, phrase, readings, settings, splits, words
 
 _MOST_OTHER_SENTENCES = 8
+_WHICH_READINGS = msg("It compares the tree with its runner-up, until you mark a bracket of your own.")
 _LEADS = {
     "tree": msg("Click a phrase to see which heads find it."),
     "runners": msg(
         "The parser gives every possible tree a probability. These are the likeliest rivals of the one that it chose."
     ),
-    "layers": msg("A probe is a small parser that reads one layer's output. It shows what that layer already holds."),
-    "words": msg(
-        "The parser reads the first word, then the first two, and so on, each time as if the sentence ended there."
+    "layers": sentences(
+        msg("A probe is a small parser that reads one layer's output. It shows what that layer already holds."),
+        _WHICH_READINGS,
+    ),
+    "words": sentences(
+        msg(
+            "The parser reads the first word, then the first two, and so on, each time as if the sentence ended there."
+        ),
+        _WHICH_READINGS,
     ),
     "induced": msg(
         "This method needs no training. It cuts the sentence where two neighbouring words attend most differently, then cuts each part in the same way (Kim et al. 2020)."

@@ -77,6 +77,13 @@ def sides(names: list[str], values: Tensor) -> tuple[list[str], Tensor]:
     return called, torch.cat([values, 1 - values])
 
 
+def note_on_rest(values: Tensor) -> str:
+    """Say so if two readings leave most of the probability to other trees."""
+    rest = 1 - float(values.sum())
+    note = msg("In the end, trees that fit neither reading have {share}.", share=percent(max(rest, 0)))
+    return note if len(values) == 2 and rest > 0.5 else ""
+
+
 def _definition(sentence: Run, reading: Reading) -> str:
     def some(brackets: frozenset[Bracket]) -> str:
         quoted = _quoted(sentence, brackets)

@@ -21,7 +21,7 @@ from ...viz import Axis, Series
 from ...viz.probabilities import Probabilities
 from ..predictions.language import Surprisal
 from . import readings
-from .parses import about_parser, if_unreadable
+from .parses import if_derived, if_unreadable
 from .settings import SURPRISAL_MODEL
 
 _COST_OF_A_SPAN = 2e5  # to score it, and to fill the charts
@@ -123,8 +123,10 @@ def _surprisal(run: Run, view: View) -> tuple[Series | None, str]:
     title = model_title(reader.model.name)
     if not _predicts_words(reader.model) or cannot_read(reader.model, reader.text):
         return None, msg("{model} can't predict these words in turn, so there is no surprisal.", model=title)
+    bits = _bits_by_word(reader, words)
     meaning = msg("The higher a bar, the less {model} expected that word.", model=title)
-    return Series(msg("surprisal in bits"), _bits_by_word(reader, words)), sentences(meaning, caveat)
+    first = msg("The first word follows nothing, so it has no bar.") if bits[0].isnan() else ""
+    return Series(msg("surprisal in bits"), bits), sentences(meaning, first, caveat)
 
 
 def _verdict(names: list[str], values: Tensor, words: tuple[str, ...]) -> str:
@@ -132,12 +134,25 @@ def _verdict(names: list[str], values: Tensor, words: tuple[str, ...]) -> str:
     names, values = readings.sides(names, values)
     sure = [(at, reading) for at, reading in (values.T > SETTLED).nonzero().tolist()]
     if not sure or sure[-1][0] != len(words) - 1:
-        return msg("It is never settled: neither side ends above {bar:.0%}.", bar=SETTLED)
+        never = msg("It is never settled: neither side ends above {bar:.0%}.", bar=SETTLED)
+        if not sure:
+            return never
+        at, reading = sure[-1]
+        return sentences(
+            msg(
+                "The parser favours {reading} until it reads {word}.",
+                reading=names[reading],
+                word=_word_at(words, at + 1),
+            ),
+            never,
+        )
     first, winner = sure[0][0], sure[-1][1]
-    if turns := [at for (_, before), (at, after) in pairwise(sure) if before != after]:
+    if turns := [(left, at) for (left, before), (at, after) in pairwise(sure) if before != after]:
+        left, settled = turns[-1]
+        overtaken = next(at for at in range(left, settled + 1) if values[winner, at] > values[1 - winner, at])
         return msg(
             "At {word} the parser changes its mind, and it ends on {reading}.",
-            word=_word_at(words, turns[-1]),
+            word=_word_at(words, overtaken),
             reading=names[winner],
         )
     ending = msg(
@@ -181,9 +196,11 @@ def by_word(run: Run, view: View) -> Panel:
     )
     caption = sentences(
         if_unreadable(provenance),
+        require_parser(run.model).note_on_probe,
         _verdict(names, values, words),
+        readings.note_on_rest(values[:, -1]),
         gaps if values.isnan().any() or rivals.second is not None else "",
         of_bars,
-        about_parser(run.model),
+        if_derived(run.model),
     )
     return Panel(msg("At which word is it settled?"), chart, caption, provenance, size="wide")
