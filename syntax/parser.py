@@ -168,6 +168,11 @@ def find_parser(model: Model) -> Parser | None:
     return parser
 
 
+def note_on_unread_layers(model: Model) -> str:
+    parser = find_parser(model)
+    return parser.note_on_last_layer if parser and parser.last_layer < model.config.n_layers - 1 else ""
+
+
 def require_parser(model: Model) -> Parser:
     parser = find_parser(model)
     if parser is None:
