@@ -87,13 +87,16 @@ class Parser:
     def last_layer(self) -> int:
         return max(self.network.config.layers)
 
-    def note_on_reach(self, experiment: Experiment) -> str:
-        """Say so if an experiment switches off something that comes too late to matter."""
-        note = msg(
+    @property
+    def note_on_last_layer(self) -> str:
+        return msg(
             "The parser reads the output of layer {layer}, so nothing in a later layer can change its trees.",
             layer=self.last_layer,
         )
-        return note if any(part.layer > self.last_layer for part in experiment.replaced) else ""
+
+    def note_on_reach(self, experiment: Experiment) -> str:
+        """Say so if an experiment switches off something that comes too late to matter."""
+        return self.note_on_last_layer if any(part.layer > self.last_layer for part in experiment.replaced) else ""
 
     def reader(self, probe: int | None) -> SpanNetwork:
         if probe is None:
