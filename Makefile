@@ -31,7 +31,7 @@ lint: .venv/dev-installed node_modules/.installed
 messages: .venv/app-installed
 	$(BIN)/python -m headscope.language.extraction $(FLAGS)
 
-benchmark: .venv/dev-installed .venv-peers/installed
+benchmark: .venv/dev-installed .venv-peers/installed .venv-auto-circuit/installed
 	$(BIN)/pip install --no-deps bertviz==1.4.1
 	npm install --no-package-lock --prefix benchmarks
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(FLAGS)
@@ -50,6 +50,12 @@ $(BIN)/pip:
 .venv-peers/installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install -r benchmarks/peers.txt
+	touch $@
+
+.venv-auto-circuit/installed: benchmarks/auto-circuit.txt
+	$(PYTHON) -m venv .venv-auto-circuit
+	.venv-auto-circuit/bin/pip install -r benchmarks/auto-circuit.txt
+	.venv-auto-circuit/bin/pip install --no-deps auto-circuit==1.0.1
 	touch $@
 
 node_modules/.installed: package.json

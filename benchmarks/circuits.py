@@ -1,6 +1,9 @@
 """GPT-2's circuit for indirect objects: how much it keeps on unseen prompts, and what scoring its edges costs."""
 
+import json
 import random
+import subprocess
+from pathlib import Path
 
 import torch
 import transformers
@@ -12,6 +15,8 @@ from headscope.model.catalogue import GPT2
 
 from common import in_turns, report
 
+_HERE = Path(__file__).parent
+_PEER = _HERE.parent / ".venv-auto-circuit" / "bin" / "python", _HERE / "auto_circuit_peer.py"
 _NAMES = "Mary John Tom Anna Paul Sarah James Laura Peter Kate Mark Emma".split()
 _PLACES = "store park school office beach station".split()
 _THINGS = "drink book ball ring note bone".split()
@@ -59,3 +64,13 @@ def measure() -> None:
     contrast = Contrast.of_traces(*scored)
     ours, reference = in_turns(lambda: edge_scores(contrast), passes, 3)
     report("scoring every edge", f"{ours:.1f} s", f"{ours / reference:.2f} × transformers", met=ours <= 1.5 * reference)
+
+    given = {
+        "sources": [run.token_ids for run in scored[0]],
+        "intos": [run.token_ids for run in scored[1]],
+        "answers": [model.inputs.encode(f" {answer} {rival}").ids for _, _, answer, rival in prompts(0)],
+        "steps": STEPS,
+    }
+    said = subprocess.run(_PEER, input=json.dumps(given), stdout=subprocess.PIPE, text=True, check=True).stdout
+    peer = float(said.split()[-1])
+    report("the same by auto-circuit", f"{peer:.1f} s", f"{peer / ours:.1f} × ours")

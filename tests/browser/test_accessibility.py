@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from headscope.app_pages.menu import PAGES
 
-from driving import PHONE, click, go_to, settle, visit
+from driving import PHONE, click, go_to, link, settle, visit
 
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 FAULTS = """async (options) => {
@@ -74,4 +74,18 @@ def test_a_phone_has_no_serious_fault(new_page, url):
     page.get_by_test_id("stExpandSidebarButton").tap()
     settle(page)
     audit("the menu")
+    assert not audit.faults, audit.report()
+
+
+def test_a_circuit_answers_to_the_mouse_and_the_keyboard_and_has_no_serious_fault(page, url):
+    visit(page, url, "experiments", experiment="circuit", corpus="The cat sat.")
+    click(page, "Who has the dent?")
+    page.locator("[data-pick='4.7']").click()
+    settle(page)
+    assert link(page)["node"] == "4.7"
+    page.locator("[data-pick='1.4>4.7 k']").press("Enter")
+    expect(page.get_by_text("From head 1.4 to the keys of head 4.7", exact=True)).to_be_visible()
+    settle(page)
+    audit = Audit(page)
+    audit("a circuit")
     assert not audit.faults, audit.report()
