@@ -22,6 +22,7 @@ class ToyTraining(Request[Training]):
 
     grows = True
     label = msg("Training the toy model")
+    start_label = msg("Train the toy model")
     held_bytes = 100_000_000
 
     @property

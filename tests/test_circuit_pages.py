@@ -16,7 +16,7 @@ from headscope.pairs.cases import case_of
 from headscope.pairs.pair import Pair
 from headscope.viz.circuit_layout import NODE_HEIGHT, lay_out
 
-from pages import change, click, hosting, messages, open_page, panel, panels, saved_rows
+from pages import change, click, hosting, messages, open_page, panel, panels, saved_rows, words
 
 A, B = "He fixed the car with a dent.", "He fixed the car with a wrench."
 DENT = {"experiment": "circuit", "text": A, "other": B, "phrase": "NP:2-7", "corpus": "The cat sat.\nA dog ran home."}
@@ -58,11 +58,14 @@ def test_a_click_on_a_head_or_an_edge_leads_to_exact_numbers_and_stays_in_the_li
     assert "node" not in change(app, panels(app)[0].picks("1.4>4.7 k")).query_params
 
 
-def test_a_head_that_is_switched_off_leaves_the_circuit():
+def test_a_head_that_is_switched_off_leaves_the_circuit(dent, bundled):
     app = click(open_page("experiments", **DENT, node="4.7"), "Switch off 4.7")
     assert app.query_params["ablate"] == "4.7"
     assert "4.7" not in {row["sender"] for row in saved_rows(panels(app)[0])}
     assert panel(app, "What feeds").caption == "No edge into it changes this output."
+    measure = dent[2]
+    assert f"from {measure(dent[1]):.3f} to {measure(bundled.run(B, ablate=[(4, 7)])):.3f} in B" in words(app)
+    assert "node" not in click(app, "Show the whole circuit").query_params
 
 
 @pytest.mark.parametrize(

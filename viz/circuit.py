@@ -136,8 +136,8 @@ def _node(name: str, layout: Layout, ports: Collection[tuple[str, str]], focus: 
 def _legend(most: float, room: float) -> tuple[list[str], int]:
     """Give its parts and its height."""
     entries = (
-        (_BLUE, _THICKEST, "", msg("raises the output by {score}", score=f"{most:.2g}")),
-        (_BLUE, _THICKEST / 3, "", msg("by {score}", score=f"{most / 9:.2g}")),
+        (_BLUE, _THICKEST, "", msg("raises the output by about {score}", score=f"{most:.2g}")),
+        (_BLUE, _THICKEST / 3, "", msg("by about {score}", score=f"{most / 9:.2g}")),
         (_ORANGE, _THICKEST / 2, "", msg("lowers it")),
         *((GREY, 3.0, port, msg("{port}: into {part}", port=port, part=title)) for port, title in PORT_TITLES.items()),
         (GREY, 0.0, "", msg("{short}: feed-forward", short=_FEED_FORWARD)),

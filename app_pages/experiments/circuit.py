@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from ...circuits.graph import INPUT, OUTPUT, Edge, Graph
 from ...circuits.selection import best_edges
-from ...language import msg, sentences
+from ...language import capitalised, msg, sentences
 from ...model.sites import Head
-from ...panels import Changes, Choice, Panel, Run, View, choosing, heads_off
+from ...panels import Button, Changes, Choice, Panel, Run, View, choosing, heads_off
 from ...scheduling.request import Progress, Request
 from ...viz import Axis, Lines, Series, Table
-from ...viz.circuit import EDGE_SIGN, Focus, draw_circuit
+from ...viz.circuit import EDGE_SIGN, Focus, draw_circuit, node_title
 from ...viz.circuit_layout import Layout, lay_out
 from . import circuit_subjects as subjects
 from .circuit_requests import EdgeScores, Kept, Subject, contrast_of, scores_of
@@ -67,6 +67,11 @@ class _Picture(Request[Found]):
         return Found(edges, lay_out(graph, edges))
 
 
+def clear_button(run: Run, view: View) -> Button | None:
+    is_chosen = view[NODE] or view[SENDER]
+    return Button(msg("Show the whole circuit"), {NODE: "", SENDER: ""}, "close", quiet=True) if is_chosen else None
+
+
 def kept_edges(subject: Subject, view: View) -> list[Edge]:
     return _Picture(subject, size_of(subject, view)).result().edges
 
@@ -109,6 +114,12 @@ def picture(run: Run, view: View) -> Panel:
         ),
         msg("As many random edges keep {share:z.0%}.", share=by_chance),
         _verdict(kept, effect, edges),
+        msg(
+            "Widths and colours are estimates, and an edge is kept only as part of a strong path from input to output."
+        ),
+        capitalised(msg("{part} isn't in this circuit.", part=node_title(focus.node)))
+        if focus.node and focus.node not in layout.centres
+        else "",
         msg("Click a head, a feed-forward or an edge to look into it."),
         subjects.note_on_pairs(run, view),
     )
@@ -127,7 +138,7 @@ def _verdict(share: float, effect: float, edges: list[Edge]) -> str:
     if edges and effect < _SMALL * abs(edges[0].score):
         return msg("A and B hardly differ, since strong edges cancel each other out. So these shares say little.")
     if share < _POOR:
-        return msg("So most of the effect runs through edges that aren't drawn.")
+        return msg("So most of the effect runs through edges that aren't drawn; the slider adds more.")
     if share > 1 + _NEAR:
         return msg("They overshoot, because edges that work against the difference are missing.")
     return ""
@@ -149,13 +160,18 @@ def curve(run: Run, view: View) -> Panel:
     caption = sentences(
         msg("Each point is a real run, where 0% is B's output and 100% is A's."),
         msg(
-            "Of these sizes, {size:,} edges are the fewest that come within {near:.0%} of that.",
+            "Of these sizes, {size:,} edges are the fewest that keep between {low:.0%} and {high:.0%}.",
             size=enough,
-            near=_NEAR,
+            low=1 - _NEAR,
+            high=1 + _NEAR,
         )
         if enough
-        else msg("None of these sizes comes within {near:.0%} of that, so this is a poor circuit.", near=_NEAR),
-        msg("Click a point to draw that circuit."),
+        else msg(
+            "None of these sizes keeps between {low:.0%} and {high:.0%}, so this is a poor circuit. The chart of what feeds each part is exact all the same.",
+            low=1 - _NEAR,
+            high=1 + _NEAR,
+        ),
+        msg("Click a point to keep that many edges."),
     )
     provenance = subjects.provenance(run, view, subjects.measure_name(subject))
     return Panel(msg("Effect against size"), chart, caption, provenance, picks=lambda point: {EDGES: sizes[int(point)]})

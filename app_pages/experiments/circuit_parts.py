@@ -51,7 +51,7 @@ def chosen(run: Run, view: View) -> Chosen:
     return Chosen(subject, graph, name, view[PORT] or strongest)
 
 
-def _chosen_head(run: Run, view: View) -> Head | None:
+def chosen_head(run: Run, view: View) -> Head | None:
     node = Graph.whole(run.model.config).by_name.get(view[NODE])
     return None if node is None or node.head is None else Head(node.layer, node.head)
 
@@ -117,10 +117,12 @@ def edge(run: Run, view: View) -> Panel | None:
         (msg("added to B"), float(alone)),
         (msg("taken from A"), without.source - without.circuits[0]),
     ]
+    floor = contrast_of(subject, "measured").resolution
+    signs_differ = len({value > 0 for _, value in rows[1:] if abs(value) > floor}) > 1
     in_circuit = msg("This edge isn't in the circuit that is drawn.")
     if (sender, part.receiver) in {each[:2] for each in kept_edges(subject, view)}:
         in_circuit = msg(
-            "Without it, the circuit keeps {without:z.0%} of the effect and not {kept:z.0%}.",
+            "Without it, the circuit keeps {without:z.1%} of the effect and not {kept:z.1%}.",
             without=without.faithfulness[1],
             kept=Kept(subject, (size,)).result().faithfulness[0],
         )
@@ -128,6 +130,7 @@ def edge(run: Run, view: View) -> Panel | None:
         msg(
             "The last two bars are real runs: the rise in B when only this edge comes from A, and the fall in A when only it comes from B."
         ),
+        msg("They disagree in sign, so what this edge does depends on what the others carry.") if signs_differ else "",
         in_circuit,
         msg("The estimate comes from the pairs that chose the edges, and the real runs from those that measure them.")
         if isinstance(subject, OfPairs)
@@ -167,7 +170,7 @@ def _attention_in_first_pair(subject: OfPairs, unit: str) -> AttentionMaps:
 
 
 def attention(run: Run, view: View) -> Panel | None:
-    if not (head := _chosen_head(run, view)):
+    if not (head := chosen_head(run, view)):
         return None
     subject = subjects.subject_of(run, view)
     maps = _attention_in_a(subject, "word" if view.unit == "word" else "piece")
@@ -186,5 +189,5 @@ def attention(run: Run, view: View) -> Panel | None:
 
 
 def over_corpus(run: Run, view: View) -> Panel | None:
-    head = _chosen_head(run, view)
+    head = chosen_head(run, view)
     return profile.strongest(run, view.replace(choosing(head))) if head else None

@@ -1,5 +1,7 @@
 """Which difference a circuit explains: two sentences, a set of pairs or a ready example."""
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from ...circuits.contrast import why_no_edges
@@ -121,10 +123,24 @@ def _pairs_measure(subject: OfPairs, first: str) -> str:
     return first if len(names) == 1 else msg("score")
 
 
+def _outcome(subject: OfTwoTexts) -> str:
+    """Say what the experiment did to both sentences, since a circuit is about their difference."""
+    after, into = subject.output, subject.into
+    before = replace(after, run=after.run.with_fixed_answer().unchanged)
+    return msg(
+        "The {measure} goes from {a:z.3f} to {new_a:z.3f} in A, and from {b:z.3f} to {new_b:z.3f} in B.",
+        measure=after.measure.name,
+        a=before.value,
+        new_a=after.value,
+        b=before.measure(into.unchanged.trace),
+        new_b=after.measure(into.trace),
+    )
+
+
 def provenance(run: Run, view: View, measure: str) -> Provenance:
     subject = subject_of(run, view)
     if isinstance(subject, OfTwoTexts):
-        return of_runs(subject.output.run, subject.into, measure)
+        return of_runs(subject.output.run, subject.into, measure)._replace(outcome=partial(_outcome, subject))
     return pair_sets.of_pairs(run, view, measure)
 
 

@@ -210,6 +210,9 @@ def _tokens(run: Run, view: View, neuron: Neuron, provenance: Provenance) -> Pan
     if scores.max() <= chance:
         title = msg("Neuron {neuron} promotes no token clearly", neuron=neuron)
         verdict = msg("No blue bar passes the line, so these tokens may be an accident of its weights.")
+        if -scores.min() > chance:
+            title = msg("Neuron {neuron} mainly suppresses tokens", neuron=neuron)
+            verdict = msg("No blue bar passes the line, but the longest orange one reaches further the other way.")
     caption = sentences(
         verdict,
         msg(

@@ -50,15 +50,17 @@ _SECTION = Choice(settings.SECTION, msg("Section"), _SECTIONS, style="tabs", als
 
 def _circuit(run: Run, view: View) -> Iterator[Section]:
     yield Section(circuit_subjects.controls(run, view))
-    controls = circuit.size_slider, circuit_subjects.SUBJECT, circuit_subjects.examples
+    controls = circuit.size_slider, circuit_subjects.SUBJECT, circuit_subjects.examples, circuit.clear_button
     if view[settings.SENDER]:
         yield Section(controls, [circuit.picture, circuit_parts.edge])
     else:
         yield Section(controls, [circuit.picture, circuit_parts.attention, neurons.ranking])
     is_inside = neurons.is_feed_forward(view) and not view[settings.SENDER]
     yield Section([neurons.menu, neurons.corpus_menu], [neurons.contexts, neurons.promoted]) if is_inside else Section()
-    panels = circuit_parts.senders, circuit_parts.over_corpus, circuit.curve
-    yield Section([circuit_parts.node_menu, circuit_parts.port_buttons], panels)
+    yield Section([circuit_parts.node_menu, circuit_parts.port_buttons], [circuit_parts.senders, circuit.curve])
+    if head := circuit_parts.chosen_head(run, view):
+        circuit_subjects.subject_of(run, view)  # with no circuit, the page ends here
+        yield Section(panels=[circuit_parts.over_corpus], title=msg("What head {head} does over many texts", head=head))
 
 
 def _reads_text(view: View) -> bool:

@@ -71,11 +71,15 @@ def last_row(s, row=-1):
 
 @claim("induction", 8)
 def the_note_enters_the_keys(s):
-    assert {("4.11", "5.5 k"), ("4.11", "6.9 k"), ("6.9", "output")} <= edges(s)
-    assert senders(s)[0] == "4.11"
+    assert {("4.11", "5.5 k"), ("4.11", "6.9 k"), ("4.11", "mlp 4"), ("6.9", "output")} <= edges(s)
 
 
 @claim("induction", 9)
+def a_real_run_agrees(s):
+    assert senders(s)[:2] == ["feed-forward 4", "4.11"]
+
+
+@claim("induction", 10)
 def other_heads_stand_in(s):
     cloud, previous = s.clean.tokens.index("cloud"), headscope.head_scores(s.clean)["previous"]
     assert s.trace.model.run(s.view.text, ablate=[(4, 11)]).attention[5, 5, -1, cloud] > 0.9
@@ -123,7 +127,7 @@ def the_best_edges_hold_the_chain(s):
 @claim("circuit", 7)
 def it_takes_a_few_hundred(s):
     best, chance = (dict(zip(s.first.x.labels, each.values, strict=True)) for each in s.first.series)
-    assert (best["40"] < 50, best["400"] > 85, abs(chance["400"]) < 5) == (True, True, True)
+    assert (best["40"] < 50, best["400"] > 100, abs(chance["400"]) < 5) == (True, True, True)
 
 
 @claim("explanation", 1)
