@@ -81,7 +81,7 @@ def test_a_failed_export_leaves_the_old_file_whole(run, tmp_path, monkeypatch):
         (["parse", EXAMPLES, "--method", "attention", "--heads", "99.0"], "no layer 99"),
         (["parse", EXAMPLES, "--method", "magic"], "invalid choice"),
         (["heads", ASSETS / "examples.json"], "Found no Penn trees"),
-        (["train", ASSETS / "examples.json", "--output", "model"], "has no Penn trees"),
+        (["train", ASSETS / "examples.json", "--output", "model"], "Found no Penn trees"),
         (["train", EXAMPLES, "--output", ASSETS / "bundled"], "already holds a model"),
         (["--port", "99999"], "from 1 to 65,535"),
     ],

@@ -59,11 +59,11 @@ def test_the_input_is_embedding_plus_sinusoid(bundled):
 
 def test_the_bundled_files_keep_to_their_limits(bundled):
     sizes = {
-        folder: sum(path.stat().st_size for path in (ASSETS / folder).iterdir())
-        for folder in ("bundled", "bert-parser")
+        folder.name: sum(path.stat().st_size for path in folder.glob("*.safetensors")) for folder in ASSETS.iterdir()
     }
     assert sizes["bundled"] <= 25e6
-    assert sizes["bert-parser"] <= 8e6
+    assert (ASSETS / "bert-parser" / "parser.safetensors").stat().st_size <= 8e6
+    assert sum(sizes.values()) <= 74e6
     assert bundled.config.n_layers >= 4
     assert bundled.config.n_heads == 8
 

@@ -167,7 +167,7 @@ def test_no_head_is_said_to_help_a_cosine_that_can_only_fall(folders):
 def test_a_model_says_that_it_cannot_read_another_language():
     app = open_page("syntax", text="我们喜欢在图书馆看书。")
     assert "Headscope parser reads English" in words(app)
-    assert widget(app, "Open Chinese BERT")
+    assert widget(app, "Open Tuned Chinese parser")
     assert "reads English" not in words(open_page("syntax", text="The café in 東京 shut."))
 
 
