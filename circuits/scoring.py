@@ -14,8 +14,10 @@ from ..analysis.sweeps import Progress
 from ..language import msg
 from ..model.devices import within_gpu_memory
 from ..model.errors import InputError
+from ..model.key_values import KeyValues, SharedStart
 from ..model.runner import run_batch
-from ..model.transformer import Batch, Resume
+from ..model.transformer import Batch, Resume, Tokens
+from ..model.words import shared_length
 from .contrast import Case, Contrast, measured
 from .graph import Node
 
@@ -23,12 +25,17 @@ STEPS = 5
 
 
 class _Pass(NamedTuple):
-    """A run that starts at the first block, from a point between the two texts."""
+    """A run from the first block, of the tokens that follow those in `past`."""
 
     group: Sequence[Case]
     batch: Batch
-    embedded: Tensor
-    before_blocks: dict[str, Tensor]  # what a measure reads of the steps that it skips
+    past: KeyValues
+    known: Mapping[str, Tensor]  # the source's, for what a measure reads and this run skips
+
+    def completed(self, recorded: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        if not (start := self.past.length):
+            return {**self.known, **recorded}
+        return {name: torch.cat([known[:, :start], recorded[name]], 1) for name, known in self.known.items()}
 
 
 @within_gpu_memory()
@@ -37,29 +44,43 @@ def edge_scores(contrast: Contrast, steps: int = STEPS, progress: Progress = Non
     streams, scores = contrast.streams, torch.zeros(contrast.graph.edges.shape, dtype=torch.float64)
     with torch.inference_mode(False):
         for done, (group, source, into) in enumerate(contrast.batches()):
-            others = torch.cat(streams.all_written(contrast.recorded(into)))
+            first = _shared_start(contrast, group)
+            others = torch.cat([each[:, :, first:] for each in streams.all_written(contrast.recorded(into))])
             recorded = contrast.recorded(source)
-            changes = torch.cat(streams.all_written(recorded)).sub_(others)
-            before_blocks = {name: recorded[name] for name in contrast.reads if _is_before_blocks(name)}
+            changes = torch.cat([each[:, :, first:] for each in streams.all_written(recorded)]).sub_(others)
+            run = _Pass(group, *_split(contrast, source, first), {name: recorded[name] for name in contrast.reads})
             start = others[0].clone()
             del others, recorded
             for step in range(steps):
-                embedded = start + (step + 0.5) / steps * changes[0]
-                scores += _scores_at(contrast, _Pass(group, source, embedded, before_blocks), changes)
+                scores += _scores_at(contrast, run, start + (step + 0.5) / steps * changes[0], changes)
                 if progress:
                     progress((done * steps + step + 1) / (len(contrast.groups) * steps))
     return (scores / (steps * len(contrast.cases))).float()
 
 
-def _is_before_blocks(name: str) -> bool:
-    return not name.startswith("blocks.") and name != "hook_final"
+def _shared_start(contrast: Contrast, group: Sequence[Case]) -> int:
+    """Count a decoder's tokens before the first that differs. No edge changes those, so they are run only once."""
+    reads_only_output = len(contrast.streams.outputs(contrast.reads)) == len(contrast.reads)
+    if not contrast.model.config.causal or contrast.experiment or not reads_only_output:
+        return 0
+    return min(min(shared_length(case.source.ids, case.into.ids), len(case.source) - 1) for case in group)
 
 
-def _scores_at(contrast: Contrast, run: _Pass, changes: Tensor) -> Tensor:
+def _split(contrast: Contrast, batch: Batch, first: int) -> tuple[Batch, KeyValues]:
+    """Run the tokens before `first`, and give the rest with their keys and values."""
+    past = KeyValues(first)
+    if not first:
+        return batch, past
+    opening, rest = (Batch(Tokens(ids, (ids.shape[1],) * len(ids))) for ids in batch.text.ids.tensor_split([first], 1))
+    run_batch(contrast.model.network, opening, contrast.reads, past=past)
+    return rest, past
+
+
+def _scores_at(contrast: Contrast, run: _Pass, embedded: Tensor, changes: Tensor) -> Tensor:
     graph, streams = contrast.graph, contrast.streams
     stages = range(2 * graph.depth + 1)
     sums = {stage: _sum_hook(stage) for stage in stages if streams.norm_after(stage)}
-    slopes, recorded = _slopes(contrast, run, [*sums.values()])
+    slopes, recorded = _slopes(contrast, run, embedded, [*sums.values()])
     scores = torch.zeros(graph.edges.shape)
     changes = changes.clone() if sums else changes
     for stage in stages:
@@ -76,7 +97,7 @@ def _sum_hook(stage: int) -> str:
 
 
 def _slopes(
-    contrast: Contrast, run: _Pass, keep: Sequence[str]
+    contrast: Contrast, run: _Pass, embedded: Tensor, keep: Sequence[str]
 ) -> tuple[dict[int, list[tuple[slice, Tensor]]], Mapping[str, Tensor]]:
     """Give the gradient at each receiver's own input, by the number of stages that it reads, and what was recorded."""
     graph, streams = contrast.graph, contrast.streams
@@ -90,14 +111,16 @@ def _slopes(
 
     outputs = streams.outputs(contrast.reads)
     before_norm = {name: f"blocks.{(count - 3) // 2}.hook_resid_post" for name, count in outputs.items()}
+    in_blocks = [name for name in contrast.reads if name.startswith("blocks.")]
     with torch.enable_grad():
         recorded = run_batch(
             contrast.model.network,
             run.batch,
-            {*contrast.reads, *before_norm.values(), *keep} - set(run.before_blocks),
+            {*in_blocks, *before_norm.values(), *keep},
             experiment=contrast.experiment,
-            resume=Resume("blocks", 0, run.embedded.requires_grad_()),
+            resume=Resume("blocks", 0, embedded.requires_grad_()),
             gradients=True,
+            past=SharedStart(run.past) if run.past.length else None,
             route=route,
         )
         read = {}
@@ -105,7 +128,7 @@ def _slopes(
             own = recorded[before_norm[name]].clone()
             inputs.append((count, slice(-1, None), own))
             read[name] = streams.as_read(name, own)
-        total = measured(run.group, run.before_blocks | recorded | read).sum()
+        total = measured(run.group, run.completed(recorded | read)).sum()
     if not total.requires_grad:
         raise InputError(msg("An estimate needs a measure that returns a tensor, with no float() or .item()."))
     slopes: dict[int, list[tuple[slice, Tensor]]] = {}

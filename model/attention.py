@@ -40,8 +40,9 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, source: Tensor, context: Context, call: Call) -> Tensor:
         """Let the tokens of `x` attend to those of `source`. Both are [batch, token, d_model]."""
         config, name, rule = self.config, self.name, self.rule
-        q = call(f"{name}.hook_q", self._project(x, "q", self.q_norm))  # [batch, query, head, d_head]
-        k, v = self._keys_and_values(source, call)  # [batch, key, kv head, d_head]
+        for_q, for_k, for_v = x.unbind() if x.dim() > 3 else (x, source, source)  # a route gives each its own
+        q = call(f"{name}.hook_q", self._project(for_q, self.q, self.q_norm))  # [batch, query, head, d_head]
+        k, v = self._keys_and_values(for_k, for_v, call)  # [batch, key, kv head, d_head]
         if rule.rotary and context.angles is not None:
             q = call(f"{name}.hook_rot_q", rotate(q, context.angles, rule.rotary.gain))
             k = call(f"{name}.hook_rot_k", rotate(k, context.angles, rule.rotary.gain))
@@ -71,21 +72,21 @@ class Attention(nn.Module):
         scores = call(f"{self.name}.hook_attn_scores", scores)
         return call(f"{self.name}.hook_pattern", scores.softmax(-1))
 
-    def _project(self, x: Tensor, part: str, norm: nn.Module | None = None) -> Tensor:
+    def _project(self, x: Tensor, linear: Linear, norm: nn.Module | None = None) -> Tensor:
         """[batch, token, head, d_head]: the queries, the keys or the values."""
         if x.dim() > 3:
-            return project_apart(x["qkv".index(part)], getattr(self, part), norm, self.config)
-        x = getattr(self, part)(x)
+            return project_apart(x, linear, norm, self.config)
+        x = linear(x)
         shape = *x.shape[:-1], -1, self.config.d_head
         if norm:
             x = norm(x if self.config.qk_norm == "layer" else x.view(shape))
         return x.view(shape)
 
-    def _keys_and_values(self, source: Tensor, call: Call) -> tuple[Tensor, Tensor]:
+    def _keys_and_values(self, for_k: Tensor, for_v: Tensor, call: Call) -> tuple[Tensor, Tensor]:
         if call.past and self.name in call.past.fixed:
             return call.past.fixed[self.name]
-        k = call(f"{self.name}.hook_k", self._project(source, "k", self.k_norm))
-        return k, call(f"{self.name}.hook_v", self._project(source, "v"))
+        k = call(f"{self.name}.hook_k", self._project(for_k, self.k, self.k_norm))
+        return k, call(f"{self.name}.hook_v", self._project(for_v, self.v))
 
 
 def project_apart(streams: Tensor, linear: Linear, norm: nn.Module | None, config: Config) -> Tensor:
