@@ -125,12 +125,18 @@ def _node(name: str, layout: Layout, ports: Collection[tuple[str, str]], focus: 
         svg.element("rect", **box, fill="#ffffff" if is_head else "#e4e7ec", **outline, data_chosen=is_chosen or None),
         svg.text(label, x + 2 * is_head, y + 5.5, _LABEL - 3 * is_off, "#111111", font_weight="bold"),
     ]
-    for port in PARTS:
-        if (name, port) in ports:
-            cx, cy = _port_centre(name, port, layout)
-            parts.append(svg.element("circle", cx=cx, cy=cy, r=_PORT_RADIUS, fill="#39404d", stroke="#ffffff"))
-            parts.append(svg.text(port, cx, cy + (2.5 if port == "q" else 3.8), 12, "#ffffff", font_weight="bold"))
-    return svg.pickable(parts, name, node_title(name))
+    description = node_title(name)
+    if name not in _ENDS and not is_head:  # a button's name must hold its label
+        description = msg("{name}: {value}", name=_FEED_FORWARD, value=description)
+    own_ports = [_port(name, port, layout) for port in PARTS if (name, port) in ports]
+    return "".join([svg.pickable(parts, name, description), *own_ports])
+
+
+def _port(name: str, port: str, layout: Layout) -> str:
+    x, y = _port_centre(name, port, layout)
+    disc = svg.element("circle", cx=x, cy=y, r=_PORT_RADIUS, fill="#39404d", stroke="#ffffff")
+    letter = svg.text(port, x, y + (2.5 if port == "q" else 3.8), 12, "#ffffff", font_weight="bold")
+    return svg.element("g", [disc, letter], pointer_events="none")
 
 
 def _legend(most: float, room: float) -> tuple[list[str], int]:
