@@ -21,7 +21,7 @@ load = cache(lambda name: headscope.load(name, device="cpu"))
 
 @pytest.mark.parametrize("name", TEXTS)
 def test_peft_opens_the_adapter_and_agrees(name):
-    base = hf.AutoModelForMaskedLM.from_pretrained(catalogue_base(name), attn_implementation="eager")
+    base = hf.AutoModel.from_pretrained(catalogue_base(name), attn_implementation="eager")
     found = oracle.errors(load(name).run(TEXTS[name]), peft.PeftModel.from_pretrained(base, ASSETS / name).eval())
     assert max(found.values()) < 1e-4, found
 

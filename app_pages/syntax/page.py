@@ -24,7 +24,7 @@ from ...syntax.parser import find_parser
 from . import examples, gold, induced, layers, marking, parses, phrase, readings, settings, splits, words
 
 _MOST_OTHER_SENTENCES = 8
-_WHICH_READINGS = msg("It compares the tree with its runner-up, until you mark a bracket of your own.")
+_WHICH_READINGS = msg("It compares the tree with its runner-up, unless you mark a bracket or use an example.")
 _LEADS = {
     "tree": msg("Click a phrase to see which heads find it."),
     "runners": msg(
