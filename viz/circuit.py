@@ -16,10 +16,10 @@ _BLUE, _ORANGE = COLOURS[0], COLOURS[4]
 _DASHES = {"q": (10, 5), "k": (2.5, 3.5)}
 _FEED_FORWARD = msg_in("short for feed-forward", "FF")
 _ENDS = {INPUT: msg_in("circuit", "input"), OUTPUT: msg_in("circuit", "output")}
-_LABEL, _SMALL = 16, 14
+_LABEL, _SMALL = 16, 15
 _LEGEND_LINE, _AXIS = 24, 22
 _THICKEST, _THINNEST = 10.0, 0.8
-_PORT_RADIUS, _PORT_STEP = 7, 13
+_PORT_RADIUS, _PORT_STEP = 8, 14
 
 
 class Focus(NamedTuple):
@@ -84,7 +84,7 @@ def _label(name: str) -> str:
 
 
 def _half_width(name: str) -> float:
-    return svg.text_width(_label(name), _LABEL) / 2 + (9 if "." in name else 6)
+    return svg.text_width(_label(name), _LABEL) / 2 + (10 if "." in name else 6)
 
 
 def _port_centre(name: str, port: str, layout: Layout) -> tuple[float, float]:
@@ -135,7 +135,7 @@ def _node(name: str, layout: Layout, ports: Collection[tuple[str, str]], focus: 
 def _port(name: str, port: str, layout: Layout) -> str:
     x, y = _port_centre(name, port, layout)
     disc = svg.element("circle", cx=x, cy=y, r=_PORT_RADIUS, fill="#39404d", stroke="#ffffff")
-    letter = svg.text(port, x, y + (2.5 if port == "q" else 3.8), 12, "#ffffff", font_weight="bold")
+    letter = svg.text(port, x, y + (3.0 if port == "q" else 4.6), _SMALL, "#ffffff", font_weight="bold")
     return svg.element("g", [disc, letter], pointer_events="none")
 
 

@@ -83,7 +83,7 @@ def a_real_run_agrees(s):
 def other_heads_stand_in(s):
     cloud, previous = s.clean.tokens.index("cloud"), headscope.head_scores(s.clean)["previous"]
     assert s.trace.model.run(s.view.text, ablate=[(4, 11)]).attention[5, 5, -1, cloud] > 0.9
-    assert s.pinned[1]["cloud"] < 0.6
+    assert s.first.values[-1, cloud] < 0.6
     assert all(previous[head[:2]] > 0.3 for head in s.view.heads_off)
 
 
