@@ -93,7 +93,7 @@ def train(recipe: Recipe, output: Path, workspace: Workspace) -> Parser:
             if recipe.method == "head":
                 network = _train_head(recipe, model, trees, teaching, teachers, workspace)
             elif recipe.method == "tune":
-                factors, network = _tune(recipe, model, trees, teaching, workspace)
+                factors, network = _tune(recipe, model, trees, teaching, teachers, workspace)
                 model, parts = merged(model, factors), adapter_parts(base, factors, segment=segment)
 
     # Past the block that a tuned parser reads, the stream is nobody's work.
@@ -133,6 +133,15 @@ def _fitting(model: Model, items: Sequence[Any]) -> list[Any]:
     return kept
 
 
+def _teacher_like(model: Model, config: ParserConfig, teachers: Sequence[Model]) -> Model | None:
+    """Find a teacher that is this kind of parser on this model, since it is the best place to start from."""
+    for teacher in teachers:
+        same_shape = teacher.config == model.config and require_parser(teacher).network.config == config
+        if same_shape and torch.equal(teacher.network.blocks.token_table, model.network.blocks.token_table):
+            return teacher
+    return None
+
+
 def _train_head(
     recipe: Recipe, model: Model, trees: list[Tree], teaching: Teaching, teachers: Sequence[Model], workspace: Workspace
 ) -> SpanNetwork:
@@ -144,9 +153,8 @@ def _train_head(
     # Apart, each may be in the workspace already, from the training of a teacher and from its labelling.
     vectors = kept_word_vectors(model, [tree.words for tree in trees], layers, workspace)
     vectors += kept_word_vectors(model, [example.words for example in taught], layers, workspace)
-    # A teacher that is itself a head on this model is also the best place to start from.
-    heads = (require_parser(teacher).network for teacher in teachers if teacher.config == model.config)
-    start = next((head for head in heads if head.config == config), None)
+    teacher = _teacher_like(model, config, teachers)
+    start = require_parser(teacher).network if teacher else None
     checkpoint = workspace.path("head", recipe, trees, [example.words for example in taught])
     network = train_on_vectors(config, vectors, examples, recipe.epochs, recipe.seed, checkpoint, start)
     if not taught:
@@ -159,13 +167,14 @@ def _train_head(
 
 
 def _tune(
-    recipe: Recipe, model: Model, trees: list[Tree], teaching: Teaching, workspace: Workspace
+    recipe: Recipe, model: Model, trees: list[Tree], teaching: Teaching, teachers: Sequence[Model], workspace: Workspace
 ) -> tuple[dict[str, Factors], SpanNetwork]:
     top = tuned_layers(model.config.n_layers)[-1]
     config = ParserConfig((top,), model.config.d_model, teaching.labels, teaching.tags, _TUNED_SPAN_WIDTH)
     examples = to_examples(trees, config.labels, config.tags) + _fitting(model, teaching.examples)
     checkpoint = workspace.path("adapter", recipe, trees, [example.words for example in examples])
-    return tune(model, config, examples, recipe.epochs, recipe.seed, checkpoint)
+    start = _teacher_like(model, config, teachers)
+    return tune(model, config, examples, recipe.epochs, recipe.seed, checkpoint, start)
 
 
 def _train_new(

@@ -19,7 +19,7 @@ from ...model.runner import pad, run_batch
 from ...model.training.loop import Muon, fit
 from ...model.transformer import Resume, Transformer
 from ..network import ParserConfig, SpanNetwork, case_ids
-from ..parser import layer_hooks, pool_words
+from ..parser import layer_hooks, pool_words, require_parser
 from .examples import Example, summed_loss
 from .frozen import halved
 
@@ -46,6 +46,14 @@ class Adapted(nn.Module):
         self.a = nn.Parameter(torch.empty(RANK, frozen.in_features).uniform_(-bound, bound))
         self.b = nn.Parameter(torch.zeros(frozen.out_features, RANK))
 
+    @torch.no_grad()
+    def start_from(self, change: Tensor) -> None:
+        """Take the factors of an earlier adapter, given what it added to the matrix."""
+        left, strengths, right = torch.linalg.svd(change, full_matrices=False)
+        rank = min(RANK, len(strengths))
+        self.a[:rank] = strengths[:rank, None].sqrt() * right[:rank]
+        self.b[:, :rank] = strengths[:rank].sqrt() * left[:, :rank]
+
     def forward(self, x: Tensor) -> Tensor:
         return dropout(self.frozen(x) + x @ self.a.T @ self.b.T, self.dropout, self.training)
 
@@ -70,9 +78,18 @@ def adapted(network: Transformer, layers: range) -> Iterator[dict[str, Adapted]]
 
 
 def tune(
-    model: Model, config: ParserConfig, examples: Sequence[Example], epochs: int, seed: int, checkpoint: Path
+    model: Model,
+    config: ParserConfig,
+    examples: Sequence[Example],
+    epochs: int,
+    seed: int,
+    checkpoint: Path,
+    start: Model | None = None,
 ) -> tuple[dict[str, Factors], SpanNetwork]:
-    """Train an adapter and the scorer that reads its last block. The model itself is left as it was."""
+    """Train an adapter and the scorer that reads its last block. The model itself is left as it was.
+
+    With `start`, a parser tuned on the same model, go on from its adapter and its scorer.
+    """
     torch.manual_seed(seed)
     network, layers = model.network, tuned_layers(model.config.n_layers)
     encodings = [model.inputs.encode_words(example.words) for example in examples]
@@ -97,7 +114,13 @@ def tune(
         return summed_loss(scores, tags, batch) / _BATCH_TOKENS
 
     scorer = SpanNetwork(config).to(network.device)
+    plain = network.state_dict()
     with adapted(network, layers) as adapters:
+        if start:
+            scorer.load_state_dict(require_parser(start).network.state_dict())
+            tuned = start.network.state_dict()
+            for name, adapter in adapters.items():
+                adapter.start_from(tuned[f"{name}.weight"] - plain[f"{name}.weight"])
         learning = nn.ModuleList(adapters.values())
         optimisers = [
             Muon(learning.parameters(), _ADAPTER_RATE, weight_decay=0.1),
