@@ -12,8 +12,8 @@ from ..language import msg, msg_in
 from ..model.config import Config
 from ..model.experiment import Experiment
 from ..model.loading import assemble
+from ..model.network import Batch, Resume, Tokens
 from ..model.runner import run_batch
-from ..model.transformer import Batch, Resume, Tokens
 
 # A translation is any sentence of four words, whose first is tied to its second and whose last can be left out.
 WORDS = (

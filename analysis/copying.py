@@ -17,8 +17,9 @@ from torch.nn import functional
 from ..model.config import Config
 from ..model.costs import multiply_adds
 from ..model.experiment import Experiment
+from ..model.network import Batch, Tokens
 from ..model.runner import run_batch
-from ..model.transformer import Batch, Tokens, Transformer
+from ..model.transformer import Transformer
 from .folding import Folded, folding_bytes, through, widened
 
 MOST_TOKENS = 2048  # spread evenly over the vocabulary

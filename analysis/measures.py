@@ -12,10 +12,10 @@ from ..language import joined, msg, sentences
 from ..model.errors import InputError
 from ..model.hooks import MATRICES
 from ..model.model import Model
+from ..model.network import stack_hook
 from ..model.segmentation import closed_up, is_unspaced
 from ..model.sites import check_index
 from ..model.trace import Trace
-from ..model.transformer import stack_hook
 from .predictions import predicted_positions
 from .spelling import JOINER, not_one_token, spelt_ids
 

@@ -9,10 +9,10 @@ from torch import Tensor
 from ..language import listed, msg, msg_in
 from ..model.config import Task
 from ..model.errors import InputError
+from ..model.network import stack_hook
 from ..model.segmentation import closed_up
 from ..model.sites import check_index
 from ..model.trace import Trace
-from ..model.transformer import stack_hook
 from .measures import Measure, Readout, log_p_name, logit_name
 
 _LONGEST_ANSWER = 30  # tokens

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from ..model.encoding import Encoding
 from ..model.model import Model
+from ..model.network import stack_hook
 from ..model.segmentation import is_unspaced
 from ..model.sites import check_index
 from ..model.trace import Trace
-from ..model.transformer import stack_hook
 
 
 class Prediction(NamedTuple):
@@ -63,7 +63,7 @@ def logit_lens(trace: Trace, position: int, count: int = 5) -> list[list[Predict
     stream = trace.stream(trace.output_stack)
     check_index(position, len(stream[0]), "token")
     states = torch.stack([state[position] for state in stream]).to(trace.model.device)
-    logits = trace.model.network.unembed(trace.model.network.stack(trace.output_stack).final_norm(states))
+    logits = trace.model.network.unembed(trace.model.network.as_output(states))
     return [_top(trace, row, count) for row in logits]
 
 

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from ..model.key_values import RecordedStart
+from ..model.network import Batch, Tokens
 from ..model.runner import run_batch
 from ..model.sites import SITES, place_of
 from ..model.trace import Trace
-from ..model.transformer import Batch, Tokens
 from ..model.words import Span
 from .measures import Measure
 

@@ -13,10 +13,10 @@ from ..model.errors import InputError
 from ..model.experiment import Experiment
 from ..model.hooks import Hook, HookPoint
 from ..model.key_values import KeyValues, RecordedStart, SharedStart
+from ..model.network import Batch, Tokens
 from ..model.runner import run_batch
 from ..model.sites import StackName, get_site, place_of, site_config, stack_config
 from ..model.trace import Trace
-from ..model.transformer import Batch, Tokens
 from .measures import Measure, MeasureLike, as_measure
 from .removal import reused_hooks
 

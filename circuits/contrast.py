@@ -19,10 +19,10 @@ from ..model.hooks import MATRICES
 from ..model.lazy import lazy
 from ..model.memory import check_room
 from ..model.model import Model
+from ..model.network import Batch
 from ..model.runner import pad, run_batch
 from ..model.sites import place_of
 from ..model.trace import Trace
-from ..model.transformer import Batch
 from .graph import Graph
 from .streams import Streams
 

@@ -10,8 +10,8 @@ from ..analysis.sweeps import Progress
 from ..language import msg
 from ..model.devices import within_gpu_memory
 from ..model.errors import InputError
+from ..model.network import Batch
 from ..model.runner import run_batch
-from ..model.transformer import Batch
 from .contrast import Contrast, measured
 from .graph import Node
 

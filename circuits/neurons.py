@@ -12,8 +12,8 @@ from ..model.devices import within_gpu_memory
 from ..model.experiment import neurons_hook
 from ..model.hooks import HookPoint
 from ..model.memory import check_room
+from ..model.network import Resume
 from ..model.runner import pad, run_batch
-from ..model.transformer import Resume
 from .contrast import Case, Contrast, measured
 
 MEASURED = 24

@@ -15,8 +15,8 @@ from ..language import msg
 from ..model.devices import within_gpu_memory
 from ..model.errors import InputError
 from ..model.key_values import KeyValues, SharedStart
+from ..model.network import Batch, Resume, Tokens
 from ..model.runner import run_batch
-from ..model.transformer import Batch, Resume, Tokens
 from ..model.words import shared_length
 from .contrast import Case, Contrast, measured
 from .graph import Node

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from .abilities import Ability, UnableError
+
 Activation = Literal["relu", "gelu", "gelu_tanh", "silu"]
 TaskKind = Literal["text", "tokens", "answer"]
 
@@ -92,8 +94,8 @@ class Config:
     gated: bool = False
     mlp_bias: bool = True
 
-    # "masked" puts a dense layer, the activation and a norm before the unembedding, as BERT does.
-    language_head: Literal["linear", "masked"] | None = None
+    # "masked" puts a dense layer, the activation and a norm before the unembedding, as BERT does. "opaque" is unknown.
+    language_head: Literal["linear", "masked", "opaque"] | None = None
     logit_scale: float = 1.0
     logit_bias: bool = False
     logit_cap: float | None = None
@@ -107,6 +109,21 @@ class Config:
     start_ids: tuple[int, ...] = ()  # what a decoder reads first, then any token it is forced to write
     stop_ids: tuple[int, ...] = ()
     banned: tuple[tuple[int, ...], ...] = ()  # runs of tokens that it must never write
+
+    # Without "insides", only the sizes, `causal`, the heads and the ids above describe the model.
+    lacks: tuple[Ability, ...] = ()
+    no_attention: tuple[int, ...] = ()  # the layers of a hybrid that mix tokens in another way, or not at all
+
+    def can(self, ability: Ability) -> bool:
+        return ability not in self.lacks
+
+    def require(self, ability: Ability) -> None:
+        if not self.can(ability):
+            raise UnableError.lacking(ability)
+
+    @property
+    def attention_layers(self) -> list[int]:
+        return [layer for layer in range(self.n_layers) if layer not in self.no_attention]
 
     @property
     def kv_heads(self) -> int:

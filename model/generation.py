@@ -8,9 +8,9 @@ import torch
 from .encoding import Encoding
 from .experiment import Experiment
 from .key_values import KeyValues
+from .network import Batch, Network, Resume, Tokens, stack_hook
 from .runner import pad, run_batch
 from .sites import StackName
-from .transformer import Batch, Resume, Tokens, Transformer, stack_hook
 
 USUAL_ANSWER_LENGTH = 64  # of a chat
 
@@ -33,7 +33,7 @@ def _banned_next(banned: Sequence[Sequence[int]], so_far: Sequence[int], vocabul
 
 @torch.no_grad()
 def write(
-    network: Transformer,
+    network: Network,
     text: Encoding,
     most_tokens: int,
     experiment: Experiment | None = None,

@@ -33,6 +33,7 @@ from .locating import Source, locate, locate_base
 from .lora import Adapter
 from .lora_config import read_adapter_config
 from .model import Model
+from .network import working_dtype
 from .origins import read_origins
 from .progress import Progress
 from .segmentation import Segmenter
@@ -41,7 +42,7 @@ from .tokenizing.loading import load_tokenizers
 from .tokenizing.tokenizer import Tokenizer
 from .tokenizing.vocabularies import read_sentencepiece
 from .tokenizing.word_list import WordListTokenizer
-from .transformer import Transformer, working_dtype
+from .transformer import Transformer
 
 DTYPES = {name: getattr(torch, name) for name in ("float32", "bfloat16", "float16", "float64")}
 _GENERATION = (
@@ -136,7 +137,7 @@ def _open(
         tokenizers[0].mask_token = None  # its vocabulary may have one, which it never learnt to fill in
         config = replace(config, begin_id=_begin_id(config, tokenizers[0]))
     network = _assemble_from(tensors, config, device, dtype)
-    return Model(source.name, network, *tokenizers, base=base.name if adapter else None)
+    return Model(source.name, network, *tokenizers, base=base.name if adapter else None, checkpoint=base.folder)
 
 
 def _begin_id(config: Config, tokenizer: Tokenizer) -> int | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..language import msg, msg_in
 from .average_token import AverageToken
@@ -13,6 +14,7 @@ from .catalogue import BUNDLED
 from .chat import Messages
 from .config import Config
 from .costs import Lengths, lengths_of
+from .embedding import Embedder, embed, read_embedder
 from .encoding import Encoding
 from .errors import InputError
 from .experiment import Experiment
@@ -21,6 +23,7 @@ from .head_weights import HeadWeights, head_weights
 from .hooks import Hook, Selector
 from .inputs import USUAL_MOST_TOKENS, Inputs
 from .lazy import lazy
+from .network import Batch, Network, Tokens
 from .origins import Origins
 from .room import Room
 from .runner import run_batch
@@ -28,7 +31,7 @@ from .sites import Head, StackName
 from .tokenizing.tokenizer import Tokenizer
 from .trace import Trace
 from .tracer import Tracer
-from .transformer import Batch, Tokens, Transformer
+from .transformer import Transformer
 from .writer import Writer
 
 
@@ -37,7 +40,7 @@ class Model:
     """The public face of a model. Its parts do the work: `inputs`, `room`, `tracer` and `writer`."""
 
     name: str
-    network: Transformer
+    network: Network
     tokenizer: Tokenizer
     target_tokenizer: Tokenizer  # differs only where the two languages have their own vocabularies
     max_tokens: int | None = None  # None for the model's own limit, up to USUAL_MOST_TOKENS
@@ -46,6 +49,7 @@ class Model:
     draw: Callable[[Trace], str] | None = None  # a trace as HTML, for notebooks; drawing lives above this layer
     origins: Origins | None = None  # known only of a model that Headscope trained
     base: str | None = None  # the model that an adapter was added to
+    checkpoint: Path | None = None  # the folder of the config that it was opened from
 
     def __repr__(self) -> str:
         config = self.config
@@ -56,13 +60,20 @@ class Model:
         return self.network.config
 
     @property
+    def transformer(self) -> Transformer:
+        """The network, for work that reads its layers or their weights. One that hides them is refused."""
+        self.config.require("insides")
+        assert isinstance(self.network, Transformer)
+        return self.network
+
+    @property
     def device(self) -> torch.device:
         return self.network.device
 
     @property
     def described(self) -> str:
         """Its name, and whether its weights are held in 16 bits."""
-        held = self.network.blocks.token_table.dtype
+        held = self.network.token_table.dtype
         kind = str(held).removeprefix("torch.")
         name = msg_in("the model's name", "bundled") if self.name == BUNDLED else self.name
         return msg("{model} ({kind} weights)", model=name, kind=kind) if held.itemsize < 4 else name
@@ -104,9 +115,17 @@ class Model:
     def average_token(self) -> AverageToken:
         return AverageToken(self.network)
 
+    @lazy
+    def embedder(self) -> Embedder:
+        return read_embedder(self.checkpoint, self.config)
+
+    def embed(self, text: str, prompt_name: str | None = None) -> Tensor:
+        """Give the text's vector, as sentence-transformers does. `prompt_name` picks one of the model's own prompts."""
+        return embed(self, text, prompt_name)
+
     def head_weights(self, layer: int, head: int, site: str = "self") -> HeadWeights:
         """Copy a head's W_Q, W_K, W_V and W_O to the CPU, as the checkpoint has them but in float32 at least."""
-        return head_weights(self.network, Head(layer, head, site))
+        return head_weights(self.transformer, Head(layer, head, site))
 
     def run(
         self,

@@ -95,8 +95,8 @@ def toy_parts(
 
 
 def _stored_fields(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    """No toy bans tokens, and the format has no field for it."""
-    return {name: value for name, value in fields if name != "banned"}
+    """No toy needs these, and the format has no fields for them."""
+    return {name: value for name, value in fields if name not in ("banned", "lacks", "no_attention")}
 
 
 def read_config(stored: Mapping[str, Any]) -> Config:

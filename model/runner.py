@@ -12,10 +12,10 @@ from .encoding import Encoding
 from .experiment import Experiment
 from .hooks import AllRecorded, Call, Hook, Route
 from .key_values import KeyValues
-from .transformer import Batch, Resume, Tokens, Transformer
+from .network import Batch, Network, Resume, Tokens
 
 
-def pad(network: Transformer, texts: Sequence[Encoding], targets: Sequence[Encoding] | None = None) -> Batch:
+def pad(network: Network, texts: Sequence[Encoding], targets: Sequence[Encoding] | None = None) -> Batch:
     """Texts, and an encoder-decoder's targets, as one batch on the network's device."""
     last_segment = max(network.config.n_segments - 1, 0)
 
@@ -30,7 +30,7 @@ def pad(network: Transformer, texts: Sequence[Encoding], targets: Sequence[Encod
 
 
 def run_batch(
-    network: Transformer,
+    network: Network,
     batch: Batch,
     keep: Collection[str] | None,
     *,

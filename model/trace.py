@@ -20,9 +20,9 @@ from .hooks import MATRICES, Hook, unknown_hook
 from .layer_attention import LayerAttention
 from .lazy import lazy
 from .masks import out_of_sight
+from .network import Resume, stack_hook
 from .passages import passages
 from .sites import SITES, Head, StackName, check_head, get_site, matrix_place, site_config, stack_config
-from .transformer import Resume, stack_hook
 
 if TYPE_CHECKING:
     from .model import Model

@@ -15,10 +15,10 @@ from .costs import Lengths, as_recorded, lengths_of, long_sites
 from .encoding import Encoding
 from .experiment import Experiment
 from .hooks import MATRICES, Hook, Selector, check_hooks, has_hook, selected
+from .network import Batch
 from .runner import pad, run_batch
 from .sites import SITES, StackName, matrix_place, place_of, site_config, site_names, stack_config
 from .trace import Trace
-from .transformer import Batch
 
 if TYPE_CHECKING:
     from .model import Model

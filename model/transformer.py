@@ -2,61 +2,23 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..language import msg
 from .attention import Attention, Context
 from .block import Block
 from .config import AttentionRule, Config
-from .errors import InputError
 from .hooks import Call
 from .layers import LanguageHead, TaskHead, make_norm, make_table
 from .linear import Linear
 from .masks import Sight
+from .network import Batch, Network, Resume, Tokens, stack_hook, working_dtype
 from .positions import relative_buckets, rotary_angles, sinusoid
 from .sites import SITES, Head, StackName
 
 Blocked = Mapping[str, Sequence[tuple[int, int]]]  # queries and keys, by site
-
-
-class Tokens(NamedTuple):
-    ids: Tensor  # [batch, token], padded at the end
-    lengths: tuple[int, ...]
-    segments: Tensor | None = None
-
-    def padding(self) -> Tensor | None:
-        """[batch, 1, 1, key]: where a short text is filled out."""
-        if min(self.lengths) == self.ids.shape[1]:
-            return None
-        return (torch.arange(self.ids.shape[1]) >= torch.tensor(self.lengths)[:, None])[:, None, None]
-
-
-class Batch(NamedTuple):
-    text: Tokens
-    target: Tokens | None = None  # what an encoder-decoder's decoder reads
-
-
-class Resume(NamedTuple):
-    """Where to take up a run whose earlier layers are already known."""
-
-    stack: StackName
-    layer: int = 0
-    stream: Tensor | None = None  # that layer's input, [batch, token, d_model]; None starts from the embeddings
-    memory: Tensor | None = None  # the encoder's output, when resuming in the decoder
-
-
-def stack_hook(stack: StackName, name: str) -> str:
-    """The name of a hook that belongs to a stack and not to one of its blocks."""
-    return name if stack == "blocks" else f"decoder.{name}"
-
-
-def working_dtype(stored: torch.dtype) -> torch.dtype:
-    """Matrices may be held in 16 bits, but all the arithmetic is done in float32 at least."""
-    return torch.promote_types(stored, torch.float32)
 
 
 class Stack(nn.Module):
@@ -163,8 +125,11 @@ class Stack(nn.Module):
         return call(stack_hook(self.name, "hook_final"), self.final_norm(x))
 
 
-class Transformer(nn.Module):
+class Transformer(Network):
     """`blocks` is the only stack, or an encoder-decoder's encoder. The stacks bear the names that their hooks do."""
+
+    head: LanguageHead | None
+    task: TaskHead | None
 
     def __init__(self, config: Config) -> None:
         super().__init__()
@@ -175,13 +140,8 @@ class Transformer(nn.Module):
         self.task = TaskHead(config.task, config.output) if config.task else None
 
     @property
-    def device(self) -> torch.device:
-        return self.blocks.token_table.device
-
-    @property
-    def dtype(self) -> torch.dtype:
-        """That of every activation."""
-        return self.blocks.dtype
+    def token_table(self) -> Tensor:
+        return self.blocks.token_table
 
     def stack(self, name: StackName) -> Stack:
         return self.decoder if name == "decoder" and self.decoder else self.blocks
@@ -193,19 +153,10 @@ class Transformer(nn.Module):
     def output_norm(self, site: str, layer: int) -> nn.Module | None:
         return self.stack(SITES[site].stack).block(layer).output_norm(SITES[site].module)
 
-    def unembed(self, states: Tensor, ids: list[int] | slice = slice(None)) -> Tensor:
-        """Logits [..., vocabulary] on the CPU, for output states [..., d_model]. Or only those of `ids`."""
-        if self.head is None:
-            raise InputError(msg("This model has no language head, so it predicts no tokens."))
-        return self.head(states.to(self.device, self.dtype), ids).cpu()
-
-    def classify(self, states: Tensor) -> Tensor:
-        """The same by a fine-tuned head: [..., label]."""
-        assert self.task is not None
-        return self.task(states.to(self.device, self.dtype)).cpu()
+    def as_output(self, stream: Tensor) -> Tensor:
+        return (self.decoder or self.blocks).final_norm(stream)
 
     def forward(self, batch: Batch, call: Call, resume: Resume | None = None) -> None:
-        """The results are in `call`. Only `runner.run_batch` calls this."""
         start = resume or Resume("blocks")
         if start.stack == "blocks":
             start = Resume("decoder", memory=self.blocks(batch.text, call, start))

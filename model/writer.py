@@ -10,12 +10,12 @@ from .errors import InputError
 from .experiment import Experiment
 from .generation import Written, usual_target_length, write
 from .inputs import Inputs
-from .transformer import Transformer
+from .network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Writer:
-    network: Transformer
+    network: Network
     inputs: Inputs
 
     def write(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ..language import msg
 from ..model.errors import HeadscopeError
@@ -119,3 +119,11 @@ class Prompt(HeadscopeError):
     def __init__(self, message: str, *buttons: Button) -> None:
         super().__init__(message)
         self.buttons = buttons
+
+
+class Note(NamedTuple):
+    """A line under the sentence box."""
+
+    text: str
+    buttons: Sequence[Button] = ()
+    warns: bool = False  # that the whole page means little

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 from operator import eq
-from typing import NamedTuple
 
 from ..language import CHINESE, ENGLISH, msg, plural, sentences
 from ..model.catalogue import BUNDLED, CHINESE_BERT, PARSER_ZH, model_title
@@ -17,7 +16,8 @@ from ..scheduling.request import remembered
 from ..toys.recipe import is_toy, read_name
 from ..viz import shorten
 from .choices import model_buttons
-from .controls import Button, Choice, Prompt, Text
+from .controls import Button, Choice, Note, Prompt, Text
+from .embedding import is_compared, note_on_embedding
 from .files import MOST_CHARACTERS
 from .host import ToyTraining
 from .run import Run
@@ -34,17 +34,11 @@ _CHARACTERS_PER_TOKEN = 4  # English prose has a little more, for their tokenize
 _LIKE_A_MASK = re.compile(r"[\[【［] ?(?:mask|ｍａｓｋ) ?[\]】］]", re.IGNORECASE)
 
 
-class Note(NamedTuple):
-    text: str
-    buttons: Sequence[Button] = ()
-    warns: bool = False  # that the whole page means little
-
-
 NoteMaker = Callable[[Run, View], Note | None]
 
 
 def second_text_box(run: Run, view: View) -> Text | None:
-    if not run.model.config.takes_pair:
+    if not run.model.config.takes_pair or (is_compared(run) and not view.second_text):
         return None
     if (task := run.model.config.task) and task.kind == "answer":
         return Text(View.second_text, msg("Passage"), msg("The text that holds the answer to the question above"))
@@ -305,6 +299,7 @@ _NOTES_ON_TYPING = _note_for_chinese_readers, _note_on_cuts, _note_on_mask, _not
 NOTES = (
     _note_on_language,
     *_NOTES_ON_TYPING,
+    note_on_embedding,
     _note_on_trailing_space,
     _note_on_length,
     _note_on_continuation,

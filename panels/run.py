@@ -30,6 +30,7 @@ from ..scheduling.request import remembered, remembered_for_page
 from ..syntax.parse import Parse
 from ..syntax.parser import encode_sentence, require_parser
 from .controls import Prompt
+from .embedding import text_as_read
 from .files import check_characters
 from .passes import Activations, Excerpt, ForwardPass, Maps, Writing, weight_count
 from .view import MapOptions, View
@@ -74,7 +75,7 @@ class Run:
     def of_view(view: View, model: Model) -> Run:
         return Run(
             model,
-            view.text,
+            text_as_read(view, model),
             view.experiment,
             second_text=view.second_text.strip() or None if model.config.takes_pair else None,
             target=view.target.strip() or None if model.config.writes_target else None,

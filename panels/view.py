@@ -45,7 +45,8 @@ class View:
     chat = Shared("chat", False, FLAG, limit=limits.chat, is_subject=True)  # then `text` is the user's message
     system = Shared("system", "", TEXT, is_subject=True)
     text_b = Shared("other", "", TEXT, is_subject=True)  # read on its own, to compare with
-    _INPUT = (model, text, second_text, target, chat, system)
+    prompt = Shared[str | None]("prompt", None, TEXT, resets_with=(model,), is_subject=True)  # an embedding model's
+    _INPUT = (model, text, second_text, target, chat, system, prompt)
     written = Shared[tuple[int, ...]]("written", (), _TOKEN_IDS, resets_with=_INPUT, limit=limits.written)
     length = Shared[int | None]("length", None, whole_number(least=1), resets_with=_INPUT)  # the most that is written
     cuts = Shared("cuts", "", TEXT, resets_with=(text, second_text), is_subject=True)  # Chinese, spaced into words

@@ -2,8 +2,8 @@
 
 import torch
 
+from headscope.model.network import Resume
 from headscope.model.runner import run_batch
-from headscope.model.transformer import Resume
 
 
 def plain_run(trace, carried):

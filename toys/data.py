@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor
 
+from ..model.network import Batch, Tokens
 from ..model.tokenizing.word_list import WordListTokenizer
-from ..model.transformer import Batch, Tokens
 from .tasks import Example, Task
 
 Split = Literal["train", "check", "test"]

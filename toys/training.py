@@ -11,9 +11,10 @@ from torch.nn import functional
 
 from ..model.loading import assemble, skeleton
 from ..model.model import Model
+from ..model.network import stack_hook
 from ..model.runner import run_batch
 from ..model.sites import SITES, Head
-from ..model.transformer import Transformer, stack_hook
+from ..model.transformer import Transformer
 from .data import Exercise, exercises, tokenizers
 from .recipe import Recipe
 from .tasks import NO_TAG, TASKS, Example

@@ -5,6 +5,7 @@ import streamlit as st
 from ..language import current_language, language_name, languages, msg, translated
 from ..model.errors import HeadscopeError
 from ..panels import Setting, Text, View, inputs
+from ..panels.embedding import compared_text_box
 from ..panels.examples import examples
 from ..panels.files import File
 from .layout import Layout
@@ -101,6 +102,7 @@ def further_boxes(visitor: Session, layout: Layout) -> None:
         visitor.opened.discard(setting)
         visitor.change({setting: ""})
 
+    layout.control(compared_text_box)
     for label, make in inputs.FURTHER_BOXES.items():
         if (box := make(layout.run, layout.view)) and _is_open(visitor, box):
             layout.control(box)

@@ -5,10 +5,8 @@ from ...model.catalogue import model_title
 from ...panels import Button, Changes, Group, Page, Run, Section, View, choices
 from ...panels.watching.controls import language_position, nothing_hidden
 from ...panels.watching.outputs import kind, predicted_position
-from ...panels.window import window_choice
 from ..syntax.parses import tree
-from ..whole_model.parts import output_vectors
-from . import fine_tuned, language, phrases
+from . import fine_tuned, language, phrases, similarity
 
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
@@ -25,10 +23,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
         controls = choices.sentence_choice(run, view.sentence or 0), *language.predictor_buttons(run)
         yield Section(controls, [phrases.found, tree], lead)
     else:
-        lead = msg(
-            "{model} has no language head, so it predicts no words. Its output is a vector for each token.", model=name
-        )
-        yield Section([window_choice, *language.predictor_buttons(run)], [output_vectors], lead)
+        yield from similarity.sections(run, view)
 
 
 def _position(run: Run, view: View) -> Group:
@@ -54,6 +49,7 @@ PAGE = Page(
         "surprisal": language.surprisal,
         "output": fine_tuned.output,
         "answer_in_place": fine_tuned.answer_in_place,
+        **similarity.PANELS,
     },
     controls={View.position: _position},
 )

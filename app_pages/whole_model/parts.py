@@ -4,8 +4,8 @@ from functools import partial
 
 from ...language import msg, msg_in, sentences
 from ...model.model import Model
+from ...model.network import stack_hook
 from ...model.sites import stack_config
-from ...model.transformer import stack_hook
 from ...panels import Changes, Choice, Panel, Run, View, choices, defaults, of_run
 from ...panels.window import rows_of, window_choice, window_of
 from ...syntax.parser import find_parser

@@ -12,12 +12,13 @@ from torch.nn.utils.rnn import pad_sequence
 from ...model.batching import by_length, shuffled_epochs
 from ...model.block import Block
 from ...model.model import Model
+from ...model.network import Resume
 from ...model.origins import Seeded
 from ...model.positions import sinusoid, sinusoid_frequencies
 from ...model.runner import pad, run_batch
 from ...model.sites import Head
 from ...model.training.loop import Muon, fit
-from ...model.transformer import Resume, Stack
+from ...model.transformer import Stack
 from ..network import ParserConfig, SpanNetwork, case_ids
 from ..parser import pool_words
 from .examples import Example, summed_loss

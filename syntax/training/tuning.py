@@ -15,9 +15,10 @@ from ...model.linear import Linear
 from ...model.loading import assemble
 from ...model.lora_writing import Factors
 from ...model.model import Model
+from ...model.network import Resume
 from ...model.runner import pad, run_batch
 from ...model.training.loop import Muon, fit
-from ...model.transformer import Resume, Transformer
+from ...model.transformer import Transformer
 from ..network import ParserConfig, SpanNetwork, case_ids
 from ..parser import layer_hooks, pool_words, require_parser
 from .examples import Example, summed_loss
