@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ..language import listed, msg
+from ..model.abilities import Ability
 from ..model.config import Config
 from ..model.errors import InputError
 from ..model.model import Model
@@ -18,15 +19,28 @@ READINGS = {
     "rollout": msg("rollout"),
 }
 SHARES = ("weights", "rollout")  # the readings whose rows sum to 1
+_NEEDS: dict[str, Ability] = {"scores": "insides", "norms": "insides", "rollout": "rollout"}
+
+
+def readings_of(config: Config) -> list[str]:
+    """List the readings that a model allows."""
+    return [name for name in READINGS if name not in _NEEDS or config.can(_NEEDS[name])]
+
+
+def check_reading(config: Config, reading: str) -> None:
+    if reading in _NEEDS:
+        config.require(_NEEDS[reading])
 
 
 def hooks_read(config: Config, reading: str, site: str) -> list[str]:
     """What a reading needs besides the weights."""
+    check_reading(config, reading)
     kind = {"scores": "attn_scores", "norms": "v"}.get(reading)
     return [SITES[site].hook(layer, kind) for layer in range(site_config(config, site).n_layers)] if kind else []
 
 
 def read_attention(trace: Trace, reading: str, site: str = "self") -> Tensor:
+    check_reading(trace.config, reading)
     weights = trace.weights(site)
     if reading == "weights":
         return weights
@@ -67,14 +81,14 @@ def hooks_written(model: Model, stack: StackName) -> list[str]:
 def written_scales(trace: Trace, layer: int, site: str) -> Tensor:
     """[token, 1]: how far an RMSNorm after attention rescales each token's output, or else 1."""
     raw, place = SITES[site].output_hook(layer).removesuffix("out") + "raw", SITES[site]
-    if trace.model.network.output_norm(site, layer) is None or "norm" in trace.parts_off:
+    if trace.model.transformer.output_norm(site, layer) is None or "norm" in trace.parts_off:
         return torch.ones(len(trace.encodings[place.stack]), 1)
     return (trace[raw].square().mean(-1, keepdim=True) + trace.config.norm_eps).rsqrt()
 
 
 def written_gain(trace: Trace, layer: int, site: str) -> Tensor:
     """[d_model]: the learned gain of that norm, or else 1."""
-    norm = trace.model.network.output_norm(site, layer)
+    norm = trace.model.transformer.output_norm(site, layer)
     return torch.ones(1) if norm is None or "norm" in trace.parts_off else norm.get_parameter("weight").cpu()
 
 
@@ -96,7 +110,7 @@ def projected_norms(trace: Trace, kind: str, site: str = "self") -> Tensor:
 
 def layer_norms(trace: Trace, kind: str, site: str, layer: int) -> Tensor:
     """The same for one layer: [head, token]."""
-    network = trace.model.network
+    network = trace.model.transformer
     vectors = written_vectors(trace, layer, site) if kind == "z" else _vectors(trace, layer, site, kind)
     w_o = network.attention_of(Head(layer, 0, site)).out.weight.to(network.dtype).T.unflatten(0, (len(vectors), -1))
     gain = written_gain(trace, layer, site).to(w_o) if kind == "z" else 1
@@ -109,6 +123,7 @@ def rollout(trace: Trace, site: str = "self") -> Tensor:
     What is switched off carries nothing, and the rest is scaled to sum to 1. A row is zero where nothing arrives.
     Cross-attention has no such product, so each layer's mean is followed back through the encoder's rollout.
     """
+    trace.config.require("rollout")
     weights = trace.weights(site)
     carried = [_carried(trace, site, layer) for layer in range(len(weights))]
     if get_site(trace.config, site).name == "cross":

@@ -25,7 +25,7 @@ def can_remove(trace: Trace, measure: Measure) -> bool:
 
 def reused_hooks(trace: Trace) -> list[str]:
     """List what a rerun reads of the tokens before a passage. Only in a decoder do those stay as they were."""
-    if not trace.config.causal or trace.experiment.looks_ahead("blocks"):
+    if not (trace.config.causal and trace.config.can("insides")) or trace.experiment.looks_ahead("blocks"):
         return []
     layers = range(trace.config.n_layers)
     kinds = [(layer, kind) for layer in layers for kind in ("rot_k" if trace.config.rule(layer).rotary else "k", "v")]

@@ -70,6 +70,7 @@ def patch_heads(
         raise InputError(
             msg("A head has no part {part} to patch. Choose from {parts}.", part=repr(part), parts=listed(HEAD_PARTS))
         )
+    source.config.require("heads_off" if part == "z" else "insides")
     place, layers = get_site(source.config, site), range(site_config(source.config, site).n_layers)
     if not source.is_long:
         source = source.including([place.hook(layer, part) for layer in layers])
@@ -100,7 +101,7 @@ def _first_change(source: Trace, into: Trace, measure: Measure) -> int:
     alike = source.model.network is into.model.network and source.experiment == into.experiment
     by_token = all(name.endswith(("hook_final", "hook_resid_post")) for name in measure.reads)
     sees_whole_text = source.hooks or into.hooks or into.experiment.looks_ahead("blocks")
-    if not (into.config.causal and alike and by_token) or sees_whole_text:
+    if not (into.config.causal and alike and by_token and into.config.can("insides")) or sees_whole_text:
         return 0
     differing = (at for at, (a, b) in enumerate(zip(source.token_ids, into.token_ids, strict=True)) if a != b)
     return next(differing, len(into.token_ids) - 1)
@@ -117,14 +118,18 @@ def replaced_heads(
 ) -> Tensor:
     """[layer, head]: how the measure changes when that head alone writes its replacement, from token `first` on."""
     place, config = get_site(trace.config, site), site_config(trace.config, site)
-    names = [place.hook(layer, "z") for layer in range(config.n_layers)]
-    if estimate:
-        return _estimated(trace, measure, names, replacement)
+    config.require("heads_off")
+    layers = config.attention_layers
+    names = {layer: place.hook(layer, "z") for layer in layers}
 
     def edit(z: Tensor, hook: HookPoint, head: int) -> None:
         z[0, :, head] = replacement(hook.name, z[0])[:, head]
 
-    return _sweep(trace, measure, place.stack, names, config.n_heads, edit, progress, first)
+    if estimate:
+        changes = _estimated(trace, measure, list(names.values()), replacement)
+    else:
+        changes = _sweep(trace, measure, place.stack, names, config.n_heads, edit, progress, first)
+    return changes.new_zeros(config.n_layers, config.n_heads).index_copy(0, torch.tensor(layers), changes)
 
 
 def _estimated(trace: Trace, measure: Measure, names: Sequence[str], replacement: Replacement) -> Tensor:
@@ -159,8 +164,9 @@ def patch_stream(
 ) -> Tensor:
     """[layer, token]: the same, when one token enters one block with its vector from `source`."""
     _check_patchable(source, into)
-    names = [f"{stack}.{layer}.hook_resid_pre" for layer in range(stack_config(into.config, stack).n_layers)]
-    source = source.including(names)
+    into.config.require("insides")
+    names = {layer: f"{stack}.{layer}.hook_resid_pre" for layer in range(stack_config(into.config, stack).n_layers)}
+    source = source.including(names.values())
 
     measure = as_measure(measure, into)
     first = _first_change(source, into, measure)
@@ -197,7 +203,11 @@ def noise_floor(trace: Trace, measure: Measure, site: str = "self") -> float:
     A batch rounds otherwise than a lone run does, so this measures a sweep of edits that change nothing.
     """
     place, config = get_site(trace.config, site), site_config(trace.config, site)
-    unedited = _sweep(trace, measure, place.stack, [place.hook(0, "z")], config.n_heads, lambda *_: None, None)
+    config.require("heads_off")
+    layer = config.attention_layers[0]
+    unedited = _sweep(
+        trace, measure, place.stack, {layer: place.hook(layer, "z")}, config.n_heads, lambda *_: None, None
+    )
     return max(_NOISE_MARGIN * float(unedited.abs().max()), measure.resolution)
 
 
@@ -211,7 +221,7 @@ def _sweep(
     trace: Trace,
     measure: Measure,
     stack: StackName,
-    names: Sequence[str],
+    names: Mapping[int, str],
     count: int,
     edit: Edit,
     progress: Progress,
@@ -222,18 +232,18 @@ def _sweep(
     Only the tokens from `start` on are run again.
     """
     rows, rerun = sweep_rows(trace.encodings), _rerunning(trace, stack, start)
-    felt = [name for layer, name in enumerate(names) if later_reads(measure, stack, layer)]
+    felt = [(layer, name) for layer, name in names.items() if later_reads(measure, stack, layer)]
     total, depth = len(felt) * count, stack_config(trace.config, stack).n_layers
-    blocks_done, blocks = 0, count * sum(depth - layer for layer in range(len(felt)))  # a late edit costs less
+    blocks_done, blocks = 0, count * sum(depth - layer for layer, _ in felt)  # a late edit costs less
     waiting: list[dict[str, Tensor]] = []
     results: list[Tensor] = []
-    for layer, name in enumerate(felt):
+    for index, (layer, name) in enumerate(felt):
         for first in range(0, count, rows):
             size = min(rows, count - first)
             changed = rerun(layer, size, (name, partial(_edit_row, edit, first)), later_reads(measure, stack, layer))
             known = {read: trace[read].expand(size, *trace[read].shape) for read in measure.reads}
             waiting.append(known | changed)
-            done = layer * count + first + size
+            done = index * count + first + size
             # Layers are measured together, since each call of a language head reads its whole table.
             if done == total or done - sum(map(len, results)) >= rows:
                 results.append(measure.compute({read: torch.cat([each[read] for each in waiting]) for read in known}))

@@ -5,15 +5,15 @@ from typing import Literal
 from ..language import msg
 from .errors import InputError
 
-Ability = Literal["insides", "heads_off", "lens"]
+Ability = Literal["insides", "heads_off", "rollout"]
 
 _WHY_NOT: dict[Ability, str] = {
     "insides": msg(
         "This needs a look inside the model's layers. Headscope runs this model through the transformers library, which shows only its attention and what each layer puts out."
     ),
     "heads_off": msg("This needs to switch heads off, and this model's heads can't be switched off one at a time."),
-    "lens": msg(
-        "This model's layers can't be read as predictions one at a time, so only its own predictions are shown."
+    "rollout": msg(
+        "Rollout follows attention through every layer, and some of this model's layers mix tokens without attention."
     ),
 }
 

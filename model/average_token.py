@@ -4,23 +4,24 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from .layers import LanguageHead
 from .lazy import lazy
 from .linear import mean_row
-from .transformer import Transformer
+from .network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AverageToken:
-    network: Transformer
+    network: Network
 
     @lazy
     def embedding(self) -> Tensor:
-        return mean_row(self.network.blocks.token_table, self.network.dtype)
+        return mean_row(self.network.token_table, self.network.dtype)
 
     @lazy
     def unembedding(self) -> tuple[Tensor, float]:
         """The direction and the bias of its logit."""
         head = self.network.head
-        assert head is not None
+        assert isinstance(head, LanguageHead)
         direction = mean_row(head.weight, self.network.dtype).cpu() * self.network.config.output.logit_scale
         return direction, 0.0 if head.bias is None else float(head.bias.mean())

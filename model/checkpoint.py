@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ..language import msg
 from .config import Activation
-from .errors import LoadError, first_line
+from .errors import LoadError, UnhandledError, first_line
 
 # In order of preference.
 WEIGHT_FILES = (
@@ -75,13 +75,14 @@ class Settings:
 
     def refusal(self, field: str) -> LoadError:
         value = json.dumps(self.get(field))[:80]
-        return LoadError(
+        return UnhandledError(
             msg(
                 "{file} sets {field} = {value}, which changes the result in a way Headscope doesn't handle.",
                 file=self.file,
                 field=field,
                 value=value,
-            )
+            ),
+            field,
         )
 
     def activation(self, field: str, default: str) -> Activation:

@@ -23,6 +23,8 @@ def long_sites(config: Config, lengths: Lengths) -> list[str]:
 def as_recorded(config: Config, lengths: Lengths, names: Iterable[str]) -> set[str]:
     """Give what a trace records so as to have these hooks. For a long text's weights, that is queries and keys."""
     recorded = set(names)
+    if not config.can("insides"):
+        return recorded
     for site in map(SITES.__getitem__, long_sites(config, lengths)):
         stack = site_config(config, site.name)
         for layer in range(stack.n_layers):
@@ -82,6 +84,13 @@ def working_numbers(config: Config, lengths: Lengths, watched: Collection[str]) 
     `watched` are the hooks that are kept or edited. Unless one is a matrix, a long text holds only a few rows of those.
     """
     tokens = max(lengths.values())
-    rows = tokens if any(name.endswith(MATRICES) for name in watched) else min(tokens, MOST_SHORT_TOKENS**2 // tokens)
-    stacks = (stack_config(config, stack) for stack in lengths)
-    return max(tokens * (4 * c.n_heads * rows + 3 * c.d_mlp + 12 * c.d_model) for c in stacks)
+    wants_matrices = any(name.endswith(MATRICES) for name in watched)
+    rows = tokens if wants_matrices else min(tokens, MOST_SHORT_TOKENS**2 // tokens)
+    stacks = [stack_config(config, stack) for stack in lengths]
+    if config.can("insides"):
+        return max(tokens * (4 * c.n_heads * rows + 3 * c.d_mlp + 12 * c.d_model) for c in stacks)
+    # `transformers` makes each matrix whole, and holds every layer's until the pass ends.
+    held = sum(c.n_layers * (1 + c.cross_attention) for c in stacks) if wants_matrices else 0
+    return max(
+        tokens * ((4 + held) * c.n_heads * tokens + 3 * c.d_mlp + (12 + 3 * c.n_layers) * c.d_model) for c in stacks
+    )

@@ -30,6 +30,14 @@ class LoadError(HeadscopeError):
     """A model that can't be fetched, read or converted."""
 
 
+class UnhandledError(LoadError):
+    """A setting that changes a model's maths in a way that our own layers don't follow."""
+
+    def __init__(self, message: str, field: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
 def first_line(error: BaseException) -> str:
     """Enough of a library's message to name the cause."""
     return (str(error).splitlines() or [type(error).__name__])[0][:120].rstrip(".")

@@ -147,7 +147,10 @@ class Experiment:
         return {site: [link[:2] for link in self.blocked if link.site == site] for site in SITES}
 
     def check(self, config: Config) -> None:
+        if any((self.attention_layers, self.mlp_layers, self.neurons, self.blocked, self.off)):
+            config.require("insides")
         for head in self.heads:
+            config.require("heads_off")
             check_head(config, head)
         for layer in (*self.attention_layers, *self.mlp_layers):
             check_index(layer.layer, site_config(config, layer.site).n_layers, "layer")

@@ -1,6 +1,7 @@
 """The keys and values of tokens already read, so that writing a token costs one token's work."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ class KeyValues:
     def __init__(self, capacity: int) -> None:
         self.capacity, self.length = capacity, 0
         self.fixed: dict[str, tuple[Tensor, Tensor]] = {}  # cross-attention's, which never change
+        self.library_state: Any = None  # what a network that `transformers` runs holds instead
         self._growing: dict[str, Tensor] = {}
 
     def extended(self, name: str, new: Tensor) -> Tensor:

@@ -58,8 +58,11 @@ class LayerAttention:
     @lazy
     def sight(self) -> Sight:
         trace, site = self.trace, SITES[self.site]
-        stack, blocked = trace.model.network.stack(site.stack), trace.experiment.blocked_by_site
         queries = range(len(trace.encodings[site.stack]))
+        if not trace.config.can("insides"):  # its weights are all recorded, so only the sizes are read
+            keys = range(len(trace.encodings[site.key_stack]))
+            return Sight(queries, keys, trace.model.network.dtype, torch.device("cpu"))
+        stack, blocked = trace.model.transformer.stack(site.stack), trace.experiment.blocked_by_site
         if self.site == "cross":
             sight = stack.cross_sight(queries, len(trace.encodings["blocks"]), blocked)
         else:
@@ -82,7 +85,7 @@ class LayerAttention:
             return kept
         if stage == "pattern":
             return self._block("attn_scores", head, queries, keys).softmax(-1)
-        rule = self.trace.model.network.attention_of(Head(self.layer, 0, self.site)).rule
+        rule = self.trace.model.transformer.attention_of(Head(self.layer, 0, self.site)).rule
         if stage == "uncapped_scores":
             return self._products(head, queries, keys, 1 if "scaling" in self.trace.parts_off else rule.scale)
         scores = self._block("uncapped_scores", head, queries, keys)

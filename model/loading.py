@@ -24,7 +24,7 @@ from .checkpoint import (
     stored_weights,
 )
 from .config import Config
-from .converters import convert_config, convert_weights, repeats_another, without_language_head
+from .converters import convert_config, convert_weights, needs_library, repeats_another, without_language_head
 from .converters.identify import identified
 from .converters.tasks import task_kind
 from .devices import choose_device, free_bytes, within_gpu_memory
@@ -119,7 +119,9 @@ def _open(
         check = partial(_check_early, device=device, dtype=dtype, adapter=adapter)
         base = locate_base(source, named, None if base_name else adapter.config.get("revision"), check, progress)
     settings = _settings(base.folder, adapter)
-    _check_fits(settings, device, dtype, adapter)
+    _check_fits(base.folder, settings, device, dtype, adapter)
+    if not adapter and needs_library(settings):
+        return _open_wrapped(source, settings, device, dtype)
     placed = partial(_placed, device=device, dtype=dtype)
     if adapter:
         weights = adapter.merged(stored_weights(base.folder), settings, working_dtype(dtype), placed)
@@ -133,11 +135,24 @@ def _open(
         config, tensors = without_language_head(config, tensors)
     texts = source if adapter and adapter.has_tokenizer else base
     tokenizers = load_tokenizers(texts.folder, settings, as_saved=not texts.settings_known)
-    if config.causal:
-        tokenizers[0].mask_token = None  # its vocabulary may have one, which it never learnt to fill in
-        config = replace(config, begin_id=_begin_id(config, tokenizers[0]))
-    network = _assemble_from(tensors, config, device, dtype)
+    network = _assemble_from(tensors, _for_tokenizer(config, tokenizers[0]), device, dtype)
     return Model(source.name, network, *tokenizers, base=base.name if adapter else None, checkpoint=base.folder)
+
+
+def _open_wrapped(source: Source, settings: Settings, device: torch.device, dtype: torch.dtype) -> Model:
+    from .wrapped.opening import open_wrapped  # importing `transformers` takes seconds
+
+    network, tokenizer = open_wrapped(source.folder, settings, device, dtype)
+    network.config = _for_tokenizer(network.config, tokenizer)
+    return Model(source.name, network, tokenizer, tokenizer, checkpoint=source.folder)
+
+
+def _for_tokenizer(config: Config, tokenizer: Tokenizer) -> Config:
+    """Make a decoder's config and its tokenizer agree on the special tokens."""
+    if not config.causal:
+        return config
+    tokenizer.mask_token = None  # its vocabulary may have one, which it never learnt to fill in
+    return replace(config, begin_id=_begin_id(config, tokenizer))
 
 
 def _begin_id(config: Config, tokenizer: Tokenizer) -> int | None:
@@ -226,22 +241,32 @@ def _check_early(folder: Path, device: torch.device, dtype: torch.dtype, adapter
         read_adapter_config(folder)
         return
     settings = _settings(folder, adapter)
-    _check_fits(settings, device, dtype, adapter)
-    if settings.get("model_type"):
+    _check_fits(folder, settings, device, dtype, adapter)
+    if settings.get("model_type") and not needs_library(settings):
         load_tokenizers(adapter.folder if adapter and adapter.has_tokenizer else folder, settings)
 
 
-def _check_fits(settings: Settings, device: torch.device, dtype: torch.dtype, adapter: Adapter | None) -> None:
+def _count_weights(folder: Path, settings: Settings, adapter: Adapter | None) -> int:
+    if not adapter and needs_library(settings):
+        from .wrapped.opening import count_weights  # importing `transformers` takes seconds
+
+        return count_weights(folder, settings)
+    config = convert_config(settings)
+    if adapter:
+        adapter.check_sizes(config)
+    return sum(
+        each.numel() for name, each in skeleton(config).named_parameters() if not repeats_another(name, settings)
+    )
+
+
+def _check_fits(
+    folder: Path, settings: Settings, device: torch.device, dtype: torch.dtype, adapter: Adapter | None
+) -> None:
     """Refuse a model that we can't run, or that won't fit in memory."""
     if not settings.get("model_type") and settings.get("vocab_size"):
         return  # its weights may yet tell what it is
-    config = convert_config(settings)
-    own = (each for name, each in skeleton(config).named_parameters() if not repeats_another(name, settings))
-    needed = sum(tensor.numel() for tensor in own) * dtype.itemsize
-    merging = 0
-    if adapter:
-        adapter.check_sizes(config)
-        merging = adapter.working_bytes
+    needed = _count_weights(folder, settings, adapter) * dtype.itemsize
+    merging = adapter.working_bytes if adapter else 0
     free = free_bytes(device)
     if needed + merging > free:
         advice = msg("With --dtype bfloat16 it would fit.") if needed * 2 / dtype.itemsize + merging <= free else ""

@@ -134,7 +134,7 @@ def make_checkpoint(family, folder, **save_options):
     if kind == "marian":
         _marian_tokenizer(folder)
     else:
-        _fast_tokenizer(kind).save(str(folder / "tokenizer.json"))
+        fast_tokenizer(kind).save(str(folder / "tokenizer.json"))
     if family in ("chat", "long"):
         write_json(folder / "tokenizer_config.json", {"chat_template": CHAT_TEMPLATE, "bos_token": "<s>"})
     return folder
@@ -150,7 +150,7 @@ def _wordpiece(vocabulary):
     return tokenizer
 
 
-def _fast_tokenizer(kind):
+def fast_tokenizer(kind):
     if kind == "wordpiece":
         specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
         # Left to itself, the trainer numbers these in hash order, and so learns another vocabulary each time.

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ...language import listed, msg
+from ...language import msg
 from ..checkpoint import Settings
 from ..config import Config
-from ..errors import LoadError
+from ..errors import LoadError, UnhandledError
 from . import bart, bert, gemma, gpt2, llama, modernbert, neox, opt, t5
 from .tasks import convert_task
 from .weights import Weights
@@ -50,25 +50,63 @@ FAMILIES = {
 }
 
 
-def convert_config(settings: Settings) -> Config:
+# Settings that our layers don't follow, and `transformers` does. It silently ignores the others that we refuse.
+_LEFT_TO_THE_LIBRARY = {
+    "activation",
+    "activation_function",
+    "classifier_activation",
+    "dense_act_fn",
+    "hidden_act",
+    "hidden_activation",
+    "inner_group_num",
+    "is_decoder",
+    "layer_norm_elementwise_affine",
+    "rope_parameters",
+    "rope_scaling",
+    "scale_attn_by_inverse_layer_idx",
+    "use_bidirectional_attention",
+}
+
+
+def needs_library(settings: Settings) -> bool:
+    """Tell whether a checkpoint is one that we don't convert, and that `transformers` may run."""
     family = settings.get("model_type")
-    if family is None:
-        raise LoadError(msg("config.json has no model_type, so this isn't a transformers checkpoint."))
-    if not isinstance(family, str) or family not in FAMILIES:
-        raise LoadError(
-            msg(
-                "Headscope doesn't support the architecture {family}. It runs {families}.",
-                family=repr(family),
-                families=listed(FAMILIES),
-            )
-        )
+    if not isinstance(family, str):
+        return False
+    if family not in FAMILIES:
+        _refuse_quantised(settings)
+        return True
+    try:
+        convert_config(settings)
+    except UnhandledError as error:
+        if error.field not in _LEFT_TO_THE_LIBRARY:
+            raise
+        return True
+    return False
+
+
+def _refuse_quantised(settings: Settings) -> None:
     settings.only("quantization_config")
     settings.only("compression_config")  # its older name
+
+
+def convert_config(settings: Settings) -> Config:
+    family = settings.get("model_type")
+    if not isinstance(family, str):
+        raise LoadError(msg("config.json has no model_type, so this isn't a transformers checkpoint."))
+    if family not in FAMILIES:
+        raise LoadError(
+            msg(
+                "Headscope adds adapters only to the architectures that it runs itself, and {family} isn't one. Merge the adapter with merge_and_unload(), and open the result.",
+                family=repr(family),
+            )
+        )
+    _refuse_quantised(settings)
     if _has_own_code(settings):
         raise settings.refusal("auto_map")
     settings.only("pruned_heads", {})
     settings.only("add_cross_attention", False)
-    config = replace(FAMILIES[family].config(settings), banned=_banned(settings))
+    config = replace(FAMILIES[family].config(settings), banned=banned_runs(settings))
     settings.only("is_causal", config.causal)
     return config
 
@@ -84,7 +122,7 @@ def _has_own_code(settings: Settings) -> bool:
     return not all(settings.get("model_type") == "phi3" and "_phi3.Phi3" in str(each) for each in code)
 
 
-def _banned(settings: Settings) -> tuple[tuple[int, ...], ...]:
+def banned_runs(settings: Settings) -> tuple[tuple[int, ...], ...]:
     """Give the runs of tokens that the model must never write. As in `transformers`, it may always stop."""
     runs = settings.get("bad_words_ids", [])
     if not all(isinstance(run, list) and run and all(isinstance(id_, int) for id_ in run) for run in runs):

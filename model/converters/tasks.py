@@ -87,6 +87,12 @@ def convert_task(weights: Weights, config: Config, settings: Settings) -> Task |
     )
 
 
+def opaque_task(settings: Settings, kind: TaskKind, count: int) -> Task:
+    """Describe a head of `count` logits whose layers are unknown."""
+    labels = _labels(settings, kind, count)
+    return Task(kind, labels, _scores(settings, kind, count), None, False, settings.get("pad_token_id"))
+
+
 def _labels(settings: Settings, kind: TaskKind, count: int) -> tuple[str, ...]:
     if kind == "answer":
         return msg_in("of an answer", "start"), msg_in("of an answer", "end")

@@ -1,0 +1,49 @@
+"""From a checkpoint's folder to a network that `transformers` runs, with its tokenizer."""
+
+from pathlib import Path
+
+import torch
+
+from ...language import message_of, msg
+from ..checkpoint import Settings, choose_weight_file, shard_names
+from ..errors import HeadscopeError, LoadError
+from ..tokenizing.loading import tokenizer_files
+from ..tokenizing.tokenizer import Tokenizer
+from . import library, tokenizer
+from .examining import UnsuitedError
+from .network import WrappedNetwork
+from .wrapping import wrap
+
+
+def count_weights(folder: Path, settings: Settings) -> int:
+    """Count a model's numbers from its config alone, and refuse one that plainly has no attention."""
+    model = library.skeleton(folder, settings)
+    if not any(word in type(each).__name__ for each in model.modules() for word in ("Attention", "Attn")):
+        raise _refusal(settings, msg("it has no attention"))
+    return sum(each.numel() for each in model.parameters())
+
+
+def open_wrapped(
+    folder: Path, settings: Settings, device: torch.device, dtype: torch.dtype
+) -> tuple[WrappedNetwork, Tokenizer]:
+    files = [path.name for path in folder.iterdir()]
+    tokenizer_files(files, folder)  # without them, the library would make an empty tokenizer
+    shard_names(folder, choose_weight_file(files, folder))
+    theirs = library.load_tokenizer(folder, settings)
+    model = library.load_model(folder, settings, dtype).to(device)
+    try:
+        network = wrap(model, settings, library.fills_masks(model), tokenizer.has_segments(theirs))
+        return network, tokenizer.converted(theirs)
+    except UnsuitedError as error:
+        raise _refusal(settings, message_of(error)) from None
+    except (HeadscopeError, torch.OutOfMemoryError):
+        raise
+    except Exception as error:  # a model's code can fail in any way
+        raise library.failure(settings, error) from error
+
+
+def _refusal(settings: Settings, reason: str) -> LoadError:
+    family = repr(settings.get("model_type"))
+    return LoadError(
+        msg("Headscope can't show the architecture {family}, because {reason}.", family=family, reason=reason)
+    )
