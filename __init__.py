@@ -31,6 +31,7 @@ __all__ = [  # noqa: F405
     "phrase_measure",
     "scan",
     "show",
+    "similarity_measure",
     "sources",
     "span_measure",
     "token_measure",

@@ -13,6 +13,7 @@ from .analysis.direct import direct_effects
 from .analysis.heads import head_scores
 from .analysis.measures import answer_measure, token_measure
 from .analysis.outputs import label_measure, span_measure
+from .analysis.similarity import similarity_measure
 from .analysis.sources import sources
 from .analysis.sweeps import head_effects, patch_heads, patch_stream
 from .atlas.scan import scan
@@ -51,6 +52,7 @@ __all__ = [
     "phrase_measure",
     "scan",
     "show",
+    "similarity_measure",
     "sources",
     "span_measure",
     "token_measure",

@@ -81,7 +81,7 @@ def attribution(
 
 def stand_in(model: Model) -> tuple[Tensor, str]:
     """The embedding that replaces a removed word's, and what it is."""
-    table, mask = model.network.blocks.token_table, model.tokenizer.mask_token
+    table, mask = model.network.token_table, model.tokenizer.mask_token
     if mask is None:
         return model.average_token.embedding, msg(
             "the average of all tokens' embeddings, as this model has no [MASK] token"

@@ -29,6 +29,10 @@ def _sites(config: Config) -> list[str]:
 
 
 def why_no_split(trace: Trace, measure: Measure) -> str:
+    if not trace.config.can("insides"):
+        return msg(
+            "Splitting the output among the parts needs a look inside the layers, which this model doesn't give."
+        )
     if trace.config.output.norm_placement == "post":
         return msg(
             "This model normalises the stream after every sub-layer, so its output isn't a sum of what they wrote."
@@ -72,7 +76,7 @@ def split(trace: Trace, measure: Measure, centred: bool = False) -> Split:
             readout.directions - direction,
             readout.bias - count * bias,
         )
-    network, stack, at = trace.model.network, trace.output_stack, list(readout.positions)
+    network, stack, at = trace.model.transformer, trace.output_stack, list(readout.positions)
     norm, stream = network.stack(stack).final_norm, trace.stream(stack)
 
     def without_mean(vectors: Tensor) -> Tensor:

@@ -100,8 +100,8 @@ def as_measure(measure: MeasureLike, trace: Trace) -> Measure:
 
 
 def _logit_readout(model: Model, name: str, terms: Sequence[tuple[int, int, list[int]]]) -> Readout | None:
-    head, config = model.network.head, model.config.output
-    if head is None or config.language_head != "linear" or config.d_embed:
+    config = model.config.output
+    if config.language_head != "linear" or config.d_embed or (head := model.transformer.head) is None:
         return None
     if config.logit_cap:
         name = msg("{measure} before the soft cap", measure=name)

@@ -118,10 +118,11 @@ def label_measure(
         name, linear_name = (
             msg("{measure} at “{token}”", measure=each, token=trace.tokens[at]) for each in (name, linear_name)
         )
-    assert network.task is not None
     readout = None
-    if task.activation is None and len(places) == 1:
-        readout = Readout.of(linear_name, network.task.out.weight, network.task.out.bias, [(at, ours, rivals)])
+    if trace.config.can("insides") and task.activation is None and len(places) == 1:
+        head = trace.model.transformer.task
+        assert head is not None
+        readout = Readout.of(linear_name, head.out.weight, head.out.bias, [(at, ours, rivals)])
     return Measure(name, (final,), compute, positions=tuple(places), readout=readout)
 
 

@@ -10,9 +10,11 @@ from ..language import listed, msg, plural
 from ..model.costs import MOST_SHORT_TOKENS
 from ..model.errors import HeadscopeError
 from ..panels import Button, Changes, Panel, Run, View
+from ..panels.embedding import compares
 from ..panels.inputs import own_answer_text
 from ..panels.lean import lean
 from ..panels.watching import outputs
+from ..panels.watching.similarity import cosine_of_a
 from ..panels.watching.watched import Output, is_chosen, watched
 from ..syntax.parser import find_parser
 from ..syntax.phrases import only_in
@@ -38,6 +40,8 @@ def outcome(page_run: Run, view: View, panels: Sequence[Panel]) -> Outcome:
     if over_many := next((each.outcome for each in sources if each.outcome), None):
         return Outcome([*remarks, over_many()])
     run = next((each.run for each in sources if each.run and each.run.experiment), None)
+    if not (run and run.words) and (cosines := _cosine_change(page_run, view)):
+        return Outcome([*remarks, *cosines])
     if run is None:
         with suppress(HeadscopeError):  # this page doesn't need the visitor's text
             lines, button = _before_and_after(page_run, page_run, view)
@@ -47,6 +51,19 @@ def outcome(page_run: Run, view: View, panels: Sequence[Panel]) -> Outcome:
     if run.words and not is_chosen(view):  # a tree needs only its sentence, so the model shouldn't have to answer
         return Outcome([*remarks, *lines], button)
     return Outcome([*remarks, *lines, *_watched_change(page_run, view)], button)
+
+
+def _cosine_change(run: Run, view: View) -> list[str]:
+    with suppress(HeadscopeError):  # the pages that show the cosine say what is missing
+        if compares(run, view):
+            before, after = (cosine_of_a(each, view).value for each in (lean(run.unchanged), run))
+            change = msg(
+                "The cosine of the two texts goes from {before:z.3f} to {after:z.3f}, when the changed model reads A and the unchanged one reads B.",
+                before=before,
+                after=after,
+            )
+            return [change]
+    return []
 
 
 def _watched_change(run: Run, view: View) -> list[str]:

@@ -30,7 +30,7 @@ CATALOGUE = {
     ROBERTA: Entry("RoBERTa", "encoder", 499),
     "answerdotai/ModernBERT-base": Entry("ModernBERT", "encoder", 599),
     "albert/albert-base-v2": Entry("ALBERT", "encoder", 47),
-    "sentence-transformers/all-MiniLM-L6-v2": Entry("MiniLM", "encoder", 91),
+    "sentence-transformers/all-MiniLM-L6-v2": Entry(msg("MiniLM for similarity"), "encoder", 91),
     CHINESE_BERT: Entry(msg("Chinese BERT"), "encoder", 412, CHINESE, opens_on=(4, 9)),
     PARSER_ZH: Entry(msg("Tuned Chinese parser"), "encoder", 412, CHINESE, opens_on=(4, 9), base=CHINESE_BERT),
     GPT2: Entry("GPT-2", "decoder", 548),

@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from .checkpoint import (
     choose_weight_file,
     shard_names,
 )
+from .embedding_files import absence_mark, is_known, wanted_files
 from .errors import LoadError
 from .hub_errors import Unavailable, explained, without_waiting
 from .progress import Progress
@@ -50,11 +52,10 @@ def fetch(name: str, check: Callable[[Path], object], progress: Progress | None 
     with explained(name):
         folder = cached_folder(name)
     unknown = [file for file in _OPTIONAL if _cached(name, file) is None]
-    if folder and not unknown:
-        return Fetched(folder, True)
     try:
-        with explained(name), without_waiting():
-            return Fetched(_download(name, folder, check, progress), True)
+        if not folder or unknown:
+            with explained(name), without_waiting():
+                folder = _download(name, folder, check, progress)
     except Unavailable as error:
         settings_known = _TOKENIZER_SETTINGS not in unknown
         # An adapter with no vocabulary of its own reads with its base's.
@@ -62,6 +63,24 @@ def fetch(name: str, check: Callable[[Path], object], progress: Progress | None 
             return Fetched(folder, settings_known)
         lacking = msg("The cached copy lacks {file}, without which text may be misread.", file=_TOKENIZER_SETTINGS)
         raise LoadError(sentences(message_of(error), lacking if folder else "")) from None
+    with suppress(LoadError), explained(name):  # only a text's vector needs these, and it is refused without them
+        _download_embedding_files(name, folder, progress)
+    return Fetched(folder, True)
+
+
+def _download_embedding_files(name: str, snapshot: Path, progress: Progress | None) -> None:
+    repository = split_revision(name)[0]
+    bar = _bar_class(progress) if progress else None
+    for files in wanted_files(snapshot):
+        for file in files:
+            if not is_known(snapshot, file):
+                with without_waiting():
+                    if _is_served(repository, snapshot.name, file):
+                        hub.hf_hub_download(repository, file, revision=snapshot.name, tqdm_class=bar)
+                    else:
+                        _mark_absent(snapshot, file)
+            if (snapshot / file).exists():
+                break
 
 
 def _download(name: str, cached: Path | None, check: Callable[[Path], object], progress: Progress | None) -> Path:
@@ -119,6 +138,8 @@ def _ask_for(repository: str, revision: str | None, file: str) -> None:
 def _is_served(repository: str, revision: str | None, file: str) -> bool:
     try:
         _ask_for(repository, revision, file)
+    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):  # that says nothing of the file
+        raise
     except errors.HfHubHTTPError as error:
         if error.response.status_code in (403, 404):  # a bucket says 403 for a file that it hasn't
             return False
@@ -128,9 +149,9 @@ def _is_served(repository: str, revision: str | None, file: str) -> bool:
 
 def _mark_absent(snapshot: Path, file: str) -> None:
     """In the cache's own way, which every tool that shares it reads."""
-    marks = snapshot.parent.parent / ".no_exist" / snapshot.name
-    marks.mkdir(parents=True, exist_ok=True)
-    (marks / file).touch()
+    mark = absence_mark(snapshot, file)
+    mark.parent.mkdir(parents=True, exist_ok=True)
+    mark.touch()
 
 
 def _cached(name: str, file: str) -> object:

@@ -14,11 +14,13 @@ from ..model.native import ASSETS
 from ..model.scripts import is_written_in
 from ..toys.tasks import task_of
 from .controls import Button
+from .embedding import is_embedding_model
 from .setting import Changes, declared_in, defaults
 from .view import FIRST_SENTENCE, View
 
 _RANDOM_WORDS = 25
-_TITLES = {  # by their kinds in assets/examples.json
+_EMBEDDING = "embedding"
+_TITLES = {  # by their kinds in assets/examples.json and compared-texts.json
     "object": msg("A verb and its object"),
     "relative": msg("A relative clause"),
     "attachment": msg("An ambiguous attachment"),
@@ -40,6 +42,10 @@ _TITLES = {  # by their kinds in assets/examples.json
     "names": msg("Names and places"),
     "answer": msg("A question and its passage"),
     "translation": msg("A translation"),
+    "paraphrase": msg("The same meaning in other words"),
+    "opposite": msg("The opposite meaning in the same words"),
+    "unrelated": msg("One word with two meanings"),
+    "search": msg("A question and a text that answers it"),
     "repeats": msg("Repeated random tokens, to find induction heads"),
 }
 
@@ -81,7 +87,8 @@ def _texts(stored: dict[str, Any]) -> dict[str, str] | None:
 @cache
 def _examples() -> dict[str, list[Example]]:
     """By language."""
-    stored = json.loads((ASSETS / "examples.json").read_bytes())
+    single, compared = (json.loads((ASSETS / name).read_bytes()) for name in ("examples.json", "compared-texts.json"))
+    stored = {language: own + compared.get(language, []) for language, own in single.items()}
     return {
         language: [Example(_TITLES[each["kind"]], _texts(each), frozenset(each.get("needs", ()))) for each in own]
         for language, own in stored.items()
@@ -98,6 +105,8 @@ def _repeated_text(model: Model) -> str:
 
 def _task_trait(model: Model) -> str:
     task = model.config.task
+    if is_embedding_model(model):
+        return "" if model.embedder.refusal else _EMBEDDING
     return "" if task is None else "score" if len(task.labels) == 1 else task.kind
 
 
@@ -114,18 +123,27 @@ def examples(model: Model) -> list[Example]:
         traits.add("mask")
     traits |= {"chat"} if model.inputs.can_chat else set()
     traits = traits - {"decoder", "encoder-decoder"} | {_task_trait(model)} if model.config.task else traits
+    traits = {_EMBEDDING} if _task_trait(model) == _EMBEDDING else traits
     suited = (example for example in _examples()[catalogue_language(model.name) or ENGLISH] if example.needs <= traits)
-    return [example for example in suited if example.words <= model.token_limit]
+    fitting = (example for example in suited if example.words <= model.token_limit)
+    return sorted(fitting, key=lambda example: _EMBEDDING not in example.needs)
+
+
+def _try(example: Example, model: Model) -> Button:
+    return Button(msg("Try the example “{title}”", title=example.title), example.changes(model), "lightbulb")
+
+
+def similarity_buttons(model: Model) -> list[Button]:
+    """Offer two pairs of texts to compare. A masked encoder gets them too, though its menu doesn't list them."""
+    pairs = [each for each in _examples()[catalogue_language(model.name) or ENGLISH] if _EMBEDDING in each.needs]
+    return [_try(example, model) for example in pairs[:2]]
 
 
 def two_text_buttons(model: Model) -> list[Button]:
     """Offer the example with a text B that suits the model best, if there is one."""
     having_b = [example for example in examples(model) if "other" in (example.settings or {})]
-    best = sorted(having_b, key=lambda example: -len(example.needs))[:1]
-    return [
-        Button(msg("Try the example “{title}”", title=example.title), example.changes(model), "lightbulb")
-        for example in best
-    ]
+    aligned = [example for example in having_b if _EMBEDDING not in example.needs]  # patching needs equal lengths
+    return [_try(example, model) for example in sorted(aligned, key=lambda example: -len(example.needs))[:1]]
 
 
 def with_model(view: View, model: Model, name: str) -> View:

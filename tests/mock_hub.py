@@ -37,7 +37,7 @@ class _Handler(BaseHTTPRequestHandler):
         other = next((name for name in hub.others if f"{name}/" in f"{path}/"), None)
         files = hub.others[other] if other else files
         commit = hashlib.sha1(revision.encode()).hexdigest() if revision in hub.branches else COMMIT
-        file, headers = path.rsplit("/", 1)[1], {"X-Repo-Commit": commit}
+        file, headers = path[named.end() + 1 :] if named else "", {"X-Repo-Commit": commit}
         hub.asked.append(path)
         if path == "/xet-token":
             token = {"casUrl": f"{hub.url}/cas", "accessToken": "mock", "exp": 2**32}

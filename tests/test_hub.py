@@ -10,6 +10,7 @@ import huggingface_hub
 import pytest
 import safetensors.torch
 import torch
+from embedders import old_style
 from huggingface_hub import constants
 from huggingface_hub.utils._xet import abort_xet_session
 from tokenizers import Tokenizer
@@ -223,3 +224,37 @@ def test_another_kind_of_adapter_is_refused_before_any_weights_are_fetched(hub):
     hub.files |= {"adapter_config.json": b'{"peft_type": "IA3"}', "adapter_model.bin": b"x"}
     assert "IA3" in refusal()
     assert not {WEIGHTS, "adapter_model.bin"}.intersection(hub.fetched)
+
+
+@pytest.fixture
+def embedding(hub, checkpoint, tmp_path):
+    """Makes the hub hold an embedding model with a projection, and gives a text's vector by it."""
+    folder = old_style(checkpoint("bert"), tmp_path / "embedding", ["cls_token"], torch.nn.Tanh)
+    hub.files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
+    return headscope.load(folder).embed(TEXT)
+
+
+@pytest.mark.parametrize("faults", [{}, {"api": "absent"}])
+def test_an_embedding_models_own_files_are_fetched_once(faults, hub, embedding):
+    hub.faults = faults
+    assert torch.equal(headscope.load(NAME).embed(TEXT), embedding)
+    hub.asked.clear()
+    assert torch.equal(headscope.load(NAME).embed(TEXT), embedding)
+    assert hub.asked == []
+
+
+@pytest.mark.parametrize("also_cached", [[], ["modules.json"]])
+def test_a_copy_without_those_files_opens_offline_but_gives_a_vector_only_online(
+    also_cached, hub, embedding, monkeypatch
+):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(fetching, "wanted_files", lambda _: [[name] for name in also_cached])
+        headscope.load(NAME)
+    with monkeypatch.context() as offline:
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        model = headscope.load(NAME)
+        assert model.run(TEXT).tokens
+        with pytest.raises(headscope.HeadscopeError, match="may lack"):
+            model.embed(TEXT)
+    assert torch.equal(headscope.load(NAME).embed(TEXT), embedding)
+    assert hub.fetched.count(WEIGHTS) == 1

@@ -9,9 +9,10 @@ from ...language import msg, sentences
 from ...model.catalogue import BUNDLED, GPT2
 from ...model.errors import InputError
 from ...panels import AnyControl, Button, Changes, Choice, Group, Prompt, Provenance, Run, View, defaults, of_runs
+from ...panels.embedding import SIMILARITY
 from ...panels.host import current_host
 from ...panels.view import EXPERIMENT
-from ...panels.watching.outputs import kind
+from ...panels.watching.outputs import watched_kind
 from ...scheduling.request import remembered_for_page
 from ...syntax.tree import Bracket
 from ...toys.recipe import Recipe, is_toy
@@ -32,7 +33,7 @@ class Example(NamedTuple):
     @property
     def changes(self) -> Changes:
         plain = defaults(View.second_text, View.chat, View.position, View.watch, View.versus, View.phrase, View.whole)
-        plain |= defaults(*EXPERIMENT, CIRCUIT_OF, EDGES, NODE, PORT, SENDER)
+        plain |= defaults(*EXPERIMENT, SIMILARITY, CIRCUIT_OF, EDGES, NODE, PORT, SENDER)
         a, b = self.texts
         return {**plain, SECTION: "circuit", View.model: self.model, View.text: a, View.text_b: b, **self.besides}
 
@@ -95,7 +96,7 @@ def subject_of(run: Run, view: View) -> Subject:
         return _of_pairs(run, view)
     if not view.text_b.strip():
         raise Prompt(sentences(ASK_FOR_B, msg("Or open a ready circuit.")), *_example_buttons())
-    if kind(run) != "phrase" and (reason := why_no_edges(run.model, run.experiment, len(run.prompt))):
+    if watched_kind(run, view) != "phrase" and (reason := why_no_edges(run.model, run.experiment, len(run.prompt))):
         raise InputError(reason)  # before the long run
     chosen, into = aligned_runs(run, view)
     return OfTwoTexts(chosen.output, into)

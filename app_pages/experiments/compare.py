@@ -18,6 +18,7 @@ from ...model.passages import PASSAGE_UNITS
 from ...model.scripts import language_of
 from ...model.sites import SITES, Head, site_config
 from ...panels import Button, Choice, Group, MapOptions, Panel, Prompt, Run, Text, View, choices, of_run, of_runs
+from ...panels.embedding import text_b_as_read
 from ...panels.examples import two_text_buttons
 from ...panels.host import current_host
 from ...panels.inputs import own_answer_text
@@ -93,7 +94,7 @@ def _run_of_b(run: Run, view: View) -> Run:
         raise Prompt(message, *examples, *_tuning_example(run))
     if text and _is_same_model(view):
         unblocked = run.unblocked(msg("Blocked links count the tokens of A, so they apply to A alone."))
-        return replace(unblocked, text=text, written=(), target=None, length=None)
+        return replace(unblocked, text=text_b_as_read(view, run.model).strip(), written=(), target=None, length=None)
     remark = msg("The experiment applies to A alone.") if run.experiment else ""
     if _is_same_model(view):
         return replace(run.unchanged, remark=remark)

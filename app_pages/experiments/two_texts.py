@@ -5,14 +5,20 @@ from dataclasses import replace
 
 from ...analysis.sweeps import check_aligned
 from ...language import msg
+from ...model.embedding import as_read
 from ...model.errors import HeadscopeError, InputError
 from ...panels import AnyControl, Run, Text, View
+from ...panels.embedding import compares, prompts_of
 from ...panels.watching import controls as watching
-from ...panels.watching.outputs import kind
+from ...panels.watching.outputs import watched_kind
+from ...panels.watching.similarity import cosine_with_a
 from ...panels.watching.watched import Watched, lead, watched
 
 TEXT_B = Text(View.text_b, msg("Sentence B, with as many tokens as A"), msg("Change one word of the sentence above"))
 ASK_FOR_B = msg("Type sentence B: the same as A, with a word or two changed.")
+_NEARER_TO_A = msg(
+    "We watch the cosine with the vector that the unchanged model gives A, to see what brings B nearer to it."
+)
 
 
 def watching_controls(run: Run, view: View) -> list[AnyControl]:
@@ -23,13 +29,17 @@ def watching_controls(run: Run, view: View) -> list[AnyControl]:
 
 
 def what_is_watched(run: Run, view: View) -> str:
+    if compares(run, view) and view.text_b.strip():
+        return _NEARER_TO_A
     return lead(run, _on_the_difference(run, view)) if view.text_b.strip() else ""
 
 
 def aligned_runs(run: Run, view: View) -> tuple[Watched, Run]:
     """Give the output that is watched in A, and the run of B."""
     view = _on_the_difference(run, view)
-    chosen = watched(run, view)
+    chosen = (
+        Watched(cosine_with_a(run, view), _NEARER_TO_A, is_said=True) if compares(run, view) else watched(run, view)
+    )
     source = chosen.output.run
     into = replace(_run_of_b(run, view), going_on=source.going_on)
     check_aligned(source.encodings, into.encodings)
@@ -39,12 +49,14 @@ def aligned_runs(run: Run, view: View) -> tuple[Watched, Run]:
 
 
 def _run_of_b(run: Run, view: View) -> Run:
+    if compares(run, view):  # B has A's prompt, so that their tokens line up
+        return replace(run, text=as_read(run.model, view.text_b, prompts_of(view, run.model)[0]))
     answered = run.with_fixed_answer()  # both read one answer
     into = replace(answered, text=view.text_b, written=() if run.system is None else answered.written)
     if run.written and run.system is None:  # B goes on as A did, unless the visitor has typed that too
         continuation = run.model.tokenizer.spell(run.written)
         into = replace(into, text=view.text_b.removesuffix(continuation) + continuation, written=run.written)
-    if kind(run) != "phrase":
+    if watched_kind(run, view) != "phrase":
         return into
     if len(into.sentences) != len(run.sentences):
         b, a = len(into.sentences), len(run.sentences)
@@ -55,7 +67,7 @@ def _run_of_b(run: Run, view: View) -> Run:
 def _on_the_difference(run: Run, view: View) -> View:
     """Until a phrase is chosen, watch the one on which the trees differ most, in the first sentence that differs."""
     with suppress(HeadscopeError):  # the panels say what is wrong with B
-        if kind(run) == "phrase" and not view.phrase and view.text_b.strip():
+        if watched_kind(run, view) == "phrase" and not view.phrase and view.text_b.strip():
             if view.sentence is None:
                 pairs = zip(run.sentences, replace(run, text=view.text_b).sentences, strict=False)
                 view = view.replace({View.sentence: next((at for at, (a, b) in enumerate(pairs) if a != b), 0)})

@@ -2,18 +2,22 @@ from collections.abc import Iterator
 
 from ...language import msg, sentences
 from ...model.errors import HeadscopeError
-from ...panels import AnyControl, Choice, Page, Run, Section, View, declared_in
+from ...panels import AnyControl, Choice, Page, PanelMaker, Run, Section, View, declared_in
+from ...panels.embedding import compares, is_compared
 from ...panels.watching import controls as watching
 from ...panels.watching.outputs import kind
 from ...panels.watching.watched import lead, watched, watches_answer
 from ..experiments import sweeps
+from ..predictions import matches
 from . import direct, fetching, removals, scope, settings, sources, words
 
 _METHODS = {"occlusion": msg("Hide each word"), "integrated": msg("Integrated gradients")}
 _METHOD = Choice(settings.METHOD, msg("Method"), _METHODS, style="tabs")
 
 
-def _hint(run: Run) -> str:
+def _hint(run: Run, view: View) -> str:
+    if compares(run, view):
+        return ""
     if kind(run) == "phrase" and run.model.network.head:
         return msg(
             "To ask why it guesses a word, type {mask} in that word's place.", mask=run.model.tokenizer.mask_token
@@ -22,8 +26,10 @@ def _hint(run: Run) -> str:
 
 
 def _by_word(run: Run, view: View) -> Section:
-    said = sentences(lead(run, view), _hint(run))
-    panels = [words.effects, words.attention_alone, words.answer_map]
+    said = sentences(lead(run, view), _hint(run, view))
+    panels: list[PanelMaker] = [words.effects, words.attention_alone, words.answer_map]
+    if compares(run, view):
+        panels = [words.effects, words.effects_in_b]
     if watches_answer(run, view):
         panels = [words.effects, words.answer_map, words.attention_alone]
     return Section([watching.WATCHING, scope.unit_choice, _METHOD], panels, said)
@@ -31,7 +37,7 @@ def _by_word(run: Run, view: View) -> Section:
 
 def _by_passage(run: Run, view: View) -> Section:
     controls: list[AnyControl] = [watching.WATCHING, scope.sentence_choice, scope.unit_choice]
-    said = sentences(lead(run, view), _hint(run))
+    said = sentences(lead(run, view), _hint(run, view))
     if not run.answer_ids:
         how, buttons = sources.way_to_an_answer(run)
         return Section([*controls, *buttons], [removals.effects], sentences(said, how))
@@ -47,6 +53,8 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
         watched(run, view)
     except HeadscopeError:  # the panels above have said why, so a heading would stand over nothing
         return
+    if compares(run, view) and not is_compared(run):  # a masked encoder's Predictions page keeps to its words
+        yield Section(panels=[matches.every_pair, matches.best_pairs])
     if by_passage and run.answer_ids:
         yield Section(panels=[fetching.heads, fetching.without_heads], title=msg("Which heads fetched the answer?"))
     if reason := direct.why_not(run, view):
@@ -67,6 +75,7 @@ PAGE = Page(
     declared_in(settings),
     panels={
         "word_effects": words.effects,
+        "word_effects_in_b": words.effects_in_b,
         "attention_alone": words.attention_alone,
         "answer_map": words.answer_map,
         "direct_heads": direct.heads,

@@ -8,7 +8,7 @@ from ...language import joined, msg, msg_in
 from ...model.passages import PASSAGE_UNITS, Passage, passages
 from ...model.segmentation import is_unspaced
 from ...panels import Choice, Run, View
-from ...panels.watching.outputs import kind
+from ...panels.watching.outputs import kind, watched_kind
 from ...panels.watching.watched import Output, Watched, watched, watches_answer
 from ...scheduling.request import remembered
 from ...viz import shorten
@@ -28,9 +28,9 @@ def _answer_sentences(run: Run) -> list[Passage]:
     return [each for each in passages(run.output_encoding, "sentence") if each.is_answer]
 
 
-def _units(run: Run) -> list[str]:
+def _units(run: Run, view: View) -> list[str]:
     """List the units that suit this text. A long one would take a run for each of thousands of words."""
-    if kind(run) == "phrase":  # a parser reads one sentence
+    if watched_kind(run, view) == "phrase":  # a parser reads one sentence
         return ["word"]
     several = [unit for unit in PASSAGE_UNITS if len(given_passages(run, unit)) > 1]
     return (several or ["sentence"]) if run.is_long else ["word", *several]
@@ -39,7 +39,7 @@ def _units(run: Run) -> list[str]:
 def _unit(run: Run, view: View) -> str:
     if view.unit not in PASSAGE_UNITS and not run.is_long:
         return "word"
-    units = _units(run)
+    units = _units(run, view)
     wanted = view.unit if view.unit in units else "sentence"
     return wanted if wanted in units else units[0]
 
@@ -53,7 +53,7 @@ def passage_unit(run: Run, view: View) -> str:
 
 
 def unit_choice(run: Run, view: View) -> Choice | None:
-    options = {unit: _UNITS[unit] for unit in _units(run)}
+    options = {unit: _UNITS[unit] for unit in _units(run, view)}
     label = msg_in("pieces or words", "Unit")
     return Choice(View.unit, label, options, _unit(run, view), style="tabs") if len(options) > 1 else None
 

@@ -1,5 +1,6 @@
 from ...panels import Setting, View
 from ...panels.codecs import FLAG, INDEX, one_of
+from ...panels.embedding import SIMILARITY as SIMILARITY  # this page offers it, and so lists it for links
 
 _INPUT = (View.model, View.text, View.second_text, View.target, View.chat, View.system)
 _EXPERIMENT = (

@@ -1,6 +1,6 @@
 """Which words made the model say that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
@@ -18,6 +18,8 @@ from ...analysis.measures import each_answer_token
 from ...analysis.sweeps import sweep_rows
 from ...language import capitalised, msg, sentences
 from ...panels import Panel, Prompt, Run, View, choices, of_run
+from ...panels.embedding import compares
+from ...panels.watching.similarity import cosine_of_b, of_both
 from ...panels.watching.watched import Output, watched
 from ...scheduling.request import Progress, Request
 from ...viz import Axis, Heatmap, Table
@@ -111,12 +113,29 @@ def _by_word(words: dict[int, str], values: list[float], quantity: str) -> Table
 
 def effects(run: Run, view: View) -> Panel:
     chosen = watched(run, view)
-    output, measure = chosen.output, chosen.output.measure
+    if compares(run, view) and not run.measure:
+        return _of_cosine(run, view, chosen.output, msg("Which words of A raise or lower the cosine?"))
+    title = msg("Which words made it say so?") if chosen.is_said else msg("Which words move the output that you chose?")
+    return _effects(run, view, chosen.output, title)
+
+
+def effects_in_b(run: Run, view: View) -> Panel | None:
+    if not compares(run, view):
+        return None
+    return _of_cosine(run, view, cosine_of_b(run, view), msg("Which words of B raise or lower the cosine?"))
+
+
+def _of_cosine(run: Run, view: View, output: Output, title: str) -> Panel:
+    panel = _effects(run, view, output, title)
+    return replace(panel, provenance=of_both(run, view, panel.provenance.measure), facts={})  # the lead has the cosine
+
+
+def _effects(run: Run, view: View, output: Output, title: str) -> Panel:
+    measure = output.measure
     words = _words_read(output)
     found = WordEffects(output, tuple(words), view[METHOD]).result()
     values = found.values[list(words)].tolist()
     most = max(map(abs, values), default=0.0)
-    title = msg("Which words made it say so?") if chosen.is_said else msg("Which words move the output that you chose?")
     facts = {capitalised(measure.name): f"{output.value:z.3f}"}
     if measure.at_most is not None:  # it starts at its peak, so its value says nothing
         title, facts = msg("Which words do the output vectors depend on most?"), {}
@@ -144,7 +163,7 @@ def effects(run: Run, view: View) -> Panel:
     if most <= found.resolution:
         caption = msg("No difference: no single word changes this output beyond rounding.")
         return Panel(title, None, caption, provenance, facts=facts)
-    notes = [f"{value:+z.2f}" if most >= 0.1 else f"{value:+.0e}" for value in values]
+    notes = [format(value, "+z.2f" if most >= 0.1 else "+z.3f" if most >= 0.01 else "+.0e") for value in values]
     drawing = shaded_words(list(words.values()), values, notes, msg("effect on the output"), most, signed=True)
     caption = sentences(
         msg("Blue words support the output, and orange ones work against it."), how, _left_out(output.run, words)

@@ -8,12 +8,13 @@ from ...model.segmentation import is_unspaced
 from ...viz import shorten
 from .. import choices
 from ..controls import Button, Choice, Control, Group, Text
+from ..embedding import SIMILARITY, may_compare
 from ..inputs import cuts_after_edit
 from ..run import Run
 from ..setting import Changes
 from ..view import View
 from . import outputs
-from .outputs import kind
+from .outputs import kind, watched_kind
 from .watched import (
     NO_RIVAL,
     chosen_phrase,
@@ -69,11 +70,11 @@ def _size_of_mask(run: Run) -> str:
 
 
 def sentence(run: Run, view: View) -> Choice | None:
-    return choices.sentence_choice(run, view.sentence or 0) if kind(run) == "phrase" else None
+    return choices.sentence_choice(run, view.sentence or 0) if watched_kind(run, view) == "phrase" else None
 
 
 def phrase(run: Run, view: View) -> Choice | None:
-    if kind(run) != "phrase":
+    if watched_kind(run, view) != "phrase":
         return None
     index = view.sentence or 0
     alone = run.sentence(index)
@@ -89,8 +90,17 @@ def whole(run: Run, view: View) -> Choice | None:
     )
 
 
+def similarity(run: Run, view: View) -> Button | None:
+    """Lead from a masked encoder's own output to the cosine of two texts, and back."""
+    if not may_compare(run):
+        return None
+    if view[SIMILARITY]:
+        return Button(msg("Back to the model's own output"), {SIMILARITY: False}, "undo", quiet=True)
+    return Button(msg("Compare two texts"), {SIMILARITY: True}, "compare_arrows", quiet=True)
+
+
 def _watches_token(run: Run, view: View) -> bool:
-    return kind(run) == "token" and not watches_answer(run, view)
+    return watched_kind(run, view) == "token" and not watches_answer(run, view)
 
 
 def _position(run: Run, view: View) -> Control | None:
@@ -131,4 +141,4 @@ def watch_again(old: View) -> Button | None:
     return Button(label, old.values_of(View.watch, View.versus), "undo", quiet=True)
 
 
-WATCHING = Group("watching", [sentence, phrase, whole, _position, watch, versus])
+WATCHING = Group("watching", [sentence, phrase, whole, _position, watch, versus, similarity])

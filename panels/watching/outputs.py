@@ -10,10 +10,11 @@ from ...model.trace import Trace
 from ...scheduling.request import remembered
 from ...syntax.parser import find_parser
 from ..controls import Prompt
+from ..embedding import compares, is_compared
 from ..run import Run
 from ..view import View
 
-Kind = Literal["text", "tokens", "answer", "phrase", "token", "vectors"]
+Kind = Literal["text", "tokens", "answer", "phrase", "token", "similarity", "vectors"]
 PLAIN_TAGS = {
     "O": msg("The tag O means that a word is part of no name. Such words aren't shaded."),
     "original": msg("Words that are tagged “original” aren't shaded."),
@@ -23,9 +24,16 @@ PLAIN_TAGS = {
 def kind(run: Run) -> Kind:
     if task := run.model.config.task:
         return task.kind
+    if is_compared(run):
+        return "similarity"
     if find_parser(run.model) and not run.asked_positions:
         return "phrase"
     return "token" if run.model.network.head else "vectors"
+
+
+def watched_kind(run: Run, view: View) -> Kind:
+    """The kind of the watched output. That is the model's own, unless a masked encoder is asked to compare texts."""
+    return "similarity" if compares(run, view) else kind(run)
 
 
 def ranked_classes(trace: Trace, position: int | None = None) -> list[tuple[str, float]]:

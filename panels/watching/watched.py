@@ -1,6 +1,5 @@
 """Which output is watched. Unless the visitor has chosen another, it is what the model really said."""
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 
 from ...analysis.measures import Measure, answer_measure, token_measure, vector_measure
@@ -11,7 +10,7 @@ from ...language import msg, sentences
 from ...model.errors import HeadscopeError, InputError
 from ...model.segmentation import is_unspaced
 from ...model.trace import Trace
-from ...scheduling.request import remembered, remembered_for_page
+from ...scheduling.request import remembered_for_page
 from ...syntax.phrases import phrase_measure
 from ...syntax.tree import Bracket
 from ...viz.axes import shorten
@@ -19,31 +18,10 @@ from ..inputs import own_answer_text
 from ..run import Run
 from ..setting import Changes
 from ..view import View
-from . import outputs
+from . import outputs, similarity
+from .output import Output as Output  # pages take it from here, with `watched`
 
 NO_RIVAL = "-"
-
-
-@dataclass(frozen=True)
-class Output:
-    """One number about a run, as a value that a request can hold."""
-
-    run: Run  # one sentence, for a phrase; with the answer added, for several typed tokens
-    make: Callable[..., Measure]  # from a trace and the arguments
-    arguments: tuple[Hashable, ...] = ()
-
-    @property
-    def measure(self) -> Measure:
-        return self.make(self.run.trace.without_attention(), *self.arguments)
-
-    @property
-    def value(self) -> float:
-        return _value(self)
-
-
-@remembered
-def _value(output: Output) -> float:
-    return output.measure(output.run.trace)
 
 
 @dataclass(frozen=True)
@@ -63,7 +41,9 @@ def is_chosen(view: View) -> bool:
 def watched(run: Run, view: View) -> Watched:
     if run.measure:
         return Watched(Output(run, _given, (run.measure,)), "", is_said=True)
-    match outputs.kind(run):
+    match outputs.watched_kind(run, view):
+        case "similarity":
+            return _similarity(run, view)
         case "phrase":
             return _phrase(run, view)
         case "text" | "tokens":
@@ -90,6 +70,17 @@ def lead(run: Run, view: View) -> str:
         else msg("You are watching something else: the {measure}.", measure=chosen.output.measure.name)
     )
     return sentences(chosen.said, other, chosen.reading)
+
+
+def _similarity(run: Run, view: View) -> Watched:
+    output = similarity.cosine_of_a(run, view)
+    embedder = run.model.embedder
+    said = sentences(
+        msg("The cosine of the two texts is {cosine:z.3f}.", cosine=output.value),
+        "" if embedder.is_declared else similarity.on_pooling(embedder),
+        similarity.A_ALONE,
+    )
+    return Watched(output, said, is_said=True)
 
 
 def _given(_trace: Trace, measure: Measure) -> Measure:
