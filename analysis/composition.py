@@ -60,7 +60,7 @@ def _check(model: Model, head: Head, part: str) -> None:
 
 def compose(model: Model, head: Head, part: str, progress: Callable[[float], object] = lambda _: None) -> Composition:
     _check(model, head, part)
-    folded = Folded(model.network.stack(SITES[head.site].stack))
+    folded = Folded(model.transformer.stack(SITES[head.site].stack))
     config, norm = folded.config, folded.reading_norm(head.layer)
     reads = _directions_read(folded, head, part)
     squares = torch.zeros(config.n_layers, config.n_heads, dtype=torch.float64)

@@ -155,10 +155,11 @@ def _same_tokens(trace: Trace, maps: AttentionMaps) -> Tensor:
 
 
 def rank_heads(scores: Tensor, count: int | None = None, site: str = "self") -> list[tuple[Head, float]]:
-    """The heads of a [layer, head] table with their scores, highest first."""
+    """The heads of a [layer, head] table with their scores, highest first. One that is NaN is left out."""
     heads = scores.shape[1]
-    order = scores.flatten().argsort(descending=True, stable=True)[:count].tolist()
-    return [(Head(index // heads, index % heads, site), float(scores.flatten()[index])) for index in order]
+    order = scores.flatten().argsort(descending=True, stable=True)
+    ranked = order[~scores.flatten()[order].isnan()][:count].tolist()
+    return [(Head(index // heads, index % heads, site), float(scores.flatten()[index])) for index in ranked]
 
 
 def repeated_random_text(model: Model, length: int = 25, seed: int = 0) -> str:
@@ -178,6 +179,7 @@ def clearest_head(maps: AttentionMaps) -> Head:
     """The head whose tokens most surely pick out one other word, and not all the same one."""
     usual = maps.values.sum(-2, keepdim=True) / (~maps.masks[:, None]).sum(-2, keepdim=True).clamp(min=1)
     sureness = (maps.values - usual).masked_fill(_dull(maps), 0).amax(-1).mean(-1)
+    sureness[list(maps.no_attention)] = torch.nan
     return rank_heads(sureness, 1, maps.site)[0][0]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ..language import msg, sentences
+from ..language import listed, msg, plural, sentences
 from ..model.sites import Head, check_index, site_config
 from ..model.trace import Trace
 from .readings import READINGS, SHARES, read_attention
@@ -31,6 +31,7 @@ class AttentionMaps:
     renormalised: bool = False
     windows: Windows = ()
     rows_write: bool = False  # the rows are a target's, so each belongs to what it writes
+    no_attention: tuple[int, ...] = ()  # those layers' values are zero
 
     @property
     def quantity(self) -> str:
@@ -84,6 +85,17 @@ class AttentionMaps:
     @property
     def on_windows(self) -> str:
         return describe_windows(self.windows, self.causal)
+
+    @property
+    def on_layers(self) -> str:
+        if not self.no_attention:
+            return ""
+        return plural(
+            "Layer {layers} has no attention, and so no heads.",
+            "Layers {layers} have no attention, and so no heads.",
+            len(self.no_attention),
+            layers=listed(self.no_attention),
+        )
 
     def cut_to(self, rows: list[int], columns: list[int]) -> "AttentionMaps":
         return replace(
@@ -145,6 +157,7 @@ def described(
         causal=site != "cross" and site_config(trace.config, site).causal,
         windows=felt_windows(trace.config, site, trace.shape(site)[1]),
         rows_write=rows_write(trace, site),
+        no_attention=site_config(trace.config, site).no_attention,
     )
 
 

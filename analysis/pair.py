@@ -27,6 +27,7 @@ class Pair:
 
 
 def explain_pair(trace: Trace, head: Head, query: int, key: int) -> Pair:
+    trace.config.require("insides")
     config, site = site_config(trace.config, head.site), SITES[head.site]
     q, k = trace.vectors(head, "q"), trace.vectors(head, "k")
     check_index(query, len(q), "token")
@@ -35,13 +36,13 @@ def explain_pair(trace: Trace, head: Head, query: int, key: int) -> Pair:
     def row(stage: str) -> Tensor:
         return trace.attention_in(head.site, head.layer).rows(range(query, query + 1), head.head, stage)[0, 0]
 
-    rule, cap = trace.model.network.attention_of(head).rule, None
+    rule, cap = trace.model.transformer.attention_of(head).rule, None
     if rule.cap:
         cap = rule.cap, float(row("uncapped_scores")[key])
     bias = 0.0
-    if config.positions == "relative" and head.site != "cross" and "positions" not in trace.parts_off:
+    if config.has_distance_bias and head.site != "cross" and "positions" not in trace.parts_off:
         offset = torch.tensor(key - query, device=trace.model.device)
-        bias = float(trace.model.network.stack(site.stack).relative_bias(offset)[head.head])
+        bias = float(trace.model.transformer.stack(site.stack).relative_bias(offset)[head.head])
     scores, weights = row("attn_scores"), row("pattern")
     return Pair(q[query], k[key], 1.0 if "scaling" in trace.parts_off else 1 / rule.scale, cap, bias, scores, weights)
 

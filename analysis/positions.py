@@ -14,7 +14,7 @@ from ..model.trace import Trace
 
 def position_table(model: Model, stack: StackName = "blocks") -> Tensor:
     """[position, dimension] of a learned or sinusoidal scheme."""
-    network = model.network.stack(stack)
+    network = model.transformer.stack(stack)
     return network.position_rows(network.config.n_positions or model.token_limit).detach().cpu().float()
 
 
@@ -36,7 +36,7 @@ def wavelength_counts(table: Tensor) -> Tensor:
 
 def bias_by_offset(model: Model, stack: StackName, reach: int) -> tuple[Tensor, Tensor]:
     """The offsets from query to key that can occur within `reach`, and each head's bias there: [head, offset]."""
-    network = model.network.stack(stack)
+    network = model.transformer.stack(stack)
     offsets = torch.arange(-reach, 1 if network.config.causal else reach + 1)
     return offsets, network.relative_bias(offsets.to(model.device)).T.detach().cpu().float()
 

@@ -25,9 +25,14 @@ ACTIONS = {
 }
 
 
-def offered(site: str) -> dict[str, Action]:
+def offered(site: str, can_switch: bool = True) -> dict[str, Action]:
     """The actions for a head that is on. For one that is off, "on" takes the place of "off"."""
-    return {name: each for name, each in ACTIONS.items() if name != "on" and (site == "self" or not each.encoder_only)}
+    left_out = ("on",) if can_switch else ("on", "off")
+    return {
+        name: each
+        for name, each in ACTIONS.items()
+        if name not in left_out and (site == "self" or not each.encoder_only)
+    }
 
 
 def changes(action: str, head: Head, page: Page, view: View) -> Changes:

@@ -19,7 +19,8 @@ _SHOWN = 3
 
 def can_promote(model: Model) -> bool:
     config = model.config
-    return model.network.head is not None and not config.decoder and bool(config.causal or model.tokenizer.mask_token)
+    predicts = model.network.head is not None and bool(config.causal or model.tokenizer.mask_token)
+    return predicts and not config.decoder and config.can("heads_off")
 
 
 @torch.no_grad()

@@ -111,7 +111,7 @@ class Contrast:
 
     @property
     def streams(self) -> Streams:
-        return Streams(self.model.network, self.graph, self.experiment)
+        return Streams(self.model.transformer, self.graph, self.experiment)
 
     @property
     def resolution(self) -> float:

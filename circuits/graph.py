@@ -44,6 +44,7 @@ class Graph:
 
     @classmethod
     def whole(cls, config: Config) -> "Graph":
+        config.require("insides")
         return cls(config, config.n_layers)
 
     @lazy

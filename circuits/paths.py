@@ -66,7 +66,7 @@ def path_effects(
     graph = Graph.whole(into.config)
     port = graph.receiver_index(receiver)
     check_room(paths_bytes(into.model, into.encodings["blocks"]), into.model.room.budget)
-    streams = Streams(into.model.network, graph, into.experiment)
+    streams = Streams(into.model.transformer, graph, into.experiment)
     others = _written(streams, into)
     changes = [ours - other for ours, other in zip(_written(streams, source), others, strict=True)]
     sums = [written.sum(0) for written in others]
@@ -98,7 +98,7 @@ def path_effects(
 def _written(streams: Streams, trace: Trace) -> list[Tensor]:
     trace = trace.including(streams.hooks)
     recorded = {name: trace[name][None].to(streams.network.device) for name in streams.hooks}
-    return replace(streams, network=trace.model.network, experiment=trace.experiment).all_written(recorded)
+    return replace(streams, network=trace.model.transformer, experiment=trace.experiment).all_written(recorded)
 
 
 def _rerun(into: Trace, measure: Measure, graph: Graph, port: int, read: Tensor) -> dict[str, Tensor]:

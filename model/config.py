@@ -74,6 +74,7 @@ class Config:
     positions: Literal["sinusoidal", "learned", "rotary", "relative"] = "sinusoidal"
     sines_first: bool = False  # all sines and then all cosines, instead of interleaved
     padding_id: int | None = None  # a token that takes no position; real positions start just after it
+    also_relative: bool = False  # a bias for each distance besides the vectors that are added
     relative_buckets: int = 32
     relative_max_distance: int = 128
 
@@ -124,6 +125,10 @@ class Config:
     @property
     def attention_layers(self) -> list[int]:
         return [layer for layer in range(self.n_layers) if layer not in self.no_attention]
+
+    @property
+    def has_distance_bias(self) -> bool:
+        return self.positions == "relative" or self.also_relative
 
     @property
     def kv_heads(self) -> int:

@@ -12,7 +12,7 @@ from torch import Tensor
 from . import native
 from .catalogue import split_revision
 from .checkpoint import ADAPTER_CONFIG, ADAPTER_FILES, Settings, read_json, stored_weights
-from .converters import convert_config, convert_weights, repeats_another
+from .converters import convert_config, convert_weights, needs_library, repeats_another
 from .converters.identify import identified
 from .converters.weights import is_transposed, plain_name
 from .errors import InputError
@@ -35,6 +35,10 @@ def _tunable(base: str) -> Source:
                 "Only a plain Hugging Face checkpoint can be tuned."  # English
             )
         settings = Settings(read_json(folder / "config.json"))
+        if needs_library(settings):
+            raise InputError(
+                f"Only an architecture that Headscope runs itself can be tuned, and {base} isn't one."
+            )  # English
         if settings.get("model_type"):
             last = convert_config(settings).n_layers - 1
             if repeats_another(f"blocks.layers.{last}.attn.q.weight", settings):

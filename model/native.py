@@ -96,7 +96,7 @@ def toy_parts(
 
 def _stored_fields(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     """No toy needs these, and the format has no fields for them."""
-    return {name: value for name, value in fields if name not in ("banned", "lacks", "no_attention")}
+    return {name: value for name, value in fields if name not in ("also_relative", "banned", "lacks", "no_attention")}
 
 
 def read_config(stored: Mapping[str, Any]) -> Config:

@@ -29,7 +29,7 @@ class Stack(nn.Module):
         self.token_table = make_table(config.vocab_size, width)
         if config.positions == "learned":
             self.position_table = make_table((config.n_positions or 0) + self.first_position, config.position_width)
-        if config.positions == "relative":
+        if config.has_distance_bias:
             self.bias_table = make_table(config.relative_buckets, config.n_heads)
         if config.n_segments:
             self.segment_table = make_table(config.n_segments, width)
@@ -79,7 +79,7 @@ class Stack(nn.Module):
     def sight(self, rule: AttentionRule, queries: range, off: Collection[str], blocked: Blocked) -> Sight:
         """What the queries at these positions see of their own stack."""
         config = self.config
-        has_bias = config.positions == "relative" and "positions" not in off
+        has_bias = config.has_distance_bias and "positions" not in off
         return Sight(
             queries,
             range(queries.stop),

@@ -14,6 +14,7 @@ from .controls import (
     Text,
     Upload,
 )
+from .needs import needs
 from .page import Page, Section
 from .panel import Panel, PanelMaker, Provenance, for_many_texts, heads_off, of_file, of_run, of_runs
 from .run import Run

@@ -49,13 +49,14 @@ SPECIAL = Choice(
 
 def all_heads(config: Config, sites: Iterable[str]) -> dict[Head, str]:
     stacks = ((name, site_config(config, name)) for name in sites)
-    heads = (Head(layer, head, name) for name, c in stacks for layer in range(c.n_layers) for head in range(c.n_heads))
+    heads = (Head(layer, head, name) for name, c in stacks for layer in c.attention_layers for head in range(c.n_heads))
     return {head: str(head) for head in heads}
 
 
 def nearest_head(config: Config, head: Head) -> Head:
     stack = site_config(config, head.site)
-    return Head(min(head.layer, stack.n_layers - 1), min(head.head, stack.n_heads - 1), head.site)
+    layer = min(stack.attention_layers, key=lambda each: abs(each - head.layer))
+    return Head(layer, min(head.head, stack.n_heads - 1), head.site)
 
 
 def encoder_head(run: Run, view: View) -> Head:
@@ -81,6 +82,11 @@ def word_names(run: Run) -> list[str]:
 
 def number(setting: Setting[Any], label: str, count: int, value: int | None = None) -> Choice:
     return Choice(setting, label, {each: str(each) for each in range(count)}, value, width=96)
+
+
+def layer_choice(setting: Setting[Any], stack: Config, value: int | None = None) -> Choice:
+    """Offer the layers that have heads."""
+    return Choice(setting, msg("Layer"), {each: str(each) for each in stack.attention_layers}, value, width=96)
 
 
 def token_choice(
@@ -126,7 +132,7 @@ def stack(run: Run, view: View) -> Choice | None:
 
 
 def layer(run: Run, view: View) -> Choice:
-    return number(View.layer, msg("Layer"), site_config(run.model.config, view.site).n_layers)
+    return layer_choice(View.layer, site_config(run.model.config, view.site))
 
 
 def head(run: Run, view: View) -> Choice:
@@ -134,7 +140,7 @@ def head(run: Run, view: View) -> Choice:
 
 
 def encoder_layer_number(run: Run, view: View) -> Choice:
-    return number(View.layer, msg("Layer"), run.model.config.n_layers, encoder_head(run, view).layer)
+    return layer_choice(View.layer, run.model.config, encoder_head(run, view).layer)
 
 
 def encoder_head_number(run: Run, view: View) -> Choice:

@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 if TYPE_CHECKING:
+    from ..model.abilities import Ability
     from .codecs import Codec
     from .run import Run
     from .view import View
@@ -23,6 +24,7 @@ class Setting(Generic[T]):
     _: KW_ONLY
     resets_with: tuple[Setting[Any], ...] = field(default=(), repr=False)  # those that its value points into
     limit: Limit | None = field(default=None, repr=False)
+    needs: Ability | None = None  # a model without it keeps the default, and is offered no control
     fallback: T | None = None  # where the default may not fit either
     is_subject: bool = False  # it says what is studied, and not how that is looked at
     in_links: bool = True

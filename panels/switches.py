@@ -7,6 +7,7 @@ from ..model.experiment import PARTS, Layer, Link
 from ..model.sites import SITES, site_config, site_names
 from .choices import all_heads, token_choice
 from .controls import AnyControl, Button, Choice, Group, Several
+from .needs import applies
 from .run import Run
 from .setting import Setting
 from .view import View
@@ -53,8 +54,10 @@ def _parts(run: Run, view: View) -> Several:
     return Several(View.parts_off, msg("Turn off"), options, style="buttons")
 
 
-def _blocking(run: Run, view: View) -> Group:
+def _blocking(run: Run, view: View) -> Group | None:
     """Block the link between the pinned tokens, by piece."""
+    if not applies(View.blocked, run.model.config):
+        return None
     site = SITES[view.site]
     link = Link(view.query or 0, view.key or 0, site.name)
     controls: list[AnyControl] = [

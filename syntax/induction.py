@@ -28,7 +28,8 @@ def default_induction(model: Model) -> Induction:
     chosen = read_json(native.ASSETS / "induction.json").get(model.name)
     if chosen:
         return Induction(tuple(Head(*head) for head in chosen["heads"]), chosen["bias"])
-    return Induction(tuple(Head(model.config.n_layers // 2, head) for head in range(model.config.n_heads)), PAPER_BIAS)
+    layers = model.config.attention_layers
+    return Induction(tuple(Head(layers[len(layers) // 2], head) for head in range(model.config.n_heads)), PAPER_BIAS)
 
 
 def word_attention(attention: Tensor, encoding: Encoding) -> Tensor:

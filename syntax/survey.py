@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from ..analysis.heads import rank_heads
 from ..language import msg, sentences
 from ..model.errors import InputError
 from ..model.experiment import Experiment
@@ -50,13 +51,12 @@ class Survey:
     def rows(self) -> Iterator[tuple[int, int, str, float, float, int]]:
         """The table under COLUMNS: each label's heads, best first."""
         for label, (scores, baselines, total) in self.results.items():
-            for index in scores.flatten().argsort(descending=True, stable=True).tolist():
-                layer, head = divmod(index, scores.shape[1])
+            for (layer, head, _), score in rank_heads(scores):
                 yield (
                     layer,
                     head,
                     label,
-                    round(float(scores[layer, head]), 2),
+                    round(score, 2),
                     round(next(iter(baselines.values())), 2),
                     total,
                 )
@@ -162,6 +162,7 @@ def survey(
     for label in sorted(tally.counts, key=lambda label: (label != ALL, -tally.counts[label], label)):
         percent = 100 * tally.sums[label] / tally.counts[label]
         scores = percent[: shape[0] * shape[1]].reshape(shape)
+        scores[list(model.config.no_attention)] = torch.nan
         report.results[label] = Result(scores, tally.baselines(label, percent), tally.counts[label])
     if not report.results and report.reasons:
         raise InputError(msg("No sentence could be scored: {reason}", reason=report.reasons[0]))

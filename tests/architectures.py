@@ -4,10 +4,11 @@ import inspect
 
 import torch
 import transformers as hf
-from checkpoints import VOCABULARY, fast_tokenizer, write_json
 from transformers.models.auto import modeling_auto
 
 import headscope
+
+from checkpoints import VOCABULARY, fast_tokenizer, write_json
 
 TEXT, TARGET = "The cat sat on the mat, and the dog ran home.", "She didn't say no"
 CLASSES = {
@@ -49,6 +50,7 @@ _IDS = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2, "decoder_start_
 # Where the defaults have no attention in their first layers, or fields that depend on each other.
 _OWN_FIELDS = {
     "bamba": {"attn_layer_indices": [1, 3]},
+    "dots1": {"n_shared_experts": 1},
     "gpt_neo": {"attention_types": [[["global", "local"], 2]], "window_size": 5},
     "granitemoehybrid": {"layer_types": ["mamba", "attention"] * 2},
     "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1, "use_mamba_kernels": False},
@@ -115,7 +117,8 @@ def errors(model, theirs):
     sites = {"self": f"{prefix}attentions"}
     if model.config.decoder:
         sites |= {"decoder": "decoder_attentions", "cross": "cross_attentions"}
-    pairs = {"stream": (torch.stack(trace.stream()[:-1]), torch.cat(output[f"{prefix}hidden_states"][:-1]))}
+    states = [each.movedim(1, 0).movedim(2, 1) if len(each) > 1 else each for each in output[f"{prefix}hidden_states"]]
+    pairs = {"stream": (torch.stack(trace.stream()[:-1]), torch.cat(states[:-1]).flatten(2))}
     for site, name in sites.items():
         config = model.config if site == "self" else model.config.decoder
         given = [each for each in output[name] if each is not None and each.numel()]

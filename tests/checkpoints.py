@@ -54,6 +54,7 @@ FAMILIES = {
     ),
     "camembert": ("CamembertForMaskedLM", _BERT | {"type_vocab_size": 1}, "roberta"),
     "electra": ("ElectraForMaskedLM", _BERT | {"embedding_size": 16}, "wordpiece"),
+    "mpnet": ("MPNetForMaskedLM", _BERT, "wordpiece"),
     "modernbert": ("ModernBertForMaskedLM", _MODERNBERT, "roberta"),
     "modernbert-biased": ("ModernBertForMaskedLM", _MODERNBERT | _BIASED | {"classifier_pooling": "mean"}, "roberta"),
     "gpt2": (
@@ -91,7 +92,7 @@ FAMILIES = {
 _CLASSES = {"id2label": {0: "bad", 1: "fair", 2: "good"}}
 _TASKS = {"text": "ForSequenceClassification", "tokens": "ForTokenClassification", "answer": "ForQuestionAnswering"}
 _TUNED = "bert distilbert roberta xlm-roberta albert gpt2 llama qwen2 qwen3 neox t5 bart".split()
-_TUNED += "camembert electra modernbert modernbert-biased gemma2 mistral phi3 olmo2 opt opt-narrow mt5".split()
+_TUNED += "camembert electra mpnet modernbert modernbert-biased gemma2 mistral phi3 olmo2 opt opt-narrow mt5".split()
 _ENDS = {"t5": {"eos_token_id": 2}, "mt5": {"eos_token_id": 2}}
 # Every head that `transformers` has for a family, named like "bert/tokens".
 FINE_TUNED = {

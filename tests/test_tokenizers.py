@@ -41,6 +41,7 @@ KINDS = [
     ("camembert", "CamembertTokenizer", "sentencepiece.bpe.model"),
     ("electra", "ElectraTokenizer", "bert"),
     ("gemma2", "GemmaTokenizer", "tokenizer.model"),
+    ("mpnet", "MPNetTokenizer", "bert"),
     ("mt5", "T5Tokenizer", "spiece.model"),
     ("opt", "GPT2Tokenizer", "gpt2"),
 ]

@@ -34,7 +34,8 @@ def show(panel: Panel, figure: Explorer, options: MapOptions) -> None:
     assert run is not None
     digest, thumbnails = _thumbnails(run, options)
     bulk = payload.bulk(figure.maps, small=thumbnails)  # it holds words, so visitors can't share it
-    actions = {} if visitor.page == session.LEARN else head_actions.offered(options.site)
+    can_switch = run.model.config.can("heads_off")
+    actions = {} if visitor.page == session.LEARN else head_actions.offered(options.site, can_switch)
     focus = payload.focus(
         figure.maps,
         figure.selection,

@@ -6,6 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from ..panels import AnyControl, Group, Panel, Run, View
+from ..panels.needs import is_usable
 from ..panels.page import Section, Sections
 from . import display
 from .messages import Messages
@@ -29,7 +30,7 @@ class Layout:
         widgets = widgets or self.widgets
         made = control(self.run, self.view) if callable(control) else control
         if not isinstance(made, Group):
-            if made:
+            if made and is_usable(made, self.run.model.config):
                 widgets.show(made)
         elif not made.label:
             for each in made.controls:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from ..language import message_of
+from ..model.abilities import UnableError
 from ..model.errors import HeadscopeError
 from ..panels import Prompt
 from . import progress
@@ -45,5 +46,7 @@ class Messages:
             with st.container(horizontal=True):
                 for button in error.buttons:
                     self.widgets.show(button)
+        elif isinstance(error, UnableError):
+            st.info(message)
         else:
             st.error(message, icon=":material/error:")

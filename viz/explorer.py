@@ -63,6 +63,7 @@ class Explorer:
             msg("Stronger lines mean more."),
             msg("A dot marks a later piece of a word.") if has_pieces else "",
             self.maps.on_windows,
+            self.maps.on_layers,
             self.maps.note,
         )
 

@@ -1,7 +1,7 @@
 """Charts whose cells, bars or points are heads. In the app, a click on one chooses that head."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -24,6 +24,12 @@ class HeadMap(Heatmap):
     heads: tuple[Head, ...]  # row by row
     marks: HeadMarks = field(default_factory=HeadMarks)
 
+    def without(self, absent: Collection[Head]) -> "HeadMap":
+        """Blank the rows of the layers that have no attention, and say so beside them."""
+        gaps = torch.tensor([head in absent for head in self.heads]).view(self.values.shape)
+        names = [msg("{layer} (no attention)", layer=at) if row.all() else str(at) for at, row in enumerate(gaps)]
+        return replace(self, values=self.values.masked_fill(gaps, torch.nan), y=self.y._replace(labels=names))
+
     def plotly(self) -> dict[str, Any]:
         spec = super().plotly()
         cells = spec["data"][0]
@@ -43,6 +49,13 @@ class HeadMap(Heatmap):
 class HeadRanking(Ranking):
     heads: tuple[Head, ...]  # in the order of the rows
     marks: HeadMarks = field(default_factory=HeadMarks)
+
+    def without(self, absent: Collection[Head]) -> "HeadRanking":
+        kept = [at for at, head in enumerate(self.heads) if head not in absent]
+        errors = self.errors and [self.errors[at] for at in kept]
+        return replace(
+            self, rows=[self.rows[at] for at in kept], heads=tuple(self.heads[at] for at in kept), errors=errors
+        )
 
     def labels(self) -> list[str]:
         labelled = zip(self.heads, super().labels(), strict=True)

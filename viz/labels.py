@@ -87,6 +87,7 @@ _GRID: Labels = {
     "off": msg("switched off"),
     "offTile": msg("{description} (switched off)", description="{description}"),
     "masked": msg("masked"),
+    "noAttention": msg("no attention"),
     "greyMasked": msg("{quantity} (grey is masked)", quantity="{quantity}"),
     "lowest": msg("head’s lowest"),
     "highest": msg("head’s highest"),

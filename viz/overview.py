@@ -57,8 +57,8 @@ def model_diagram(model: Model, experiment: Experiment, head: str, chosen: str, 
         parts += _frame(row, block, _stack_title(own), _below(own))
         parts += draw_steps(row, chosen, _lines)
         parts += [svg.text(step.name, row.centre(step.name), row.top + _HEIGHT + 15, _NAME) for step in block[1:]]
-        if own.positions in _INSIDE_ATTENTION and "positions" not in experiment.parts_off(own):
-            parts += _positions_within(row, _INSIDE_ATTENTION[own.positions], chosen)
+        if (within := _inside_attention(own)) and "positions" not in experiment.parts_off(own):
+            parts += _positions_within(row, within, chosen)
         rows.append(row)
         width = max(width, row.right(steps[-1].name) + _GAP + 4)
     if len(rows) > 1:
@@ -104,7 +104,7 @@ def _width(step: Step) -> float:
 
 def _below(config: Config) -> int:
     """The room under a row, where it has arrows or a box there."""
-    return 46 if config.norm_placement == "parallel" or config.positions in _INSIDE_ATTENTION else 26
+    return 46 if config.norm_placement == "parallel" or _inside_attention(config) else 26
 
 
 def _frame(row: Row, block: list[Step], title: str, below: int) -> list[str]:
@@ -112,6 +112,10 @@ def _frame(row: Row, block: list[Step], title: str, below: int) -> list[str]:
     box = {"x": left, "y": row.top - _FRAME, "width": right - left, "height": _HEIGHT + _FRAME + below, "rx": 12}
     outline = svg.element("rect", fill="none", stroke=GREY, stroke_dasharray="5 4", **box)
     return [outline, svg.text(title, left + 4, row.top - _FRAME - 6, 14, text_anchor="start", font_weight="bold")]
+
+
+def _inside_attention(config: Config) -> str | None:
+    return _INSIDE_ATTENTION.get("relative" if config.has_distance_bias else config.positions)
 
 
 def _positions_within(row: Row, title: str, chosen: str) -> list[str]:

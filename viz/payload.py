@@ -122,6 +122,7 @@ def bulk(maps: AttentionMaps, with_detail: bool = False, small: Tensor | None = 
     header = {
         "layers": layers,
         "heads": heads,
+        "noAttention": maps.no_attention,
         "queries": [tick._asdict() for tick in maps.queries],
         "keys": [tick._asdict() for tick in maps.keys],
         "thumbnail": small.shape[2:],
@@ -145,6 +146,7 @@ def _linking(maps: AttentionMaps, selection: Selection) -> dict[str, Any] | None
         return None
     values = _hidden(maps.values[:, :, query, key].float(), maps.masks[:, query, key, None])
     seen = [(*head, float(value)) for head, value in np.ndenumerate(values.numpy()) if np.isfinite(value)]
+    seen = [each for each in seen if each[0] not in maps.no_attention]
     return {"query": query, "key": key, "heads": sorted(seen, key=lambda each: -each[-1])[:_LINKING_HEADS]}
 
 

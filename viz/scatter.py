@@ -1,6 +1,7 @@
 """Every head as a point."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,21 @@ class HeadScatter:
     y_title: str
     site: str = "self"
     marks: HeadMarks = field(default_factory=HeadMarks)
+    absent: Collection[Head] = ()
+
+    def without(self, absent: Collection[Head]) -> "HeadScatter":
+        return replace(self, absent=absent)
+
+    @property
+    def heads(self) -> list[Head]:
+        every = (Head(layer, head, self.site) for layer, head in np.ndindex(*self.x.shape))
+        return [head for head in every if head not in self.absent]
 
     def plotly(self) -> dict[str, Any]:
-        heads = [Head(layer, head, self.site) for layer, head in np.ndindex(*self.x.shape)]
+        heads = self.heads
         layers = np.array([head.layer for head in heads], np.float32)
-        x, y = numbers(self.x).flatten(), numbers(self.y).flatten()
+        places = [head.layer for head in heads], [head.head for head in heads]
+        x, y = numbers(self.x)[places], numbers(self.y)[places]
         names = [literal(str(head)) for head in heads]
         chosen, off = self.marks.among(heads)
         ringed = [] if chosen is None else [chosen]
@@ -59,7 +70,7 @@ class HeadScatter:
     def table(self) -> Table:
         x, y = numbers(self.x), numbers(self.y)
         columns = "layer", "head", f"x: {self.x_title}", f"y: {self.y_title}"
-        return Table(columns, ((*head, x[head], y[head]) for head in np.ndindex(x.shape)))
+        return Table(columns, ((layer, head, x[layer, head], y[layer, head]) for layer, head, _ in self.heads))
 
 
 def _apart(x: np.ndarray, y: np.ndarray, wanted: list[int]) -> list[int]:

@@ -133,7 +133,7 @@ def _attention(config: Config, rule: AttentionRule, read: str, sublayer: str, of
         scores = rf"\frac{{{scores}}}{{\sqrt{{{width}}}}}"
     if rule.cap:
         scores = rf"{rule.cap:g} \tanh\!\left({scores} \Big/ {rule.cap:g}\right)"
-    if config.positions == "relative" and positioned:
+    if config.has_distance_bias and positioned:
         scores += " + B_h"
     if (config.causal or rule.window is not None) and not cross:
         scores += " + M"

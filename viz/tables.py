@@ -86,6 +86,8 @@ def attention_table(maps: AttentionMaps) -> Table:
 
     def rows() -> Iterator[tuple[object, ...]]:
         for layer, head in np.ndindex(*maps.values.shape[:2]):
+            if layer in maps.no_attention:
+                continue
             for (q, k), value in np.ndenumerate(maps.values[layer, head].float().numpy()):
                 yield layer, head, q, queries[q], k, keys[k], value, *about
 

@@ -9,7 +9,7 @@ from ...analysis.pair import Merging, Pair, explain_merging
 from ...analysis.ticks import Tick
 from ...language import capitalised, joined, listed, msg, msg_in, plural
 from ...model.passages import PASSAGE_UNITS
-from ...panels import MapOptions, Panel, Run, View, heads_off, of_run
+from ...panels import MapOptions, Panel, Run, View, heads_off, needs, of_run
 from ...panels.wire import number
 from ...viz import Table
 from .chosen import Cell, chosen_cell, chosen_pieces, describe_reading
@@ -19,6 +19,7 @@ Row = tuple[str, str, float]  # a step, its working and its value
 _MOST_TERMS = 6
 
 
+@needs("insides")
 def steps(run: Run, view: View) -> Panel:
     cell = chosen_cell(run, view)
     maps = cell.maps

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from ...analysis.heads import HEAD_SCORES
+from ...analysis.readings import readings_of
 from ...analysis.windows import describe_windows, felt_windows
 from ...language import capitalised, msg, sentences
 from ...model.sites import SITES, Head, site_config
@@ -25,7 +26,6 @@ _SCORES = {
     "retrieval": capitalised(scores.RETRIEVAL.title),
     "link": msg("Weight on the chosen pair"),
 }
-_READING = Choice(View.reading, msg("Reading of attention"), _READINGS, width=280)
 _SCORE = Choice(settings.SCORE, msg("Arrange the grid by"), _SCORES, width=280)
 _GRID = Choice(
     settings.GRID, msg("Show the score by"), {"sort": msg("Sorting"), "colour": msg("Colouring")}, style="buttons"
@@ -34,10 +34,17 @@ _MEAN = Choice(View.mean, msg("Heads"), {False: msg("One head"), True: msg("Laye
 _FIRST_LESSON = Button(
     msg("New to this? Take the first lesson"), {LESSON: "attention", SLIDE: 0}, "school", page="learn", quiet=True
 )
+
+
+def _reading(run: Run, view: View) -> Choice:
+    options = {name: _READINGS[name] for name in readings_of(run.model.config)}
+    return Choice(View.reading, msg("Reading of attention"), options, width=280)
+
+
 CONTROLS = (
     choices.site,
     choices.UNIT,
-    Group("view-menu", [_READING, choices.SPECIAL], msg("View"), "tune"),
+    Group("view-menu", [_reading, choices.SPECIAL], msg("View"), "tune"),
     Group("find-menu", [_SCORE, _GRID], msg("Find heads"), "search"),
 )
 
@@ -108,7 +115,7 @@ PAGE = Page(
         View.overlay: _overlay,
         View.query: chosen.query,
         View.key: chosen.key,
-        View.reading: _READING,
+        View.reading: _reading,
         View.unit: choices.UNIT,
         View.special: choices.SPECIAL,
         settings.SCORE: _SCORE,

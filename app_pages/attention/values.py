@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ...language import joined, msg, msg_in, sentences
 from ...model.sites import SITES
-from ...panels import MapOptions, Panel, Run, View, of_run
+from ...panels import MapOptions, Panel, Run, View, needs, of_run
 from ...viz import Axis, Heatmap, shorten
 from .chosen import chosen_pieces
 
@@ -39,6 +39,7 @@ def _fetched(run: Run, view: View) -> _Fetched:
     return _Fetched(query.title, names, weights[shown], values[shown], rest)
 
 
+@needs("insides")
 def value_vectors(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None
@@ -57,6 +58,7 @@ def value_vectors(run: Run, view: View) -> Panel | None:
     )
 
 
+@needs("insides")
 def weighted_sum(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None

@@ -3,7 +3,7 @@
 import torch
 
 from ...language import msg, sentences
-from ...panels import MapOptions, Panel, Run, View, of_run
+from ...panels import MapOptions, Panel, Run, View, needs, of_run
 from ...panels.rankings import best_heads, switch_off_top
 from ...panels.wire import number
 from ...viz import Axis, Heatmap, Lines, Series, shorten, tick_names
@@ -13,6 +13,7 @@ from .long_text import resting_places
 _MOST_BARS = 24
 
 
+@needs("insides")
 def query_and_key(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None
@@ -68,6 +69,7 @@ def _own_numbers_note(run: Run, view: View) -> str:
     return ""
 
 
+@needs("insides")
 def scores(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None
@@ -85,6 +87,7 @@ def scores(run: Run, view: View) -> Panel | None:
     return Panel(msg("Scores of “{query}”", query=q.title), chart, caption, provenance, facts=facts)
 
 
+@needs("insides")
 def softmax(run: Run, view: View) -> Panel | None:
     if view.single_head is None:
         return None

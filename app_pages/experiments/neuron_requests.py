@@ -111,4 +111,4 @@ class Pushes(Request[TokenPushes]):
         return pushes_cost(self.model.config)
 
     def compute(self, progress: Progress) -> TokenPushes:
-        return token_pushes(self.model.network, self.neuron.layer, self.neuron.neuron, self.sign, self.experiment)
+        return token_pushes(self.model.transformer, self.neuron.layer, self.neuron.neuron, self.sign, self.experiment)

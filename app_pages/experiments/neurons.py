@@ -228,7 +228,7 @@ def _tokens(run: Run, view: View, neuron: Neuron, provenance: Provenance) -> Pan
 def _classes(run: Run, view: View, neuron: Neuron, provenance: Provenance) -> Panel:
     model, task = run.model, run.model.config.task
     assert task is not None
-    pushes = class_pushes(model.network, neuron.layer, neuron.neuron, _sign(run, view, neuron), run.experiment)
+    pushes = class_pushes(model.transformer, neuron.layer, neuron.neuron, _sign(run, view, neuron), run.experiment)
     largest = pushes.abs().argsort(descending=True)[:_CLASSES_SHOWN].tolist()
     rows = sorted(((task.labels[at], float(pushes[at])) for at in largest), key=lambda row: -row[1])
     caption = sentences(

@@ -7,7 +7,7 @@ from torch import Tensor
 from ...analysis.compare import order_sensitivity, shuffled_words
 from ...analysis.windows import describe_windows, felt_windows
 from ...language import joined, msg, sentences
-from ...panels import Button, Choice, Panel, Prompt, Run, View, of_run
+from ...panels import Button, Choice, Panel, Prompt, Run, View, needs, of_run
 from ...panels.choices import token_names
 from ...panels.window import choice_among, window_of
 from ...scheduling.request import Progress, Request
@@ -97,9 +97,11 @@ def _panel(run: Run, view: View, positioned: bool, title: str) -> Panel:
     return Panel(title, chart, sentences(meaning, shown.note, clipping_note(values, limits)), provenance, facts=facts)
 
 
+@needs("insides")
 def with_positions(run: Run, view: View) -> Panel:
     return _panel(run, view, True, msg("With positional encoding"))
 
 
+@needs("insides")
 def without_positions(run: Run, view: View) -> Panel:
     return _panel(run, view, False, msg("With positional encoding off"))

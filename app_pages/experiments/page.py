@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ...language import msg
 from ...model.sites import Head
-from ...panels import Changes, Choice, Page, Run, Section, View, choices, declared_in
+from ...panels import Changes, Choice, Page, Run, Section, View, choices, declared_in, needs
 from ...panels.switches import REPLACEMENT, SWITCHES
 from ...panels.watching.controls import WATCHING
 from ...panels.watching.watched import lead
@@ -48,6 +48,7 @@ _LEADS = {
 _SECTION = Choice(settings.SECTION, msg("Section"), _SECTIONS, style="tabs", also={settings.NEW_COMPARISON: True})
 
 
+@needs("insides")
 def _circuit(run: Run, view: View) -> Iterator[Section]:
     yield Section(circuit_subjects.controls(run, view))
     controls = circuit.size_slider, circuit_subjects.SUBJECT, circuit_subjects.examples, circuit.clear_button

@@ -13,7 +13,7 @@ from ...language import listed, msg, msg_in, sentences
 from ...model.sites import Head
 from ...pairs.effects import RANDOM_DRAWS, Averaged, Knockout
 from ...pairs.scoring import is_right
-from ...panels import AnyControl, Choice, Panel, Run, Section, View
+from ...panels import AnyControl, Choice, Panel, Run, Section, View, needs
 from ...panels.estimates import Swept, estimate_then_exact
 from ...panels.rankings import switch_off_top
 from ...viz import Axis, Lines, Series, Table, head_map, head_ranking
@@ -110,6 +110,7 @@ def _is_clear(found: Averaged) -> torch.Tensor:
     return found.mean.abs() > (1.5 * found.error * (len(found.by_pair) >= _ENOUGH_PAIRS)).clamp(min=least)
 
 
+@needs("heads_off")
 def strongest(run: Run, view: View) -> Panel:
     found = _found(run, view)
     averaged = found.swept.result
@@ -145,6 +146,7 @@ def strongest(run: Run, view: View) -> Panel:
     return Panel(title, chart, caption, provenance, heads=[largest], controls=switch_off_top(chart, view))
 
 
+@needs("heads_off")
 def every_head(run: Run, view: View) -> Panel | None:
     found = _found(run, view)
     mean, error = found.swept.result.mean, found.swept.result.error
@@ -182,6 +184,7 @@ def _against_random(found: Knockout, values: Callable[[torch.Tensor], torch.Tens
     return Lines(series, Axis(msg("heads switched off"), list(map(str, found.counts))), quantity)
 
 
+@needs("heads_off")
 def top_heads_off(run: Run, view: View) -> Panel:
     title = msg("Accuracy without the top heads")
     provenance = pair_sets.of_pairs(run, view, _ACCURACY_WITH[view[SET_BY]])
@@ -205,6 +208,7 @@ def top_heads_off(run: Run, view: View) -> Panel:
     return Panel(title, chart, caption, provenance, facts=facts, heads=ranked)
 
 
+@needs("heads_off")
 def top_heads_margin(run: Run, view: View) -> Panel | None:
     if not (made := _knockout(run, view)):
         return None

@@ -1,7 +1,7 @@
 """Switching off each head in turn."""
 
 from ...language import msg, sentences
-from ...panels import Panel, Provenance, Run, View, of_run
+from ...panels import Panel, Provenance, Run, View, needs, of_run
 from ...panels.estimates import Swept
 from ...panels.rankings import largest_effects, switch_off_top
 from ...panels.watching.sweeps import Effects, HeadSweep
@@ -27,6 +27,7 @@ def _swept(run: Run, view: View) -> tuple[Swept[Effects], str, str, Provenance]:
     return swept, quantity, sentences(how, colours), of_run(output.run, swept.marked(measure))
 
 
+@needs("heads_off")
 def effects(run: Run, view: View) -> Panel:
     swept, quantity, how, provenance = _swept(run, view)
     output = watched(run, view).output
@@ -42,6 +43,7 @@ def effects(run: Run, view: View) -> Panel:
     return Panel(title, chart, sentences(how, unread, swept.note), provenance, facts=facts)
 
 
+@needs("heads_off")
 def strongest_effects(run: Run, view: View) -> Panel | None:
     swept, quantity, how, provenance = _swept(run, view)
     chart = largest_effects(swept.result.by_head, quantity, view.site, swept.result.floor)

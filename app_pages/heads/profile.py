@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from ...analysis.heads import HEAD_SCORES
 from ...atlas.examples import STRONG, Example
 from ...atlas.patterns import FEWEST_CASES, clear_patterns, describe, headline_examples
@@ -15,7 +13,7 @@ from ...atlas.word_classes import CLASSES, WORD_CLASSES, classes_in
 from ...language import CHINESE, ENGLISH, listed, msg, msg_in, plural, sentences
 from ...model.sites import Head
 from ...panels import Changes, Panel, Provenance, Run, View, choosing, defaults, for_many_texts, heads_off
-from ...panels.choices import encoder_head
+from ...panels.choices import all_heads, encoder_head
 from ...panels.origins import origin
 from ...scheduling.request import Progress
 from ...viz import Axis, Heatmap, Lines, Ranking, Series, Table, shorten
@@ -99,7 +97,8 @@ def scatter(run: Run, view: View) -> Panel:
         msg("Some texts were skipped ({count:,}).", count=count.skipped) if count.skipped else "",
         *count.reasons,
     )
-    rows = [(*head, *(float(each[head]) for each in scores.values())) for head in np.ndindex(scores[axes[0]].shape)]
+    heads = (head[:2] for head in all_heads(run.model.config, ["self"]))
+    rows = [(*head, *(float(each[head]) for each in scores.values())) for head in heads]
     name = corpus.source(run, view).name
     return Panel(
         plural("One text from {corpus}", "{count:,} texts from {corpus}", count.texts, corpus=name),

@@ -8,7 +8,7 @@ from ...analysis.folding import folding_bytes
 from ...language import msg, msg_in, plural, sentences
 from ...model.model import Model
 from ...model.sites import Head
-from ...panels import Choice, Panel, Provenance, Run, View
+from ...panels import Choice, Panel, Provenance, Run, View, needs
 from ...panels.choices import encoder_head
 from ...panels.rankings import best_heads, switch_off_top
 from ...scheduling.request import Progress, Request
@@ -61,7 +61,7 @@ class Copiers(Request[Copying]):
         return copying_bytes(self.model.config)
 
     def compute(self, progress: Progress) -> Copying:
-        return copying(self.model.network, progress)
+        return copying(self.model.transformer, progress)
 
 
 def _of_weights(run: Run, measure: str) -> Provenance:
@@ -78,6 +78,7 @@ def _feeding_title(head: Head, part: str) -> str:
     return msg("The heads that feed the values of {head}", head=head)
 
 
+@needs("insides")
 def feeding_heads(run: Run, view: View) -> Panel:
     head, part = encoder_head(run, view), view[COMPOSES]
     title, quantity = _feeding_title(head, part), msg("composition score")
@@ -122,6 +123,7 @@ def _copying_title(found: Copying, head: Head) -> str:
     return msg("Head {head} suppresses the token that it looks at ({score:.2f})", head=head, score=score)
 
 
+@needs("insides")
 def copying_heads(run: Run, view: View) -> Panel | None:
     if not can_copy(run.model.config):
         return None

@@ -9,7 +9,7 @@ from ...language import msg, sentences
 from ...model.corpus import corpus_inputs
 from ...model.errors import HeadscopeError
 from ...model.sites import SITES, stack_config
-from ...panels import Group, Panel, Run, View, defaults, of_run
+from ...panels import Group, Panel, Run, View, defaults, needs, of_run
 from ...viz import Axis, Heatmap, Lines, Series
 from ..attention import chosen
 
@@ -18,7 +18,7 @@ _PAST_THE_LAST_BUCKET = 12
 
 def _bias(run: Run, view: View) -> tuple[Axis, Tensor] | None:
     config = stack_config(run.model.config, view.stack)
-    if config.positions != "relative":
+    if not config.has_distance_bias:
         return None
     offsets, bias = positions.bias_by_offset(
         run.model, view.stack, config.relative_max_distance + _PAST_THE_LAST_BUCKET
@@ -26,6 +26,7 @@ def _bias(run: Run, view: View) -> tuple[Axis, Tensor] | None:
     return Axis(msg("key position − query position"), first=int(offsets[0])), bias
 
 
+@needs("insides")
 def bias_curves(run: Run, view: View) -> Panel | None:
     if not (found := _bias(run, view)):
         return None
@@ -37,6 +38,7 @@ def bias_curves(run: Run, view: View) -> Panel | None:
     return Panel(msg("Bias by distance"), chart, caption, of_run(run, msg("bias added to the scores")))
 
 
+@needs("insides")
 def bias_map(run: Run, view: View) -> Panel | None:
     if not (found := _bias(run, view)):
         return None
@@ -71,6 +73,7 @@ def _distances_in_sight(run: Run, view: View) -> range:
     return range(0 if config.causal else -furthest, furthest + 1)
 
 
+@needs("insides")
 def matching_product(run: Run, view: View) -> Panel | None:
     config = stack_config(run.model.config, view.stack)
     if config.positions != "rotary":
@@ -83,6 +86,7 @@ def matching_product(run: Run, view: View) -> Panel | None:
     return Panel(msg("How q·k falls with distance"), chart, caption, of_run(run, msg("q·k of two vectors of ones")))
 
 
+@needs("insides")
 def real_product(run: Run, view: View) -> Panel | None:
     if stack_config(run.model.config, view.stack).positions != "rotary":
         return None

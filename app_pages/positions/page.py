@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...language import msg, msg_in, sentences
+from ...model.abilities import UnableError
 from ...model.errors import HeadscopeError
 from ...panels import Choice, Page, Run, Section, Slider, View, choices, declared_in
 from ...panels.window import window_choice
@@ -29,11 +30,17 @@ _SECTION = Choice(
 )
 
 
+def _lead(run: Run, view: View) -> str:
+    with suppress(UnableError):  # that is said under the tabs, which still lead to the sandbox
+        kind = vectors.scheme(run, view)
+        unused = kind != "sandbox" and "positions" in run.parts_off
+        return sentences(_LEADS[kind], msg("Here this is turned off, so the run used none of it.") if unused else "")
+    return ""
+
+
 def _sections(run: Run, view: View) -> Iterator[Section]:
+    yield Section([_SECTION, choices.stack], lead=_lead(run, view))
     kind = vectors.scheme(run, view)
-    unused = kind != "sandbox" and "positions" in run.parts_off
-    lead = sentences(_LEADS[kind], msg("Here this is turned off, so the run used none of it.") if unused else "")
-    yield Section([_SECTION, choices.stack], lead=lead)
     if kind == "relative":
         yield Section(panels=[distance.bias_curves, distance.bias_map])
     elif kind == "rotary":
@@ -46,6 +53,9 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
     else:
         panels = [vectors.curves, vectors.table, vectors.similarity, vectors.wavelengths]
         yield Section([_base, _width, vectors.dimensions, _window, vectors.extent], panels)
+        if kind != "sandbox" and run.model.config.also_relative:
+            title = msg("Each head also learned a bias for each distance")
+            yield Section(panels=[distance.bias_curves, distance.bias_map], title=title)
 
 
 def _window(run: Run, view: View) -> Choice | None:

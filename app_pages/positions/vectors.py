@@ -30,7 +30,10 @@ def _config(run: Run, view: View) -> Config:
 
 
 def scheme(run: Run, view: View) -> str:
-    return "sandbox" if view[SECTION] == "sandbox" else _config(run, view).positions
+    if view[SECTION] == "sandbox":
+        return "sandbox"
+    run.model.config.require("insides")
+    return _config(run, view).positions
 
 
 def on_this_layer(run: Run, view: View) -> str:

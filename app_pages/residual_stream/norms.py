@@ -10,7 +10,7 @@ from ...analysis import residual
 from ...analysis.readings import hooks_written
 from ...language import msg, sentences
 from ...model.sites import StackName, stack_config
-from ...panels import Panel, Run, View, of_run
+from ...panels import Panel, Run, View, needs, of_run
 from ...panels.window import window_axis, window_of
 from ...scheduling.request import Progress, Request
 from ...viz import Axis, Heatmap, Lines, Series, depth_axis, head_map, layer_axis
@@ -45,7 +45,8 @@ def _norms(run: Run, view: View, kind: str) -> dict[str, Tensor]:
 
 
 def normalises_the_stream(run: Run) -> bool:
-    return run.model.config.norm_placement == "post" and "norm" not in run.parts_off
+    config = run.model.config
+    return config.can("insides") and config.norm_placement == "post" and "norm" not in run.parts_off
 
 
 def _map(run: Run, view: View, values: Tensor, depth: Axis, title: str, meaning: str) -> Panel:
@@ -102,6 +103,7 @@ def _sums(run: Run, view: View) -> tuple[Tensor, Axis]:
     return values.flatten(0, 1), Axis(msg("layer and sub-layer"), rows)
 
 
+@needs("insides")
 def sums(run: Run, view: View) -> Panel:
     title = msg("Norm of the sums before LayerNorm") if normalises_the_stream(run) else msg("Norm after each sub-layer")
     meaning = msg(
@@ -110,6 +112,7 @@ def sums(run: Run, view: View) -> Panel:
     return _map(run, view, *_sums(run, view), title, meaning)
 
 
+@needs("insides")
 def sum_lines(run: Run, view: View) -> Panel:
     return _lines(run, view, *_sums(run, view), msg("The sums through the layers"))
 
@@ -120,18 +123,22 @@ def _writes(run: Run, view: View, sub_layer: str, title: str) -> Panel:
     return _map(run, view, values, layer_axis(len(values)), title, meaning)
 
 
+@needs("insides")
 def attention_writes(run: Run, view: View) -> Panel:
     return _writes(run, view, "attn", msg("What attention writes"))
 
 
+@needs("insides")
 def cross_writes(run: Run, view: View) -> Panel | None:
     return _writes(run, view, "cross_attn", msg("What cross-attention writes")) if view.stack == "decoder" else None
 
 
+@needs("insides")
 def feed_forward_writes(run: Run, view: View) -> Panel:
     return _writes(run, view, "mlp", msg("What the feed-forward writes"))
 
 
+@needs("insides")
 def head_writes(run: Run, view: View) -> Panel:
     lengths = _norms(run, view, "out")[view.site]
     if view.query is None:

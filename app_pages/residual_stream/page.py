@@ -44,9 +44,16 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
             controls, [norms.norms, norms.sums, norms.norm_lines, norms.sum_lines], sentences(lead, _POST_NORM)
         )
     else:
-        free = sentences(_NORMALISES.get(run.model.config.norm_placement, _NORMALISES_READ), _LAST_ROW)
-        on_norms = _NO_NORM if "norm" in run.parts_off else free
-        yield Section(controls, [norms.norms, norms.norm_lines], sentences(lead, on_norms))
+        yield Section(controls, [norms.norms, norms.norm_lines], sentences(lead, _on_norms(run)))
+
+
+def _on_norms(run: Run) -> str:
+    config = run.model.config
+    if not config.can("insides"):  # where its norms are isn't known
+        return ""
+    if "norm" in run.parts_off:
+        return _NO_NORM
+    return sentences(_NORMALISES.get(config.norm_placement, _NORMALISES_READ), _LAST_ROW)
 
 
 PAGE = Page(

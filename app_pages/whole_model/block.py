@@ -9,7 +9,7 @@ from ...analysis.residual import before_gain, largest_difference, moments
 from ...language import msg, msg_in, plural, sentences
 from ...model.config import Config
 from ...model.sites import Head, place_of, stack_config
-from ...panels import Button, Choice, Group, Panel, Run, View, choices, choosing, of_run
+from ...panels import Button, Choice, Group, Panel, Run, View, choices, choosing, needs, of_run
 from ...panels.window import Window, rows_of, window_axis, window_choice, window_of
 from ...viz import Axis, Heatmap, Lines, Series
 from ...viz.block import block_diagram
@@ -53,6 +53,7 @@ def head(run: Run, view: View) -> Choice | None:
     return choices.head(run, view) if _step(run, view).kind == "attention" else None
 
 
+@needs("insides")
 def stepper(run: Run, view: View) -> Group:
     near = range(max(view.layer - 1, 0), min(view.layer + 2, _config(run, view).n_layers))
     places = [(layer, name) for layer in near for name in _steps(run, view.replace({View.layer: layer}))]
@@ -76,6 +77,7 @@ def on_order(run: Run, view: View) -> str:
     return order
 
 
+@needs("insides")
 def diagram(run: Run, view: View) -> Panel:
     config = _config(run, view)
     after_the_last = msg("final norm") if config.final_norm else msg("output")
@@ -86,6 +88,7 @@ def diagram(run: Run, view: View) -> Panel:
     return Panel(title, picture, caption, of_run(run), size="strip", picks=lambda name: {STEP: name})
 
 
+@needs("insides")
 def equation(run: Run, view: View) -> Panel:
     step = _step(run, view)
     tokens, width = window_of(run, view).total, _values(run, view, step.hook).shape[1]
@@ -128,6 +131,7 @@ def activation(
     return Panel(title, chart, caption, of_run(run, hook))
 
 
+@needs("insides")
 def matrix(run: Run, view: View) -> Panel:
     step = _step(run, view)
     hook = f"{view.stack}.{view.layer}.{step.hook}"
@@ -141,6 +145,7 @@ def step_head(view: View) -> Head:
     return Head(view.layer, view.head, "cross" if view[STEP] == "X_cross" else own)
 
 
+@needs("insides")
 def step_heatmap(run: Run, view: View) -> Panel | None:
     """Draw the attention of this step by piece, like the matrix beside it."""
     if _step(run, view).kind != "attention":
@@ -158,6 +163,7 @@ def _by_token(run: Run, view: View, named: dict[str, Tensor], quantity: str, tit
     return Panel(title, chart, sentences(caption, window.note), of_run(run, measure))
 
 
+@needs("insides")
 def parts_and_sum(run: Run, view: View) -> Panel | None:
     steps = _steps(run, view)
     if steps[view[STEP]].kind != "add":
@@ -182,6 +188,7 @@ def _stages(run: Run, view: View) -> dict[str, Tensor]:
     }
 
 
+@needs("insides")
 def means(run: Run, view: View) -> Panel | None:
     if not (stages := _stages(run, view)):
         return None
@@ -192,6 +199,7 @@ def means(run: Run, view: View) -> Panel | None:
     return _by_token(run, view, values, _MEAN, msg("Each token's mean"), caption)
 
 
+@needs("insides")
 def spreads(run: Run, view: View) -> Panel | None:
     if not (stages := _stages(run, view)):
         return None
@@ -203,6 +211,7 @@ def spreads(run: Run, view: View) -> Panel | None:
     return _by_token(run, view, variances, msg("variance"), msg("Each token's variance"), caption)
 
 
+@needs("insides")
 def hidden_units(run: Run, view: View) -> Panel | None:
     if _step(run, view).kind != "feed-forward":
         return None
@@ -225,6 +234,7 @@ def hidden_units(run: Run, view: View) -> Panel | None:
     return Panel(msg("Which ReLU units fire"), chart, sentences(caption, window.note), of_run(run, hook))
 
 
+@needs("insides")
 def firing(run: Run, view: View) -> Panel | None:
     if _step(run, view).kind != "feed-forward":
         return None

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from ...language import msg
-from ...panels import Button, Page, Run, Section, View, choices, choosing, declared_in
+from ...panels import Button, Page, Run, Section, View, choices, choosing, declared_in, needs
 from ...toys.recipe import Recipe
 from ...toys.tasks import TASKS
 from . import block, parts, settings
@@ -11,6 +11,7 @@ _LEAD = msg("Read from left to right. Click any part to see it at work on your t
 _OWN_PAGES = {"positions": "positions", "output": "predictions", "X_mha": "attention", "X_cross": "attention"}
 
 
+@needs("insides")
 def _sections(run: Run, view: View) -> Iterator[Section]:
     if view[PART] == "block":
         controls = choices.layer, block.head, block.stepper, parts.window, _own_page

@@ -6,7 +6,7 @@ from ...language import msg, msg_in, sentences
 from ...model.model import Model
 from ...model.network import stack_hook
 from ...model.sites import stack_config
-from ...panels import Changes, Choice, Panel, Run, View, choices, defaults, of_run
+from ...panels import Changes, Choice, Panel, Run, View, choices, defaults, needs, of_run
 from ...panels.window import rows_of, window_choice, window_of
 from ...syntax.parser import find_parser
 from ...viz import Table
@@ -36,6 +36,7 @@ def _picked(view: View, value: str) -> Changes:
     return {**place, PART: "block", STEP: name} if name.startswith("X") else {**place, PART: name}
 
 
+@needs("insides")
 def diagram(run: Run, view: View) -> Panel:
     in_block = view[PART] == "block"
     chosen = f"{view.stack} {view[STEP] if in_block else view[PART]}"
@@ -67,6 +68,7 @@ def window(run: Run, view: View) -> Choice | None:
     return window_choice(run, view)
 
 
+@needs("insides")
 def part(run: Run, view: View) -> Panel | None:
     match view[PART]:
         case "tokens":

@@ -38,6 +38,7 @@ FAMILIES = {
     "marian": Family(bart.marian_config, bart.bart_weights),
     "mistral": Family(llama.mistral_config, llama.llama_weights, tied=False),
     "modernbert": Family(modernbert.modernbert_config, modernbert.modernbert_weights),
+    "mpnet": Family(bert.mpnet_config, bert.mpnet_weights),
     "mt5": Family(t5.mt5_config, t5.t5_weights),
     "olmo2": Family(llama.olmo2_config, llama.olmo2_weights, tied=False),
     "opt": Family(opt.opt_config, opt.opt_weights),

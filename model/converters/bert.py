@@ -1,4 +1,4 @@
-"""BERT, and the encoders that follow it with other names: RoBERTa, XLM-R, CamemBERT, ALBERT, DistilBERT and ELECTRA."""
+"""BERT, and the encoders that follow it: RoBERTa, XLM-R, CamemBERT, ALBERT, DistilBERT, ELECTRA, MPNet."""
 
 from dataclasses import replace
 
@@ -35,6 +35,13 @@ _DISTILBERT_BLOCK = {
     "mlp.up": "ffn.lin1",
     "mlp.down": "ffn.lin2",
     "ln2": "output_layer_norm",
+}
+_MPNET_BLOCK = _BERT_BLOCK | {
+    "attn.q": "attention.attn.q",
+    "attn.k": "attention.attn.k",
+    "attn.v": "attention.attn.v",
+    "attn.out": "attention.attn.o",
+    "ln1": "attention.LayerNorm",
 }
 _DISTILBERT_FIELDS = {
     "hidden_size": "dim",
@@ -86,6 +93,12 @@ def roberta_config(settings: Settings) -> Config:
     return replace(bert_config(settings), padding_id=padding_id, n_positions=positions)
 
 
+def mpnet_config(settings: Settings) -> Config:
+    settings.only("relative_attention_num_buckets", 32)  # `transformers` uses that many whatever the config says
+    like_roberta = roberta_config(Settings({**settings.values, "pad_token_id": 1}))  # and that id
+    return replace(like_roberta, n_segments=0, also_relative=True)
+
+
 def albert_config(settings: Settings) -> Config:
     settings.only("inner_group_num", 1)
     return replace(bert_config(settings, "gelu_new"), d_embed=settings.size("embedding_size", 128))
@@ -107,6 +120,12 @@ def bert_weights(weights: Weights, config: Config, settings: Settings) -> None:
     weights.layers(_BERT_BLOCK, "encoder.layer.{}.", config.n_layers)
     if config.d_embed:
         weights.modules({"blocks.embed_up": "embeddings_project"})
+    _embeddings_and_head(weights, config, settings)
+
+
+def mpnet_weights(weights: Weights, config: Config, settings: Settings) -> None:
+    weights.layers(_MPNET_BLOCK, "encoder.layer.{}.", config.n_layers)
+    weights.ours["blocks.bias_table"] = weights.first("encoder.relative_attention_bias.weight")
     _embeddings_and_head(weights, config, settings)
 
 

@@ -9,7 +9,7 @@ from ...language import msg
 from ..errors import LoadError
 
 # Task classes wrap the bare model in one of these.
-_WRAPPERS = ("bert", "roberta", "albert", "distilbert", "electra", "transformer", "gpt_neox", "model")
+_WRAPPERS = ("bert", "roberta", "albert", "distilbert", "electra", "mpnet", "transformer", "gpt_neox", "model")
 _OLD_SUFFIXES = {"gamma": "weight", "beta": "bias"}
 # The names that the families give their token tables, where they read them and where they predict with them.
 INPUT_TABLES = (

@@ -176,6 +176,14 @@ CLASSES = {
         "BPE", _MERGES, _neox, _named(bos=_END, eos=_END, unk=_END, pad="<|padding|>"), keeps_saved_frames=False
     ),
     "LlamaTokenizer": TokenizerClass("BPE", ("tokenizer.model",), _llama, _named(bos="<s>", eos="</s>", unk="<unk>")),
+    "MPNetTokenizer": TokenizerClass(
+        "WordPiece",
+        ("vocab.txt",),
+        _word_piece,
+        _ROBERTA_TOKENS | {"unk_token": "[UNK]", "mask_token": AddedToken("<mask>", lstrip=True, special=True)},
+        ("cls $A sep", "cls $A sep sep $B sep"),
+        False,
+    ),
     "Qwen2Tokenizer": TokenizerClass(
         "BPE", _MERGES, _qwen, _named(eos=_END, unk=_END, pad=_END) | {"plain_special_tokens": True}
     ),
@@ -216,6 +224,7 @@ FAMILY_CLASSES = {
     "gpt2": "GPT2Tokenizer",
     "gpt_neox": "GPTNeoXTokenizer",
     "marian": MARIAN,
+    "mpnet": "MPNetTokenizer",
     "mt5": "T5Tokenizer",
     "opt": "GPT2Tokenizer",
     "qwen2": "Qwen2Tokenizer",

@@ -22,7 +22,10 @@ from .vocabularies import Vocabulary
 WHOLE = "tokenizer.json"
 SETTINGS_FILES = "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "chat_template.jinja"
 _MARIAN_FILES = "source.spm", "target.spm", "vocab.json"
-VOCABULARY_FILES = {"target_vocab.json", *_MARIAN_FILES, *(name for each in CLASSES.values() for name in each.files)}
+# Of the tokenizers that only `transformers` runs.
+_OTHER_FILES = "spm.model", "sentencepiece.model", "tekken.json", "vocab-src.json", "vocab-tgt.json", "emoji.json"
+_CLASS_FILES = (name for each in CLASSES.values() for name in each.files)
+VOCABULARY_FILES = {"target_vocab.json", *_MARIAN_FILES, *_CLASS_FILES, *_OTHER_FILES}
 _READERS = {
     ".txt": vocabularies.from_word_list,
     ".json": vocabularies.from_merges,

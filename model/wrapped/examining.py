@@ -12,7 +12,7 @@ from ...language import msg
 from ..errors import LoadError
 from ..network import Tokens
 from . import taps
-from .stack import Anatomy, Reading, agree, matrices, run_module, widened
+from .stack import Anatomy, Reading, agree, first_of, matrices, run_module, widened
 from .taps import Tap
 
 _TRIES_FOR_A_LAYER = 4  # modules that read the heads' outputs; after those, the heads have been mixed
@@ -29,6 +29,10 @@ class UnsuitedError(LoadError):
 
 def not_a_matrix() -> UnsuitedError:
     return UnsuitedError(msg("its attention isn't a table of weights from each token to each token"))
+
+
+def no_stream() -> UnsuitedError:
+    return UnsuitedError(msg("its layers don't each put out one vector of the same size for each token"))
 
 
 @contextmanager
@@ -64,9 +68,16 @@ def examine(module: nn.Module, table: nn.Module, reading: Reading, sites: Sequen
     heads = {each.shape[1] for weights in found.values() for each in weights}
     if len(heads) > 1:
         raise UnsuitedError(msg("its layers have different numbers of heads"))
-    states = output.hidden_states or ()
-    if len(states) < 2 or any(each.shape != output.last_hidden_state.shape for each in states) or states[0].dim() != 3:
-        raise UnsuitedError(msg("its layers don't each put out one vector of the same size for each token"))
+    states = list(output.hidden_states or ())
+    final = output.last_hidden_state
+    block_ends = _block_ends(module, events, len(states) - 1)
+    if len(states) < 2 or final.shape[:-1] != (rows, length) or len({each.shape for each in states[:-1]}) > 1:
+        raise no_stream()
+    last_block = None
+    if states[0].shape != final.shape:
+        if not block_ends or first_of(block_ends[-1].value).shape != states[0].shape:
+            raise no_stream()
+        last_block = block_ends[-1].tap
 
     layers = {site: _layers_of(weights, states) for site, weights in found.items()}
     embedding, embedded = next(each for each in events if each.tap == Tap(table, "output", 0))
@@ -74,14 +85,16 @@ def examine(module: nn.Module, table: nn.Module, reading: Reading, sites: Sequen
     anatomy = Anatomy(
         n_layers=len(states) - 1,
         n_heads=heads.pop(),
-        d_model=states[0].shape[-1],
+        d_model=final.shape[-1],
         causal=not any(each.triu(1).any() for each in found[sites[0]]),
         layers=layers,
         embedding=embedding,
         tokens_first=tokens_first,
         embed_scale=_scale(embedded.transpose(0, 1) if tokens_first else embedded, table, reading.tokens),
-        block_ends=_block_ends(module, events, len(states) - 1),
-        final_norm=_final_norm(module, events, output.last_hidden_state),
+        block_ends=frozenset(tap for tap, _ in block_ends),
+        final_norm=_final_norm(module, events, final),
+        stream_axes=(0, 1) if states[0].shape[:2] == (rows, length) else (1, 2),
+        last_block=last_block,
     )
     outputs = {
         (site, layer): event
@@ -91,7 +104,7 @@ def examine(module: nn.Module, table: nn.Module, reading: Reading, sites: Sequen
     if len(outputs) == sum(map(len, found.values())):
         width = next(iter(outputs.values())).value[0, 0].numel() // anatomy.n_heads
         anatomy = replace(anatomy, head_outputs={event.tap: place for place, event in outputs.items()}, d_head=width)
-    can_cache = anatomy.causal and _can_cache(module, reading, output.last_hidden_state)
+    can_cache = anatomy.causal and _can_cache(module, reading, final)
     return replace(anatomy, can_cache=can_cache), output
 
 
@@ -136,14 +149,14 @@ def _scale(embedded: Tensor, table: nn.Module, tokens: Tokens) -> float:
     return float(widened(embedded).norm() / rows.norm())
 
 
-def _block_ends(module: nn.Module, events: Sequence[Event], n_layers: int) -> frozenset[Tap]:
+def _block_ends(module: nn.Module, events: Sequence[Event], n_layers: int) -> list[Event]:
     """Find the ends of the blocks, where a run reports its progress and may pause."""
     for blocks in module.modules():
         if isinstance(blocks, nn.ModuleList):
-            ends = [tap for tap, _ in events if tap.side == "output" and tap.module in set(blocks)]
+            ends = [each for each in events if each.tap.side == "output" and each.tap.module in blocks]
             if len(ends) == n_layers:
-                return frozenset(ends)
-    return frozenset()
+                return ends
+    return []
 
 
 def _final_norm(module: nn.Module, events: Sequence[Event], final: Tensor) -> Tap | None:

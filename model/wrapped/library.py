@@ -18,6 +18,11 @@ from ..checkpoint import Settings
 from ..converters.tasks import task_kind
 from ..errors import HeadscopeError, LoadError, first_line
 
+# Each gives the class that an architecture has for predicting tokens.
+_MASKED = modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
+_CAUSAL = modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+_SEQ_TO_SEQ = modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
+_IMAGE_AND_TEXT = modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 _OWN_FILES_ONLY = {"local_files_only": True, "trust_remote_code": False}
 _KERNELS = "USE_HUB_KERNELS"
 _one_at_a_time = threading.RLock()  # the library changes global settings while it builds a model
@@ -76,13 +81,10 @@ def _config(folder: Path, settings: Settings) -> Any:
 
 def _classes(config: Any, settings: Settings) -> list[Any]:
     """List the classes that may fit the checkpoint, those with a head first."""
-    if config.is_encoder_decoder:
-        writers = [modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES]
-    else:
-        writers = [modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES, modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES]
-    writers.append(modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES)
-    with_head = [each.get(config.model_type) for each in writers]
-    named = [name for name in config.architectures or () if task_kind(settings) or name in with_head]
+    usual_kinds = [_SEQ_TO_SEQ] if config.is_encoder_decoder else [_MASKED, _CAUSAL]
+    with_head = [kind.get(config.model_type) for kind in (*usual_kinds, _IMAGE_AND_TEXT)]
+    predicting = {name for kind in (_SEQ_TO_SEQ, _MASKED, _CAUSAL, _IMAGE_AND_TEXT) for name in kind.values()}
+    named = [name for name in config.architectures or () if task_kind(settings) or name in predicting]
     bare = [name for name in config.architectures or () if name.endswith("Model")]
     usual = modeling_auto.MODEL_MAPPING_NAMES.get(config.model_type)
     names = dict.fromkeys(name for name in (*named, *with_head, *bare, usual) if isinstance(name, str))
@@ -127,7 +129,7 @@ def load_model(folder: Path, settings: Settings, dtype: torch.dtype) -> nn.Modul
 
 
 def fills_masks(model: nn.Module) -> bool:
-    return type(model).__name__ in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES.values()
+    return type(model).__name__ in _MASKED.values()
 
 
 def load_tokenizer(folder: Path, settings: Settings) -> Any:

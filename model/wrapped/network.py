@@ -19,7 +19,7 @@ from ..network import Batch, Network, Resume, Tokens, stack_hook
 from ..pausing import pause
 from ..sites import SITES, StackName, stack_config
 from . import taps
-from .stack import Anatomy, Reading, matrices, run_module, widened
+from .stack import Anatomy, Reading, first_of, matrices, run_module, widened
 from .taps import Tap
 
 
@@ -122,9 +122,9 @@ class WrappedNetwork(Network):
                     SITES[site].hook(layer, "z"), final.new_zeros(*final.shape[:2], anatomy.n_heads, anatomy.d_head)
                 )
         if call.watches(stream):
-            states = *output.hidden_states[:-1], listener.last_state if anatomy.final_norm else output.hidden_states[-1]
+            states = *output.hidden_states[:-1], listener.last_state if anatomy.last_state else output.hidden_states[-1]
             for hook, state in zip(stream, states, strict=True):
-                read_only(hook, widened(state))
+                read_only(hook, anatomy.by_token(state))
         return call(stack_hook(name, "hook_final"), final)
 
 
@@ -153,8 +153,8 @@ class _Listener:
             site, layer = anatomy.head_outputs[tap]
             z = widened(value).flatten(2).unflatten(2, (anatomy.n_heads, -1))
             return self.call(SITES[site].hook(layer, "z"), z).reshape(value.shape).to(value.dtype)
-        if tap == anatomy.final_norm:
-            self.last_state = value
+        if tap == anatomy.last_state:
+            self.last_state = first_of(value)
         if tap in anatomy.block_ends and self.call.after_block:
             self.call.after_block()
         return value
@@ -223,5 +223,5 @@ def _padded(parts: Sequence[Tensor], groups: Sequence[list[int]], place: Tensor 
     sizes = [max(sizes) for sizes in zip(*(part.shape[1:] for part in parts), strict=True)]
     whole = parts[0].new_zeros(sum(map(len, groups)), *sizes) if place is None else place.zero_()
     for rows, part in zip(groups, parts, strict=True):
-        whole[rows, *map(slice, part.shape[1:])] = part.to(whole)
+        whole[(slice(None), *map(slice, part.shape[1:]))][rows] = part.to(whole)
     return whole

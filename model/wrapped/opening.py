@@ -18,7 +18,8 @@ from .wrapping import wrap
 def count_weights(folder: Path, settings: Settings) -> int:
     """Count a model's numbers from its config alone, and refuse one that plainly has no attention."""
     model = library.skeleton(folder, settings)
-    if not any(word in type(each).__name__ for each in model.modules() for word in ("Attention", "Attn")):
+    names = " ".join(f"{name} {type(module).__name__}" for name, module in model.named_modules()).lower()
+    if "attn" not in names and "attention" not in names:
         raise _refusal(settings, msg("it has no attention"))
     return sum(each.numel() for each in model.parameters())
 

@@ -36,7 +36,18 @@ class Anatomy:
     d_head: int = 0  # of those
     block_ends: frozenset[Tap] = frozenset()
     final_norm: Tap | None = None  # its input
+    stream_axes: tuple[int, int] = (0, 1)  # of the batch and the tokens
+    last_block: Tap | None = None  # its output, where that is wider than the stack's, as several streams are
     can_cache: bool = False
+
+    @property
+    def last_state(self) -> Tap | None:
+        """Where the last of the stream is, if the library gives the stack's output in its place."""
+        return self.last_block or self.final_norm
+
+    def by_token(self, state: Tensor) -> Tensor:
+        """Give a layer's output as [batch, token, width], with parallel streams side by side."""
+        return widened(state).movedim(self.stream_axes, (0, 1)).flatten(2)
 
 
 def run_module(module: nn.Module, reading: Reading, **options: Any) -> Any:
@@ -55,6 +66,10 @@ def matrices(output: Any, site: str) -> list[Tensor]:
     """List the attention that a stack returned. Some give None, or an empty tensor, for a layer that has none."""
     returned = getattr(output, "cross_attentions" if site == "cross" else "attentions", None) or ()
     return [each for each in returned if each is not None and not (isinstance(each, Tensor) and not each.numel())]
+
+
+def first_of(output: Any) -> Any:
+    return output[0] if isinstance(output, tuple | list) else output
 
 
 def widened(value: Tensor) -> Tensor:

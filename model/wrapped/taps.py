@@ -23,7 +23,7 @@ _listening: ContextVar[tuple[Listener, Counter[tuple[nn.Module, Side]]] | None] 
 
 
 def install(modules: Iterable[nn.Module]) -> list[RemovableHandle]:
-    handles = []
+    handles: list[RemovableHandle] = []
     for module in set(modules):
         handles += module.register_forward_pre_hook(_before), module.register_forward_hook(_after)
     return handles

@@ -54,7 +54,7 @@ class AlignedTokenizer(Tokenizer):
             (part, id_, span)
             for part, text in enumerate(texts)
             for ids in [self.theirs.encode(text, add_special_tokens=False, verbose=False)]
-            for id_, span in zip(ids, self._places(text, ids), strict=True)
+            for id_, span in zip(ids, self._places(text, ids, words[part]), strict=True)
         ]
         pieces, part, used = [], 0, 0
         for at, id_ in enumerate(encoded["input_ids"]):
@@ -68,8 +68,8 @@ class AlignedTokenizer(Tokenizer):
             pieces.append(Piece(id_, spelling, span, part, segment, special, unknown))
         return pieces
 
-    def _places(self, text: str, ids: Sequence[int]) -> list[Span]:
-        """Tokens whose letters aren't in the text, such as unknown ones, share the stretch between those that are."""
+    def _places(self, text: str, ids: Sequence[int], words: Sequence[Span]) -> list[Span]:
+        """Tokens whose letters aren't in the text, such as unknown ones, get the stretch between those that are."""
         places: list[Span] = []
         end, unplaced = 0, 0
         for id_ in ids:
@@ -77,12 +77,12 @@ class AlignedTokenizer(Tokenizer):
             skipped = f".{{0,{_LONGEST_SKIP}}}?" if unplaced else ""
             found = regex.match(rf"(?si)\s*({skipped})\s*({regex.escape(letters)})", text, pos=end)
             if letters and found:
-                places += [found.span(1)] * unplaced + [found.span(2)]
+                places += [*_shared_out(found.span(1), unplaced, words), found.span(2)]
                 end, unplaced = found.end(), 0
             else:
                 unplaced += 1
         start = len(text) - len(text[end:].lstrip())
-        return places + [(start, max(start, len(text.rstrip())))] * unplaced
+        return places + _shared_out((start, max(start, len(text.rstrip()))), unplaced, words)
 
     def decode(self, ids: Sequence[int], keep_special: bool = False) -> str:
         return self.theirs.decode(list(ids), skip_special_tokens=not keep_special)
@@ -93,3 +93,9 @@ class AlignedTokenizer(Tokenizer):
     def find(self, spelling: str) -> int | None:
         id_ = self.theirs.convert_tokens_to_ids(spelling)
         return id_ if id_ is not None and self.spelling(id_) == spelling else None
+
+
+def _shared_out(stretch: Span, count: int, words: Sequence[Span]) -> list[Span]:
+    """Give so many tokens a word each if the stretch has that many, and otherwise all of it."""
+    inside = [(start, end) for start, end in words if stretch[0] <= start and end <= stretch[1]] if count else []
+    return inside if len(inside) == count else [stretch] * count

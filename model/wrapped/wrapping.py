@@ -16,7 +16,7 @@ from ..converters import banned_runs
 from ..converters.tasks import opaque_task, task_kind
 from ..network import Tokens
 from ..sites import StackName
-from .examining import UnsuitedError, examine, recording
+from .examining import UnsuitedError, examine, no_stream, recording
 from .heads import OutputHead, TextHead, logits_of
 from .network import WrappedNetwork, WrappedStack
 from .stack import Anatomy, Reading, agree
@@ -37,7 +37,7 @@ def wrap(model: Any, settings: Settings, fills_masks: bool, has_segments: bool) 
     with_states = [tap.module for tap, value in events if hasattr(value, "last_hidden_state")]
     del events
     if not with_states:
-        raise UnsuitedError(msg("its layers don't each put out one vector of the same size for each token"))
+        raise no_stream()
 
     body = model.get_encoder() if target else with_states[-1]
     anatomy, output = examine(body, _table_in(body, table), Reading(text), ["self"])
@@ -61,7 +61,7 @@ def wrap(model: Any, settings: Settings, fills_masks: bool, has_segments: bool) 
     if target and not (head and anatomy.causal):
         raise UnsuitedError(msg("its decoder doesn't write one token after another"))
 
-    config = _config(model, stacks, settings, has_segments, head and logits_of(whole).shape[-1])
+    config = _config(model, stacks, settings, has_segments, logits_of(whole).shape[-1] if head else None)
     if kind and task:
         config = replace(config, task=opaque_task(settings, kind, logits_of(whole).shape[-1]))
     return WrappedNetwork(model, config, stacks, head, task)
@@ -120,6 +120,8 @@ def _lacks(anatomies: Sequence[Anatomy]) -> tuple[Ability, ...]:
         lacks.append("heads_off")
     if any(len(layers) < each.n_layers for each in anatomies for layers in each.layers.values()):
         lacks.append("rollout")
+    if anatomies[-1].last_block:
+        lacks.append("lens")
     return tuple(lacks)
 
 

@@ -36,7 +36,7 @@ def moved_table(table: Tensor, own: WordTokenizer, wanted: WordTokenizer, source
 def main(new: str, earlier: str, embeddings: str, dev: str, output: str) -> None:
     model, wanted = load(new, device="cpu"), load(earlier, device="cpu").tokenizer
     assert isinstance(model.tokenizer, WordTokenizer) and isinstance(wanted, WordTokenizer)
-    table = moved_table(model.network.blocks.token_table, model.tokenizer, wanted, load(embeddings, device="cpu"))
+    table = moved_table(model.network.token_table, model.tokenizer, wanted, load(embeddings, device="cpu"))
     tensors = model.network.state_dict() | {"blocks.token_table": table.half()}
     network = assemble(replace(model.config, vocab_size=len(table)), tensors, model.device, torch.float32)
     parser, moved = require_parser(model), replace(model, network=network, tokenizer=wanted, target_tokenizer=wanted)

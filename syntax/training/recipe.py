@@ -87,6 +87,7 @@ def train(recipe: Recipe, output: Path, workspace: Workspace) -> Parser:
             trees = _fitting(model, trees)
         else:
             model = load(recipe.base, device=recipe.device)
+            model.config.require("insides")  # the probes' control builds its layers anew
             trees = _fitting(model, trees)
             base = str(Path(model.name).resolve()) if Path(model.name).is_dir() else model.name
             parts = native.pointer_parts(base, segment=segment)
@@ -137,7 +138,7 @@ def _teacher_like(model: Model, config: ParserConfig, teachers: Sequence[Model])
     """Find a teacher that is this kind of parser on this model, since it is the best place to start from."""
     for teacher in teachers:
         same_shape = teacher.config == model.config and require_parser(teacher).network.config == config
-        if same_shape and torch.equal(teacher.network.blocks.token_table, model.network.blocks.token_table):
+        if same_shape and torch.equal(teacher.network.token_table, model.network.token_table):
             return teacher
     return None
 

@@ -97,7 +97,7 @@ def train_encoder(
     checkpoint: Path,
 ) -> SpanNetwork:
     """Train `model` in place, and return the span network that goes with it."""
-    stack, device = model.network.blocks, model.device
+    stack, device = model.transformer.blocks, model.device
     embedder, spans = Embedder(features, config.d_model).to(device), SpanNetwork(config).to(device)
     _start_local(stack, seeded)
     encodings = [model.inputs.encode_words(words_of(passage)) for passage in passages]

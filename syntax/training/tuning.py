@@ -92,7 +92,7 @@ def tune(
     With `start`, a parser tuned on the same model, go on from its adapter and its scorer.
     """
     torch.manual_seed(seed)
-    network, layers = model.network, tuned_layers(model.config.n_layers)
+    network, layers = model.transformer, tuned_layers(model.config.n_layers)
     encodings = [model.inputs.encode_words(example.words) for example in examples]
     entry, (top,) = f"blocks.{layers.start}.hook_resid_pre", layer_hooks(config.layers)
     streams: dict[int, Tensor] = {}  # the blocks below the adapter give the same in every epoch

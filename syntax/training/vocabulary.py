@@ -43,7 +43,7 @@ def piece_features(tokenizer: WordTokenizer, source: Model | None) -> Tensor:
         shape = spelling[0] != "▁", text[:1].isupper(), text[1:].isupper(), any(c.isdigit() for c in text)
         row = [4.0 * torch.tensor(shape)]  # weighted, as they are few among the embedding's hundreds
         if source is not None:
-            table = source.network.blocks.token_table
+            table = source.network.token_table
             pieces = source.tokenizer.encode(text).pieces if text else ()
             ids = [piece.id for piece in pieces if piece.span and not piece.unknown]
             # The last piece counts extra, since endings tell most about a word's class.

@@ -65,8 +65,9 @@ export class Grid {
 
   /** How many heads it shows, if not all. */
   get cutTo() {
+    const { layers, heads, noAttention } = this.bulk;
     const count = this.placed.tiles.length;
-    return count < this.bulk.layers * this.bulk.heads ? count : null;
+    return count < (layers - noAttention.length) * heads ? count : null;
   }
 
   scoreRange() {
@@ -98,32 +99,39 @@ export class Grid {
 
   /** Place the tiles and the labels. The canvas and the SVG both draw from this. */
   layout() {
-    const { layers, heads, labels: words } = this.bulk;
+    const { layers, heads, noAttention, labels: words } = this.bulk;
     const sorted = Boolean(this.scores?.sort);
     const flowing = sorted || heads === 1;
     const type = parseFloat(getComputedStyle(this.canvas).fontSize);
     const [left, top, under] = (flowing ? [0.3, 0.3, sorted ? 2.2 : 1.2] : [3, 2.6, 0]).map((ems) => Math.round(ems * type));
-    const room = { across: this.pane.clientWidth - left, down: this.pane.clientHeight - top, under, type };
-    const { columns, size } = flowing ? flow(layers * heads, room) : table(layers, heads, room);
-    const allRows = Math.ceil((layers * heads) / columns);
+    // In a table, a layer without attention keeps its place as a line of text.
+    const bareLine = flowing ? 0 : Math.round(1.2 * type);
+    const bareAbove = (layer) => bareLine * noAttention.filter((each) => each < layer).length;
+    const order = Array.from({ length: layers * heads }, (_, index) => index).filter((index) => !noAttention.includes(Math.floor(index / heads)));
+    const room = { across: this.pane.clientWidth - left, down: this.pane.clientHeight - top - bareAbove(layers), under, type };
+    const { columns, size } = flowing ? flow(order.length, room) : table(order.length / heads, heads, room);
+    const allRows = Math.ceil(order.length / columns);
     // Nobody scrolls a slide, so there a long ranking ends with the screen.
     const rows = sorted && this.slide ? clamp(Math.floor(room.down / (size + GRID_GAP + under)), 1, allRows) : allRows;
-    const order = Array.from({ length: layers * heads }, (_, index) => index);
     const score = (index) => this.scores.values[index] ?? -Number.MAX_VALUE;
     if (sorted) order.sort((a, b) => score(b) - score(a));
     const labels = [];
     const tiles = order.slice(0, rows * columns).map((index, slot) => {
       const [layer, head] = [Math.floor(index / heads), index % heads];
       const x = left + (slot % columns) * (size + GRID_GAP);
-      const y = top + Math.floor(slot / columns) * (size + GRID_GAP + under);
+      const y = top + Math.floor(slot / columns) * (size + GRID_GAP + under) + bareAbove(layer);
       if (flowing) labels.push([heads === 1 ? filled(words.layerTile, { layer }) : `${layer}.${head}`, x + size / 2, y + size + type]);
       if (sorted) labels.push([this.scores.values[index]?.toFixed(2) ?? "–", x + size / 2, y + size + 2 * type]);
-      if (!flowing && layer === 0 && (size > 1.1 * type || head % 2 === 0)) labels.push([`${head}`, x + size / 2, top - type / 2]);
+      if (!flowing && slot < columns && (size > 1.1 * type || head % 2 === 0)) labels.push([`${head}`, x + size / 2, top - type / 2]);
       if (!flowing && head === 0) labels.push([`${layer}`, left - type, y + (size + 0.7 * type) / 2]);
       return { index, layer, head, x, y };
     });
     const width = left + columns * (size + GRID_GAP);
-    const height = top + rows * (size + GRID_GAP + under);
+    const height = top + rows * (size + GRID_GAP + under) + bareAbove(layers);
+    (flowing ? [] : noAttention).forEach((layer, before) => {
+      const y = top + (layer - before) * (size + GRID_GAP) + bareAbove(layer) + 0.75 * type;
+      labels.push([`${layer}`, left - type, y], [words.noAttention, (left + width) / 2, y]);
+    });
     const turned = words.layerAxis.length > 1; // a lone Chinese character stays on its feet
     if (!flowing) labels.push([words.headAxis, (left + width) / 2, 0.9 * type], [words.layerAxis, (turned ? 0.9 : 0.6) * type, (top + height) / 2, turned]);
     return { tiles, labels, size, columns, width, height, type };

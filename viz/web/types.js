@@ -33,6 +33,7 @@
  * @typedef {object} Bulk
  * @property {number} layers
  * @property {number} heads
+ * @property {number[]} noAttention the layers that have no heads
  * @property {Tick[]} queries
  * @property {Tick[]} keys
  * @property {[rows: number, columns: number]} thumbnail
