@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST_ON_TWO := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: run test test-browser test-pretrained lint messages benchmark
+.PHONY: run test test-browser test-pretrained lint architectures messages benchmark
 
 run: .venv/app-installed
 	$(BIN)/headscope $(FLAGS)
@@ -27,6 +27,9 @@ lint: .venv/dev-installed node_modules/.installed
 	  status=$$?; rm -r "$$link"; exit $$status
 	npx eslint viz/web ui/web
 	npx tsc --checkJs --noEmit
+
+architectures: .venv/dev-installed
+	$(BIN)/python tests/survey_architectures.py $(FLAGS)
 
 messages: .venv/app-installed
 	$(BIN)/python -m headscope.language.extraction $(FLAGS)

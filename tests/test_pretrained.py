@@ -24,7 +24,9 @@ AWKWARD = [
     "我们喜欢图书馆",
     "The dog ran home. " * 60,
 ]
+MPNET, GPT_NEO = "sentence-transformers/all-mpnet-base-v2", "EleutherAI/gpt-neo-125m"  # `transformers` runs the second
 NAMES = [*(name for name in CATALOGUE if "/" in name and name != SENTIMENT), "google/flan-t5-small"]
+NAMES += [name for name in (MPNET, GPT_NEO) if name not in NAMES]
 PYTHIA = "EleutherAI/pythia-70m"
 
 

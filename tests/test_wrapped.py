@@ -263,6 +263,7 @@ def test_a_models_own_code_is_never_run(tmp_path):
         ("gemma3", {"use_bidirectional_attention": True}),
         ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 100.0}}),
         ("bert", {"hidden_act": "mish"}),
+        ("bert", {"is_decoder": True}),
     ],
 )
 def test_a_family_of_ours_with_a_setting_that_we_lack_opens_this_way(family, fields, tmp_path):

@@ -219,7 +219,7 @@ def _can_cache(module: nn.Module, reading: Reading, final: Tensor) -> bool:
         for start, end in (0, length - 2), (length - 2, length - 1), (length - 1, length):
             tokens = Tokens(ids[:, start:end], (end - start,) * len(ids))
             output = run_module(module, Reading(tokens, reading.memory, cache, start), use_cache=True)
-            cache = output.past_key_values
+            cache = output.cache
     except Exception:  # it has no cache, or one of another kind
         return False
     return agree(output.last_hidden_state, final[:, -1:], final.dtype)

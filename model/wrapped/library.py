@@ -57,7 +57,7 @@ def _opening(settings: Settings) -> Iterator[None]:
 def failure(settings: Settings, error: Exception) -> LoadError:
     return LoadError(
         msg(
-            "The transformers library can't run this {family} model on a text alone ({cause}).",
+            "The transformers library can't open this {family} model and run it on a text ({cause}).",
             family=repr(settings.get("model_type")),
             cause=first_line(error),
         )
@@ -90,7 +90,8 @@ def _classes(config: Any, settings: Settings) -> list[Any]:
     names = dict.fromkeys(name for name in (*named, *with_head, *bare, usual) if isinstance(name, str))
     found = (getattr(transformers, name, None) for name in names)
     classes = [each for each in found if isinstance(each, type) and issubclass(each, transformers.PreTrainedModel)]
-    if not (reading_text := [each for each in classes if each.main_input_name == "input_ids"]):
+    fitting = [each for each in classes if isinstance(config, each.config_class)]
+    if not (reading_text := [each for each in fitting if each.main_input_name == "input_ids"]):
         raise LoadError(msg("The architecture {family} doesn't read text.", family=repr(config.model_type)))
     return reading_text
 

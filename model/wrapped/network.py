@@ -108,7 +108,7 @@ class WrappedNetwork(Network):
                 **options,
             )
         if past and anatomy.can_cache:
-            past.library_state = output.past_key_values
+            past.library_state = output.cache
 
         final = widened(output.last_hidden_state)
         read_only = replace(call, after_edit=_refuse_edit)

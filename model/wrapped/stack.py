@@ -57,7 +57,7 @@ def run_module(module: nn.Module, reading: Reading, **options: Any) -> Any:
         "attention_mask": ids.new_ones(len(ids), reading.first + ids.shape[1]),
         "token_type_ids": segments,
         "encoder_hidden_states": reading.memory,
-        "past_key_values": reading.cache,
+        "cache": reading.cache,
     }
     return module(**{name: value for name, value in given.items() if value is not None}, **options)
 

@@ -28,9 +28,13 @@ _ROWS, _TEXT_TOKENS, _TARGET_TOKENS = 2, 11, 7
 @torch.inference_mode(False)
 def wrap(model: Any, settings: Settings, fills_masks: bool, has_segments: bool) -> WrappedNetwork:
     """`fills_masks` is whether an encoder's head was made for that, and `has_segments` whether its tokenizer gives any."""
+    kind = task_kind(settings)
+    has_decoder = model.config.is_encoder_decoder and _takes(model, "decoder_input_ids")
+    if kind and has_decoder:
+        raise UnsuitedError(msg("it is an encoder-decoder with a fine-tuned head"))
     table = model.get_input_embeddings()
     text = _trial_tokens(table, _TEXT_TOKENS)
-    target = _trial_tokens(table, _TARGET_TOKENS) if model.config.is_encoder_decoder else None
+    target = _trial_tokens(table, _TARGET_TOKENS) if has_decoder else None
     with recording(model) as events:
         given = {"decoder_input_ids": target.ids} if target else {}
         whole = model(input_ids=text.ids, attention_mask=torch.ones_like(text.ids), **given)
@@ -50,13 +54,12 @@ def wrap(model: Any, settings: Settings, fills_masks: bool, has_segments: bool) 
         outputs.append((body, output))
 
     final = output.last_hidden_state.detach()
-    kind = task_kind(settings)
     head, task = None, None
-    if kind and not target:
+    if kind:
         head_class = TextHead if kind == "text" else OutputHead
         read = final[:, -1 if anatomy.causal else 0] if kind == "text" else final
         task = _checked(head_class(model, outputs, logits_of), read, whole)
-    elif not kind and (anatomy.causal or fills_masks):
+    elif anatomy.causal or fills_masks:
         head = _checked(OutputHead(model, outputs, logits_of), final, whole)
     if target and not (head and anatomy.causal):
         raise UnsuitedError(msg("its decoder doesn't write one token after another"))
@@ -65,6 +68,10 @@ def wrap(model: Any, settings: Settings, fills_masks: bool, has_segments: bool) 
     if kind and task:
         config = replace(config, task=opaque_task(settings, kind, logits_of(whole).shape[-1]))
     return WrappedNetwork(model, config, stacks, head, task)
+
+
+def _takes(module: nn.Module, argument: str) -> bool:
+    return argument in inspect.signature(module.forward).parameters
 
 
 def _trial_tokens(table: nn.Module, length: int) -> Tokens:
@@ -99,7 +106,7 @@ def _config(
     if predicted:
         configs[-1] = replace(configs[-1], language_head="opaque", vocab_size=predicted)
     config = configs[0]
-    if has_segments and "token_type_ids" in inspect.signature(stacks["blocks"].module.forward).parameters:
+    if has_segments and _takes(stacks["blocks"].module, "token_type_ids"):
         config = replace(config, n_segments=0 if config.causal else getattr(model.config, "type_vocab_size", 3))
 
     library_ids = model.generation_config.to_dict() if model.can_generate() else {}
