@@ -52,14 +52,19 @@ def with_mask(texts: Sequence[str], encoding: Encoding, position: int, mask: str
 
 
 def top_predictions(trace: Trace, position: int, count: int = 10) -> list[Prediction]:
+    return _top(trace, logits_at(trace, position), count)
+
+
+def logits_at(trace: Trace, position: int) -> Tensor:
     states = trace[stack_hook(trace.output_stack, "hook_final")]
     check_index(position, len(states), "token")
-    return _top(trace, trace.model.network.unembed(states[position]), count)
+    return trace.model.network.unembed(states[position])
 
 
 @torch.inference_mode()
 def logit_lens(trace: Trace, position: int, count: int = 5) -> list[list[Prediction]]:
     """What the model would predict if it stopped at its input, and after each block."""
+    trace.config.require("lens")
     stream = trace.stream(trace.output_stack)
     check_index(position, len(stream[0]), "token")
     states = torch.stack([state[position] for state in stream]).to(trace.model.device)

@@ -10,9 +10,9 @@ from ..model.errors import InputError, TooLongError
 from ..model.files import write_whole
 from ..model.memory import check_room
 from ..model.sites import get_site, site_names
-from ..panels.inputs import note_on_answer
 from ..panels.run import Run
 from ..panels.view import View
+from ..panels.writing import note_on_answer
 from ..scheduling.request import Results
 from .common import load_model
 

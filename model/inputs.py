@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..language import msg
-from .chat import Messages, check_messages
+from .chat import Messages, Switches, check_messages
 from .config import Config
 from .costs import MOST_SHORT_TOKENS
 from .encoding import Encoding, Piece, first_tokens, followed_by, preceded_by, with_roles
@@ -66,14 +66,14 @@ class Inputs:
         self._check_text(" ".join(words), msg("sentence"))
         return self.checked(self.tokenizer.encode_words(words), msg("sentence"))
 
-    def encode_chat(self, messages: Messages) -> Encoding:
+    def encode_chat(self, messages: Messages, switches: Switches | None = None) -> Encoding:
         if not self.can_chat:
             raise InputError(
                 msg("{model_name} has no chat template. Use run() or generate().", model_name=self.model_name)
             )
         check_messages(messages)
         self._check_text(" ".join(message["content"] for message in messages), msg("conversation"))
-        return self.checked(self.tokenizer.encode_chat(messages), msg("conversation"))
+        return self.checked(self.tokenizer.encode_chat(messages, switches), msg("conversation"))
 
     def encode_target(self, target: str) -> Encoding:
         """Encode what the decoder reads: its start token, then the target without its end token."""

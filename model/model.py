@@ -11,7 +11,7 @@ from torch import Tensor
 from ..language import msg, msg_in
 from .average_token import AverageToken
 from .catalogue import BUNDLED
-from .chat import Messages
+from .chat import Messages, Switches
 from .config import Config
 from .costs import Lengths, lengths_of
 from .embedding import Embedder, embed, read_embedder
@@ -27,6 +27,7 @@ from .network import Batch, Network, Tokens
 from .origins import Origins
 from .room import Room
 from .runner import run_batch
+from .sampling import Sampling
 from .sites import Head, StackName
 from .tokenizing.tokenizer import Tokenizer
 from .trace import Trace
@@ -167,12 +168,21 @@ class Model:
         *,
         experiment: Experiment | None = None,
         keep: Selector | Iterable[str] | None = None,
+        temperature: float | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
+        template: Switches | None = None,
     ) -> Trace:
-        """Put the messages in the model's template, let it answer greedily, and trace the whole."""
-        prompt = self.inputs.encode_chat(messages)
+        """Put the messages in the model's template, let it answer as `generate` does, and trace the whole.
+
+        `template` sets the template's own variables, such as {"enable_thinking": False}.
+        """
+        sampling = Sampling.asked(temperature, top_k, top_p, seed)
+        prompt = self.inputs.encode_chat(messages, template)
         kept = self.tracer.hooks_to_keep(keep)
         self._check_room({"blocks": len(prompt)}, kept)
-        answered = self.writer.answered(prompt, max_new_tokens, experiment)
+        answered = self.writer.answered(prompt, max_new_tokens, experiment, sampling)
         return self.tracer.trace({"blocks": answered}, experiment or Experiment(), keep=kept)
 
     def _check_room(self, lengths: Lengths, kept: Collection[str]) -> None:
@@ -186,9 +196,17 @@ class Model:
         *,
         experiment: Experiment | None = None,
         progress: Callable[[float], object] | None = None,
+        temperature: float | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
     ) -> str:
-        """Greedily write a decoder's continuation of `text`, or an encoder-decoder's target for it."""
+        """Write a decoder's continuation of `text`, or an encoder-decoder's target for it.
+
+        It takes the likeliest token each time, unless `temperature`, `top_k`, `top_p` or `seed` asks it to sample.
+        """
+        sampling = Sampling.asked(temperature, top_k, top_p, seed)
         encoding = self.inputs.encode(text)
         on_token = (lambda ids: progress(len(ids) / max_new_tokens)) if progress else None
-        written = self.writer.write(encoding, max_new_tokens, experiment, on_token)
+        written = self.writer.write(encoding, max_new_tokens, experiment, on_token, sampling=sampling)
         return self.writer.spell(encoding, written)

@@ -11,6 +11,7 @@ from .experiment import Experiment
 from .generation import Written, usual_target_length, write
 from .inputs import Inputs
 from .network import Network
+from .sampling import GREEDY, Sampling
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,13 +25,16 @@ class Writer:
         most_tokens: int,
         experiment: Experiment | None = None,
         on_token: Callable[[Sequence[int]], object] | None = None,
+        *,
+        sampling: Sampling = GREEDY,
+        begun: Sequence[int] = (),
     ) -> Written:
-        """Write ids for `text`, as far as the token limit allows. `on_token` is told all so far."""
+        """Write ids for `text`, from `begun` on, as far as the token limit allows. `on_token` is told all so far."""
         config = self.network.config
         if config.architecture == "encoder":
             raise InputError(msg("{model} is an encoder, and doesn't generate text.", model=self.inputs.model_name))
         room = self.inputs.token_limit - len(config.start_ids if config.decoder else text)
-        return write(self.network, text, min(most_tokens, room), experiment, on_token)
+        return write(self.network, text, min(most_tokens, room), experiment, on_token, sampling=sampling, begun=begun)
 
     def target_for(self, source: Encoding, experiment: Experiment) -> Encoding:
         """Write an encoder-decoder's target, and warn the caller of `Model.run` if it is cut short."""
@@ -41,9 +45,11 @@ class Writer:
             warnings.warn(f"{problem} {advice}", stacklevel=3)
         return self.inputs.encode_written_target(written)
 
-    def answered(self, prompt: Encoding, most_tokens: int, experiment: Experiment | None) -> Encoding:
+    def answered(
+        self, prompt: Encoding, most_tokens: int, experiment: Experiment | None, sampling: Sampling
+    ) -> Encoding:
         """Write a decoder's answer, and return the prompt followed by it."""
-        written = self.write(prompt, most_tokens, experiment)
+        written = self.write(prompt, most_tokens, experiment, sampling=sampling)
         return self.inputs.going_on(prompt, len(prompt), written.ids)
 
     def spell(self, text: Encoding, written: Written) -> str:

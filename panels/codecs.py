@@ -1,5 +1,6 @@
 """How each kind of setting is read from a link or a lesson, and written to a link."""
 
+import json
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -85,6 +86,21 @@ def _read_bracket(text: str) -> Bracket:
     return Bracket(label, int(start), int(end))
 
 
+def _read_turns(text: str) -> tuple[str, ...]:
+    try:
+        turns = json.loads(text or "[]")
+    except (ValueError, RecursionError):
+        turns = None
+    if not isinstance(turns, list) or len(turns) % 2 or not all(isinstance(each, str) for each in turns):
+        raise ValueError(msg("it must look like {example}", example='["Hi", "Hello!"]'))
+    return tuple(turns)
+
+
+def _read_switches(text: str) -> tuple[tuple[str, bool], ...]:
+    parts = (_matched(r"(\w{1,80}):([01])", part, "enable_thinking:0") for part in text.split(",") if text)
+    return tuple(sorted({name: state == "1" for name, state in parts}.items()))
+
+
 TEXT = Codec(str)
 FLAG = Codec(lambda text: one_of("0", "1").read(text) == "1", lambda on: "1" if on else "0")
 INDEX = whole_number()
@@ -94,3 +110,5 @@ NEURON = Codec(_read_neuron)
 LINK = Codec(_read_link, lambda link: f"{link.site} {link.query}-{link.key}".removeprefix("self "))
 FILE = Codec(lambda name: File(name) if name else None, lambda file: file.name)
 BRACKET = Codec(_read_bracket, bracket_key)
+TURNS = Codec(_read_turns, lambda turns: json.dumps(turns, ensure_ascii=False, separators=(",", ":")))
+SWITCHES = Codec(_read_switches, lambda switches: ",".join(f"{name}:{int(state)}" for name, state in switches))

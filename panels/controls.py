@@ -26,6 +26,8 @@ class Choice:
     width: int = 220
     also: Changes = field(default_factory=dict)  # what a choice settles besides
     typed: bool = False  # whether another value may be typed into a menu
+    help: str | None = None
+    name: str = ""  # tells it from other choices of the same setting
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class Slider:
     limits: tuple[Any, Any, Any]  # the least, the most and the step
     value: float | None = None
     help: str | None = None
+    _: KW_ONLY
+    width: int = 260
+    also: Changes = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ class Text:
     width: int | None = None  # None: as wide and as tall as it needs
     also: Changes = field(default_factory=dict)
     value: str | None = None
+    labelled: bool = True  # if not, only a screen reader gives its label
 
 
 @dataclass(frozen=True)
@@ -125,5 +131,5 @@ class Note(NamedTuple):
     """A line under the sentence box."""
 
     text: str
-    buttons: Sequence[Button] = ()
+    buttons: Sequence[Button | Text] = ()
     warns: bool = False  # that the whole page means little

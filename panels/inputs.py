@@ -1,11 +1,11 @@
-"""What the model reads besides the sentence, what it writes itself, and a word where it can't read the text."""
+"""What the model reads besides the sentence, and a word where it can't read the text."""
 
 import re
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 from operator import eq
 
-from ..language import CHINESE, ENGLISH, msg, plural, sentences
+from ..language import CHINESE, ENGLISH, msg, sentences
 from ..model.catalogue import BUNDLED, CHINESE_BERT, PARSER_ZH, model_title
 from ..model.errors import HeadscopeError
 from ..model.model import Model
@@ -14,19 +14,17 @@ from ..model.segmentation import RUN, runs_in
 from ..model.words import spaced_out
 from ..scheduling.request import remembered
 from ..toys.recipe import is_toy, read_name
-from ..viz import shorten
 from .choices import model_buttons
-from .controls import Button, Choice, Note, Prompt, Text
+from .controls import Button, Choice, Note, Text
 from .embedding import is_compared, note_on_embedding
 from .files import MOST_CHARACTERS
 from .host import ToyTraining
+from .library import note_on_library
 from .run import Run
 from .view import FIRST_SENTENCE, View
 
 CUT_AUTOMATICALLY = msg("Cut automatically")
 SYNTAX = "syntax"  # the page that reads a text a sentence at a time
-_CONTINUATION_TOKENS = 16
-_LONGEST_QUOTE = 300
 _FILLS_THE_BOX = 300  # characters
 _LONG_READERS = "answerdotai/ModernBERT-base", "HuggingFaceTB/SmolLM2-135M-Instruct"
 _LONG_READERS_TOKENS = 8192
@@ -59,7 +57,7 @@ def system_box(run: Run, view: View) -> Text | None:
 
 
 def _typed(run: Run, view: View) -> list[str]:
-    return [text for text in (run.text, run.second_text, view.text_b, run.system) if text]
+    return [text for text in (run.text, run.second_text, view.text_b, run.system, *run.turns) if text]
 
 
 def _as_cut(run: Run, texts: Sequence[str]) -> str:
@@ -90,6 +88,13 @@ def cuts_after_edit(run: Run, view: View, text: str, second_text: str) -> str:
 
     edits = (run.text, text), (run.second_text, second_text), (view.text_b, view.text_b)
     return view.cuts and "\n".join(carried(old, new) for old, new in edits if old)
+
+
+def cuts_after_writing(run: Run, view: View, text: str) -> str:
+    """Keep the visitor's cuts as far as the text stays the same, and cut what is new automatically."""
+    same = _shared_start(run.text, text)
+    kept = cuts_after_edit(run, view.replace({View.text_b: ""}), text[:same], "")
+    return kept and f"{kept} {_as_cut(run, [text[same:]])}".strip()
 
 
 def _has_other_characters(run: Run, view: View) -> bool:
@@ -128,51 +133,8 @@ def snapshot_slider(run: Run, view: View) -> Choice | None:
     )
 
 
-def continued(run: Run, view: View) -> View:
-    """Give the view once a decoder has written on. The tokens before stay, and so does all that points at them."""
-    answer = run.write(_CONTINUATION_TOKENS)
-    if not answer.ids and answer.stop_id is None:
-        raise Prompt(
-            msg(
-                "The model can't add a token, since the text has reached the limit of {token_limit}.",
-                token_limit=run.model.token_limit,
-            )
-        )
-    if not answer.ids and run.model.inputs.can_chat:
-        message = msg("The model ends the text here. It was trained to answer in a chat.")
-        raise Prompt(message, Button(msg("Ask it in a chat"), {View.chat: True}))
-    if not answer.ids:
-        raise Prompt(msg("The model ends the text here, so it adds nothing."))
-    spell = run.model.tokenizer.spell
-    written = *view.written, *answer.ids
-    text = view.text.removesuffix(spell(view.written)) + spell(written)
-    kept = view.values_of(View.query, View.key, View.blocked)
-    cuts = view.cuts and " ".join([_as_cut(run, [view.text]), _as_cut(run, [text[len(view.text) :]])])
-    return view.change({View.text: text, View.written: written, View.cuts: cuts, **kept})
-
-
 def own_answer_text(run: Run) -> str:
     return run.model.target_tokenizer.spell(run.own_answer().ids).strip()
-
-
-def note_on_answer(run: Run, view: View) -> Note | None:
-    if not run.writes_answer:
-        return None
-    written, text = run.write(), shorten(own_answer_text(run), _LONGEST_QUOTE)
-    if written.stop_id is not None:
-        return Note(msg("The model wrote: “{text}”", text=text))
-    if len(run.output_encoding) >= run.model.token_limit:
-        return Note(msg("The model reached the token limit before it finished: “{text}”", text=text))
-    go_on = Button(msg("Let it go on"), {View.length: 2 * len(written.ids)}, "edit_note")
-    return Note(
-        plural(
-            "The model was stopped after {count} token, before it finished: “{text}”",
-            "The model was stopped after {count} tokens, before it finished: “{text}”",
-            len(written.ids),
-            text=text,
-        ),
-        [go_on],
-    )
 
 
 def _note_on_language(run: Run, view: View, for_chinese: str = CHINESE_BERT) -> Note | None:
@@ -271,15 +233,6 @@ def _note_on_length_by_sentence(run: Run, view: View) -> Note | None:
     return Note(message)
 
 
-def _note_on_continuation(run: Run, view: View) -> Note | None:
-    """Quote what the model has added, where the box is too low to show it."""
-    if not run.written or not overflows_its_box(run):
-        return None
-    added = run.model.tokenizer.spell(run.written).strip()
-    latest = added if len(added) <= _LONGEST_QUOTE else f"…{added[-_LONGEST_QUOTE:]}"
-    return Note(msg("The model wrote: “{text}”", text=latest))
-
-
 def ways_on(run: Run, most_tokens: int | None) -> Note | None:
     """Say what can be done with a text that is too long for a model. `most_tokens` is the server's own limit."""
     model, text = run.model, run.text + (run.second_text or "")
@@ -298,13 +251,12 @@ def ways_on(run: Run, most_tokens: int | None) -> Note | None:
 _NOTES_ON_TYPING = _note_for_chinese_readers, _note_on_cuts, _note_on_mask, _note_on_unread_text
 NOTES = (
     _note_on_language,
+    note_on_library,
     *_NOTES_ON_TYPING,
     note_on_embedding,
     _note_on_trailing_space,
     _note_on_length,
-    _note_on_continuation,
-    note_on_answer,
 )
 NOTES_ON_A_SLIDE = tuple(note for note in NOTES if note is not _note_on_length)
 # For Syntax. None of these runs or encodes the whole text.
-NOTES_BY_SENTENCE = _note_on_language_of_trees, *_NOTES_ON_TYPING, _note_on_length_by_sentence
+NOTES_BY_SENTENCE = _note_on_language_of_trees, note_on_library, *_NOTES_ON_TYPING, _note_on_length_by_sentence

@@ -28,6 +28,22 @@ def chat(_on: bool, run: Run, view: View) -> str:
     return unless(run.model.inputs.can_chat, msg("this model has no chat template"))
 
 
+def turns(_messages: tuple[str, ...], run: Run, view: View) -> str:
+    return unless(view.chat, msg("only a chat has turns"))
+
+
+def template(switches: Sequence[tuple[str, bool]], run: Run, view: View) -> str:
+    own = run.model.tokenizer.chat_template
+    known = own and all(name in own.on_off_switches for name, _ in switches)
+    return unless(known, msg("this model's chat template has no such switch"))
+
+
+def begun(ids: tuple[int, ...], run: Run, view: View) -> str:
+    config = run.model.config
+    fits = max(ids) < config.output.vocab_size and len(config.start_ids) + len(ids) <= run.model.token_limit
+    return unless(run.writes_answer and fits, msg("no answer can start with those tokens here"))
+
+
 def written(ids: tuple[int, ...], run: Run, view: View) -> str:
     config = run.model.config
     known = config.architecture == "decoder" and not view.chat and max(ids) < config.vocab_size

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from ..language import joined, msg, transformed
+from ..language import joined, listed, msg, sentences, transformed
 from ..model.experiment import Experiment
 from ..model.sites import Head, site_names
 from ..viz.axes import shorten
@@ -15,6 +15,7 @@ from ..viz.heads import HeadChart, HeadMarks
 from ..viz.svg import Drawing
 from ..viz.tables import FORMAT_VERSION, Table, csv_file, described
 from ..viz.worksheet import Worksheet
+from .chosen import described as described_ways
 from .controls import Control
 from .files import File
 from .run import Run
@@ -32,17 +33,20 @@ class Provenance(NamedTuple):
     remark: str = ""  # where the visitor's experiment doesn't apply
     run: Run | None = None
     outcome: Callable[[], str] | None = None  # says what the experiment did to a result over many texts
+    writing: str = ""  # how the text was written, unless greedily and in the template's usual way
 
     @property
     def fields(self) -> dict[str, str]:
-        return {"model": self.model, "text": self.text, "experiment": self.experiment, "measure": self.measure}
+        always = {"model": self.model, "text": self.text, "experiment": self.experiment, "measure": self.measure}
+        return always | ({"writing": self.writing} if self.writing else {})
 
     @property
     def lines(self) -> tuple[str, ...]:
-        model, text, experiment, measure = (shorten(transformed(each, _one_line), 400) for each in self.fields.values())
+        model, text, experiment, measure = (shorten(transformed(each, _one_line), 400) for each in self[:4])
         lines = (
             model and msg("Model: {model}", model=model),
             text and msg("Text: {text}", text=text),
+            self.writing,
             experiment and msg("Experiment: {experiment}", experiment=experiment),
             measure and msg("Measure: {measure}", measure=measure),
         )
@@ -55,11 +59,20 @@ def _one_line(text: str) -> str:
 
 def of_run(run: Run, measure: str = "") -> Provenance:
     text = run.text if run.second_text is None else f"{run.text} | {run.second_text}"
+    if run.turns:
+        text = joined(" → ", [*run.turns, text])
     if run.system:
         text = msg("system: {system} | user: {user}", system=run.system, user=text)
     if (run.model.config.writes_target or run.system is not None or run.going_on) and run.answer_ids:
         text = joined(" → ", [text, run.model.target_tokenizer.decode(run.answer_ids).strip()])
-    return Provenance(run.model.described, text, run.described_experiment, measure, run.remark, run)
+    writing = _how_written(run)
+    return Provenance(run.model.described, text, run.described_experiment, measure, run.remark, run, writing=writing)
+
+
+def _how_written(run: Run) -> str:
+    switches = listed(f"{name}={state}" for name, state in run.template)
+    template = msg("The chat template was given {switches}.", switches=switches) if run.template else ""
+    return sentences(described_ways(run.ways), template)
 
 
 def of_runs(first: Run, second: Run, measure: str) -> Provenance:
@@ -67,7 +80,11 @@ def of_runs(first: Run, second: Run, measure: str) -> Provenance:
     model, text, experiment = (
         x if x == y else msg("A: {a}; B: {b}", a=x, b=y) for x, y in zip(a[:3], b[:3], strict=True)
     )
-    return Provenance(model, text, experiment, measure, a.remark or b.remark, first)
+    writing = a.writing
+    if a.writing != b.writing:
+        sides = ("A", a.writing), ("B", b.writing)
+        writing = sentences(*(msg("{name}: {value}", name=name, value=how) for name, how in sides if how))
+    return Provenance(model, text, experiment, measure, a.remark or b.remark, first, writing=writing)
 
 
 def for_many_texts(run: Run) -> Experiment:

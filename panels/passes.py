@@ -18,6 +18,7 @@ from ..model.encoding import Encoding
 from ..model.experiment import Experiment
 from ..model.generation import Written
 from ..model.model import Model
+from ..model.sampling import GREEDY, Sampling
 from ..model.sites import SITES, StackName, place_of, site_config
 from ..model.trace import Trace
 from ..scheduling.request import Progress, Request
@@ -84,6 +85,8 @@ class Writing(Request[Written]):
     prompt: Encoding
     experiment: Experiment
     most_tokens: int
+    sampling: Sampling = GREEDY
+    begun: tuple[int, ...] = ()
 
     label = msg("Writing")
     start_label = msg("Let the model write")
@@ -95,7 +98,7 @@ class Writing(Request[Written]):
     @property
     def _final_lengths(self) -> Lengths:
         given = 0 if self.model.config.decoder else len(self.prompt)
-        return {"blocks": len(self.prompt), self._stack: given + self.most_tokens}
+        return {"blocks": len(self.prompt), self._stack: given + max(self.most_tokens, len(self.begun))}
 
     @property
     def cost(self) -> float:
@@ -114,7 +117,9 @@ class Writing(Request[Written]):
         def on_token(ids: Sequence[int]) -> None:
             progress(len(ids) / self.most_tokens, tuple(ids))
 
-        return self.model.writer.write(self.prompt, self.most_tokens, self.experiment, on_token)
+        return self.model.writer.write(
+            self.prompt, self.most_tokens, self.experiment, on_token, sampling=self.sampling, begun=self.begun
+        )
 
     def status(self, so_far: Sequence[int]) -> str:
         text = self.model.target_tokenizer.spell(so_far).strip()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import cycle, pairwise
 from typing import NamedTuple
 
 from ..analysis.maps import AttentionMaps
@@ -22,6 +22,7 @@ from ..model.generation import USUAL_ANSWER_LENGTH, Written, usual_target_length
 from ..model.lazy import lazy
 from ..model.model import Model
 from ..model.passages import PASSAGE_UNITS
+from ..model.sampling import GREEDY, Sampling
 from ..model.sentences import sentence_starts
 from ..model.sites import StackName, site_names
 from ..model.trace import Trace
@@ -29,6 +30,7 @@ from ..model.words import words_at
 from ..scheduling.request import remembered, remembered_for_page
 from ..syntax.parse import Parse
 from ..syntax.parser import encode_sentence, require_parser
+from .chosen import Way
 from .controls import Prompt
 from .embedding import text_as_read
 from .files import check_characters
@@ -66,6 +68,11 @@ class Run:
     cuts: str = ""  # the visitor's own cutting of Chinese into words
     starts: tuple[int, ...] | None = None  # the words that start a sentence, where the visitor has said
     system: str | None = None  # with any string, `text` is a user's message, and `written` fixes the answer
+    turns: tuple[str, ...] = ()  # a chat's earlier messages
+    template: tuple[tuple[str, bool], ...] = ()  # its template's switches
+    sampling: Sampling = GREEDY  # how it writes a target or an answer
+    begun: tuple[int, ...] = ()  # the ids with which that must start
+    chosen: tuple[Way, ...] = ()  # how those, or a continuation's, were chosen
     going_on: tuple[int, tuple[int, ...]] | None = None  # after so many tokens of the last stack come these instead
     measure: Measure | None = None  # given from Python, in place of the view's choice
     in_full: bool = False  # a file or a figure from Python has every token, however many there are
@@ -73,7 +80,8 @@ class Run:
 
     @staticmethod
     def of_view(view: View, model: Model) -> Run:
-        return Run(
+        is_chat = view.chat and model.inputs.can_chat
+        run = Run(
             model,
             text_as_read(view, model),
             view.experiment,
@@ -83,8 +91,23 @@ class Run:
             written=view.written,
             cuts=view.cuts,
             starts=view.starts,
-            system=view.system if view.chat and model.inputs.can_chat else None,
+            system=view.system if is_chat else None,
+            turns=view.turns if is_chat else (),
+            template=view.template if is_chat else (),
+            chosen=view.chosen,
         )
+        if not run.writes_answer:
+            return run
+        sampling = view.answer_sampling or view.sampling
+        return replace(run, sampling=sampling if view.sample and not sampling.is_greedy else GREEDY, begun=view.begun)
+
+    @property
+    def messages(self) -> tuple[tuple[str, str], ...]:
+        """A chat's messages up to the answer, each with its role."""
+        if self.system is None:
+            return ()
+        system = [("system", self.system)] if self.system.strip() else []
+        return (*system, *zip(cycle(("user", "assistant")), (*self.turns, self.text), strict=False))
 
     @lazy
     def prompt(self) -> Encoding:
@@ -93,7 +116,7 @@ class Run:
             return encode_sentence(self.model, self.words)
         self._require_text()
         written = self.written if self.system is None else ()
-        encoded = _encoded(self.model, self.cuts, self.system, self.text, self.second_text, written)
+        encoded = _encoded(self.model, self.cuts, self.messages, self.template, self.text, self.second_text, written)
         if isinstance(encoded, str):
             raise TextTooLongError(encoded, self)
         return encoded
@@ -145,6 +168,16 @@ class Run:
         encoding = self.output_encoding
         return [] if encoding.answer_start is None else encoding.ids[encoding.answer_start :]
 
+    @property
+    def ways(self) -> tuple[Way, ...]:
+        """How each token of a continuation, or of an answer that the model wrote, was chosen."""
+        if self.going_on or self.words or isinstance(self.target, str):
+            return ()
+        if self.system is None and not self.model.config.writes_target:
+            return (*self.chosen, *[GREEDY] * len(self.written))[: len(self.written)]
+        begun = (*self.chosen, *[None] * len(self.begun))[: len(self.begun)]
+        return (*begun, *[self.sampling] * len(self.answer_ids))[: len(self.answer_ids)]
+
     def with_fixed_answer(self) -> Run:
         """Hold the answer, so that another experiment or text reads these very tokens and doesn't write its own."""
         if not self.writes_answer or self.words:
@@ -156,14 +189,16 @@ class Run:
     def write(self, most_tokens: int | None = None) -> Written:
         usual = usual_target_length(self.prompt) if self.system is None else USUAL_ANSWER_LENGTH
         most = min(most_tokens or self.length or usual, self.model.token_limit)
-        return Writing(self.model, self.prompt, self.experiment, most).result()
+        return Writing(self.model, self.prompt, self.experiment, most, self.sampling, self.begun).result()
 
     def own_answer(self) -> Written:
         """What the model writes under this experiment, whatever answer this run reads."""
         if self.system is not None or not self.written:
             return self.write()
         typed = self.text.removesuffix(self.model.tokenizer.spell(self.written))
-        return replace(self, text=typed, written=()).write(len(self.written))
+        first, *others = set(self.ways) or {GREEDY}
+        sampling = GREEDY if others or first is None else first
+        return replace(self, text=typed, written=(), sampling=sampling).write(len(self.written))
 
     @property
     def asked_positions(self) -> list[int]:
@@ -278,15 +313,20 @@ class Run:
 
 @remembered
 def _encoded(
-    model: Model, cuts: str, system: str | None, text: str, second_text: str | None, written: tuple[int, ...]
+    model: Model,
+    cuts: str,
+    messages: tuple[tuple[str, str], ...],
+    template: tuple[tuple[str, bool], ...],
+    text: str,
+    second_text: str | None,
+    written: tuple[int, ...],
 ) -> Encoding | str:
     """Give the encoding, or why it is too long. Finding that out takes a while, so it is remembered too."""
     inputs = model.inputs.cutting_as(cuts)
     try:
-        if system is None:
+        if not messages:
             return inputs.encode(text, second_text, written)
-        said = ("system", system), ("user", text)
-        return inputs.encode_chat([{"role": role, "content": words} for role, words in said if words.strip()])
+        return inputs.encode_chat([{"role": role, "content": words} for role, words in messages], dict(template))
     except TooLongError as error:
         return message_of(error)
 

@@ -9,12 +9,29 @@ from ..analysis.ticks import UNITS
 from ..language import ENGLISH, languages
 from ..model.catalogue import BUNDLED, canonical
 from ..model.experiment import PARTS, Experiment, Layer, Link, Neuron
+from ..model.sampling import Sampling
 from ..model.sites import SITES, Head, StackName
 from ..syntax.tree import Bracket
 from ..toys.recipe import of_one_run
 from ..viz.payload import MAX_OVERLAY
 from . import limits
-from .codecs import BRACKET, FLAG, HEAD, INDEX, LAYER, LINK, NEURON, TEXT, Codec, list_of, one_of, whole_number
+from .chosen import SAMPLING, SEED, TEMPERATURE, TOP_K, TOP_P, WAYS, Way
+from .codecs import (
+    BRACKET,
+    FLAG,
+    HEAD,
+    INDEX,
+    LAYER,
+    LINK,
+    NEURON,
+    SWITCHES,
+    TEXT,
+    TURNS,
+    Codec,
+    list_of,
+    one_of,
+    whole_number,
+)
 from .setting import Changes, Setting, Shared
 
 T = TypeVar("T")
@@ -44,14 +61,36 @@ class View:
     target = Shared("target", "", TEXT, is_subject=True)
     chat = Shared("chat", False, FLAG, limit=limits.chat, is_subject=True)  # then `text` is the user's message
     system = Shared("system", "", TEXT, is_subject=True)
+    turns = Shared[tuple[str, ...]](  # the messages before `text`: the user's and the model's, by turns
+        "turns", (), TURNS, resets_with=(chat,), limit=limits.turns, is_subject=True
+    )
+    template = Shared[tuple[tuple[str, bool], ...]](
+        "template", (), SWITCHES, resets_with=(model,), limit=limits.template, is_subject=True
+    )
     text_b = Shared("other", "", TEXT, is_subject=True)  # read on its own, to compare with
     prompt = Shared[str | None]("prompt", None, TEXT, resets_with=(model,), is_subject=True)  # an embedding model's
-    _INPUT = (model, text, second_text, target, chat, system, prompt)
+    _INPUT = (model, text, second_text, target, chat, system, turns, template, prompt)
     written = Shared[tuple[int, ...]]("written", (), _TOKEN_IDS, resets_with=_INPUT, limit=limits.written)
     length = Shared[int | None]("length", None, whole_number(least=1), resets_with=_INPUT)  # the most that is written
     cuts = Shared("cuts", "", TEXT, resets_with=(text, second_text), is_subject=True)  # Chinese, spaced into words
     starts = Shared[tuple[int, ...] | None](
         "starts", None, list_of(INDEX, 100_000), resets_with=(text, second_text, cuts)
+    )
+
+    # How the next token is chosen
+    sample = Shared("sample", False, FLAG)
+    temperature = Shared("temperature", 1.0, TEMPERATURE)
+    top_k = Shared("top_k", 0, TOP_K)
+    top_p = Shared("top_p", 1.0, TOP_P)
+    seed = Shared("sample_seed", 0, SEED)
+    answer_sampling = Shared[Sampling | None](  # the answer's own, while Predictions tries other settings
+        "answer_sampling", None, SAMPLING, resets_with=(*_INPUT, sample, temperature, top_k, top_p, seed)
+    )
+    begun = Shared[tuple[int, ...]]("begun", (), _TOKEN_IDS, resets_with=_INPUT, limit=limits.begun)  # of an answer
+    chosen = Shared[tuple[Way, ...]]("chosen", (), WAYS, resets_with=_INPUT)  # for each of `written` or `begun`
+    redrawn = Shared("redrawn", 0, INDEX, resets_with=_INPUT, in_links=False)  # tokens that wait to be drawn anew
+    undo = Shared[tuple[tuple[tuple[Setting[Any], Any], ...], ...]](
+        "undo", (), TEXT, resets_with=_INPUT, in_links=False
     )
 
     # The experiment
@@ -136,6 +175,11 @@ class View:
     def experiment(self) -> Experiment:
         parts = self.heads_off, self.attention_off, self.feed_forward_off
         return Experiment(*parts, self.replacement, self.blocked, self.parts_off, self.neurons_off) or Experiment()
+
+    @property
+    def sampling(self) -> Sampling:
+        """What a draw goes by. The model's own writing does so only with `sample`."""
+        return Sampling(self.temperature, self.top_k, self.top_p, self.seed)
 
     @property
     def chosen_head(self) -> Head:

@@ -55,9 +55,9 @@ def test_a_lessons_last_step_leads_to_the_next_lesson():
     assert open_page("learn", lesson="attention", slide=5, present=1).button(key="hs-next").disabled
 
 
-def test_all_but_the_last_four_lessons_need_no_download():
+def test_all_but_the_last_five_lessons_need_no_download():
     needed = [
         {step.settings.get("model", "").partition(":")[0] for step in lesson.steps} - {"", "toy"}
         for lesson in LESSONS.values()
     ]
-    assert needed == [set()] * 12 + [{GPT2}] * 2 + [{SMOLLM2}, {GPT2}]
+    assert needed == [set()] * 12 + [{GPT2}] * 2 + [{SMOLLM2}] + [{GPT2}] * 2

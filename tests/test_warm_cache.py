@@ -1,6 +1,7 @@
 """For every setting, a page drawn from a warm cache shows what it shows from a cold one."""
 
 import pytest
+from thinking import thinking_copy
 
 from headscope.analysis.sources import Retrieval
 from headscope.app_pages.menu import SETTINGS
@@ -39,6 +40,16 @@ CASES = [
     ("why", CHAT | {"chat": 0}, "chat", 1),
     ("why", CHAT, "system", "The dog"),
     ("why", CHAT, "length", 3),
+    ("why", CHAT, "turns", '["Hi","The dog"]'),
+    ("why", CHAT | {"model": "thinking"}, "template", "enable_thinking:0"),
+    ("why", CHAT, "begun", "40"),
+    ("predictions", CHAT | {"begun": 40}, "chosen", "1-0.8_0_1_1"),
+    ("predictions", CHAT, "sample", 1),
+    ("predictions", CHAT | {"sample": 1}, "sample_seed", 1),
+    ("predictions", CHAT | {"sample": 1}, "answer_sampling", "2_0_1_5"),
+    ("predictions", {"temperature": 2}, "temperature", 0.5),
+    ("predictions", {"top_k": 2}, "top_k", 3),
+    ("predictions", {"top_p": 0.1}, "top_p", 0.5),
     ("why", {"text": "The cat sat"}, "written", "sat"),
     ("why", {"text": "小猫过了马路", "cuts": "小 猫 过了马路"}, "cuts", "小猫 过了 马路"),
     ("attention", LONG | {"zoom": "40-72,0-32"}, "zoom", "80-112,0-32"),
@@ -168,9 +179,10 @@ UPLOADS = [
 
 
 @pytest.fixture
-def folders(checkpoint, briefly, monkeypatch):
+def folders(checkpoint, briefly, monkeypatch, tmp_path):
     monkeypatch.setattr(Retrieval, "copies", lambda *_: True)  # a random model copies too little by itself
     folders = {family: str(checkpoint(family)) for family in ("bert", "gpt2", "t5", "chat", "long")}
+    folders["thinking"] = str(thinking_copy(checkpoint("chat"), tmp_path))
     with hosting("--memory=1236MB", models=folders.values()):
         yield folders
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 from ..language import current_language, language_name, languages, msg, translated
 from ..model.errors import HeadscopeError
-from ..panels import Setting, Text, View, inputs
+from ..panels import Setting, Text, View, chat, inputs, sampling
 from ..panels.embedding import compared_text_box
 from ..panels.examples import examples
 from ..panels.files import File
@@ -35,8 +35,8 @@ def language_menu(visitor: Session) -> None:
 
 
 def sentence_box(visitor: Session) -> None:
-    box = Text(View.text, msg("Sentence"), msg("Type a sentence and press Enter"))
-    Widgets("header").text(box, f"hs-text-sentence-{visitor.page}", labelled=False)
+    box = Text(View.text, msg("Sentence"), msg("Type a sentence and press Enter"), labelled=False)
+    Widgets("header").text(box, f"hs-text-sentence-{visitor.page}")
 
 
 def _is_open(visitor: Session, box: Text) -> bool:
@@ -49,8 +49,8 @@ def buttons(visitor: Session, layout: Layout) -> bool:
     for label, make in inputs.FURTHER_BOXES.items():
         if (box := make(layout.run, view)) and not _is_open(visitor, box):
             st.button(translated(label), icon=":material/add:", on_click=visitor.opened.add, args=(box.setting,))
-    can_continue = model.config.causal and not model.config.task and not view.chat
-    write_on = can_continue and st.button(translated(msg("Continue")), icon=":material/edit_note:")
+    write_on = sampling.can_continue(layout.run) and st.button(translated(msg("Continue")), icon=":material/edit_note:")
+    layout.control(sampling.menu)
     if model.inputs.can_chat:
         st.session_state["hs-chat"] = view.chat
         st.container(height=40, border=False, width="content", vertical_alignment="center").toggle(
@@ -63,7 +63,7 @@ def buttons(visitor: Session, layout: Layout) -> bool:
         visitor.asks_for_file, visitor.file_error = at == _FROM_A_FILE, ""
         if not visitor.asks_for_file:
             visitor.opened.clear()
-            visitor.change(offered[at].changes(model))
+            visitor.change({**offered[at].changes(model), View.turns: ()})
 
     titles = {_FROM_A_FILE: translated(msg("Your own text, from a file…"))}
     titles |= {at: translated(example.title) for at, example in enumerate(offered)}
@@ -103,6 +103,7 @@ def further_boxes(visitor: Session, layout: Layout) -> None:
         visitor.change({setting: ""})
 
     layout.control(compared_text_box)
+    layout.control(chat.switches)
     for label, make in inputs.FURTHER_BOXES.items():
         if (box := make(layout.run, layout.view)) and _is_open(visitor, box):
             layout.control(box)

@@ -11,7 +11,7 @@ from ..app_pages.learn.steps import SLIDE_PANELS
 from ..language import msg, msg_in, translated
 from ..model.catalogue import BUNDLED
 from ..model.errors import HeadscopeError
-from ..panels import AnyControl, Page, Run, inputs
+from ..panels import AnyControl, Page, Run, View, inputs, writing
 from ..panels.fit import fit, within_limits
 from ..panels.switches import SWITCHES
 from ..scheduling.cache import Lease, current_lease
@@ -53,11 +53,10 @@ def _show_page(visitor: Session, page: Page, controls: Sequence[AnyControl]) -> 
             with below:
                 header.further_boxes(visitor, layout)
                 header.file_box(visitor)
-            if write_on:
-                with notes, layout.messages.explained():
-                    visitor.advance(layout.view, inputs.continued(layout.run, layout.view))
-                    st.rerun()
-            _notes(layout, inputs.NOTES_BY_SENTENCE if page.path == inputs.SYNTAX else inputs.NOTES, below, notes)
+            if write_on or layout.view.redrawn:
+                _write_on(visitor, layout, notes)
+            makers = inputs.NOTES_BY_SENTENCE if page.path == inputs.SYNTAX else (*inputs.NOTES, *writing.NOTES)
+            _notes(layout, makers, below, notes)
         with notes:
             layout.controls([inputs.snapshot_slider, *controls], below)
         _switch_off_menu(top, layout)
@@ -97,7 +96,9 @@ def _show_slide(visitor: Session, page: Page, controls: Sequence[AnyControl], wi
         if not layout:
             return
         if page.reads_text(layout.view):
-            _notes(layout, inputs.NOTES_ON_A_SLIDE, notes, notes)
+            if layout.view.redrawn:
+                _write_on(visitor, layout, notes)
+            _notes(layout, (*inputs.NOTES_ON_A_SLIDE, *writing.NOTES_ON_A_SLIDE), notes, notes)
         with notes:
             layout.controls(controls, top)
         with banner.over(layout, visitor):
@@ -132,6 +133,14 @@ def _opened(visitor: Session, page: Page, notes: DeltaGenerator) -> Iterator[Lay
         with layout.control_rows[-1] if layout and layout.control_rows else notes, messages.explained():
             if host.catch_up():
                 st.rerun()
+
+
+def _write_on(visitor: Session, layout: Layout, errors: DeltaGenerator) -> None:
+    view = layout.view.replace({View.redrawn: 0})  # it is asked for once, even if it fails
+    visitor.advance(layout.view, view)
+    with errors, layout.messages.explained():
+        visitor.advance(view, writing.continued(layout.run, view, layout.view.redrawn))
+        st.rerun()
 
 
 def _notes(layout: Layout, makers: Sequence[inputs.NoteMaker], place: DeltaGenerator, errors: DeltaGenerator) -> None:

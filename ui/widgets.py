@@ -15,6 +15,7 @@ from .text import plain
 
 Bound = Choice | Several | Slider | Ordinal | Text
 _LETTER_WIDTH = 7  # in pixels, on average; a Chinese character takes two
+_HELP_WIDTH = 24
 
 
 def row(key: str | None = None) -> DeltaGenerator:
@@ -45,7 +46,7 @@ class Widgets:
         if isinstance(control, Group):
             name = control.name
         elif isinstance(control, Bound | Upload):
-            name = control.setting.name
+            name = control.setting.name + (control.name if isinstance(control, Choice) else "")
         key = f"hs-{type(control).__name__.lower()}-{self.prefix}-{name}"
         if key in self.drawn:
             return None
@@ -63,7 +64,8 @@ class Widgets:
             case Slider(label=label, limits=(least, most, step)):
                 bound = self._bound(control, key, self._value(control))
                 tip = translated(control.help) if control.help else None
-                st.slider(translated(label), least, most, step=step, help=tip, width=self._width(label, 260), **bound)
+                width = self._width(label, control.width, tip)
+                st.slider(translated(label), least, most, step=step, help=tip, width=width, **bound)
             case Ordinal(first=first):
                 bound = self._bound(control, key, self._value(control) + first, lambda shown: (shown or first) - first)
                 last = control.count - 1 + first
@@ -81,9 +83,10 @@ class Widgets:
                 clicked = {"on_click": self.visitor.change, "args": (control.changes, control.page)}
                 st.button(plain(control.label), key=key, **look, **clicked)  # type: ignore[arg-type]
 
-    def _width(self, label: str, width: int) -> int:
+    def _width(self, label: str, width: int, tip: str | None = None) -> int:
         """Add room for a label that web/page.css puts beside its control."""
-        return width + _LETTER_WIDTH * width_of(translated(label)) if self.labels_beside else width
+        beside = _LETTER_WIDTH * width_of(translated(label)) + (_HELP_WIDTH if tip else 0)
+        return width + beside if self.labels_beside else width
 
     def _value(self, control: Bound) -> Any:
         return self.visitor.view[control.setting] if control.value is None else control.value
@@ -92,7 +95,7 @@ class Widgets:
         self, control: Bound, key: str, shown: Any, stored: Callable[[Any], Any] | None = None
     ) -> dict[str, Any]:
         """Give the arguments that make a widget show a value, and change the view when it is used."""
-        also = control.also if isinstance(control, Choice | Text) else {}
+        also = control.also if isinstance(control, Choice | Slider | Text) else {}
         visitor = self.visitor
 
         def changed() -> None:
@@ -114,9 +117,10 @@ class Widgets:
             return control.setting.codec.read(value) if control.typed and value else current
 
         given = translated(control.label), list(control.options)
-        shared = {"format_func": _wording(control), **self._bound(control, key, current, stored)}
+        tip = translated(control.help) if control.help else None
+        shared = {"format_func": _wording(control), "help": tip, **self._bound(control, key, current, stored)}
         label: Any = "collapsed" if control.style in ("tabs", "bare menu") else "visible"  # English
-        width = self._width(control.label if label == "visible" else "", control.width)
+        width = self._width(control.label if label == "visible" else "", control.width, tip)
         if control.style in ("menu", "bare menu"):  # English
             st.selectbox(*given, width=width, label_visibility=label, accept_new_options=control.typed, **shared)
         elif control.style == "slider":
@@ -143,13 +147,13 @@ class Widgets:
             **shared,
         )
 
-    def text(self, control: Text, key: str, labelled: bool = True) -> None:
+    def text(self, control: Text, key: str) -> None:
         shared = {"placeholder": translated(control.placeholder), **self._bound(control, key, self._value(control))}
+        shared["label_visibility"] = "visible" if control.labelled else "collapsed"
         if control.width:
             st.text_input(translated(control.label), width=control.width, autocomplete="off", **shared)
         else:  # web/page.js makes Enter send it
-            label: Any = "visible" if labelled else "collapsed"
-            st.text_area(translated(control.label), height="content", label_visibility=label, **shared)
+            st.text_area(translated(control.label), height="content", **shared)
 
     def _upload(self, control: Upload, key: str) -> None:
         visitor = self.visitor

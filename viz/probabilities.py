@@ -1,11 +1,17 @@
-"""Probabilities along an axis, over bars of another quantity."""
+"""Charts of probabilities: along an axis, and of the candidates for the next token."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .axes import GREY, Axis, hover_line, numbers
-from .charts import Lines, Series
+from ..language import msg
+from .axes import GREY, Axis, hover_line, literal, numbers, with_key
+from .charts import Lines, Ranking, Series
 from .tables import Table
+
+_OWN = msg("the model's own")
+_DRAWN = msg("chance of being drawn")
+_ROOM_FOR_NUMBERS = 1.2  # times the longest bar
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,3 +40,53 @@ class Probabilities(Lines):
         rows = zip(*(map(float, each.values) for each in columns), strict=True)
         names = (*self.x.columns, *(each.name for each in columns))
         return Table(names, [(*self.x.cells(at), *row) for at, row in enumerate(rows)])
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates(Ranking):
+    """Tokens to choose from. A click anywhere in a row gives its number, since a bar may be too short to hit."""
+
+    def plotly(self) -> dict[str, Any]:
+        spec = super().plotly()
+        spec["data"][0]["customdata"] = list(map(str, range(len(self.rows))))
+        spec["layout"]["hovermode"] = "y"
+        return spec
+
+
+@dataclass(frozen=True, eq=False)
+class Reshaped(Candidates):
+    """Each token's own probability, over its chance of being drawn."""
+
+    after: Sequence[float | None] = ()  # None for a token that is cut off
+
+    def plotly(self) -> dict[str, Any]:
+        spec = super().plotly()
+        (bars,) = spec["data"]
+        chances = [each or 0 for each in self.after]
+        cut = literal(msg("cut off"))
+        before = bars | {
+            "name": literal(_OWN),
+            "marker": {"color": GREY},
+            "textposition": "none",
+            "width": 0.26,
+            "offset": -0.44,
+            "hovertemplate": hover_line(_OWN, "%{x:.4f}") + "<extra></extra>",
+        }
+        after = bars | {
+            "name": literal(_DRAWN),
+            "x": chances,
+            "text": [cut if each is None else f"{each:.{self.digits}f}" for each in self.after],
+            "textposition": "outside",
+            "constraintext": "none",
+            "width": 0.56,
+            "offset": -0.16,
+            "hovertemplate": hover_line(_DRAWN, "%{x:.4f}") + "<extra></extra>",
+        }
+        spec["data"] = []
+        spec["layout"]["barmode"] = "overlay"
+        spec["layout"]["xaxis"] |= {"range": [0, _ROOM_FOR_NUMBERS * max(*bars["x"], *chances)]}
+        return with_key(spec, before | {"showlegend": True}, after | {"showlegend": True})
+
+    def table(self) -> Table:
+        rows = [(*row, chance or 0.0) for row, chance in zip(self.rows, self.after, strict=True)]
+        return Table((self.what, self.quantity, _DRAWN), rows)

@@ -1,5 +1,6 @@
 """A language head's top tokens, its logit lens, and how surprised it was by each token."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import regex
@@ -74,12 +75,15 @@ def _title(where: Place) -> str:
     return msg("Prediction for hidden word {number}, after “{word}”", number=where.number, word=where.text)
 
 
+def note_on_dots(top: Sequence[Prediction]) -> str:
+    return _DOT if any(each.token.startswith("·") for each in top) else ""
+
+
 def top_tokens(run: Run, view: View) -> Panel:
     at = position(run, view)
     top = likeliest_tokens(run, at)
     title = _title(place(run, at))
-    dotted = any(each.token.startswith("·") for each in top)
-    caption = sentences(msg("These are the likeliest tokens, out of the whole vocabulary."), _DOT if dotted else "")
+    caption = sentences(msg("These are the likeliest tokens, out of the whole vocabulary."), note_on_dots(top))
     chart = Ranking([(each.token, each.probability) for each in top], msg("token"), msg("probability"))
     return Panel(title, chart, caption, of_run(run, msg("probability at token {at}", at=at)))
 

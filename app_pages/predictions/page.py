@@ -1,18 +1,25 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...language import msg, sentences
 from ...model.catalogue import model_title
-from ...panels import Button, Changes, Group, Page, Run, Section, View, choices
+from ...panels import AnyControl, Button, Changes, Group, Page, Panel, Run, Section, View, choices, sampling, steering
 from ...panels.watching.controls import language_position, nothing_hidden
 from ...panels.watching.outputs import kind, predicted_position
 from ..syntax.parses import tree
-from . import fine_tuned, language, phrases, similarity
+from . import fine_tuned, language, next_token, phrases, similarity
+
+_SLIDERS = {View.temperature: sampling.temperature, View.top_k: sampling.top_k, View.top_p: sampling.top_p}
+_DRAWING = Group("drawing", [next_token.draw, steering.undo])
 
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
     name = model_title(run.model.name)
     if run.model.config.task:
         yield Section([_why], [fine_tuned.output, fine_tuned.answer_in_place])
+    elif run.model.network.head and run.model.config.output.causal:
+        controls: list[AnyControl] = [_position, *_SLIDERS.values(), _DRAWING]
+        yield Section(controls, [_candidates, language.lens, language.surprisal])
     elif run.model.network.head:
         yield Section([_position, _why], [language.top_tokens, language.lens, language.surprisal], nothing_hidden(run))
     elif kind(run) == "phrase":
@@ -20,7 +27,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
             msg("{model} predicts the phrases of a sentence, and not its words.", model=name),
             language.who_predicts(run),
         )
-        controls = choices.sentence_choice(run, view.sentence or 0), *language.predictor_buttons(run)
+        controls = [choices.sentence_choice(run, view.sentence or 0), *language.predictor_buttons(run)]
         yield Section(controls, [phrases.found, tree], lead)
     else:
         yield from similarity.sections(run, view)
@@ -28,6 +35,10 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
 
 def _position(run: Run, view: View) -> Group:
     return language_position(run, view, language.position(run, view))
+
+
+def _candidates(run: Run, view: View) -> Panel:
+    return replace(next_token.candidates(run, view), controls=[*filter(None, [_why(run, view)])])
 
 
 def _why(run: Run, view: View) -> Button | None:
@@ -45,11 +56,12 @@ PAGE = Page(
     _sections,
     panels={
         "top_tokens": language.top_tokens,
+        "next_token": next_token.candidates,
         "logit_lens": language.lens,
         "surprisal": language.surprisal,
         "output": fine_tuned.output,
         "answer_in_place": fine_tuned.answer_in_place,
         **similarity.PANELS,
     },
-    controls={View.position: _position},
+    controls={View.position: _position, **_SLIDERS, View.seed: _DRAWING},
 )

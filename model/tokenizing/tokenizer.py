@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import accumulate, chain, pairwise
 
 from ...language import msg
-from ..chat import ChatTemplate, Messages
+from ..chat import ChatTemplate, Messages, Switches
 from ..encoding import Encoding, Piece, describe, with_roles
 from ..lazy import lazy
 from ..segmentation import Segmenter, is_unspaced
@@ -81,11 +81,11 @@ class Tokenizer(ABC):
         whole = self._described(text, [*pieces, *self._written_pieces(written, len(typed))])
         return replace(whole, answer_start=len(pieces))
 
-    def encode_chat(self, messages: Messages) -> Encoding:
+    def encode_chat(self, messages: Messages, switches: Switches | None = None) -> Encoding:
         """What the template makes of the messages. It writes the special tokens itself."""
         assert self.chat_template is not None
-        text = self.chat_template.render(messages)
-        places = self.chat_template.places(messages)
+        text = self.chat_template.render(messages, switches)
+        places = self.chat_template.places(messages, switches)
         words = self._words_by_message(text, [span for _, span in places])
         pieces = [piece for piece in self.split([text], [words]) if piece.span]
         # A line break would go with the next word, and so a message's first word would take some of the template.

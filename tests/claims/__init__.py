@@ -1,3 +1,3 @@
 """What each step of each lesson claims, as checks on its slide."""
 
-from . import chinese_bert, pretrained_models, the_bundled_model, worked_examples  # noqa: F401
+from . import chinese_bert, pretrained_models, sampling, the_bundled_model, worked_examples  # noqa: F401
