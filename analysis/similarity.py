@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -9,11 +10,13 @@ from torch.nn import functional
 
 from ..language import msg
 from ..model.embedding import TOKEN_VECTORS, kept_tokens, unpooled_tokens
+from ..model.runner import pad, run_batch
 from ..model.trace import Trace
 from ..model.words import Span
 from .measures import Measure
+from .sweeps import Progress, sweep_rows
 
-_LONGEST_NAME = 30
+_LONGEST_NAME = 24
 _RESOLUTION = 1e-5
 
 
@@ -53,7 +56,7 @@ def _differences(trace: Trace, prompt: str) -> list[str]:
 
 def _skipped(trace: Trace, prompt: str) -> int:
     trace.model.embedder.require()
-    return unpooled_tokens(trace.model, prompt, len(trace.encodings["blocks"]))
+    return unpooled_tokens(trace.model, prompt)
 
 
 def text_vector(trace: Trace, prompt: str) -> Tensor:
@@ -73,8 +76,29 @@ def cosine_measure(trace: Trace, prompt: str, vector: Tensor, text: str) -> Meas
     if embedder.reads_one_token and not trace.config.decoder:
         positions = (skipped if embedder.poolings == ("cls",) else len(trace.encodings["blocks"]) - 1,)
     text = " ".join(text.split())
-    name = msg("cosine with “{text}”", text=text if len(text) <= _LONGEST_NAME else f"{text[:_LONGEST_NAME].rstrip()}…")
+    start_of_text = text[:_LONGEST_NAME].rsplit(" ", 1)[0]  # whole words, in a script that has spaces
+    name = msg("cosine with “{text}”", text=text if len(text) <= _LONGEST_NAME else f"{start_of_text}…")
     return Measure(name, (TOKEN_VECTORS,), compute, _RESOLUTION, positions=positions)
+
+
+@torch.no_grad()
+def falls_without_words(trace: Trace, measure: Measure, spans: Sequence[Span], progress: Progress = None) -> Tensor:
+    """[span]: how far a cosine falls when those tokens alone are taken out, and the rest is read again.
+
+    A mask token in their place would move the vector by itself, and so make every word seem to help.
+    """
+    network, source = trace.model.network, trace.encodings["blocks"]
+    texts = [replace(source, pieces=source.pieces[:start] + source.pieces[end:]) for start, end in [(0, 0), *spans]]
+    rows = sweep_rows(trace.encodings)
+    cosines: list[Tensor] = []
+    for first in range(0, len(texts), rows):
+        some = texts[first : first + rows]
+        states = run_batch(network, pad(network, some), [TOKEN_VECTORS], experiment=trace.experiment)[TOKEN_VECTORS]
+        for text, own in zip(some, states.cpu(), strict=True):
+            cosines.append(measure.compute({TOKEN_VECTORS: own[None, : len(text)]}))
+        if progress:
+            progress(len(cosines) / len(texts))
+    return cosines[0] - torch.cat(cosines[1:])
 
 
 def _summed(rows: Tensor, spans: Sequence[Span]) -> Tensor:

@@ -152,15 +152,12 @@ def _lowered(found: re.Match[str]) -> str:
     return found[0].lower() if found[1] else found[0]
 
 
-def unpooled_tokens(model: Model, prompt: str, tokens: int) -> int:
-    """Count the first of a text's `tokens` that the pooling leaves out as its prompt's."""
+def unpooled_tokens(model: Model, prompt: str) -> int:
+    """Count a text's first tokens that the pooling leaves out as its prompt's."""
     if model.embedder.pools_prompt or not prompt:
         return 0
     pieces = model.tokenizer.encode(as_read(model, "", prompt)).pieces
-    count = len(pieces) - any(piece.special or piece.unknown for piece in pieces[-1:])
-    if count >= tokens:
-        raise InputError(msg("The text is too short: the pooling leaves out its prompt, and no token is left."))
-    return count
+    return len(pieces) - any(piece.special or piece.unknown for piece in pieces[-1:])
 
 
 def kept_tokens(encoding: Encoding, embedder: Embedder) -> list[int]:
@@ -182,4 +179,4 @@ def embed(model: Model, text: str, prompt_name: str | None = None) -> Tensor:
     model.inputs.checked(read, TEXT)
     model.room.check({"blocks": len(read)}, [TOKEN_VECTORS])
     states = run_batch(model.network, pad(model.network, [read]), [TOKEN_VECTORS])[TOKEN_VECTORS][0].cpu()
-    return embedder(states, unpooled_tokens(model, prompt, len(read)))
+    return embedder(states, unpooled_tokens(model, prompt))

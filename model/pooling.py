@@ -10,11 +10,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..language import msg
+from .errors import InputError
+
 POOLINGS = ("cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken")
 
 
 def pooled_parts(states: Tensor, poolings: Sequence[str], skipped: int = 0) -> Tensor:
     """[..., token, width]: what each token adds to the pooled vector. The first `skipped` add nothing."""
+    if skipped >= states.shape[-2]:
+        raise InputError(msg("The text is too short: the pooling leaves out its prompt, and no token is left."))
     counted = states[..., skipped:, :]
     parts = torch.cat([counted * _weights(counted, pooling, skipped) for pooling in poolings], -1)
     return functional.pad(parts, (0, 0, skipped, 0))

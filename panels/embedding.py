@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import torch
+
+from ..analysis.similarity import text_vector
 from ..language import msg, sentences
 from ..model.embedding import as_read, kept_tokens
+from ..model.errors import HeadscopeError
 from ..model.model import Model
 from ..scheduling.request import remembered
 from ..syntax.parser import find_parser
@@ -104,6 +109,17 @@ def _prompt_menu(run: Run, view: View) -> Choice | None:
     return Choice(View.prompt, msg("Prompt"), options, _prompt_choice(view, run.model)) if len(options) > 1 else None
 
 
+def _cosine_button(run: Run, view: View) -> Button | None:
+    """Show the cosine on every page, and lead to the one that takes it apart."""
+    with suppress(HeadscopeError):  # that page says what is wrong
+        runs = run, run_of_b(run, view)
+        if not any(each.is_long for each in runs):  # the controls mustn't wait for a long text
+            a, b = map(text_vector, (each.trace for each in runs), prompts_of(view, run.model))
+            label = msg("Cosine: {cosine:z.3f}", cosine=float(torch.cosine_similarity(a, b, dim=0)))
+            return Button(label, {}, "compare_arrows", page="predictions" if is_compared(run) else "why")
+    return None
+
+
 def compared_text_box(run: Run, view: View) -> Group | None:
     if not compares(run, view):
         return None
@@ -111,7 +127,7 @@ def compared_text_box(run: Run, view: View) -> Group | None:
     both = view.text.strip() and view.text_b.strip()
     swapped: Changes = {View.text: view.text_b, View.text_b: view.text, View.cuts: view.cuts}
     swap = Button(msg("Swap A and B"), swapped, "swap_vert", quiet=True, disabled=not both)
-    return Group("compared", [box, _prompt_menu, swap])
+    return Group("compared", [box, _prompt_menu, swap, _cosine_button])
 
 
 def note_on_embedding(run: Run, view: View) -> Note | None:

@@ -71,6 +71,18 @@ def test_a_model_without_the_files_gets_the_librarys_default(family, pooling, ch
     assert (embedder.poolings, embedder.is_declared) == ((pooling,), False)
 
 
+def test_a_network_that_transformers_runs(checkpoint, tmp_path):
+    base = shutil.copytree(checkpoint("bert"), tmp_path / "base")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": WIDTH, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 48}
+    hf.ErnieModel(hf.ErnieConfig(vocab_size=400, **sizes)).save_pretrained(base)
+    hf.AutoTokenizer.from_pretrained(checkpoint("bert")).save_pretrained(base)
+    model = check(old_style(base, tmp_path / "model", dense=nn.Tanh))
+    assert not model.config.can("insides")
+    trace = model.run(A)
+    assert headscope.attribute(trace, headscope.similarity_measure(trace, B)).abs().max() > 0
+
+
 def retyped(name):
     return lambda modules: [*modules[:2], modules[2] | {"type": name}, *modules[3:]]
 

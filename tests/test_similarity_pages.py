@@ -91,12 +91,13 @@ def test_the_ranking_the_banner_and_predictions_agree(folders):
         assert list(map(float, said.groups())) == pytest.approx([before, before - fall], abs=6e-4)
 
 
-def test_why_hides_the_words_of_both_texts(folders):
-    app = open_page("why", model=folders["mean"], **TEXTS)
-    model = headscope.load(folders["mean"], device="cpu")
+@pytest.mark.parametrize("name", ["prompted", "cls"])
+def test_why_takes_out_each_word_of_both_texts(name, folders):
+    app = open_page("why", model=folders[name], **TEXTS)
+    model = headscope.load(folders[name], device="cpu")
     for letter, text, other in ("A", A, B), ("B", B, A):
-        hidden = model.embed(text.replace("The", "[MASK]"))
-        fall = cosine(folders["mean"]) - float(torch.cosine_similarity(hidden, model.embed(other), dim=0))
+        hidden = model.embed(text.removeprefix("The "))
+        fall = cosine(folders[name]) - float(torch.cosine_similarity(hidden, model.embed(other), dim=0))
         assert panel(app, f"Which words of {letter}").table().rows[0][2] == pytest.approx(fall, abs=1e-5)
 
 
@@ -109,6 +110,20 @@ def test_text_b_is_also_the_other_side_of_an_experiment(section, folders):
     if section == "patch":
         in_b = float(panel(app, "Patching by head").facts["In B"])
         assert in_b == pytest.approx(cosine(folders["prompted"]), abs=6e-4)
+
+
+@pytest.mark.parametrize(
+    "link", [{"text": "cat"}, {"block": "1-2"}, {"method": "integrated"}, {"text": f"{A} {B}", "unit": "sentence"}]
+)
+def test_why_fades_words_where_it_cannot_take_them_out(link, folders):
+    app = open_page("why", model=folders["mean"], **TEXTS | link)
+    assert not [*app.error, *app.warning]
+    assert "[MASK]" in panels(app)[0].caption
+
+
+def test_every_page_shows_the_cosine_and_leads_to_its_parts(folders):
+    app = open_page("attention", model=folders["mean"], **TEXTS)
+    assert panel(click(app, f"Cosine: {cosine(folders['mean']):.3f}"), "Which words match which?")
 
 
 def test_an_empty_box_offers_an_example(folders):

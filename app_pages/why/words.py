@@ -15,21 +15,24 @@ from ...analysis.attribution import (
     stand_in,
 )
 from ...analysis.measures import each_answer_token
+from ...analysis.similarity import falls_without_words
 from ...analysis.sweeps import sweep_rows
 from ...language import capitalised, msg, sentences
 from ...panels import Panel, Prompt, Run, View, choices, of_run
-from ...panels.embedding import compares
+from ...panels.embedding import compares, prompts_of
 from ...panels.watching.similarity import cosine_of_b, of_both
 from ...panels.watching.watched import Output, watched
 from ...scheduling.request import Progress, Request
 from ...viz import Axis, Heatmap, Table
 from ...viz.shading import shaded_words
+from ...viz.svg import Drawing
 from .settings import METHOD
 
 _USUAL_STEPS = 30
 _BESIDE = 20  # words; a map of more needs the whole width
 _MANY_WORDS = 50  # beyond these, most weights are under 0.01
 _COST_WITH_GRADIENTS = 2.5  # times a run's
+_NO_DIFFERENCE = msg("No difference: no single word changes this output beyond rounding.")
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,17 @@ class WordEffects(Request[Attribution]):
     def compute(self, progress: Progress) -> Attribution:
         trace = self.output.run.trace.without_attention()
         return attribution(trace, self.output.measure, self.method, progress, self.words)
+
+
+@dataclass(frozen=True)
+class WordRemovals(WordEffects):
+    """One value for each of `words`, which are taken out in turn. Only a pooled vector allows that."""
+
+    def compute(self, progress: Progress) -> Attribution:
+        trace, measure = self.output.run.trace.without_attention(), self.output.measure
+        spans = spans_of(trace, "word")
+        falls = falls_without_words(trace, measure, [spans[at] for at in self.words], progress)
+        return Attribution(falls, measure.resolution)
 
 
 @dataclass(frozen=True)
@@ -114,7 +128,8 @@ def _by_word(words: dict[int, str], values: list[float], quantity: str) -> Table
 def effects(run: Run, view: View) -> Panel:
     chosen = watched(run, view)
     if compares(run, view) and not run.measure:
-        return _of_cosine(run, view, chosen.output, msg("Which words of A raise or lower the cosine?"))
+        title = msg("Which words of A raise or lower the cosine?")
+        return _of_cosine(run, view, chosen.output, title, prompts_of(view, run.model)[0])
     title = msg("Which words made it say so?") if chosen.is_said else msg("Which words move the output that you chose?")
     return _effects(run, view, chosen.output, title)
 
@@ -122,12 +137,34 @@ def effects(run: Run, view: View) -> Panel:
 def effects_in_b(run: Run, view: View) -> Panel | None:
     if not compares(run, view):
         return None
-    return _of_cosine(run, view, cosine_of_b(run, view), msg("Which words of B raise or lower the cosine?"))
+    title = msg("Which words of B raise or lower the cosine?")
+    return _of_cosine(run, view, cosine_of_b(run, view), title, prompts_of(view, run.model)[1])
 
 
-def _of_cosine(run: Run, view: View, output: Output, title: str) -> Panel:
-    panel = _effects(run, view, output, title)
-    return replace(panel, provenance=of_both(run, view, panel.provenance.measure), facts={})  # the lead has the cosine
+def _of_cosine(run: Run, view: View, output: Output, title: str, prompt: str) -> Panel:
+    """Take each word right out where that can be done. Blocked links count tokens, and a lone word must stay."""
+    of_prompt = len(run.model.tokenizer.words_of(prompt))
+    words = {at: name for at, name in _words_read(output).items() if at >= of_prompt}
+    if view[METHOD] != "occlusion" or output.run.experiment.blocked or len(words) < 2:
+        panel = _effects(run, view, output, title)
+        return replace(panel, provenance=of_both(run, view, panel.provenance.measure), facts={})
+    found = WordRemovals(output, tuple(words), "occlusion").result()
+    values = found.values.tolist()
+    quantity = msg("fall in the cosine")
+    provenance = of_both(run, view, msg("{quantity}, without each word", quantity=quantity))
+    if max(map(abs, values)) <= found.resolution:
+        return Panel(title, None, _NO_DIFFERENCE, provenance)
+    caption = msg(
+        "Blue words raise the cosine, and orange ones lower it. Each number is how far it falls when that word alone is taken out, and the model reads the rest again."
+    )
+    drawing = _shaded(words, values, quantity)
+    return Panel(title, drawing, caption, provenance, behind=_by_word(words, values, quantity).table)
+
+
+def _shaded(words: dict[int, str], values: list[float], quantity: str) -> Drawing:
+    most = max(map(abs, values))
+    notes = [format(value, "+z.2f" if most >= 0.1 else "+z.3f" if most >= 0.01 else "+.0e") for value in values]
+    return shaded_words(list(words.values()), values, notes, quantity, most, signed=True)
 
 
 def _effects(run: Run, view: View, output: Output, title: str) -> Panel:
@@ -161,10 +198,8 @@ def _effects(run: Run, view: View, output: Output, title: str) -> Panel:
         )
     provenance = of_run(output.run, measured)
     if most <= found.resolution:
-        caption = msg("No difference: no single word changes this output beyond rounding.")
-        return Panel(title, None, caption, provenance, facts=facts)
-    notes = [format(value, "+z.2f" if most >= 0.1 else "+z.3f" if most >= 0.01 else "+.0e") for value in values]
-    drawing = shaded_words(list(words.values()), values, notes, msg("effect on the output"), most, signed=True)
+        return Panel(title, None, _NO_DIFFERENCE, provenance, facts=facts)
+    drawing = _shaded(words, values, msg("effect on the output"))
     caption = sentences(
         msg("Blue words support the output, and orange ones work against it."), how, _left_out(output.run, words)
     )
