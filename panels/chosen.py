@@ -62,20 +62,21 @@ def is_sampled(way: Way) -> bool:
     return way is not None and not way.is_greedy
 
 
-def described(ways: Sequence[Way]) -> str:
+def described(ways: Sequence[Way], after_quote: bool = True) -> str:
     """Say which tokens weren't simply the likeliest. Of a greedy text there is nothing to say."""
     by_hand = ways.count(None)
     hand = plural("{count} token was chosen by hand.", "{count} tokens were chosen by hand.", by_hand)
-    return sentences(_sampled([way for way in ways if way and is_sampled(way)], len(ways)), hand if by_hand else "")
+    samplings = [way for way in ways if way and is_sampled(way)]
+    return sentences(_sampled(samplings, after_quote and len(samplings) == len(ways)), hand if by_hand else "")
 
 
-def _sampled(samplings: Sequence[Sampling], total: int) -> str:
+def _sampled(samplings: Sequence[Sampling], is_whole_quote: bool) -> str:
     if not samplings:
         return ""
     unseeded = {Sampling(each.temperature, each.top_k, each.top_p) for each in samplings}
     shared = set(samplings) if len(set(samplings)) == 1 else unseeded
     settings = shared.pop().message if len(shared) == 1 else msg("several settings")
-    if len(samplings) == total:
+    if is_whole_quote:
         return msg("It was sampled ({settings}).", settings=settings)
     return plural(
         "{count} token was sampled ({settings}).",

@@ -89,6 +89,7 @@ def _read_bracket(text: str) -> Bracket:
 def _read_turns(text: str) -> tuple[str, ...]:
     try:
         turns = json.loads(text or "[]")
+        json.dumps(turns, ensure_ascii=False).encode()  # JSON can spell half of a character, which no page can show
     except (ValueError, RecursionError):
         turns = None
     if not isinstance(turns, list) or len(turns) % 2 or not all(isinstance(each, str) for each in turns):

@@ -72,7 +72,7 @@ def of_run(run: Run, measure: str = "") -> Provenance:
 def _how_written(run: Run) -> str:
     switches = listed(f"{name}={state}" for name, state in run.template)
     template = msg("The chat template was given {switches}.", switches=switches) if run.template else ""
-    return sentences(described_ways(run.ways), template)
+    return sentences(described_ways(run.ways, after_quote=False), template)
 
 
 def of_runs(first: Run, second: Run, measure: str) -> Provenance:

@@ -127,11 +127,11 @@ def test_continue_samples_as_the_api_does_and_says_so(visit, tiny):
 
     app = click(click(visit("gpt2", **SAMPLED), "Continue"), "Continue")
     assert run_of(app).text.rstrip("\ufffd") == TEXT + generated(32, 1)
-    said = "It was sampled (temperature 0.8, top-k 40, top-p 0.9, seed 1)."
+    said = "sampled (temperature 0.8, top-k 40, top-p 0.9, seed 1)."
     moved = reloaded(slide(reloaded(app), "Temperature", 2.0))
-    assert said in words(moved)
-    assert said in panels(moved)[0].provenance.lines
-    assert saved_rows(panels(moved)[0])[0]["writing"] == said
+    assert f"It was {said}" in words(moved)
+    assert f"32 tokens were {said}" in panels(moved)[0].provenance.lines
+    assert saved_rows(panels(moved)[0])[0]["writing"] == f"32 tokens were {said}"
     assert "You are watching something else" not in words(reloaded(app, "why"))
     assert run_of(click(app, "Draw again")).text.rstrip("\ufffd") == TEXT + generated(32, 2)
     assert run_of(click(app, "Remove it")).text == TEXT
@@ -196,6 +196,7 @@ def test_a_templates_switch_is_set_in_the_app(visit):
         {"temperature": "-1"},
         {"top_p": "2"},
         {"turns": '["Hi"]'},
+        {"turns": r'["\ud800","Hi"]'},
         {"turns": '["Hi","Hello"]', "chat": 0},
         {"template": "enable_thinking:0"},
         {"begun": "999999"},
