@@ -59,6 +59,6 @@ def menu(run: Run, view: View) -> Group | None:
     if not can_continue(run) and not run.writes_answer:
         return None
     way = Choice(View.sample, msg("How each token is chosen"), _WAYS, style="buttons")
-    sliders = [replace(make(run, view), also={}, width=280) for make in (temperature, top_k, top_p)]  # type: ignore[type-var]
+    sliders = [replace(make(run, view), also={}, width=280) for make in (temperature, top_k, top_p)]
     seed = Ordinal(View.seed, msg("Seed"), SEEDS, first=0)
     return Group("sampling", [way, *sliders, seed] if view.sample else [way], msg("Sampling"), "casino")

@@ -19,7 +19,7 @@ from . import language
 class _Kept(NamedTuple):
     chances: list[float | None]  # of the likeliest tokens; None for one that is cut off
     rest: float | None  # of all the others together
-    count: int  # of the tokens that can be drawn
+    left: int  # how many tokens can be drawn
     vocabulary: int
 
 
@@ -51,15 +51,15 @@ def draw(run: Run, view: View) -> Button | None:
 
 def _reading(kept: _Kept) -> str:
     meaning = msg("Grey is the model's own probability, and blue is the chance of being drawn.")
-    if kept.count == kept.vocabulary:
+    if kept.left == kept.vocabulary:
         return sentences(meaning, msg("No token is cut off."))
-    left = plural(
+    few = plural(
         "Only {count:,} of the {vocabulary:,} tokens is left.",
         "Only {count:,} of the {vocabulary:,} tokens are left.",
-        kept.count,
+        kept.left,
         vocabulary=kept.vocabulary,
     )
-    return sentences(meaning, left)
+    return sentences(meaning, few)
 
 
 def candidates(run: Run, view: View) -> Panel:

@@ -1,15 +1,34 @@
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from ...language import msg, sentences
 from ...model.catalogue import model_title
-from ...panels import AnyControl, Button, Changes, Group, Page, Panel, Run, Section, View, choices, sampling, steering
+from ...panels import (
+    AnyControl,
+    Button,
+    Changes,
+    Group,
+    Page,
+    Panel,
+    Run,
+    Section,
+    Setting,
+    View,
+    choices,
+    sampling,
+    steering,
+)
 from ...panels.watching.controls import language_position, nothing_hidden
 from ...panels.watching.outputs import kind, predicted_position
 from ..syntax.parses import tree
 from . import fine_tuned, language, next_token, phrases, similarity
 
-_SLIDERS = {View.temperature: sampling.temperature, View.top_k: sampling.top_k, View.top_p: sampling.top_p}
+_SLIDERS: dict[Setting[Any], AnyControl] = {
+    View.temperature: sampling.temperature,
+    View.top_k: sampling.top_k,
+    View.top_p: sampling.top_p,
+}
 _DRAWING = Group("drawing", [next_token.draw, steering.undo])
 
 
