@@ -28,6 +28,7 @@ from .converters import convert_config, convert_weights, needs_library, repeats_
 from .converters.identify import identified
 from .converters.tasks import task_kind
 from .devices import choose_device, free_bytes, within_gpu_memory
+from .embedding_files import MODULES
 from .errors import InputError, LoadError
 from .locating import Source, locate, locate_base
 from .lora import Adapter
@@ -136,7 +137,8 @@ def _open(
     texts = source if adapter and adapter.has_tokenizer else base
     tokenizers = load_tokenizers(texts.folder, settings, as_saved=not texts.settings_known)
     network = _assemble_from(tensors, _for_tokenizer(config, tokenizers[0]), device, dtype)
-    return Model(source.name, network, *tokenizers, base=base.name if adapter else None, checkpoint=base.folder)
+    pooled_by = source if (source.folder / MODULES).exists() else base  # an adapter may bring its own pooling
+    return Model(source.name, network, *tokenizers, base=base.name if adapter else None, checkpoint=pooled_by.folder)
 
 
 def _open_wrapped(source: Source, settings: Settings, device: torch.device, dtype: torch.dtype) -> Model:

@@ -36,9 +36,7 @@ def _tunable(base: str) -> Source:
             )
         settings = Settings(read_json(folder / "config.json"))
         if needs_library(settings):
-            raise InputError(
-                f"Only an architecture that Headscope runs itself can be tuned, and {base} isn't one."
-            )  # English
+            raise InputError(f"{base} can't be tuned, since Headscope doesn't run its layers itself.")  # English
         if settings.get("model_type"):
             last = convert_config(settings).n_layers - 1
             if repeats_another(f"blocks.layers.{last}.attn.q.weight", settings):

@@ -20,7 +20,7 @@ from .view import FIRST_SENTENCE, View
 
 _RANDOM_WORDS = 25
 _EMBEDDING = "embedding"
-_TITLES = {  # by their kinds in assets/examples.json and compared-texts.json
+_TITLES = {  # by their kinds in assets/examples.json
     "object": msg("A verb and its object"),
     "relative": msg("A relative clause"),
     "attachment": msg("An ambiguous attachment"),
@@ -87,8 +87,7 @@ def _texts(stored: dict[str, Any]) -> dict[str, str] | None:
 @cache
 def _examples() -> dict[str, list[Example]]:
     """By language."""
-    single, compared = (json.loads((ASSETS / name).read_bytes()) for name in ("examples.json", "compared-texts.json"))
-    stored = {language: own + compared.get(language, []) for language, own in single.items()}
+    stored = json.loads((ASSETS / "examples.json").read_bytes())
     return {
         language: [Example(_TITLES[each["kind"]], _texts(each), frozenset(each.get("needs", ()))) for each in own]
         for language, own in stored.items()

@@ -5,13 +5,17 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..analysis.heads import clearest_head, rank_heads
+from ..language import msg
 from ..model.catalogue import CATALOGUE
 from ..model.errors import HeadscopeError
 from ..model.model import Model
-from ..model.sites import site_names
+from ..model.sites import site_config, site_names
 from ..scheduling.request import remembered
+from .choices import nearest_head
+from .limits import UNABLE
+from .needs import applies
 from .run import Run
-from .setting import Setting, declared_in
+from .setting import Setting, declared_in, defaults
 from .view import FIRST_SENTENCE, MapOptions, View
 
 _VERB, _SUBJECT = "opened", "girl"  # of the first sentence
@@ -36,6 +40,9 @@ def fit(view: View, model: Model, page_settings: Iterable[Setting[Any]] = ()) ->
         layer, head = _opening_head(model, view.site if view.site in site_names(model.config) else "self")
         view = view.replace({View.layer: layer, View.head: head})
     view, misfits = within_limits(view, model, (*declared_in(View), *page_settings))
+    if view.layer in site_config(model.config, view.site).no_attention:
+        misfits.append(Misfit(View.layer, view.layer, msg("this layer has no attention")))
+        view = view.replace({View.layer: nearest_head(model.config, view.chosen_head).layer})
     return Run.of_view(view, model), view, misfits
 
 
@@ -43,6 +50,10 @@ def within_limits(view: View, model: Model, settings: Iterable[Setting[Any]]) ->
     misfits = []
     for setting in settings:
         value = view[setting]
+        if value != setting.default and not applies(setting, model.config):
+            misfits.append(Misfit(setting, value, UNABLE))
+            view = view.replace(defaults(setting))
+            continue
         if setting.limit is None or (value == setting.default and setting.fallback is None):
             continue
         with suppress(
@@ -60,7 +71,7 @@ def _opening_head(model: Model, site: str) -> tuple[int, int]:
     try:
         return _most_readable_head(model, site)
     except HeadscopeError:  # it can't read even that sentence
-        return 0, 0
+        return site_config(model.config, site).attention_layers[0], 0
 
 
 @remembered

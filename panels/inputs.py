@@ -200,7 +200,7 @@ def _note_on_trailing_space(run: Run, view: View) -> Note | None:
     message = msg(
         "Your text ends in a space. This model expects a space at the start of the next word, so it predicts badly after one."
     )
-    return Note(message, [Button(msg("Remove the space"), {View.text: run.text.rstrip(" ")})])
+    return Note(message, [Button(msg("Remove the space"), {View.text: view.text.rstrip(" ")})])
 
 
 def overflows_its_box(run: Run) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ..analysis.readings import readings_of
 from ..language import msg
 from ..model.experiment import Layer, Link, Neuron
 from ..model.sites import SITES, Head, StackName, site_config, site_names
@@ -14,6 +15,9 @@ from ..syntax.tree import Bracket
 if TYPE_CHECKING:
     from .run import Run
     from .view import View
+
+
+UNABLE = msg("this model can't do that")
 
 
 def unless(holds: object, reason: str) -> str:
@@ -59,7 +63,9 @@ def parts(named: Sequence[Head | Layer | Neuron], run: Run, view: View) -> str:
         stack = site_config(run.model.config, part.site)
         if isinstance(part, Neuron):
             return part.layer < stack.n_layers and part.neuron < stack.d_mlp
-        return part.layer < stack.n_layers and (isinstance(part, Layer) or part.head < stack.n_heads)
+        if isinstance(part, Layer):
+            return part.layer < stack.n_layers
+        return part.layer in stack.attention_layers and part.head < stack.n_heads
 
     return unless(all(map(exists, named)), msg("this model doesn't have them all"))
 
@@ -94,6 +100,10 @@ def layer(number: int, run: Run, view: View) -> str:
 
 def head(number: int, run: Run, view: View) -> str:
     return below(number, site_config(run.model.config, view.site).n_heads)
+
+
+def reading(name: str, run: Run, view: View) -> str:
+    return unless(name in readings_of(run.model.config), UNABLE)
 
 
 def overlay(heads: Sequence[Head], run: Run, view: View) -> str:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from ..language import joined, listed, msg, sentences, transformed
 from ..model.experiment import Experiment
-from ..model.sites import Head, site_names
+from ..model.sites import Head, site_config, site_names
 from ..viz.axes import shorten
 from ..viz.charts import Chart
 from ..viz.document import Document
@@ -133,10 +133,22 @@ class Panel:
         """Frame the chosen head and mark those that are off, if the figure is one of heads."""
         if not isinstance(self.figure, HeadChart):
             return self
-        return replace(self, figure=replace(self.figure, marks=HeadMarks(chosen, heads_off(run))))
+        figure = self.figure.without(absent) if (absent := _absent_heads(run)) else self.figure
+        return replace(self, figure=replace(figure, marks=HeadMarks(chosen, heads_off(run))))
 
 
 PanelMaker = Callable[[Run, View], Panel | None]  # None where this model or view has no such thing
+
+
+def _absent_heads(run: Run) -> set[Head]:
+    """Give the places in a table of heads that belong to layers without attention."""
+    stacks = {site: site_config(run.model.config, site) for site in site_names(run.model.config)}
+    return {
+        Head(layer, head, site)
+        for site, stack in stacks.items()
+        for layer in stack.no_attention
+        for head in range(stack.n_heads)
+    }
 
 
 def heads_off(run: Run) -> frozenset[Head]:

@@ -6,6 +6,7 @@ from ..language import msg, msg_in
 from ..model.sampling import Sampling
 from .chosen import SEEDS, is_sampled
 from .controls import Choice, Group, Ordinal, Slider
+from .embedding import is_embedding_model
 from .run import Run
 from .setting import Changes
 from .view import View
@@ -51,7 +52,7 @@ def top_p(run: Run, view: View) -> Slider:
 
 def can_continue(run: Run) -> bool:
     config = run.model.config
-    return config.causal and not config.task and run.system is None
+    return config.causal and not config.task and run.system is None and not is_embedding_model(run.model)
 
 
 def menu(run: Run, view: View) -> Group | None:

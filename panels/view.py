@@ -94,19 +94,23 @@ class View:
     )
 
     # The experiment
-    heads_off = Shared[tuple[Head, ...]]("ablate", (), list_of(HEAD), resets_with=(model,), limit=limits.parts)
+    heads_off = Shared[tuple[Head, ...]](
+        "ablate", (), list_of(HEAD), resets_with=(model,), limit=limits.parts, needs="heads_off"
+    )
     attention_off = Shared[tuple[Layer, ...]](
-        "ablate_attention", (), list_of(LAYER), resets_with=(model,), limit=limits.parts
+        "ablate_attention", (), list_of(LAYER), resets_with=(model,), limit=limits.parts, needs="insides"
     )
     feed_forward_off = Shared[tuple[Layer, ...]](
-        "ablate_mlp", (), list_of(LAYER), resets_with=(model,), limit=limits.parts
+        "ablate_mlp", (), list_of(LAYER), resets_with=(model,), limit=limits.parts, needs="insides"
     )
     neurons_off = Shared[tuple[Neuron, ...]](
-        "ablate_neurons", (), list_of(NEURON), resets_with=(model,), limit=limits.parts
+        "ablate_neurons", (), list_of(NEURON), resets_with=(model,), limit=limits.parts, needs="insides"
     )
-    replacement = Shared[Any]("by", "zero", one_of("zero", "mean"))
-    blocked = Shared[tuple[Link, ...]]("block", (), list_of(LINK, 50), resets_with=_INPUT, limit=limits.links)
-    parts_off = Shared[tuple[str, ...]]("off", (), list_of(one_of(*PARTS)))
+    replacement = Shared[Any]("by", "zero", one_of("zero", "mean"), needs="heads_off")
+    blocked = Shared[tuple[Link, ...]](
+        "block", (), list_of(LINK, 50), resets_with=_INPUT, limit=limits.links, needs="insides"
+    )
+    parts_off = Shared[tuple[str, ...]]("off", (), list_of(one_of(*PARTS)), needs="insides")
 
     # The selection: a head and two tokens, and how their attention is read
     site = Shared("site", "self", one_of(*SITES), resets_with=(model,), limit=limits.site)
@@ -118,7 +122,7 @@ class View:
     )
     query = Shared[int | None]("token", None, INDEX, resets_with=(*_INPUT, site), limit=limits.query)
     key = Shared[int | None]("key", None, INDEX, resets_with=(*_INPUT, site), limit=limits.key)
-    reading = Shared("reading", "weights", one_of(*READINGS))
+    reading = Shared("reading", "weights", one_of(*READINGS), limit=limits.reading)
     unit = Shared("unit", "piece", one_of(*UNITS))
     special = Shared("special", "shown", one_of("shown", "renormalised", "hidden"))
 

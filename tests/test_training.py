@@ -74,6 +74,12 @@ def test_tuning_teaches_the_blocks_to_parse_and_saves_what_it_scored(run, tmp_pa
     assert f1_on(model) == pytest.approx(parser.notes["f1"], abs=1)
     assert f1_on(plain) < parser.notes["f1"] - 3
 
+    # One epoch is far too few from the start, so this score can come only from the teacher's adapter.
+    (tmp_path / "text.txt").write_text("The dog barked at the moon.\n")
+    taught = "--teacher", tmp_path, "--text", tmp_path / "text.txt", "--epochs", 1, "--output", tmp_path / "taught"
+    assert run("train", EXAMPLES, "--dev", EXAMPLES, "--base", base, "--tune", *taught)[0] == 0
+    assert require_parser(headscope.load(tmp_path / "taught")).notes["f1"] > parser.notes["f1"] - 3
+
 
 @pytest.mark.parametrize("family", ["gpt2", "t5"])
 def test_probes_alone_give_any_model_trees_at_each_layer(family, run, tmp_path, checkpoint):

@@ -159,7 +159,9 @@ def test_the_treebanks_headline_and_arcs_follow_the_label():
 
 
 def test_no_head_is_said_to_help_a_cosine_that_can_only_fall(folders):
-    shown = panel(open_page("experiments", model=folders["distilbert-bare"]), "Effect of switching off")
+    shown = panel(
+        open_page("experiments", model=folders["distilbert-bare"], pair="A dog ran."), "Effect of switching off"
+    )
     assert ("can only fall" in shown.caption, "support" in shown.caption) == (True, False)
     assert shown.figure.values.min() > -1e-6
 

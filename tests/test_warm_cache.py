@@ -1,6 +1,7 @@
 """For every setting, a page drawn from a warm cache shows what it shows from a cold one."""
 
 import pytest
+from embedders import PROMPTS, old_style
 from thinking import thinking_copy
 
 from headscope.analysis.sources import Retrieval
@@ -142,6 +143,8 @@ CASES = [
     ("treebank", RELATIONS | {"treebank_head": "0.0"}, "treebank_head", "1.1"),
     ("treebank", RELATIONS, "treebank_sentence", 3),
     ("why", {}, "method", "integrated"),
+    ("why", BERT | {"other": "The dog ran."}, "similarity", 1),
+    ("predictions", {"model": "embedder", "other": "The dog ran."}, "prompt", "query"),
     ("experiments", PATCH | {"experiment": "heads"}, "experiment", "patch"),
     ("experiments", PATCH, "part", "v"),
     ("experiments", CIRCUIT, "other", "The cat saw the dog."),
@@ -183,6 +186,8 @@ def folders(checkpoint, briefly, monkeypatch, tmp_path):
     monkeypatch.setattr(Retrieval, "copies", lambda *_: True)  # a random model copies too little by itself
     folders = {family: str(checkpoint(family)) for family in ("bert", "gpt2", "t5", "chat", "long")}
     folders["thinking"] = str(thinking_copy(checkpoint("chat"), tmp_path))
+    embedder = old_style(checkpoint("distilbert-bare"), tmp_path / "embedder", whole={"prompts": PROMPTS})
+    folders["embedder"] = str(embedder)
     with hosting("--memory=1236MB", models=folders.values()):
         yield folders
 

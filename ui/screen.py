@@ -59,7 +59,8 @@ def _show_page(visitor: Session, page: Page, controls: Sequence[AnyControl]) -> 
             _notes(layout, makers, below, notes)
         with notes:
             layout.controls([inputs.snapshot_slider, *controls], below)
-        _switch_off_menu(top, layout)
+        if layout.run.model.config.can("heads_off"):
+            _switch_off_menu(top, layout)
         save = _save_menu(top)
         with banner.over(layout, visitor):
             layout.sections(page.sections)

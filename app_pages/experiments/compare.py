@@ -94,7 +94,8 @@ def _run_of_b(run: Run, view: View) -> Run:
         raise Prompt(message, *examples, *_tuning_example(run))
     if text and _is_same_model(view):
         unblocked = run.unblocked(msg("Blocked links count the tokens of A, so they apply to A alone."))
-        return replace(unblocked, text=text_b_as_read(view, run.model).strip(), written=(), target=None, length=None)
+        text = text_b_as_read(view, run.model).strip()
+        return replace(unblocked, text=text, written=(), begun=(), chosen=(), target=None, length=None)
     remark = msg("The experiment applies to A alone.") if run.experiment else ""
     if _is_same_model(view):
         return replace(run.unchanged, remark=remark)

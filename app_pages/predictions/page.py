@@ -19,6 +19,7 @@ from ...panels import (
     sampling,
     steering,
 )
+from ...panels.embedding import SIMILARITY, is_compared
 from ...panels.watching.controls import language_position, nothing_hidden
 from ...panels.watching.outputs import kind, predicted_position
 from ..syntax.parses import tree
@@ -34,7 +35,9 @@ _DRAWING = Group("drawing", [next_token.draw, steering.undo])
 
 def _sections(run: Run, view: View) -> Iterator[Section]:
     name = model_title(run.model.name)
-    if run.model.config.task:
+    if is_compared(run):
+        yield from similarity.sections(run, view)
+    elif run.model.config.task:
         yield Section([_why], [fine_tuned.output, fine_tuned.answer_in_place])
     elif run.model.network.head and run.model.config.output.causal:
         controls: list[AnyControl] = [_position, *_SLIDERS.values(), _DRAWING]
@@ -65,7 +68,7 @@ def _why(run: Run, view: View) -> Button | None:
     if kind(run) == "phrase":  # there it would explain the parser
         return None
     shown: Changes = {View.position: predicted_position(run, view), View.whole: False} if run.answer_ids else {}
-    changes: Changes = {**shown, View.watch: "", View.versus: ""}
+    changes: Changes = {**shown, View.watch: "", View.versus: "", SIMILARITY: False}
     return Button(msg("Why? See which words made it say so"), changes, "help", page="why", quiet=True)
 
 

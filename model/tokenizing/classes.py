@@ -181,7 +181,7 @@ CLASSES = {
         ("vocab.txt",),
         _word_piece,
         _ROBERTA_TOKENS | {"unk_token": "[UNK]", "mask_token": AddedToken("<mask>", lstrip=True, special=True)},
-        ("cls $A sep", "cls $A sep sep $B sep"),
+        _ROBERTA_FRAMES,
         False,
     ),
     "Qwen2Tokenizer": TokenizerClass(

@@ -88,9 +88,9 @@ def _classes(config: Any, settings: Settings) -> list[Any]:
     bare = [name for name in config.architectures or () if name.endswith("Model")]
     usual = modeling_auto.MODEL_MAPPING_NAMES.get(config.model_type)
     names = dict.fromkeys(name for name in (*named, *with_head, *bare, usual) if isinstance(name, str))
-    found = (getattr(transformers, name, None) for name in names)
-    classes = [each for each in found if isinstance(each, type) and issubclass(each, transformers.PreTrainedModel)]
-    fitting = [each for each in classes if isinstance(config, each.config_class)]
+    found: list[Any] = [getattr(transformers, name, None) for name in names]
+    models = [each for each in found if transformers.PreTrainedModel in getattr(each, "__mro__", ())]
+    fitting = [each for each in models if isinstance(config, each.config_class)]
     if not (reading_text := [each for each in fitting if each.main_input_name == "input_ids"]):
         raise LoadError(msg("The architecture {family} doesn't read text.", family=repr(config.model_type)))
     return reading_text

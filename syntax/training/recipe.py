@@ -137,8 +137,8 @@ def _fitting(model: Model, items: Sequence[Any]) -> list[Any]:
 def _teacher_like(model: Model, config: ParserConfig, teachers: Sequence[Model]) -> Model | None:
     """Find a teacher that is this kind of parser on this model, since it is the best place to start from."""
     for teacher in teachers:
-        same_shape = teacher.config == model.config and require_parser(teacher).network.config == config
-        if same_shape and torch.equal(teacher.network.token_table, model.network.token_table):
+        is_same_kind = require_parser(teacher).network.config == config
+        if is_same_kind and torch.equal(teacher.network.token_table, model.network.token_table):
             return teacher
     return None
 
