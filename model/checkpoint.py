@@ -148,6 +148,21 @@ def is_plain(tensor: Tensor) -> bool:
     return tensor.is_floating_point() and tensor.itemsize > 1
 
 
+def check_shapes(tensors: Mapping[str, Tensor], shapes: Mapping[str, tuple[int, ...]], prefix: str = "") -> None:
+    """Refuse tensors that aren't exactly those that `shapes` lists."""
+    for name in sorted({*shapes, *tensors}):
+        found = tuple(tensors[name].shape) if name in tensors else None
+        if found != shapes.get(name):
+            raise LoadError(
+                msg(
+                    "The weights don't fit the config: {name} has shape {found}, and needs {needed}.",
+                    name=prefix + name,
+                    found=found,
+                    needed=shapes.get(name),
+                )
+            )
+
+
 def read_tensors(path: Path) -> dict[str, Tensor]:
     return dict(_stored_tensors(path))
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..language import msg
-from .checkpoint import Settings, damaged, read_json, read_tensors
+from .checkpoint import Settings, check_shapes, damaged, read_json, read_tensors
 from .errors import LoadError
 from .pooling import POOLINGS, Dense, LayerNorm, Normalize, Step
 
@@ -209,15 +209,5 @@ def _dense(folder: Path, module: Module, width: int) -> Dense:
 
 def _tensors(folder: Path, module: Module, shapes: dict[str, tuple[int, ...]]) -> dict[str, Tensor]:
     tensors = read_tensors(_required(folder, module, *_WEIGHTS))
-    for name in sorted({*shapes, *tensors}):
-        found = tuple(tensors[name].shape) if name in tensors else None
-        if found != shapes.get(name):
-            raise LoadError(
-                msg(
-                    "The weights don't fit the config: {name} has shape {found}, and needs {needed}.",
-                    name=f"{module.path}/{name}",
-                    found=found,
-                    needed=shapes.get(name),
-                )
-            )
+    check_shapes(tensors, shapes, f"{module.path}/")
     return tensors

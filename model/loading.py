@@ -16,6 +16,7 @@ from .catalogue import BUNDLED
 from .checkpoint import (
     ADAPTER_CONFIG,
     Settings,
+    check_shapes,
     damaged,
     is_plain,
     read_json,
@@ -187,18 +188,8 @@ def assemble(config: Config, tensors: Mapping[str, Tensor], device: torch.device
 def _assemble_from(tensors: dict[str, Tensor], config: Config, device: torch.device, dtype: torch.dtype) -> Transformer:
     """The same, using up `tensors`, so that each is freed as soon as it has been copied."""
     network = skeleton(config)
-    shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
-    for name in sorted({*shapes, *tensors}):
-        found = tuple(tensors[name].shape) if name in tensors else None
-        if found != shapes.get(name):
-            raise LoadError(
-                msg(
-                    "The weights don't fit the config: {name} has shape {found}, and needs {needed}.",
-                    name=name,
-                    found=found,
-                    needed=shapes.get(name),
-                )
-            )
+    check_shapes(tensors, {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()})
+    for name in sorted(tensors):
         if not is_plain(tensors[name]):
             raise LoadError(
                 msg(

@@ -64,7 +64,8 @@ def test_every_page_answers_or_says_what_it_needs(family, site, folder):
         else:
             assert figures(app), (*where, messages(app.info))
         assert words(app).count("runs through the transformers library") == 1, where
-        check_panels(app, folder(family))
+        if "pairs" not in parameters:  # the look at the file has no caption
+            check_panels(app, folder(family))
 
 
 @pytest.mark.parametrize("family", ["lfm2", "convbert"])

@@ -13,6 +13,7 @@ from ..model.catalogue import BUNDLED
 from ..model.errors import HeadscopeError
 from ..panels import AnyControl, Page, Run, View, inputs, writing
 from ..panels.fit import fit, within_limits
+from ..panels.library import note_on_library
 from ..panels.switches import SWITCHES
 from ..scheduling.cache import Lease, current_lease
 from . import banner, header, picker, saving
@@ -57,6 +58,8 @@ def _show_page(visitor: Session, page: Page, controls: Sequence[AnyControl]) -> 
                 _write_on(visitor, layout, notes)
             makers = inputs.NOTES_BY_SENTENCE if page.path == inputs.SYNTAX else (*inputs.NOTES, *writing.NOTES)
             _notes(layout, makers, below, notes)
+        else:
+            _notes(layout, [note_on_library], below, notes)
         with notes:
             layout.controls([inputs.snapshot_slider, *controls], below)
         if layout.run.model.config.can("heads_off"):

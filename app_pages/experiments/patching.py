@@ -9,7 +9,7 @@ from ...analysis.sweeps import HEAD_PARTS, noise_floor, patch_heads
 from ...language import msg, sentences
 from ...model.costs import MOST_SHORT_TOKENS, is_long
 from ...model.sites import site_config
-from ...panels import Button, Choice, Panel, Prompt, Provenance, Run, Section, View, choices, of_runs
+from ...panels import Button, Choice, Panel, Prompt, Provenance, Run, Section, View, choices, needs, of_runs
 from ...panels.estimates import Swept
 from ...panels.examples import two_text_buttons
 from ...panels.lean import STREAM, lean
@@ -27,7 +27,7 @@ _COLOURS = msg("Blue heads carry something that supports the output, and orange 
 
 @dataclass(frozen=True, kw_only=True)
 class HeadPatchSweep(PatchSweep):
-    """For a long text, where a run for each token in each layer would take days."""
+    """Heads alone. On a long text a run for each token in each layer would take days, and not every model allows one."""
 
     label = msg("Patch each head")
 
@@ -66,6 +66,7 @@ def section(run: Run, view: View) -> Section:
     return Section(controls, [strongest, every_head, by_token], what_is_watched(run, view))
 
 
+@needs("heads_off")
 @remembered_for_page
 def _patching(run: Run, view: View) -> _Patching:
     if not view.text_b.strip():
@@ -79,7 +80,7 @@ def _patching(run: Run, view: View) -> _Patching:
         )
         raise Prompt(message, Button(msg("Copy its output"), {PART: "z"}))
     into = lean(into, (*STREAM, *reused_hooks(source.trace)))
-    sweep = HeadPatchSweep if source.is_long else PatchSweep
+    sweep = PatchSweep if run.model.config.can("insides") and not source.is_long else HeadPatchSweep
     return _Patching(chosen, into, sweep(output=chosen.output, into=into, site=view.site, part=view[PART]).swept())
 
 
@@ -120,6 +121,7 @@ def strongest(run: Run, view: View) -> Panel | None:
     return Panel(title, chart, _COLOURS, provenance, controls=switch_off_top(chart, view, patch.watched.keep))
 
 
+@needs("insides")
 def by_token(run: Run, view: View) -> Panel | None:
     patch = _patching(run, view)
     _, floor, rises = patch.swept.result

@@ -24,7 +24,7 @@ def _node_limit(name: str, run: Run, _view: View) -> str:
 
 
 SECTION = Setting("experiment", "heads", one_of("heads", "compare", "patch", "circuit", "order", "pairs"))
-PART = Setting("part", "z", one_of(*HEAD_PARTS))
+PART = Setting("part", "z", one_of(*HEAD_PARTS), needs="insides")
 SHUFFLE = Setting("shuffle", 0, INDEX)
 
 MODEL_B = Setting("other_model", "", Codec(lambda text: canonical(text.strip())), is_subject=True)
