@@ -20,10 +20,7 @@ PAIRS = "The cat sat.\tThe cat sit.\nThe dog ran.\tThe dog run."
 MORE_VIEWS = [
     ("experiments", {"experiment": "patch", "other": "The dog sat."}),
     ("experiments", {"experiment": "circuit", "other": "The dog sat."}),
-    *(
-        ("experiments", {"experiment": "pairs", "pairs": PAIRS, "study": each})
-        for each in ("accuracy", "ablate", "direct")
-    ),
+    *(("experiments", {"experiment": "pairs", "pairs": PAIRS, "study": each}) for each in ("accuracy", "ablate")),
     ("why", {"method": "integrated"}),
     ("treebank", {}),
 ]
@@ -58,7 +55,7 @@ def test_every_page_answers_or_says_what_it_needs(family, site, folder):
         app = opened(folder(family), page, site=site, **parameters)
         where = page, parameters
         assert not app.error, (*where, messages(app.error))
-        if is_only_inside(page, parameters) or parameters.get("study") == "direct":
+        if is_only_inside(page, parameters):
             assert messages(app.info).count(NEEDS_INSIDES) == 1, where
             assert not figures(app), where
         else:
