@@ -35,7 +35,8 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None, quick: bool = False) 
     if weight.itemsize < x.itemsize:
         y = _NarrowProduct.apply(x, weight, quick)
         return y if bias is None else y + bias
-    if quick and x.is_cpu and x.dtype == torch.float32 and not weight.requires_grad:
+    is_float32 = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    if quick and x.is_cpu and is_float32 and not weight.requires_grad:
         return _quick_product(x.reshape(-1, x.shape[-1]), weight, bias).view(*x.shape[:-1], len(weight))
     return functional.linear(x, weight, bias)
 

@@ -187,6 +187,15 @@ def test_each_quick_product_gives_the_plain_values_and_slopes(rows, bias, onednn
     torch.testing.assert_close(torch.autograd.grad(quick, x, slope)[0], slope @ layer.weight)
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+def test_a_quick_layer_follows_autocast(monkeypatch):
+    monkeypatch.setattr("headscope.model.linear._USE_ONEDNN", True)
+    layer, x = Linear(512, 1024).requires_grad_(False), torch.randn(3, 512)
+    layer.quick = True
+    with torch.autocast("cpu", torch.bfloat16):
+        torch.testing.assert_close(layer(x), torch.nn.functional.linear(x, layer.weight, layer.bias))
+
+
 @pytest.mark.parametrize(
     ("capabilities", "instructions", "expected"),
     [
