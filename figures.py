@@ -24,7 +24,7 @@ from .app_pages.whole_model import block
 from .app_pages.why import direct, words
 from .app_pages.why.settings import METHOD
 from .model.errors import InputError
-from .model.sites import Head, check_head, check_index, get_site
+from .model.sites import Head, check_head, check_index, get_site, site_config
 from .model.trace import Trace
 from .panels.finished_run import FinishedRun
 from .panels.panel import Panel, PanelMaker
@@ -66,8 +66,9 @@ _TITLE_HEIGHT = 40
 _MOST_WEIGHTS = 300_000_000  # of all heads; past that, a heatmap is read in bands
 
 
-def _view(trace: Trace, site: str = "self", layer: int = 0, head: int | None = 0) -> View:
+def _view(trace: Trace, site: str = "self", layer: int | None = None, head: int | None = 0) -> View:
     """Make a view of one head. Unlike the app, which falls back on a default, refuse what the model doesn't have."""
+    layer = site_config(trace.config, site).attention_layers[0] if layer is None else layer
     check_head(trace.config, Head(layer, 0 if head is None else head, get_site(trace.config, site).name))
     return View({View.site: site, View.layer: layer, View.head: head or 0, View.mean: head is None})
 

@@ -1,6 +1,7 @@
 """Which words or passages an output depends on. Both methods fade embeddings into a stand-in, and leave positions be."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -12,7 +13,7 @@ from ..model.errors import InputError
 from ..model.hooks import Hook, HookPoint
 from ..model.model import Model
 from ..model.passages import PASSAGE_UNITS, passages
-from ..model.runner import run_batch
+from ..model.runner import pad, run_batch
 from ..model.trace import Trace
 from ..model.words import Span
 from .excerpts import mean_row
@@ -25,6 +26,7 @@ GAP = 0.02  # of the output's change, that the integrated values may miss it by
 MOST_STEPS = 513
 _FIRST_STRETCHES = 8
 _SPLIT_AT_ONCE = 2
+_NARROWEST = 2**-20  # a stretch that is still wrong at this width holds a jump, as where a token changes expert
 _LOCAL_ERROR = 0.03  # of all the rise and fall on the way; errors that cancel in the sum still spoil single words
 
 
@@ -63,7 +65,7 @@ def attribution(
     words: Sequence[int] | None = None,
     unit: str = "word",
 ) -> Attribution:
-    """Occlusion tries only `words`, if they are given, and leaves the others at 0. It takes a passage right out."""
+    """Occlusion tries only `words`, if they are given, and leaves the others at 0. It may take them right out."""
     if method not in METHODS:
         raise InputError(
             msg("There is no method {method!r}. Choose from {methods}.", method=method, methods=listed(METHODS))
@@ -72,11 +74,41 @@ def attribution(
     if method == "integrated":
         return _integrated(trace, measure, spans, progress)
     values, tried = torch.zeros(len(spans)), list(range(len(spans)) if words is None else words)
-    if unit != "word" and can_remove(trace, measure):
+    if pools_the_rest(trace, measure, unit):
+        values[tried] = _pooled_falls(trace, measure, [spans[at] for at in tried], progress)
+    elif unit != "word" and can_remove(trace, measure):
         values[tried] = torch.tensor(list(map(float, falls_without(trace, measure, [spans[at] for at in tried]))))
     else:
         values[tried] = occlusion(trace, measure, [spans[at] for at in tried], progress)
     return Attribution(values, measure.resolution)
+
+
+def pools_the_rest(trace: Trace, measure: Measure, unit: str) -> bool:
+    """Tell whether tokens can be taken out of a pooled vector. Hooks and blocked links count them, and some must stay.
+
+    A mask token in their place would move the vector by itself, and so make every word seem to help.
+    """
+    if measure.pooled_from is None or trace.hooks or trace.experiment.blocked:
+        return False
+    return sum(end > measure.pooled_from for _, end in spans_of(trace, unit)) > 1
+
+
+@torch.no_grad()
+def _pooled_falls(trace: Trace, measure: Measure, spans: Sequence[Span], progress: Progress) -> Tensor:
+    """[span]: how far the measure falls when those tokens alone are taken out. A prompt's tokens stay."""
+    network, source, first_own = trace.model.network, trace.encodings["blocks"], measure.pooled_from or 0
+    own_spans = [(max(start, first_own), max(end, first_own)) for start, end in [(0, 0), *spans]]
+    texts = [replace(source, pieces=source.pieces[:start] + source.pieces[end:]) for start, end in own_spans]
+    rows = sweep_rows(trace.encodings)
+    values: list[Tensor] = []
+    for first in range(0, len(texts), rows):
+        some = texts[first : first + rows]
+        kept = run_batch(network, pad(network, some), measure.reads, experiment=trace.experiment)
+        for row, text in enumerate(some):
+            values.append(measure.compute({name: each[row, None, : len(text)].cpu() for name, each in kept.items()}))
+        if progress:
+            progress(len(values) / len(texts))
+    return (values[0] - torch.cat(values[1:])).float()
 
 
 def stand_in(model: Model) -> tuple[Tensor, str]:
@@ -166,11 +198,10 @@ def _integrated(trace: Trace, measure: Measure, spans: Sequence[Span], progress:
         found = Attribution(values, measure.resolution, heights[1.0] - heights[0.0], len(heights))
         travelled = sum(abs(heights[high] - heights[low]) for low, high in stretches)
         closed = found.gap <= max(GAP * abs(found.change), measure.resolution)
-        if (closed and sum(map(error, stretches)) <= max(_LOCAL_ERROR * travelled, measure.resolution)) or len(
-            heights
-        ) >= MOST_STEPS:
+        smooth = sum(map(error, stretches)) <= max(_LOCAL_ERROR * travelled, measure.resolution)
+        if (closed and smooth) or len(heights) >= MOST_STEPS:
             return found
-        stretches.sort(key=error, reverse=True)
+        stretches.sort(key=lambda stretch: (stretch[1] - stretch[0] > _NARROWEST, error(stretch)), reverse=True)
         worst, stretches = stretches[:_SPLIT_AT_ONCE], stretches[_SPLIT_AT_ONCE:]
         halves = [half for low, high in worst for half in ((low, (low + high) / 2), ((low + high) / 2, high))]
         sample([(low + high) / 2 for low, high in halves])

@@ -53,6 +53,7 @@ class Measure:
     at_most: float | None = None  # a value that it can't pass
     positions: tuple[int, ...] = ()  # of the last stack, where it is read; none means everywhere
     readout: Readout | None = None
+    pooled_from: int | None = None  # it pools whatever tokens there are, and a prompt ends before this one
 
     @torch.inference_mode()
     def __call__(self, trace: Trace) -> float:

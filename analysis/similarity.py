@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -10,11 +9,9 @@ from torch.nn import functional
 
 from ..language import msg
 from ..model.embedding import TOKEN_VECTORS, kept_tokens, unpooled_tokens
-from ..model.runner import pad, run_batch
 from ..model.trace import Trace
 from ..model.words import Span
 from .measures import Measure
-from .sweeps import Progress, sweep_rows
 
 _LONGEST_NAME = 24
 _RESOLUTION = 1e-5
@@ -78,27 +75,10 @@ def cosine_measure(trace: Trace, prompt: str, vector: Tensor, text: str) -> Meas
     text = " ".join(text.split())
     start_of_text = text[:_LONGEST_NAME].rsplit(" ", 1)[0]  # whole words, in a script that has spaces
     name = msg("cosine with “{text}”", text=text if len(text) <= _LONGEST_NAME else f"{start_of_text}…")
-    return Measure(name, (TOKEN_VECTORS,), compute, _RESOLUTION, positions=positions)
-
-
-@torch.no_grad()
-def falls_without_words(trace: Trace, measure: Measure, spans: Sequence[Span], progress: Progress = None) -> Tensor:
-    """[span]: how far a cosine falls when those tokens alone are taken out, and the rest is read again.
-
-    A mask token in their place would move the vector by itself, and so make every word seem to help.
-    """
-    network, source = trace.model.network, trace.encodings["blocks"]
-    texts = [replace(source, pieces=source.pieces[:start] + source.pieces[end:]) for start, end in [(0, 0), *spans]]
-    rows = sweep_rows(trace.encodings)
-    cosines: list[Tensor] = []
-    for first in range(0, len(texts), rows):
-        some = texts[first : first + rows]
-        states = run_batch(network, pad(network, some), [TOKEN_VECTORS], experiment=trace.experiment)[TOKEN_VECTORS]
-        for text, own in zip(some, states.cpu(), strict=True):
-            cosines.append(measure.compute({TOKEN_VECTORS: own[None, : len(text)]}))
-        if progress:
-            progress(len(cosines) / len(texts))
-    return cosines[0] - torch.cat(cosines[1:])
+    source = trace.encodings["blocks"]
+    own_words = source.words[len(trace.model.tokenizer.words_of(prompt)) :]
+    first = own_words[0].start if own_words else len(source)
+    return Measure(name, (TOKEN_VECTORS,), compute, _RESOLUTION, positions=positions, pooled_from=first)
 
 
 def _summed(rows: Tensor, spans: Sequence[Span]) -> Tensor:

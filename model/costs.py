@@ -78,6 +78,12 @@ def kept_numbers(config: Config, lengths: Lengths, names: Iterable[str]) -> int:
     return total
 
 
+def unhooked_numbers(config: Config, lengths: Lengths) -> int:
+    """Estimate the activations that a model run by `transformers` has besides those of its few hooks."""
+    stacks = ((stack_config(config, stack), tokens) for stack, tokens in lengths.items())
+    return sum(c.n_layers * tokens * (2 * c.n_heads * tokens + 5 * c.d_mlp + 12 * c.d_model) for c, tokens in stacks)
+
+
 def working_numbers(config: Config, lengths: Lengths, watched: Collection[str]) -> int:
     """The most that one block holds while it runs: scores, weights, a hook's copies, and the feed-forward.
 

@@ -55,7 +55,7 @@ class Embedder:
         """Give the text of a prompt, or of the default one."""
         if name is None:
             return self.prompts.get(self.default_prompt, "")
-        if name in self.prompts:
+        if isinstance(name, str) and name in self.prompts:
             return self.prompts[name]
         if name in ("query", "document"):  # the library gives every model these two
             return ""

@@ -207,6 +207,7 @@ class Model:
         """
         sampling = Sampling.asked(temperature, top_k, top_p, seed)
         encoding = self.inputs.encode(text)
+        self.room.check({"blocks": len(encoding)}, ())
         on_token = (lambda ids: progress(len(ids) / max_new_tokens)) if progress else None
         written = self.writer.write(encoding, max_new_tokens, experiment, on_token, sampling=sampling)
         return self.writer.spell(encoding, written)

@@ -7,7 +7,7 @@ import torch
 
 from ..language import msg
 from .config import Config
-from .costs import Lengths, as_recorded, kept_numbers, working_numbers
+from .costs import Lengths, as_recorded, kept_numbers, unhooked_numbers, working_numbers
 from .memory import check_room
 
 
@@ -22,6 +22,11 @@ class Room:
         kept = list(keep)
         numbers = kept_numbers(self.config, lengths, kept) + working_numbers(self.config, lengths, [*kept, *hooked])
         return rows * numbers * self.dtype.itemsize
+
+    def gradient_bytes(self, lengths: Lengths, hook_names: Iterable[str], rows: int = 1) -> int:
+        """The same where a backward pass follows, and so every activation is held."""
+        unhooked = 0 if self.config.can("insides") else unhooked_numbers(self.config, lengths)
+        return self.run_bytes(lengths, hook_names, rows) + rows * unhooked * self.dtype.itemsize
 
     def trace_bytes(self, lengths: Lengths, keep: Iterable[str], hooked: Iterable[str] = ()) -> int:
         """The same for a trace, which leaves a long text's weights to be computed when they are read."""

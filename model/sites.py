@@ -97,6 +97,14 @@ def check_head(config: Config, head: Head) -> None:
     stack = site_config(config, head.site)
     check_index(head.layer, stack.n_layers, "layer")
     check_index(head.head, stack.n_heads, "head")
+    if head.layer in stack.no_attention:
+        raise InputError(
+            msg(
+                "Layer {layer} has no attention. These layers have: {layers}.",
+                layer=head.layer,
+                layers=listed(stack.attention_layers),
+            )
+        )
 
 
 def parse_head(text: str) -> Head:

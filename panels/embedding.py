@@ -90,6 +90,10 @@ def text_as_read(view: View, model: Model) -> str:
     return _as_read(view, model, view.text, 0)
 
 
+def prefix_as_read(view: View, model: Model) -> str:
+    return as_read(model, "", prompts_of(view, model)[0]) if text_as_read(view, model) != view.text else ""
+
+
 def text_b_as_read(view: View, model: Model) -> str:
     return _as_read(view, model, view.text_b, 1)
 

@@ -111,6 +111,7 @@ class Writing(Request[Written]):
     def held_bytes(self) -> int:
         config = self.model.config.output  # keys and values are held for each query head, even where heads share them
         kept = [name for name in self.model.hook_names if name.endswith(("hook_k", "hook_v"))]
+        kept = kept or 2 * [name for name in self.model.hook_names if name.endswith("hook_resid_post")]  # as large
         return self.model.room.run_bytes(self._final_lengths, kept * (config.n_heads // config.kv_heads))
 
     def compute(self, progress: Progress) -> Written:

@@ -32,7 +32,7 @@ from ..syntax.parse import Parse
 from ..syntax.parser import encode_sentence, require_parser
 from .chosen import Way
 from .controls import Prompt
-from .embedding import text_as_read
+from .embedding import prefix_as_read, text_as_read
 from .files import check_characters
 from .passes import Activations, Excerpt, ForwardPass, Maps, Writing, weight_count
 from .view import MapOptions, View
@@ -65,6 +65,7 @@ class Run:
     length: int | None = None  # the most that it writes
     written: tuple[int, ...] = ()  # the ids of the end of `text`, where a decoder wrote that
     words: tuple[str, ...] | None = None  # where `text` was given as a parser's words
+    prefix: str = ""  # the start of `text` that is an embedding model's prompt
     cuts: str = ""  # the visitor's own cutting of Chinese into words
     starts: tuple[int, ...] | None = None  # the words that start a sentence, where the visitor has said
     system: str | None = None  # with any string, `text` is a user's message, and `written` fixes the answer
@@ -89,6 +90,7 @@ class Run:
             target=view.target.strip() or None if model.config.writes_target else None,
             length=view.length,
             written=view.written,
+            prefix=prefix_as_read(view, model),
             cuts=view.cuts,
             starts=view.starts,
             system=view.system if is_chat else None,
@@ -212,6 +214,9 @@ class Run:
     def cost(self) -> float:
         return multiply_adds(self.model.config, lengths_of(self.encodings))
 
+    def bytes_for_gradients(self, rows: int = 1) -> int:
+        return self.model.room.gradient_bytes(lengths_of(self.encodings), self.model.hook_names, rows)
+
     def bytes_to_keep(self, names: Iterable[str], rows: int = 1) -> int:
         return self.model.room.run_bytes(lengths_of(self.encodings), names, rows)
 
@@ -295,7 +300,7 @@ class Run:
         """The words of each sentence. The model needn't be able to read them all at once."""
         self._require_text()
         check_characters(len(self.text) + len(self.second_text or ""))
-        words, starts = _split(self.model, self.cuts, self.text, self.second_text)
+        words, starts = _split(self.model, self.cuts, self.text.removeprefix(self.prefix), self.second_text)
         if not words:
             raise InputError(msg("Type a sentence: the tokenizer finds nothing to read in this text."))
         if self.starts is not None:

@@ -1,5 +1,7 @@
 """Words' effects against Captum, and direct effects against the model's own logits."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from captum.attr import FeatureAblation, LayerIntegratedGradients
@@ -55,6 +57,14 @@ def test_integrated_values_sum_to_the_change(name, tiny, bundled):
     assert len(found.values) == len(trace.words)
     assert float(found.values.sum()) == pytest.approx(found.change, rel=0.02, abs=2e-4)
     assert abs(found.change) > 1e-3
+
+
+def test_integration_ends_where_the_measure_jumps_and_reports_the_gap(tiny):
+    trace = tiny("gpt2").run("The cat sat.")
+    smooth = headscope.token_measure(trace, 7, 9)
+    midway = smooth(trace) - attribution(trace, smooth, "integrated").change / 2
+    jumping = replace(smooth, compute=lambda kept: smooth.compute(kept) + 100 * (smooth.compute(kept) > midway))
+    assert attribution(trace, jumping, "integrated").gap == pytest.approx(100, abs=0.1)
 
 
 def test_a_plain_function_is_a_measure_everywhere(tiny):

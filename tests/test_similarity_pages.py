@@ -112,9 +112,24 @@ def test_text_b_is_also_the_other_side_of_an_experiment(section, folders):
         assert in_b == pytest.approx(cosine(folders["prompted"]), abs=6e-4)
 
 
-@pytest.mark.parametrize(
-    "link", [{"text": "cat"}, {"block": "1-2"}, {"method": "integrated"}, {"text": f"{A} {B}", "unit": "sentence"}]
-)
+def test_a_sentence_goes_without_the_prompt_and_the_api_agrees(folders):
+    app = open_page("why", model=folders["prompted"], text=f"{A} {B}", other=B, unit="sentence")
+    model = headscope.load(folders["prompted"], device="cpu")
+    whole, *rest = (
+        float(torch.cosine_similarity(model.embed(each), model.embed(B), dim=0)) for each in (f"{A} {B}", B, A)
+    )
+    expected = pytest.approx([whole - each for each in rest], abs=1e-5)
+    assert [row[2] for row in panel(app, "Which passages").table().rows] == expected
+    trace = model.run(f"{PROMPTS['query']}{A} {B}")
+    assert headscope.attribute(trace, headscope.similarity_measure(trace, B), unit="sentence").tolist() == expected
+
+
+def test_a_tree_is_of_the_text_without_the_prompt(folders):
+    app = open_page("syntax", model=folders["prompted"], **TEXTS)
+    assert panel(app, "Induced from attention").provenance.text.replace(" .", ".") == A
+
+
+@pytest.mark.parametrize("link", [{"text": "cat"}, {"block": "1-2"}, {"method": "integrated"}])
 def test_why_fades_words_where_it_cannot_take_them_out(link, folders):
     app = open_page("why", model=folders["mean"], **TEXTS | link)
     assert not [*app.error, *app.warning]

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -182,8 +183,10 @@ def test_a_long_text_keeps_its_weights_and_counts_them(tiny):
 
 def test_the_memory_budget_holds(tiny):
     model, _ = tiny("bloom")
-    with pytest.raises(TooLongError, match="memory"):
-        run(headscope.Model(model.name, model.network, model.tokenizer, model.tokenizer, memory=10_000))
+    cramped = replace(model, memory=10_000)
+    for attempt in cramped.run, cramped.generate:
+        with pytest.raises(TooLongError, match="memory"):
+            attempt(TEXT)
 
 
 def test_a_paused_run_is_untouched_by_another_threads_and_can_be_stopped(tiny):
@@ -231,6 +234,28 @@ def test_a_model_without_such_a_matrix_is_refused_by_name(family, reason, tmp_pa
     make_tiny(family, tmp_path)
     with pytest.raises(LoadError, match=f"'{family}', because it.* {reason}"):
         headscope.load(tmp_path)
+
+
+def test_a_layer_without_attention_has_no_head_to_name(tiny):
+    model, _ = tiny("lfm2")
+    for attempt in lambda: run(model, ablate=[(2, 0)]), lambda: headscope.figures.heatmap(run(model), 2, 0):
+        with pytest.raises(HeadscopeError, match=r"Layer 2 has no attention\. These layers have: 1, 3"):
+            attempt()
+    assert headscope.figures.residual_norms(run(model)).data
+
+
+def test_an_encoder_opens_without_its_decoder(tiny):
+    model, theirs = tiny("umt5", "UMT5EncoderModel")
+    assert model.config.architecture == "encoder"
+    assert max(errors(model, theirs).values()) < 1e-4
+
+
+def test_opening_in_float32_leaves_other_threads_default_dtype_alone(tmp_path, monkeypatch):
+    make_tiny("mistral3", tmp_path, "Mistral3ForConditionalGeneration").bfloat16().save_pretrained(tmp_path)
+    defaults = []
+    monkeypatch.setattr(torch, "set_default_dtype", defaults.append)
+    headscope.load(tmp_path)
+    assert set(defaults) == {torch.float32}
 
 
 def test_no_weight_is_made_up(tmp_path):

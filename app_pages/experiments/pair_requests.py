@@ -109,7 +109,9 @@ class PairSweep(OverPairs[Averaged]):
     @property
     def batch_bytes(self) -> int:
         model = self.pairs.model
-        return super().batch_bytes + model.room.run_bytes({"blocks": self.pairs.result().longest}, model.hook_names, 2)
+        return super().batch_bytes + model.room.gradient_bytes(
+            {"blocks": self.pairs.result().longest}, model.hook_names, 2
+        )
 
     def compute(self, progress: Progress) -> Averaged:
         if self.patches:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from torch import Tensor
+
 from ...analysis.predictions import logits_at
 from ...language import msg, plural, sentences
 from ...model.generation import without_banned
@@ -23,9 +25,13 @@ class _Kept(NamedTuple):
     vocabulary: int
 
 
+def _allowed_logits(run: Run, at: int) -> Tensor:
+    return without_banned(logits_at(run.trace, at), run.model.config.banned, run.output_encoding.ids[: at + 1])
+
+
 @remembered
 def _kept(run: Run, at: int, sampling: Sampling) -> _Kept:
-    scores = sampling.scores(logits_at(run.trace, at))
+    scores = sampling.scores(_allowed_logits(run, at))
     chances, is_kept = scores.double().softmax(-1), scores.isfinite()
     ids = [each.token_id for each in likeliest_tokens(run, at)]
     count = int(is_kept.sum())
@@ -35,8 +41,7 @@ def _kept(run: Run, at: int, sampling: Sampling) -> _Kept:
 
 @remembered
 def _drawn(run: Run, at: int, sampling: Sampling) -> int:
-    so_far = run.output_encoding.ids[: at + 1]
-    return Sampler(sampling).choose(without_banned(logits_at(run.trace, at), run.model.config.banned, so_far))
+    return Sampler(sampling).choose(_allowed_logits(run, at))
 
 
 def draw(run: Run, view: View) -> Button | None:

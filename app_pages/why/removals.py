@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from ...analysis.attribution import attention_by_word, attribution, stand_in
+from ...analysis.attribution import attention_by_word, attribution, pools_the_rest, stand_in
 from ...analysis.removal import can_remove, falls_without, reused_hooks
 from ...analysis.sweeps import sweep_rows
 from ...language import capitalised, msg, plural, sentences
@@ -56,7 +56,7 @@ class Removals(Request[tuple[float, ...]]):
 
     def compute(self, progress: Progress) -> tuple[float, ...]:
         run, measure = self.output.run, self.output.measure
-        if not can_remove(run.trace, measure):
+        if pools_the_rest(run.trace, measure, self.unit) or not can_remove(run.trace, measure):
             found = attribution(run.trace.without_attention(), measure, "occlusion", progress, self.numbers, self.unit)
             return tuple(found.values[list(self.numbers)].tolist())
         passages = scope.given_passages(run, self.unit)
@@ -116,9 +116,12 @@ def _verdict(passage: Passage, fall: float, least: float) -> str:
     return msg("Without “{passage}”, the output rises by {change:.3g}.", passage=text, change=-fall)
 
 
-def _method(output: Output) -> str:
+def _method(output: Output, unit: str) -> str:
+    taken_out = msg("Each passage is taken out alone, and the model reads the rest again.")
+    if pools_the_rest(output.run.trace, output.measure, unit):
+        return sentences(taken_out, msg("The model's prompt always stays.") if output.run.prefix else "")
     if can_remove(output.run.trace, output.measure):
-        return msg("Each passage is taken out alone, and the model reads the rest again.")
+        return taken_out
     return msg("Each passage alone is replaced by {blank}.", blank=stand_in(output.run.model)[1])
 
 
@@ -182,7 +185,7 @@ def effects(run: Run, view: View) -> Panel:
     return Panel(
         title,
         figure,
-        sentences(verdict, colours, _method(output), _progress(len(falls), len(order), working, cost_left)),
+        sentences(verdict, colours, _method(output, unit), _progress(len(falls), len(order), working, cost_left)),
         provenance,
         facts={capitalised(measure.name): f"{output.value:z.3f}"} if measure.at_most is None else {},
         picks=lambda pick: {PASSAGE: numbers.get(pick)},

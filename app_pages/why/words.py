@@ -11,15 +11,15 @@ from ...analysis.attribution import (
     attribution,
     gradient_rows,
     occlusion,
+    pools_the_rest,
     spans_of,
     stand_in,
 )
 from ...analysis.measures import each_answer_token
-from ...analysis.similarity import falls_without_words
 from ...analysis.sweeps import sweep_rows
 from ...language import capitalised, msg, sentences
 from ...panels import Panel, Prompt, Run, View, choices, of_run
-from ...panels.embedding import compares, prompts_of
+from ...panels.embedding import compares
 from ...panels.watching.similarity import cosine_of_b, of_both
 from ...panels.watching.watched import Output, watched
 from ...scheduling.request import Progress, Request
@@ -53,23 +53,12 @@ class WordEffects(Request[Attribution]):
     def batch_bytes(self) -> int:
         run = self.output.run
         if self.method == "integrated":
-            return run.bytes_to_keep(run.model.hook_names, gradient_rows(len(run.source)))
+            return run.bytes_for_gradients(gradient_rows(len(run.source)))
         return run.bytes_to_keep((), sweep_rows(run.encodings))
 
     def compute(self, progress: Progress) -> Attribution:
         trace = self.output.run.trace.without_attention()
         return attribution(trace, self.output.measure, self.method, progress, self.words)
-
-
-@dataclass(frozen=True)
-class WordRemovals(WordEffects):
-    """One value for each of `words`, which are taken out in turn. Only a pooled vector allows that."""
-
-    def compute(self, progress: Progress) -> Attribution:
-        trace, measure = self.output.run.trace.without_attention(), self.output.measure
-        spans = spans_of(trace, "word")
-        falls = falls_without_words(trace, measure, [spans[at] for at in self.words], progress)
-        return Attribution(falls, measure.resolution)
 
 
 @dataclass(frozen=True)
@@ -129,7 +118,7 @@ def effects(run: Run, view: View) -> Panel:
     chosen = watched(run, view)
     if compares(run, view) and not run.measure:
         title = msg("Which words of A raise or lower the cosine?")
-        return _of_cosine(run, view, chosen.output, title, prompts_of(view, run.model)[0])
+        return _of_cosine(run, view, chosen.output, title)
     title = msg("Which words made it say so?") if chosen.is_said else msg("Which words move the output that you chose?")
     return _effects(run, view, chosen.output, title)
 
@@ -138,20 +127,21 @@ def effects_in_b(run: Run, view: View) -> Panel | None:
     if not compares(run, view):
         return None
     title = msg("Which words of B raise or lower the cosine?")
-    return _of_cosine(run, view, cosine_of_b(run, view), title, prompts_of(view, run.model)[1])
+    return _of_cosine(run, view, cosine_of_b(run, view), title)
 
 
-def _of_cosine(run: Run, view: View, output: Output, title: str, prompt: str) -> Panel:
-    """Take each word right out where that can be done. Blocked links count tokens, and a lone word must stay."""
-    of_prompt = len(run.model.tokenizer.words_of(prompt))
-    words = {at: name for at, name in _words_read(output).items() if at >= of_prompt}
-    if view[METHOD] != "occlusion" or output.run.experiment.blocked or len(words) < 2:
-        panel = _effects(run, view, output, title)
-        return replace(panel, provenance=of_both(run, view, panel.provenance.measure), facts={})
-    found = WordRemovals(output, tuple(words), "occlusion").result()
-    values = found.values.tolist()
+def _of_cosine(run: Run, view: View, output: Output, title: str) -> Panel:
+    panel = _effects(run, view, output, title)
+    return replace(panel, provenance=of_both(run, view, panel.provenance.measure), facts={})
+
+
+def _taken_out(output: Output, title: str) -> Panel:
+    source, first = output.run.source, output.measure.pooled_from or 0
+    words = {at: name for at, name in _words_read(output).items() if source.words[at].start >= first}
+    found = WordEffects(output, tuple(words), "occlusion").result()
+    values = found.values[list(words)].tolist()
     quantity = msg("fall in the cosine")
-    provenance = of_both(run, view, msg("{quantity}, without each word", quantity=quantity))
+    provenance = of_run(output.run, msg("{quantity}, without each word", quantity=quantity))
     if max(map(abs, values)) <= found.resolution:
         return Panel(title, None, _NO_DIFFERENCE, provenance)
     caption = msg(
@@ -169,6 +159,8 @@ def _shaded(words: dict[int, str], values: list[float], quantity: str) -> Drawin
 
 def _effects(run: Run, view: View, output: Output, title: str) -> Panel:
     measure = output.measure
+    if view[METHOD] == "occlusion" and pools_the_rest(output.run.trace, measure, "word"):
+        return _taken_out(output, title)
     words = _words_read(output)
     found = WordEffects(output, tuple(words), view[METHOD]).result()
     values = found.values[list(words)].tolist()

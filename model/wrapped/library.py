@@ -100,7 +100,8 @@ def skeleton(folder: Path, settings: Settings) -> nn.Module:
     """Build the model without its weights."""
     with _opening(settings), torch.device("meta"):
         config = _config(folder, settings)
-        return _classes(config, settings)[0]._from_config(config, attn_implementation="eager")
+        # While it builds, the library makes this dtype torch's default, which other threads would feel.
+        return _classes(config, settings)[0]._from_config(config, dtype=torch.float32, attn_implementation="eager")
 
 
 def load_model(folder: Path, settings: Settings, dtype: torch.dtype) -> nn.Module:

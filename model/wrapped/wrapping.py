@@ -1,7 +1,7 @@
 """From a `transformers` model to a network. Each part is checked against the library's own pass."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -39,17 +39,18 @@ def wrap(model: Any, settings: Settings, fills_masks: bool, has_segments: bool) 
         given = {"decoder_input_ids": target.ids} if target else {}
         whole = model(input_ids=text.ids, attention_mask=torch.ones_like(text.ids), **given)
     with_states = [tap.module for tap, value in events if hasattr(value, "last_hidden_state")]
+    called = {tap.module for tap, _ in events}
     del events
     if not with_states:
         raise no_stream()
 
     body = model.get_encoder() if target else with_states[-1]
-    anatomy, output = examine(body, _table_in(body, table), Reading(text), ["self"])
+    anatomy, output = examine(body, _table_in(body, table, called), Reading(text), ["self"])
     stacks: dict[StackName, WrappedStack] = {"blocks": WrappedStack(body, anatomy)}
     outputs = [(body, output)]
     if target:
         body, reading = model.get_decoder(), Reading(target, output.last_hidden_state.detach())
-        anatomy, output = examine(body, _table_in(body, table), reading, ["decoder", "cross"])
+        anatomy, output = examine(body, _table_in(body, table, called), reading, ["decoder", "cross"])
         stacks["decoder"] = WrappedStack(body, anatomy)
         outputs.append((body, output))
 
@@ -81,9 +82,11 @@ def _trial_tokens(table: nn.Module, length: int) -> Tokens:
     return Tokens(ids.view(_ROWS, length), (length,) * _ROWS)
 
 
-def _table_in(stack: Any, usual: nn.Module) -> nn.Module:
-    """Each stack of an encoder-decoder may have a module of its own for the table that they share."""
-    return usual if usual in set(stack.modules()) else stack.get_input_embeddings()
+def _table_in(stack: Any, usual: nn.Module, called: Collection[nn.Module]) -> nn.Module:
+    """Find the module that a stack reads its tokens with. The one that the model names may only share its weights."""
+    weight = usual.get_parameter("weight")
+    sharing = (each for each in stack.modules() if each in called and getattr(each, "weight", None) is weight)
+    return next(sharing, None) or stack.get_input_embeddings()
 
 
 @torch.no_grad()

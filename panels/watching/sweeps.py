@@ -33,20 +33,21 @@ class Sweep(Request[Effects]):
 
     @property
     def edits(self) -> int:
-        """How many are made at each layer. Each runs the layers from there on."""
+        """How many are made at each layer. Each runs the layers from there on, if the model can resume."""
         return site_config(self.output.run.model.config, self.site).n_heads
 
     @property
     def cost(self) -> float:
         run = self.output.run
         layers = site_config(run.model.config, self.site).n_layers
-        return run.cost * (ESTIMATE_COST if self.estimate else self.edits * (layers + 1) / 2)
+        passes = (layers + 1) / 2 if run.model.config.can("insides") else layers
+        return run.cost * (ESTIMATE_COST if self.estimate else self.edits * passes)
 
     @property
     def held_bytes(self) -> int:
         run = self.output.run
         if self.estimate:
-            return 2 * run.bytes_to_keep(run.model.hook_names)
+            return 2 * run.bytes_for_gradients()
         return 4 * run.bytes_to_keep(run.stream_hooks)  # both texts' streams, and what is copied between them
 
     @property
