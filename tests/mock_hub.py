@@ -33,10 +33,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, self.path.split("?")[0]
         revision = named[1] if (named := re.search("/(?:resolve|revision)/([^/]+)", path)) else "main"
+        commits = {branch: hashlib.sha1(branch.encode()).hexdigest() for branch in hub.branches}
+        revision = next((branch for branch, commit in commits.items() if commit == revision), revision)
         files = ({"main": hub.files, COMMIT: hub.files} | hub.branches).get(revision)
         other = next((name for name in hub.others if f"{name}/" in f"{path}/"), None)
         files = hub.others[other] if other else files
-        commit = hashlib.sha1(revision.encode()).hexdigest() if revision in hub.branches else COMMIT
+        commit = commits.get(revision, COMMIT)
         file, headers = path[named.end() + 1 :] if named else "", {"X-Repo-Commit": commit}
         hub.asked.append(path)
         if path == "/xet-token":
