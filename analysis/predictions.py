@@ -73,6 +73,7 @@ def logit_lens(trace: Trace, position: int, count: int = 5) -> list[list[Predict
 
 
 def _top(trace: Trace, logits: Tensor, count: int) -> list[Prediction]:
-    probabilities, ids = logits.softmax(-1).topk(min(count, len(logits)))
+    ids = logits.topk(min(count, len(logits))).indices  # probabilities may tie at 0
+    probabilities = logits.softmax(-1)[ids]
     label = trace.model.target_tokenizer.label
     return [Prediction(label(id_), id_, p) for id_, p in zip(ids.tolist(), probabilities.tolist(), strict=True)]

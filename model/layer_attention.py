@@ -61,7 +61,7 @@ class LayerAttention:
         queries = range(len(trace.encodings[site.stack]))
         if not trace.config.can("insides"):  # its weights are all recorded, so only the sizes are read
             keys = range(len(trace.encodings[site.key_stack]))
-            return Sight(queries, keys, trace.model.network.dtype, torch.device("cpu"))
+            return Sight(queries, keys, trace.model.network.dtype, torch.device("cpu"), is_cross=self.site == "cross")
         stack, blocked = trace.model.transformer.stack(site.stack), trace.experiment.blocked_by_site
         if self.site == "cross":
             sight = stack.cross_sight(queries, len(trace.encodings["blocks"]), blocked)

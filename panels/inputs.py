@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from operator import eq
 
@@ -16,7 +17,7 @@ from ..scheduling.request import remembered
 from ..toys.recipe import is_toy, read_name
 from .choices import model_buttons
 from .controls import Button, Choice, Note, Text
-from .embedding import is_compared, note_on_embedding
+from .embedding import SIMILARITY, compares, is_compared, note_on_embedding
 from .files import MOST_CHARACTERS
 from .host import ToyTraining
 from .library import note_on_library
@@ -149,7 +150,9 @@ def _note_on_language(run: Run, view: View, for_chinese: str = CHINESE_BERT) -> 
         message = msg("{model} reads English, so what it makes of this text means little.", model=model)
     if is_written_in(CHINESE, run.text, run.model):
         advice = msg("{model} fits it.", model=model_title(for_chinese))
-        return Note(sentences(message, advice), model_buttons(for_chinese), warns=True)
+        still = {SIMILARITY: True} if compares(run, view) else {}
+        buttons = [replace(each, changes={**each.changes, **still}) for each in model_buttons(for_chinese)]
+        return Note(sentences(message, advice), buttons, warns=True)
     if is_written_in(ENGLISH, run.text, run.model):
         return Note(message, model_buttons(BUNDLED), warns=True)
     advice = msg("A multilingual model, such as FacebookAI/xlm-roberta-base, fits it.")

@@ -54,8 +54,9 @@ def note_on_continuation(run: Run, view: View) -> Note | None:
     """Quote what was added, where the box is too low to show it or it isn't simply the likeliest."""
     if run.system is not None or not run.written:
         return None
-    how = described(run.ways)
-    if not how and not overflows_its_box(run):
+    how, last = described(run.ways), run.ways[-1]
+    ignores_sliders = last == GREEDY and view.sampling.reshapes and not view.sampling.is_greedy and not view.sample
+    if not how and not ignores_sliders and not overflows_its_box(run):
         return None
     added = run.model.tokenizer.spell(run.written).strip()
     latest = added if len(added) <= _LONGEST_QUOTE else f"…{added[-_LONGEST_QUOTE:]}"
@@ -63,9 +64,12 @@ def note_on_continuation(run: Run, view: View) -> Note | None:
         quote = msg("Added to your text: “{text}”", text=latest)
     else:
         quote = msg("The model wrote: “{text}”", text=latest)
-    last = run.ways[-1]
     stretch = len([*takewhile(lambda way: way == last, reversed(run.ways))])
     buttons = [Button(_DRAW_AGAIN, _redrawing(view, stretch), "casino", quiet=True)] if is_sampled(last) else []
+    if ignores_sliders:
+        how = sentences(how, msg("Continue took the likeliest token each time, so the sliders had no effect."))
+        drawn: Changes = {View.sample: True, View.redrawn: stretch}
+        buttons.append(Button(msg("Draw them at random"), drawn, "casino", quiet=True))
     if how:
         buttons.append(Button(msg("Remove it"), continuing(run, view, typed_text(run), (), ()), "close", quiet=True))
     return Note(sentences(quote, how), buttons)

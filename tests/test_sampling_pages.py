@@ -155,10 +155,30 @@ def test_a_chat_samples_and_takes_turns_whose_answers_stay(visit, tiny):
     assert ids_of(app) == first.token_ids
     change(choose(app, "Reply", "Who sat?"), {View.length: 4})
     assert json.loads(app.query_params["turns"]) == [TEXT, answer]
-    assert ids_of(app) == ids_of(reloaded(app)) == chat(TEXT, answer, "Who sat?").token_ids
+    assert ids_of(app) == ids_of(reloaded(app)) == chat(TEXT, answer, "Who sat?", seed=2).token_ids
     assert panels(app)[0].provenance.text.startswith(f"{TEXT} → {answer} → Who sat? → ")
-    assert ids_of(click(app, "Draw again")) == chat(TEXT, answer, "Who sat?", seed=2).token_ids
+    assert ids_of(click(app, "Draw again")) == chat(TEXT, answer, "Who sat?", seed=3).token_ids
     assert run_of(click(app, "Take a turn back")).messages == (("user", TEXT),)
+
+
+def test_taking_a_turn_back_brings_back_its_sampled_answer(visit):
+    app = visit("chat", **CHAT | SAMPLED)
+    before = ids_of(app)
+    click(choose(app, "Reply", "Who sat?"), "Take a turn back")
+    assert ids_of(change(app, {View.length: 4})) == before
+
+
+def test_a_greedy_continuation_says_that_it_ignored_the_sliders_and_offers_to_obey_them(visit):
+    sampled = ids_of(click(visit("gpt2", **SAMPLED), "Continue"))
+    app = click(visit("gpt2", **SAMPLED | {"sample": 0}), "Continue")
+    assert "the sliders had no effect" in words(app)
+    assert ids_of(app) != sampled
+    assert ids_of(click(app, "Draw them at random")) == sampled
+
+
+def test_the_caption_warns_where_a_click_would_replace_text(visit):
+    assert "in place of the rest" in panel(visit("gpt2", position=1), "Next token").caption
+    assert "in place of the rest" not in panel(visit("gpt2"), "Next token").caption
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,12 @@ from embedders import PROMPTS, edit_json, old_style
 from torch import nn
 
 import headscope
+from headscope.language import ENGLISH
+from headscope.panels import Run, inputs
+from headscope.panels.embedding import SIMILARITY
+from headscope.panels.host import current_host
 
-from pages import choose, click, go_to, hosting, messages, open_page, panel, panels, saved_rows, widget, words
+from pages import choose, click, go_to, hosting, messages, open_page, panel, panels, saved_rows, view_of, widget, words
 
 A, B = "The cat sat on the mat.", "The dog ran on the mat."
 TEXTS = {"text": A, "other": B}
@@ -69,6 +73,21 @@ def test_no_sum_is_claimed_where_there_is_none(name, reason, folders):
     assert shown_cosine(app) == pytest.approx(cosine(folders[name]), abs=6e-4)
     assert reason in panel(app, "Which words match which?").caption
     assert not any(each.title.startswith("What each word") for each in panels(app))
+
+
+def test_a_word_of_many_tokens_does_not_lead_the_matches(folders):
+    text = "The unrepairedness sat."
+    trace = headscope.load(folders["mean"], device="cpu").run(text)
+    assert len(trace.tokens) > 9
+    rows = panel(open_page("predictions", model=folders["mean"], text=text, other=text), "The words that").figure.rows
+    assert [value for _, value in rows] == pytest.approx([1] * 4)
+
+
+def test_the_model_that_is_offered_for_chinese_goes_on_comparing(folders, monkeypatch):
+    monkeypatch.setattr(inputs, "language_of", lambda model: ENGLISH)
+    view = view_of(model=folders["mean"], text="我喜欢吃苹果。", other="股票今天大跌。")
+    note = inputs.NOTES[0](Run.of_view(view, current_host().model(view.model)), view)
+    assert view.change(note.buttons[0].changes)[SIMILARITY]
 
 
 def test_each_text_may_have_its_own_prompt_and_a_link_keeps_that(folders):

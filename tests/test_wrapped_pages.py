@@ -1,16 +1,19 @@
 """Every page with models that `transformers` runs: each gives its answer, or says what it would need."""
 
+import json
 from contextlib import suppress
 from functools import cache
 
 import pytest
 from architectures import make_tiny
 
+import headscope
 from headscope.app_pages.learn.names import PANELS
 from headscope.model.errors import HeadscopeError
 from headscope.model.sites import Head
 from headscope.panels.fit import fit
 from headscope.panels.host import current_host
+from headscope.viz.exports import trace_json
 from headscope.viz.heads import HeadMap, HeadRanking
 
 from pages import figures, hosting, messages, open_page, panel, panels, view_of, words
@@ -93,6 +96,28 @@ def test_a_layer_without_attention_has_no_heads_to_choose_or_rank(folder):
             else:
                 assert chart.values.isnan().all(1).tolist() == [True, False, True, False]
                 assert chart.y.labels[:2] == ["0 (no attention)", "1"]
+
+
+def test_a_long_target_still_sees_every_token_of_a_short_source(folder):
+    app = opened(folder("pegasus"), "why", text="cat", target="The dog ran on the mat. " * 4, whole=1)
+    shown = panel(app, "What attention alone")
+    run = shown.provenance.run
+    rows = run.trace.cross_attention[-1, :, :-1].mean((0, 1))
+    word = run.source.words[0]
+    assert shown.table().rows[0][2] == pytest.approx(float(rows[word.start : word.end].sum()), abs=0.02)
+
+
+@pytest.mark.parametrize("link", [{"page": "why"}, {"page": "experiments", "experiment": "patch"}])
+def test_a_model_whose_heads_stay_on_is_promised_no_sweep(link, folder):
+    app = opened(folder("convbert"), **link)
+    assert messages(app.info).count("can't be switched off") == 1
+    assert "in turn instead" not in words(app)
+    assert not [box for box in app.text_input if "B" in box.label]
+
+
+def test_a_saved_run_names_the_layers_without_attention(folder):
+    saved = json.loads(trace_json(headscope.load(folder("jamba")).run("The cat sat.")))
+    assert saved["layers_without_attention"] == [0, 2]
 
 
 def test_a_link_to_what_the_model_cannot_do_opens_without_it(folder):

@@ -13,6 +13,7 @@ from ..model.trace import Trace
 from .tables import FORMAT_VERSION, MAX_TEXT_VALUES, check_size
 
 Summaries = Mapping[str, AttentionMaps] | None  # by site; a long text's, in place of all its weights
+_WEIGHTS = "attention", "decoder_attention", "cross_attention"
 _SUMMARY = "A summary of a long text. Each row and column is a passage, or several neighbours; spans gives their tokens."  # English
 
 
@@ -32,6 +33,8 @@ def _contents(trace: Trace, unit: str, summaries: Summaries) -> dict[str, Any]:
         "attention": maps.values.float(),
         "residual_norms": trace.residual_norms.float(),
     }
+    if trace.config.no_attention:
+        contents["layers_without_attention"] = list(trace.config.no_attention)
     if trace.config.decoder:
         decoder, cross = maps_of("decoder"), maps_of("cross")
         contents["target_labels"] = [tick.label for tick in decoder.keys]
@@ -43,7 +46,7 @@ def _contents(trace: Trace, unit: str, summaries: Summaries) -> dict[str, Any]:
 
 def trace_json(trace: Trace, unit: str = "piece", summaries: Summaries = None) -> bytes:
     contents = _contents(trace, unit, summaries)
-    count = sum(value.numel() for name, value in contents.items() if name.endswith("attention"))
+    count = sum(contents[name].numel() for name in _WEIGHTS if name in contents)
     check_size(count, MAX_TEXT_VALUES, "JSON")
     return json.dumps(contents, ensure_ascii=False, separators=(",", ":"), default=Tensor.tolist).encode()
 

@@ -70,7 +70,8 @@ class Reshaped(Candidates):
             "textposition": "none",
             "width": 0.26,
             "offset": -0.44,
-            "hovertemplate": hover_line(_OWN, "%{x:.4f}") + "<extra></extra>",
+            "hovertemplate": None,
+            "hoverinfo": "skip",  # Plotly slants the labels of a row that has two
         }
         after = bars | {
             "name": literal(_DRAWN),
@@ -80,7 +81,8 @@ class Reshaped(Candidates):
             "constraintext": "none",
             "width": 0.56,
             "offset": -0.16,
-            "hovertemplate": hover_line(_DRAWN, "%{x:.4f}") + "<extra></extra>",
+            "hovertext": [f"{own:.4f}" for _, own in self.rows],
+            "hovertemplate": f"{hover_line(_OWN, '%{hovertext}')}<br>{hover_line(_DRAWN, '%{x:.4f}')}<extra></extra>",
         }
         spec["data"] = []
         spec["layout"]["barmode"] = "overlay"

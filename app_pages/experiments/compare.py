@@ -99,8 +99,9 @@ def _run_of_b(run: Run, view: View) -> Run:
     remark = msg("The experiment applies to A alone.") if run.experiment else ""
     if _is_same_model(view):
         return replace(run.unchanged, remark=remark)
-    plain = {View.text: text or view.text, View.second_text: view.second_text, View.target: "" if text else view.target}
-    return replace(Run.of_view(View(plain), current_host().model(view[MODEL_B])), cuts=view.cuts, remark=remark)
+    texts = {View.text: text or view.text, View.target: "" if text else view.target}
+    plain = View({**texts, **view.values_of(View.second_text, View.prompt)})
+    return replace(Run.of_view(plain, current_host().model(view[MODEL_B])), cuts=view.cuts, remark=remark)
 
 
 def _has_long_axis(run: Run, site: str) -> bool:

@@ -48,6 +48,11 @@ _LEADS = {
 _SECTION = Choice(settings.SECTION, msg("Section"), _SECTIONS, style="tabs", also={settings.NEW_COMPARISON: True})
 
 
+@needs("heads_off")
+def _heads(run: Run, view: View) -> Section:
+    return Section([choices.site, WATCHING, REPLACEMENT], [sweeps.strongest_effects, sweeps.effects], lead(run, view))
+
+
 @needs("insides")
 def _circuit(run: Run, view: View) -> Iterator[Section]:
     yield Section(circuit_subjects.controls(run, view))
@@ -77,9 +82,7 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
     shown = view[settings.SECTION]
     yield Section([_SECTION], lead=_LEADS[shown])
     if shown == "heads":
-        yield Section(
-            [choices.site, WATCHING, REPLACEMENT], [sweeps.strongest_effects, sweeps.effects], lead(run, view)
-        )
+        yield _heads(run, view)
     elif shown == "patch":
         yield patching.section(run, view)
     elif shown == "circuit":

@@ -61,6 +61,7 @@ class _Patching(NamedTuple):
         return of_runs(self.watched.output.run, self.into, self.swept.marked(measure))
 
 
+@needs("heads_off")
 def section(run: Run, view: View) -> Section:
     controls = TEXT_B, choices.site, PART_CHOICE, *watching_controls(run, view)
     return Section(controls, [strongest, every_head, by_token], what_is_watched(run, view))

@@ -18,12 +18,14 @@ _MOST_WORDS = 200  # a longer text is shown by sentences
 _PAIRS = 8
 _ROUNDING = 1e-5
 _SHARE = msg("share of the cosine")
+_OWN_COSINE = msg("cosine of the two words")
 
 
 class Side(NamedTuple):
     names: list[str]
     is_word: list[bool]  # and not a token that the tokenizer added, or the biases
-    vectors: Tensor  # [name, width]
+    vectors: Tensor  # [name, width]; where the cosine is a sum, the parts whose products it sums
+    directions: Tensor  # [name, width], without the biases
     by_sentence: bool
 
 
@@ -41,12 +43,13 @@ def _side(run: Run, prompt: str) -> Side:
     names = [shorten(unit.name, 60) for unit in units]
     is_word = [not unit.special for unit in units]
     spans = [(unit.start, unit.end) for unit in units]
+    own = directions(run.trace, spans)
     if not _is_split(run):
-        return Side(names, is_word, directions(run.trace, spans), by_sentence)
+        return Side(names, is_word, own, own, by_sentence)
     parts = cosine_parts(run.trace, prompt, spans)
     if parts[-1].any():
-        return Side([*names, msg("biases")], [*is_word, False], parts, by_sentence)
-    return Side(names, is_word, parts[:-1], by_sentence)
+        return Side([*names, msg("biases")], [*is_word, False], parts, own, by_sentence)
+    return Side(names, is_word, parts[:-1], own, by_sentence)
 
 
 def _sides(run: Run, view: View) -> tuple[Side, Side, Tensor]:
@@ -56,13 +59,16 @@ def _sides(run: Run, view: View) -> tuple[Side, Side, Tensor]:
 
 
 def _quantity(run: Run) -> str:
-    return _SHARE if _is_split(run) else msg("cosine of the two words")
+    return _SHARE if _is_split(run) else _OWN_COSINE
 
 
 def _how(run: Run) -> str:
     embedder = run.model.embedder
     if _is_split(run):
-        return msg("Each cell is what one pair of words adds to the cosine, and all the cells sum to it exactly.")
+        return sentences(
+            msg("Each cell is what one pair of words adds to the cosine, and all the cells sum to it exactly."),
+            msg("A word of several tokens counts once for each."),
+        )
     return sentences(
         msg("Each cell is the cosine between two words' output vectors."),
         msg("The cells don't sum to the texts' cosine, since that is read from one token of each text.")
@@ -86,9 +92,11 @@ def every_pair(run: Run, view: View) -> Panel:
 
 
 def best_pairs(run: Run, view: View) -> Panel:
-    a, b, values = _sides(run, view)
+    """Rank by the words' own cosine. By its share, a word would lead for having many tokens."""
+    a, b, _ = _sides(run, view)
+    values = a.directions @ b.directions.T
     title = msg("The words that match best")
-    provenance = of_both(run, view, _quantity(run))
+    provenance = of_both(run, view, _OWN_COSINE)
     rows, columns = ([at for at, is_word in enumerate(side.is_word) if is_word] for side in (a, b))
     best, partners = values[rows][:, columns].max(1)
     found = [
@@ -98,11 +106,9 @@ def best_pairs(run: Run, view: View) -> Panel:
     ]
     if not found:
         return Panel(title, None, msg("No word of A points the same way as a word of B."), provenance)
-    chart = Ranking(sorted(found, key=lambda each: -each[1])[:_PAIRS], msg("pair of words"), _quantity(run))
+    chart = Ranking(sorted(found, key=lambda each: -each[1])[:_PAIRS], msg("pair of words"), _OWN_COSINE)
     caption = sentences(
-        msg("Each bar is a word of A with its best match in B."),
-        msg("A word of several tokens counts once for each.") if _is_split(run) else "",
-        _on_length(a, b),
+        msg("Each bar is a word of A with the word of B whose vector is most like its own."), _on_length(a, b)
     )
     return Panel(title, chart, caption, provenance)
 
@@ -117,7 +123,7 @@ def _shares(run: Run, view: View, which: int, title: str) -> Panel | None:
     drawing = shaded_words(side.names, shares, [f"{share:+z.3f}" for share in shares], _SHARE, most, signed=True)
     caption = sentences(
         msg(
-            "Blue words raise the cosine, and orange ones lower it. The numbers sum to it. A word's vector also holds what it took from the words around it."
+            "The numbers sum to the cosine. A word's vector also holds what it took from the words around it, so a word can have a positive share and still pull the texts apart. Why shows that, by taking each word out."
         ),
         _on_length(side),
     )

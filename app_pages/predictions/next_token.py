@@ -17,6 +17,8 @@ from ...scheduling.request import remembered
 from ...viz.probabilities import Candidates, Reshaped
 from . import language
 
+_FEW = 0.01
+
 
 class _Kept(NamedTuple):
     chances: list[float | None]  # of the likeliest tokens; None for one that is cut off
@@ -75,13 +77,15 @@ def candidates(run: Run, view: View) -> Panel:
     top = likeliest_tokens(run, at)
     rows = [(each.token, each.probability) for each in top]
     chart = Candidates(rows, msg("token"), msg("probability"))
-    panel = replace(plain, figure=chart)
+    others = max(1 - sum(each.probability for each in top), 0)
+    on_others = msg("All the others share {share:.0%}, so a draw may be none of these.", share=others)
+    panel = replace(plain, figure=chart, caption=sentences(plain.caption, on_others if others >= _FEW else ""))
     if view.sampling.reshapes:
         sampling = replace(view.sampling, seed=None)
         kept = _kept(run, at, sampling)
         after = [*kept.chances]
         if kept.vocabulary > len(top):
-            rows = [*rows, (msg("all the others"), max(1 - sum(each.probability for each in top), 0))]
+            rows = [*rows, (msg("all the others"), others)]
             after.append(kept.rest)
         measure = msg("{measure} ({settings})", measure=plain.provenance.measure, settings=sampling.message)
         panel = replace(
@@ -93,5 +97,7 @@ def candidates(run: Run, view: View) -> Panel:
     if not (take := taking(run, view, at)):
         return panel
     by_row = {str(row): take(each.token_id, None) for row, each in enumerate(top)}
-    caption = sentences(panel.caption, msg("Click a row to go on from that token."))
-    return replace(panel, caption=caption, picks=lambda row: by_row.get(row, {}))
+    how = msg("Click a row to go on from that token.")
+    if at + 1 < run.output_encoding.open_length:
+        how = msg("Click a row to put that token in place of the rest of the text. Undo brings the text back.")
+    return replace(panel, caption=sentences(panel.caption, how), picks=lambda row: by_row.get(row, {}))

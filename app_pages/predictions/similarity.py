@@ -23,7 +23,8 @@ _WHY = Button(msg("Why? See which words and heads it needs"), {}, "help", page="
 def sections(run: Run, view: View) -> Iterator[Section]:
     if is_compared(run):
         lead = sentences(
-            on_pooling(run.model.embedder), msg("A cosine of 1 means that two vectors point the same way.")
+            on_pooling(run.model.embedder),
+            msg("A cosine of 1 is the most alike. Unrelated texts may get far more than 0."),
         )
         yield Section([_WHY if view.text_b.strip() else None], list(PANELS.values()), lead)
         return

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ...language import msg, sentences
 from ...model.errors import HeadscopeError
-from ...panels import AnyControl, Choice, Page, PanelMaker, Run, Section, View, declared_in
+from ...panels import AnyControl, Choice, Page, PanelMaker, Run, Section, View, declared_in, needs
 from ...panels.embedding import compares, is_compared
 from ...panels.watching import controls as watching
 from ...panels.watching.outputs import kind
@@ -46,6 +46,17 @@ def _by_passage(run: Run, view: View) -> Section:
     return Section(controls, [sources.sources, removals.effects], said)
 
 
+@needs("heads_off")
+def _by_switching_off(run: Run, view: View) -> Section:
+    one_sided = msg("That changes text A alone, so a head that moves A's vector far can lead whatever B says.")
+    how = sentences(
+        direct.why_not(run, view),
+        msg("So each head is switched off in turn instead."),
+        one_sided if compares(run, view) else "",
+    )
+    return Section(panels=[sweeps.strongest_effects, sweeps.effects], lead=how, title=msg("Which heads does it need?"))
+
+
 def _sections(run: Run, view: View) -> Iterator[Section]:
     by_passage = scope.by_passage(run, view)
     yield _by_passage(run, view) if by_passage else _by_word(run, view)
@@ -57,11 +68,8 @@ def _sections(run: Run, view: View) -> Iterator[Section]:
         yield Section(panels=[matches.every_pair, matches.best_pairs])
     if by_passage and run.answer_ids:
         yield Section(panels=[fetching.heads, fetching.without_heads], title=msg("Which heads fetched the answer?"))
-    if reason := direct.why_not(run, view):
-        how = sentences(reason, msg("So each head is switched off in turn instead."))
-        yield Section(
-            panels=[sweeps.strongest_effects, sweeps.effects], lead=how, title=msg("Which heads does it need?")
-        )
+    if direct.why_not(run, view):
+        yield _by_switching_off(run, view)
     else:
         yield Section(
             panels=[direct.strongest, direct.heads, direct.parts], title=msg("Which heads write for that output?")

@@ -32,6 +32,7 @@ _USUAL_STEPS = 30
 _BESIDE = 20  # words; a map of more needs the whole width
 _MANY_WORDS = 50  # beyond these, most weights are under 0.01
 _COST_WITH_GRADIENTS = 2.5  # times a run's
+_MOVED_BY_BLANK = msg("What stands in for a word moves the vector too, so any word may seem to raise the cosine.")
 _NO_DIFFERENCE = msg("No difference: no single word changes this output beyond rounding.")
 
 
@@ -193,7 +194,10 @@ def _effects(run: Run, view: View, output: Output, title: str) -> Panel:
         return Panel(title, None, _NO_DIFFERENCE, provenance, facts=facts)
     drawing = _shaded(words, values, msg("effect on the output"))
     caption = sentences(
-        msg("Blue words support the output, and orange ones work against it."), how, _left_out(output.run, words)
+        msg("Blue words support the output, and orange ones work against it."),
+        how,
+        "" if measure.pooled_from is None else _MOVED_BY_BLANK,
+        _left_out(output.run, words),
     )
     return Panel(title, drawing, caption, provenance, facts=facts, behind=_by_word(words, values, quantity).table)
 
