@@ -67,7 +67,7 @@ def note_on_continuation(run: Run, view: View) -> Note | None:
     stretch = len([*takewhile(lambda way: way == last, reversed(run.ways))])
     buttons = [Button(_DRAW_AGAIN, _redrawing(view, stretch), "casino", quiet=True)] if is_sampled(last) else []
     if ignores_sliders:
-        how = sentences(how, msg("Continue took the likeliest token each time, so the sliders had no effect."))
+        how = sentences(how, msg("It took the likeliest token each time, whatever the temperature, top-k and top-p."))
         drawn: Changes = {View.sample: True, View.redrawn: stretch}
         buttons.append(Button(msg("Draw them at random"), drawn, "casino", quiet=True))
     if how:

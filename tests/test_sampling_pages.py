@@ -171,7 +171,7 @@ def test_taking_a_turn_back_brings_back_its_sampled_answer(visit):
 def test_a_greedy_continuation_says_that_it_ignored_the_sliders_and_offers_to_obey_them(visit):
     sampled = ids_of(click(visit("gpt2", **SAMPLED), "Continue"))
     app = click(visit("gpt2", **SAMPLED | {"sample": 0}), "Continue")
-    assert "the sliders had no effect" in words(app)
+    assert "whatever the temperature" in words(app)
     assert ids_of(app) != sampled
     assert ids_of(click(app, "Draw them at random")) == sampled
 
