@@ -5,7 +5,7 @@ import shutil
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from marionette_driver import By, Wait
+from marionette_driver import Wait
 from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
 
@@ -39,7 +39,7 @@ def test_type_pin_change_page_go_back_and_present(firefox, url, bundled):
 
     firefox.navigate(url)
     until(f"{EXPLORER}?.querySelector('[data-tokens]')")
-    box = firefox.find_element(By.CSS_SELECTOR, "textarea[aria-label=Sentence]")
+    box = until("document.querySelector('textarea[aria-label=Sentence]')")
     box.send_keys(Keys.CONTROL + "a")
     box.send_keys(TEXT + Keys.ENTER)
     until(f"{EXPLORER}.querySelector('.text').textContent.includes('dog')")
