@@ -77,7 +77,7 @@ def test_tuning_teaches_the_blocks_to_parse_and_saves_what_it_scored(run, tmp_pa
     # One epoch is far too few from the start, so this score can come only from the teacher's adapter.
     (tmp_path / "text.txt").write_text("The dog barked at the moon.\n")
     taught = "--teacher", tmp_path, "--text", tmp_path / "text.txt", "--epochs", 1, "--output", tmp_path / "taught"
-    assert run("train", EXAMPLES, "--dev", EXAMPLES, "--base", base, "--tune", *taught)[0] == 0
+    assert run("train", EXAMPLES, "--dev", EXAMPLES, "--base", base, "--tune", "--bfloat16", *taught)[0] == 0
     assert require_parser(headscope.load(tmp_path / "taught")).notes["f1"] > parser.notes["f1"] - 3
 
 

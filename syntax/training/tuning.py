@@ -129,9 +129,13 @@ def tune(
         ]
         batches = shuffled_epochs([len(encoding) for encoding in encodings], _BATCH_TOKENS, epochs, seed)
         fit(nn.ModuleList([learning, scorer]), optimisers, batches, loss_of, checkpoint)
-    # They are stored in half precision, and whatever is measured next should see the same.
-    factors = {name: (each.a.detach().half().cpu(), each.b.detach().half().cpu()) for name, each in adapters.items()}
+    factors = {name: (_as_stored(each.a), _as_stored(each.b)) for name, each in adapters.items()}
     return factors, scorer.cpu()
+
+
+def _as_stored(factor: Tensor) -> Tensor:
+    """Round to half precision, so that whatever is measured next sees what is saved. Autocast refuses float16 itself."""
+    return factor.detach().half().float().cpu()
 
 
 def merged(model: Model, factors: Mapping[str, Factors]) -> Model:
