@@ -54,7 +54,7 @@ def test_a_head_trains_on_a_frozen_model(run, tmp_path, checkpoint):
     assert headscope.parse(model.run("She didn't go.")).tree.words == ("She", "did", "n't", "go", ".")
 
 
-def test_tuning_teaches_the_blocks_to_parse_and_saves_what_it_scored(run, tmp_path, checkpoint):
+def test_tuning_teaches_the_blocks_to_parse_and_saves_what_it_scored(run, tmp_path, checkpoint, monkeypatch):
     base = checkpoint("bert")
     status, _, err = run(
         "train", EXAMPLES, "--dev", EXAMPLES, "--output", tmp_path, "--base", base, "--tune", "--epochs", 40
@@ -75,6 +75,7 @@ def test_tuning_teaches_the_blocks_to_parse_and_saves_what_it_scored(run, tmp_pa
     assert f1_on(plain) < parser.notes["f1"] - 3
 
     # One epoch is far too few from the start, so this score can come only from the teacher's adapter.
+    monkeypatch.setattr("headscope.syntax.training.frozen._TEMPERATURE", 1)  # so weak a parser isn't too sure
     (tmp_path / "text.txt").write_text("The dog barked at the moon.\n")
     taught = "--teacher", tmp_path, "--text", tmp_path / "text.txt", "--epochs", 1, "--output", tmp_path / "taught"
     assert run("train", EXAMPLES, "--dev", EXAMPLES, "--base", base, "--tune", "--bfloat16", *taught)[0] == 0

@@ -13,7 +13,7 @@ from ...model.config import Config
 from ...model.devices import choose_device, within_gpu_memory
 from ...model.errors import InputError
 from ...model.loading import load
-from ...model.lora_writing import Factors, adapter_parts, check_tunable
+from ...model.lora_writing import adapter_parts, check_tunable
 from ...model.model import Model
 from ...model.origins import TREES, Taught, seeded_heads
 from ...model.reading import read_lines
@@ -35,7 +35,7 @@ from .taught_heads import HeadTargets
 from .teacher import Sentence, Teaching, teach, unlabelled
 from .tidy import tidy
 from .treebanks import read_treebanks, within
-from .tuning import merged, tune, tuned_layers
+from .tuning import Tuned, merged, polished, taken_apart, tune, tuned_layers
 from .vocabulary import piece_features, train_vocabulary
 
 MAX_TRAINING_WORDS = 70
@@ -169,13 +169,17 @@ def _train_head(
 
 def _tune(
     recipe: Recipe, model: Model, trees: list[Tree], teaching: Teaching, teachers: Sequence[Model], workspace: Workspace
-) -> tuple[dict[str, Factors], SpanNetwork]:
+) -> Tuned:
     top = tuned_layers(model.config.n_layers)[-1]
     config = ParserConfig((top,), model.config.d_model, teaching.labels, teaching.tags, _TUNED_SPAN_WIDTH)
     examples = to_examples(trees, config.labels, config.tags) + _fitting(model, teaching.examples)
     checkpoint = workspace.path("adapter", recipe, trees, [example.words for example in examples])
-    start = _teacher_like(model, config, teachers)
-    return tune(model, config, examples, recipe.epochs, recipe.seed, checkpoint, start)
+    teacher = _teacher_like(model, config, teachers)
+    start = taken_apart(teacher, model) if teacher else None
+    tuned = tune(model, config, examples, recipe.epochs, recipe.seed, checkpoint, start)
+    if not teaching.examples:
+        return tuned
+    return polished(model, tuned, examples[: len(trees)], recipe.seed + 1, workspace.path("polish", checkpoint.name))
 
 
 def _train_new(

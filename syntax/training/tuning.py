@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -22,13 +23,19 @@ from ...model.transformer import Transformer
 from ..network import ParserConfig, SpanNetwork, case_ids
 from ..parser import layer_hooks, pool_words, require_parser
 from .examples import Example, summed_loss
-from .frozen import halved
+from .frozen import blend, halved
 
 RANK = 32
 _BATCH_TOKENS = 500
 _DROPOUT = 0.1
 _ADAPTER_RATE = 2e-3
 _SCORER_RATE = 1e-3
+_POLISHING_PACE = 0.5  # of those rates
+
+
+class Tuned(NamedTuple):
+    factors: dict[str, Factors]
+    scorer: SpanNetwork
 
 
 def tuned_layers(depth: int) -> range:
@@ -48,26 +55,37 @@ class Adapted(nn.Module):
         self.b = nn.Parameter(torch.zeros(frozen.out_features, RANK))
 
     @torch.no_grad()
-    def start_from(self, change: Tensor) -> None:
-        """Take the factors of an earlier adapter, given what it added to the matrix."""
-        left, strengths, right = torch.linalg.svd(change, full_matrices=False)
-        rank = min(RANK, len(strengths))
-        self.a[:rank] = strengths[:rank, None].sqrt() * right[:rank]
-        self.b[:, :rank] = strengths[:rank].sqrt() * left[:, :rank]
+    def start_from(self, a: Tensor, b: Tensor) -> None:
+        self.a[: len(a)] = a
+        self.b[:, : len(a)] = b
 
     def forward(self, x: Tensor) -> Tensor:
         return dropout(self.frozen(x) + x @ self.a.T @ self.b.T, self.dropout, self.training)
 
 
-@contextmanager
-def adapted(network: Transformer, layers: range) -> Iterator[dict[str, Adapted]]:
-    """Put an adapter on every matrix of these blocks for a while. They are named as the network names them."""
-    frozen = {
+def _matrices(network: Transformer, layers: range) -> dict[str, Linear]:
+    return {
         name: module
         for layer in layers
         for name, module in network.blocks.layers[layer].named_modules(prefix=f"blocks.layers.{layer}")
         if isinstance(module, Linear)
     }
+
+
+def taken_apart(parser: Model, base: Model) -> Tuned:
+    """Find the factors of a parser that was tuned on `base`, from what they added to each matrix."""
+    factors, tuned = {}, parser.network.state_dict()
+    for name, plain in _matrices(base.transformer, tuned_layers(base.config.n_layers)).items():
+        left, strengths, right = torch.linalg.svd(tuned[f"{name}.weight"] - plain.weight, full_matrices=False)
+        roots = strengths[:RANK].sqrt()
+        factors[name] = roots[:, None] * right[:RANK], roots * left[:, :RANK]
+    return Tuned(factors, require_parser(parser).network)
+
+
+@contextmanager
+def adapted(network: Transformer, layers: range) -> Iterator[dict[str, Adapted]]:
+    """Put an adapter on every matrix of these blocks for a while. They are named as the network names them."""
+    frozen = _matrices(network, layers)
     adapters = {name: Adapted(module, name.endswith((".out", ".down"))) for name, module in frozen.items()}
     for name, adapter in adapters.items():
         network.set_submodule(name, adapter.to(network.device))
@@ -85,12 +103,10 @@ def tune(
     epochs: int,
     seed: int,
     checkpoint: Path,
-    start: Model | None = None,
-) -> tuple[dict[str, Factors], SpanNetwork]:
-    """Train an adapter and the scorer that reads its last block. The model itself is left as it was.
-
-    With `start`, a parser tuned on the same model, go on from its adapter and its scorer.
-    """
+    start: Tuned | None = None,
+    pace: float = 1.0,
+) -> Tuned:
+    """Train an adapter and the scorer that reads its last block, or go on from `start`. The model is left as it was."""
     torch.manual_seed(seed)
     network, layers = model.transformer, tuned_layers(model.config.n_layers)
     encodings = [model.inputs.encode_words(example.words) for example in examples]
@@ -115,26 +131,34 @@ def tune(
         return summed_loss(scores, tags, batch) / _BATCH_TOKENS
 
     scorer = SpanNetwork(config).to(network.device)
-    plain = network.state_dict()
     with adapted(network, layers) as adapters:
         if start:
-            scorer.load_state_dict(require_parser(start).network.state_dict())
-            tuned = start.network.state_dict()
+            scorer.load_state_dict(start.scorer.state_dict())
             for name, adapter in adapters.items():
-                adapter.start_from(tuned[f"{name}.weight"] - plain[f"{name}.weight"])
+                adapter.start_from(*start.factors[name])
         learning = nn.ModuleList(adapters.values())
         optimisers = [
-            Muon(learning.parameters(), _ADAPTER_RATE, weight_decay=0.1),
-            torch.optim.AdamW(scorer.parameters(), _SCORER_RATE, (0.9, 0.98), weight_decay=0.1, fused=True),
+            Muon(learning.parameters(), pace * _ADAPTER_RATE, weight_decay=0.1),
+            torch.optim.AdamW(scorer.parameters(), pace * _SCORER_RATE, (0.9, 0.98), weight_decay=0.1, fused=True),
         ]
         batches = shuffled_epochs([len(encoding) for encoding in encodings], _BATCH_TOKENS, epochs, seed)
         fit(nn.ModuleList([learning, scorer]), optimisers, batches, loss_of, checkpoint)
     factors = {name: (_as_stored(each.a), _as_stored(each.b)) for name, each in adapters.items()}
-    return factors, scorer.cpu()
+    return Tuned(factors, scorer.cpu())
+
+
+def polished(model: Model, taught: Tuned, trees: Sequence[Example], seed: int, checkpoint: Path) -> Tuned:
+    """Take one more epoch on the trees alone, and average the weights from before and after it."""
+    after = tune(model, taught.scorer.config, trees, 1, seed, checkpoint, taught, _POLISHING_PACE)
+    factors = {
+        name: (_as_stored(a.lerp(after.factors[name][0], 0.5)), _as_stored(b.lerp(after.factors[name][1], 0.5)))
+        for name, (a, b) in taught.factors.items()
+    }
+    return Tuned(factors, blend(taught.scorer, after.scorer))
 
 
 def _as_stored(factor: Tensor) -> Tensor:
-    """Round to half precision, so that whatever is measured next sees what is saved. Autocast refuses float16 itself."""
+    """Round as the saved file does, so that what is measured next sees the same. Autocast refuses real float16."""
     return factor.detach().half().float().cpu()
 
 
