@@ -10,6 +10,7 @@ CHINESE_BERT = "google-bert/bert-base-chinese"
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 GPT2 = "openai-community/gpt2"
 ROBERTA = "FacebookAI/roberta-base"
+PARSER_EN = "parser-en"
 PARSER_ZH = "parser-zh"
 
 
@@ -24,6 +25,7 @@ class Entry(NamedTuple):
 
 CATALOGUE = {
     BUNDLED: Entry(msg("Headscope parser"), "encoder", 0, opens_on=(4, 5)),
+    PARSER_EN: Entry(msg("Tuned English parser"), "encoder", 499, base=ROBERTA),
     BERT: Entry("BERT", "encoder", 440),
     "distilbert/distilbert-base-uncased": Entry("DistilBERT", "encoder", 268),
     SENTIMENT: Entry(msg("DistilBERT for sentiment"), "encoder", 268),

@@ -14,7 +14,7 @@ from torch import Tensor
 from ..analysis.words import pooling_matrix
 from ..language import msg
 from ..model import native
-from ..model.catalogue import BERT, BUNDLED, GPT2
+from ..model.catalogue import BERT, BUNDLED, GPT2, PARSER_EN
 from ..model.checkpoint import damaged, read_tensors
 from ..model.encoding import Encoding
 from ..model.errors import InputError, LoadError, TooLongError
@@ -30,7 +30,7 @@ from .tree import Tree
 MAX_WORDS = 250  # the chart's cost grows with the cube of this
 FORMAT_VERSION = 1
 # The English parsers' folders in assets. They were all scored on the same trees.
-ENGLISH_FOLDERS = {BUNDLED: "bundled", BERT: "bert-parser", GPT2: "gpt2-probes"}
+ENGLISH_FOLDERS = {BUNDLED: "bundled", BERT: "bert-parser", GPT2: "gpt2-probes", PARSER_EN: PARSER_EN}
 
 
 def encode_sentence(model: Model, words: Sequence[str]) -> Encoding:
@@ -183,7 +183,7 @@ def require_parser(model: Model) -> Parser:
             msg(
                 "{model} has no trained parser. Use the bundled model or {parser}, or the attention method.",
                 model=model.name,
-                parser=BERT,
+                parser=PARSER_EN,
             )
         )
     return parser

@@ -13,7 +13,7 @@ from test_hub import hub  # noqa: F401
 
 import headscope
 from headscope.model import loading, locating, native
-from headscope.model.catalogue import CATALOGUE, PARSER_ZH, catalogue_base
+from headscope.model.catalogue import CATALOGUE, PARSER_EN, PARSER_ZH, catalogue_base
 from headscope.model.linear import Linear
 from headscope.model.lora_writing import adapter_parts, check_tunable
 
@@ -362,7 +362,7 @@ def test_the_tuned_parsers_open_by_name_unless_a_folder_has_it(tiny, checkpoint,
     assert headscope.load(PARSER_ZH).config.causal
 
 
-@pytest.mark.parametrize("name", [PARSER_ZH])
+@pytest.mark.parametrize("name", [PARSER_EN, PARSER_ZH])
 def test_a_tuned_parser_downloads_only_its_base_which_a_link_may_open_anyway(name):
     entry, base = CATALOGUE[name], CATALOGUE[catalogue_base(name)]
     assert (entry.megabytes, entry.language) == (base.megabytes, base.language)

@@ -10,7 +10,7 @@ import torch
 from ...analysis.compare import aligned, have_a_word_in_common, head_changes, joint_bands
 from ...analysis.maps import AttentionMaps
 from ...language import CHINESE, listed, msg, sentences
-from ...model.catalogue import PARSER_ZH, catalogue_base, model_title, split_revision
+from ...model.catalogue import PARSER_EN, PARSER_ZH, catalogue_base, model_title, split_revision
 from ...model.costs import MOST_SHORT_TOKENS
 from ...model.errors import HeadscopeError
 from ...model.model import Model
@@ -77,11 +77,12 @@ def are_two_stages(view: View) -> bool:
 
 
 def _tuning_example(run: Run) -> list[Button]:
-    base = catalogue_base(PARSER_ZH)
-    if language_of(run.model) != CHINESE or not {PARSER_ZH, base} <= set(current_host().offered):
+    tuned = PARSER_ZH if language_of(run.model) == CHINESE else PARSER_EN
+    base = catalogue_base(tuned)
+    if not {tuned, base} <= set(current_host().offered):
         return []
     label = msg("See what learning to parse did to each head")
-    return [Button(label, {View.model: base, MODEL_B: PARSER_ZH, **_ANEW}, "lightbulb")]
+    return [Button(label, {View.model: base, MODEL_B: tuned, **_ANEW}, "lightbulb")]
 
 
 def _run_of_b(run: Run, view: View) -> Run:

@@ -3,7 +3,7 @@ from dataclasses import replace
 from functools import partial
 
 from ...language import CHINESE, ENGLISH, msg, sentences
-from ...model.catalogue import BERT, BUNDLED, PARSER_ZH, model_title
+from ...model.catalogue import BUNDLED, PARSER_EN, PARSER_ZH, model_title
 from ...model.scripts import cannot_read, is_written_in, language_of
 from ...panels import (
     Button,
@@ -54,7 +54,7 @@ def _other_parsers(run: Run) -> Section:
     """Offer the models that can parse the text, if this one has no parser."""
     if find_parser(run.model):
         return Section()
-    names = [BERT, BUNDLED]
+    names = [PARSER_EN, BUNDLED]
     if not is_written_in(ENGLISH, run.text, run.model) and is_written_in(CHINESE, run.text, run.model):
         names = [] if language_of(run.model) == ENGLISH else [PARSER_ZH]  # the warning above has that button
     lead = msg("{model} has no trained parser, so its trees come from attention.", model=model_title(run.model.name))
