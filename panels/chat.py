@@ -41,7 +41,7 @@ def note_on_turns(run: Run, view: View) -> Note | None:
         len(run.turns) // 2,
         messages=joined(" → ", ["…", *quotes] if len(run.turns) > _QUOTED_MESSAGES else quotes),
     )
-    before = {View.turns: run.turns[:-2], View.text: run.turns[-2], **_seed_of_turn(view, -1)}
+    before: Changes = {View.turns: run.turns[:-2], View.text: run.turns[-2], **_seed_of_turn(view, -1)}
     back = Button(msg("Take a turn back"), before, "undo", quiet=True)
     anew = Button(msg("Start a new chat"), {View.turns: (), View.text: ""}, "restart_alt", quiet=True)
     return Note(message, [back, anew])
