@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import cycle, pairwise
+from itertools import cycle
 from typing import NamedTuple
 
 from ..analysis.maps import AttentionMaps
@@ -23,10 +23,8 @@ from ..model.lazy import lazy
 from ..model.model import Model
 from ..model.passages import PASSAGE_UNITS
 from ..model.sampling import GREEDY, Sampling
-from ..model.sentences import sentence_starts
 from ..model.sites import StackName, site_names
 from ..model.trace import Trace
-from ..model.words import words_at
 from ..scheduling.request import remembered, remembered_for_page
 from ..syntax.parse import Parse
 from ..syntax.parser import encode_sentence, require_parser
@@ -35,6 +33,7 @@ from .controls import Prompt
 from .embedding import prefix_as_read, text_as_read
 from .files import check_characters
 from .passes import Activations, Excerpt, ForwardPass, Maps, Writing, weight_count
+from .splitting import links_within, split_sentences
 from .view import MapOptions, View
 
 _PLAIN_WEIGHTS = MapOptions()
@@ -300,12 +299,9 @@ class Run:
         """The words of each sentence. The model needn't be able to read them all at once."""
         self._require_text()
         check_characters(len(self.text) + len(self.second_text or ""))
-        words, starts = _split(self.model, self.cuts, self.text.removeprefix(self.prefix), self.second_text)
-        if not words:
-            raise InputError(msg("Type a sentence: the tokenizer finds nothing to read in this text."))
-        if self.starts is not None:
-            starts = sorted({0, *(at for at in self.starts if at < len(words))})
-        return [words[start:end] for start, end in pairwise([*starts, len(words)])]
+        return split_sentences(
+            self.model, self.cuts, self.starts, self.text.removeprefix(self.prefix), self.second_text
+        )
 
     def sentence(self, index: int | None) -> Run:
         """One sentence on its own, split into treebank words, as a parser must read it."""
@@ -362,18 +358,6 @@ def _parse(run: Run, probe: int | None) -> Parse:
     return require_parser(run.model).parse(run.trace, probe)
 
 
-@remembered
-def _split(model: Model, cuts: str, *texts: str | None) -> tuple[list[str], list[int]]:
-    """Give the treebank words of the texts, and which of them seem to start a sentence."""
-    words: list[str] = []
-    starts: list[int] = []
-    for text in filter(None, texts):
-        spans = model.inputs.cutting_as(cuts).tokenizer.word_spans(text)
-        starts += [len(words) + at for at in sentence_starts(text, spans)]
-        words += words_at(text, spans)
-    return words, starts
-
-
 @remembered_for_page
 def _sentence(run: Run, index: int) -> Run:
     alone = run.of_words(run.sentences[index])
@@ -386,24 +370,10 @@ def _sentence(run: Run, index: int) -> Run:
         raise TooLongError(sentences(which, message_of(error))) from None
     if not run.experiment.blocked:
         return alone
-    links = _links_within(run, alone.source, sum(map(len, run.sentences[:index])))
+    try:
+        links = links_within(run.experiment, run.source.ids, alone.source, sum(map(len, run.sentences[:index])))
+    except TooLongError:  # then the whole text's tokens have no numbers
+        links = []
     remark = msg("A tree is made from its sentence alone, so blocked links that reach outside it don't apply.")
     experiment = replace(run.experiment, blocked=links) or Experiment()
     return replace(alone, experiment=experiment, remark=remark if len(links) < len(run.experiment.blocked) else "")
-
-
-def _links_within(run: Run, sentence: Encoding, words_before: int) -> list[tuple[int, int]]:
-    """Renumber the blocked links that lie inside a sentence. They count the tokens of the whole text."""
-    links = [(query, key) for query, key, site in run.experiment.blocked if site == "self"]
-    try:
-        whole = run.source.ids
-    except TooLongError:  # then its tokens have no numbers
-        return []
-    if sentence.ids == whole:
-        return links
-    inner = [piece.id for piece in sentence.pieces if piece.span]
-    lead = sentence.words[0].start
-    starts = (at for at in range(lead + words_before, len(whole)) if whole[at : at + len(inner)] == inner)
-    start = next(starts, len(whole))
-    moved = [(query - start, key - start) for query, key in links]
-    return [(query + lead, key + lead) for query, key in moved if 0 <= query < len(inner) and 0 <= key < len(inner)]
